@@ -1,0 +1,1 @@
+"""Skeletons, poses, geometry and metrics: what every other layer speaks in."""

@@ -1,0 +1,53 @@
+"""Extents, boxes and cameras. Points are (..., K, 2 or 3) arrays with NaN for a missing point."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+def extent(points: np.ndarray) -> np.ndarray:
+    """(..., 4) x, y, width and height of the box round each pose; NaN for a pose with no point."""
+    low = np.fmin.reduce(points[..., :2], axis=-2)
+    return np.concatenate([low, np.fmax.reduce(points[..., :2], axis=-2) - low], axis=-1)
+
+
+def longer_side(points: np.ndarray) -> np.ndarray:
+    """(...) the longer side of each pose's extent."""
+    return extent(points)[..., 2:].max(axis=-1)
+
+
+def nan_mean(values: np.ndarray, axis: int | tuple[int, ...]) -> np.ndarray:
+    """The mean of what is not NaN. Unlike `np.nanmean`, it gives NaN for nothing without a warning."""
+    known = ~np.isnan(values)
+    with np.errstate(invalid="ignore"):
+        return np.where(known, values, 0).sum(axis=axis) / known.sum(axis=axis).astype(values.dtype)
+
+
+def box_overlap(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Intersection over union of x, y, width, height boxes, which broadcast. 0 for a NaN or empty box."""
+    sides = np.minimum(a[..., :2] + a[..., 2:], b[..., :2] + b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])
+    shared = sides.clip(0).prod(axis=-1)
+    with np.errstate(invalid="ignore"):
+        return np.nan_to_num(shared / (a[..., 2:].prod(axis=-1) + b[..., 2:].prod(axis=-1) - shared))
+
+
+@dataclass(frozen=True)
+class Camera:
+    """Pinhole intrinsics, in pixels."""
+
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+
+    def to_space(self, points: np.ndarray) -> np.ndarray:
+        """From (x, y, depth) in the image to camera space, in the unit of the depth."""
+        depth = points[..., 2:]
+        return np.concatenate(
+            [(points[..., :2] - (self.cx, self.cy)) * depth / (self.fx, self.fy), depth], -1
+        )
+
+    def to_image(self, points: np.ndarray) -> np.ndarray:
+        """From camera space to (x, y, depth) in the image."""
+        depth = points[..., 2:]
+        return np.concatenate([points[..., :2] * (self.fx, self.fy) / depth + (self.cx, self.cy), depth], -1)

@@ -1,0 +1,35 @@
+"""Progress reports. Library code reports here; only the caller decides whether anything is shown."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import TypeVar
+
+T = TypeVar("T")
+Listener = Callable[[str, int, int], None]
+"""Called with a task's name, the steps done and the steps in all. It may raise to stop the work."""
+
+_listener: ContextVar[Listener | None] = ContextVar("progress", default=None)
+
+
+@contextmanager
+def listening(listener: Listener | None) -> Iterator[None]:
+    """Send this thread's progress to `listener` inside the block; `None` silences it."""
+    token = _listener.set(listener)
+    try:
+        yield
+    finally:
+        _listener.reset(token)
+
+
+def report(task: str, done: int, total: int) -> None:
+    if listener := _listener.get():
+        listener(task, done, total)
+
+
+def steps(items: Iterable[T], task: str, total: int) -> Iterator[T]:
+    """Yield `items`, reporting each as one of `total` steps."""
+    report(task, 0, total)
+    for done, item in enumerate(items, 1):
+        yield item
+        report(task, done, total)

@@ -1,0 +1,24 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of real data, which belongs to other people and is not in the repository."""
+    folder = Path(os.environ.get("POSEPICK_SHARED", Path(__file__).parents[2] / "shared")).resolve()
+    if not (folder / "formats").is_dir():
+        pytest.skip(f"no real data at {folder}: set POSEPICK_SHARED")
+    return folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("POSEPICK_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
