@@ -1,0 +1,92 @@
+"""What a pose model is given, and what it must offer. Nothing here needs PyTorch."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, Protocol
+
+import numpy as np
+
+from posepick.core.geometry import Camera
+from posepick.core.poses import Poses
+from posepick.core.skeleton import Skeleton
+
+Effort = Literal["quick", "thorough"]
+MANIFEST = "model.json"
+"""The file in a saved model's folder whose `name` says which kind of model reads the rest."""
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    """One frame, decoded only if the model has not cached what it needs of it."""
+
+    key: str
+    """Equal for two pictures only if their pixels are equal."""
+    load: Callable[[], np.ndarray]
+    """Gives (H, W, 3) uint8 RGB, or (H, W) uint16 depth in mm with 0 for no reading. Within one pass
+    over a list of pictures it is called in the list's order."""
+    boxes: np.ndarray | None = None
+    """(n, 4) x, y, width and height: predict one subject in each, in this order. None: find the subjects."""
+    camera: Camera | None = None
+    """Given for depth images, and for no others."""
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    """A labelled picture. If the picture has boxes, it has one for each row of `poses`."""
+
+    picture: Picture
+    poses: Poses
+    """In the whole picture's pixels. A third coordinate is depth in mm, and may be NaN."""
+    complete: bool
+    """Whether every subject is labelled, so that the rest of the picture is sure to be background."""
+
+
+@dataclass(frozen=True, eq=False)
+class Heatmaps:
+    """Predictions, with the distribution over places that each point was read from."""
+
+    poses: Poses
+    maps: np.ndarray
+    """(N, K, h, w) float32, a row for each row of `poses`. Each map sums to 1."""
+    windows: np.ndarray
+    """(N, 4) x, y, width and height of the part of the picture that a row's maps cover."""
+
+
+class Model(Protocol):
+    """A trainable pose model. In what it returns, `frame` is an index into the pictures given."""
+
+    skeleton: Skeleton
+
+    def fit(
+        self,
+        examples: Sequence[Example],
+        *,
+        seed: int = 0,
+        effort: Effort = "quick",
+        start: "Model | None" = None,
+    ) -> None:
+        """Learn afresh from `examples`, or onward from `start`, whose keypoints are joined by name.
+
+        A fit that is interrupted leaves the model as it was.
+        """
+
+    def predict(self, pictures: Sequence[Picture], cache: bool = True) -> Poses:
+        """Poses with confidence, score and box. With `cache` false, nothing is added to the cache."""
+
+    def features(self, pictures: Sequence[Picture]) -> np.ndarray:
+        """(n, d) appearance, a row a picture. It needs no fit, and no fit changes it."""
+
+    def heatmaps(self, pictures: Sequence[Picture]) -> Heatmaps:
+        """What `predict` gives, and its heatmaps."""
+
+    def save(self, folder: Path) -> None:
+        """Write MANIFEST and whatever else is needed. An interrupted save leaves the earlier model whole."""
+
+
+class ModelKind(Protocol):
+    """What an entry point in the group `posepick.models` names: usually the model's class."""
+
+    def __call__(self, skeleton: Skeleton, *, backbone: str, cache_dir: Path | None) -> Model: ...
+
+    def load(self, folder: Path, cache_dir: Path | None) -> Model: ...
