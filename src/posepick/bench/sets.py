@@ -1,0 +1,237 @@
+"""Labelled sets for benchmarks: a COCO-format folder, as pictures for a model and truth to score it by."""
+
+import hashlib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from posepick import formats, media
+from posepick.bench.splits import make_split
+from posepick.core.errors import PosepickError
+from posepick.core.files import natural_key
+from posepick.core.geometry import Camera, extent
+from posepick.core.metrics import Evaluation, evaluate, median_subject_size
+from posepick.core.poses import Poses
+from posepick.core.skeleton import Skeleton
+from posepick.formats.model import Clip
+from posepick.models import Example, Picture
+
+BOX_JITTER = 0.1
+_SPLITS = {"pool": "pool", "train": "pool", "test": "test", "val": "test", "valid": "test", "gap": "gap"}
+
+
+@dataclass(frozen=True)
+class Frame:
+    """One frame of a set, and where its pixels are."""
+
+    source: Path
+    """A video, or the folder that holds `image`."""
+    number: int
+    """The frame of the video, or the image's place in natural order among the set's images in its folder."""
+    image: Path | None
+    camera: Camera | None
+    complete: bool
+
+
+@dataclass(frozen=True, eq=False)
+class LabelledSet:
+    """Frames in order of source and time. Every method takes indices into `frames`."""
+
+    folder: Path
+    frames: tuple[Frame, ...]
+    split: np.ndarray
+    """`pool`, `test` or `gap` for each frame."""
+    truth: Poses
+    """`frame` is an index into `frames`. It has identities, which `labels` and `examples` leave out."""
+    median_size: float
+    _jittered: np.ndarray
+    _videos: dict[Path, Any] = field(default_factory=dict, repr=False)
+    _digests: dict[Path, str] = field(default_factory=dict, repr=False)
+
+    @property
+    def skeleton(self) -> Skeleton:
+        return self.truth.skeleton
+
+    @property
+    def pool(self) -> np.ndarray:
+        return np.flatnonzero(self.split == "pool")
+
+    @property
+    def test(self) -> np.ndarray:
+        return np.flatnonzero(self.split == "test")
+
+    def thinned(self, pool: int | None = None, test: int | None = None, seed: int = 0) -> "LabelledSet":
+        """At most so many pool and test frames, one drawn from each equal stretch; the rest become `gap`."""
+        split = self.split.copy()
+        for indices, most in ((self.pool, pool), (self.test, test)):
+            if most is not None and most < len(indices):
+                edges = np.arange(most + 1) * len(indices) // most
+                kept = np.random.default_rng(seed).integers(edges[:-1], edges[1:])
+                split[np.delete(indices, kept)] = "gap"
+        return replace(self, split=split)
+
+    def pixels(self, index: int) -> np.ndarray:
+        """The whole frame: RGB, or 16-bit depth if it has a camera."""
+        frame = self.frames[index]
+        if frame.image:
+            return media.read_image(frame.image, raw=frame.camera is not None)
+        return self._video(frame.source).read(frame.number)
+
+    def pictures(self, indices: Iterable[int], crops: bool) -> list[Picture]:
+        """What a model predicts from. Crops have true boxes, each shifted and scaled by a fixed random 10%."""
+        return [self._picture(i, self._jittered[self._rows(i, crops)] if crops else None) for i in indices]
+
+    def examples(self, indices: Iterable[int], crops: bool) -> list[Example]:
+        """What a model learns from. With their labels, crops reveal their true boxes."""
+        examples = []
+        for i in indices:
+            poses = self.labels([i], crops)
+            boxes = _boxes(poses, self.median_size) if crops else None
+            examples.append(Example(self._picture(i, boxes), poses, self.frames[i].complete))
+        return examples
+
+    def labels(self, indices: Iterable[int], crops: bool) -> Poses:
+        """The truth without identities, numbered as predictions for `pictures` are; for crops, row for row."""
+        rows = [self._rows(i, crops) for i in indices]
+        poses = self.truth[np.concatenate([np.zeros(0, int), *rows])]
+        numbers = np.repeat(np.arange(len(rows)), [len(each) for each in rows])
+        return replace(poses, frame=numbers, track=np.full(len(poses), -1, np.int32), track_names=())
+
+    def evaluate(self, predicted: Poses, indices: Iterable[int], crops: bool) -> Evaluation:
+        """Score what a model predicted for `pictures(indices, crops)`. The 3D error is in camera space."""
+        indices = list(indices)
+        frames = [self.frames[i] for i in indices]
+        cameras = {frame.camera for frame in frames}
+        scores = evaluate(
+            self.labels(indices, crops),
+            predicted,
+            frames=np.arange(len(frames)),
+            complete=np.flatnonzero([frame.complete for frame in frames]),
+            paired=crops,
+            camera=frames[0].camera if frames else None,
+            median_size=self.median_size,
+        )
+        return scores if len(cameras) == 1 else replace(scores, error_3d=None)
+
+    def _rows(self, index: int, crops: bool) -> np.ndarray:
+        rows = np.arange(*np.searchsorted(self.truth.frame, [index, index + 1]))
+        if crops:
+            return rows[(self.truth.visibility[rows] > 0).any(axis=1) & ~self.truth.crowd[rows]]
+        return rows
+
+    def _picture(self, index: int, boxes: np.ndarray | None) -> Picture:
+        frame = self.frames[index]
+        if frame.image is None:
+            key = f"{self._video(frame.source).fingerprint}:{frame.number}"
+        else:
+            if frame.image not in self._digests:
+                self._digests[frame.image] = hashlib.sha256(frame.image.read_bytes()).hexdigest()
+            key = self._digests[frame.image]
+        return Picture(key, partial(self.pixels, index), boxes, frame.camera)
+
+    def _video(self, path: Path) -> Any:
+        if path not in self._videos:
+            self._videos[path] = media.open_media(path)
+        return self._videos[path]
+
+
+def load_set(folder: Path, complete: bool | None = None) -> LabelledSet:
+    """Read the labels in `folder`. `complete` says whether every subject in view is labelled.
+
+    With None, each image's own `complete` field says so, and an image without one is not complete.
+    """
+    path = _labels_file(folder)
+    file = formats.read(path)
+    frames: list[Frame] = []
+    stated: list[object] = []
+    parts: list[Poses] = []
+    for clip in file.clips:
+        if clip.kind != "labels":
+            raise PosepickError(f"{path} holds predictions. A benchmark needs ground truth.")
+        found = dict(zip(clip.frames.tolist(), _frames(folder, clip, complete), strict=True))
+        order = sorted(found, key=lambda n: (natural_key(str(found[n].source)), found[n].number))
+        index = {number: len(frames) + i for i, number in enumerate(order)}
+        poses = clip.read()
+        parts.append(poses.with_frames([index[number] for number in poses.frame.tolist()]))
+        frames += [found[number] for number in order]
+        stated += [clip.tags.get(number, {}).get("split") for number in order]
+    truth = Poses.concatenate(parts or [Poses.empty(file.skeleton)])
+    median_size = median_subject_size(truth)
+    if median_size is None:
+        raise PosepickError(f"{path} has no subject with enough labelled points to score. Give another set.")
+    jitter = np.random.default_rng(0).uniform(-BOX_JITTER, BOX_JITTER, (len(truth), 3))
+    boxes = _boxes(truth, median_size)
+    sides = boxes[:, 2:] * (1 + jitter[:, 2:])
+    corner = boxes[:, :2] + boxes[:, 2:] * (0.5 + jitter[:, :2]) - sides / 2
+    split = _split(path, frames, stated)
+    return LabelledSet(folder, tuple(frames), split, truth, median_size, np.hstack([corner, sides]))
+
+
+def _labels_file(folder: Path) -> Path:
+    if not folder.is_dir():
+        raise PosepickError(f"{folder} is not a folder. Give one with COCO keypoint labels and their media.")
+    if (folder / "labels.json").is_file():
+        return folder / "labels.json"
+    found = [*folder.glob("*.json"), *folder.glob("annotations/*.json")]
+    if len(found) != 1:
+        raise PosepickError(f"{folder} has {len(found)} JSON files. Name the COCO keypoint file labels.json.")
+    return found[0]
+
+
+def _frames(folder: Path, clip: Clip, complete: bool | None) -> list[Frame]:
+    """A frame for each of `clip.frames`."""
+    numbers = clip.frames.tolist()
+    if complete is not None or clip.complete is None:
+        whole = [bool(complete)] * len(numbers)
+    else:
+        whole = clip.complete.tolist()
+    if clip.images is None:
+        video = _locate(folder, clip.video or "")
+        return [Frame(video, n, None, None, known) for n, known in zip(numbers, whole, strict=True)]
+    images = [_locate(folder, clip.images[n]) for n in numbers]
+    places: dict[Path, dict[Path, int]] = {}
+    for image in sorted(set(images), key=lambda image: natural_key(image.name)):
+        beside = places.setdefault(image.parent, {})
+        beside[image] = len(beside)
+    return [
+        Frame(image.parent, places[image.parent][image], image, _camera(clip.tags.get(n, {})), known)
+        for n, image, known in zip(numbers, images, whole, strict=True)
+    ]
+
+
+def _locate(folder: Path, name: str) -> Path:
+    for path in (folder / name, folder / "images" / name):
+        if path.is_file():
+            return path
+    raise PosepickError(f"The labels name {name}, which is not in {folder} or its images/. Put it there.")
+
+
+def _camera(tags: Mapping[str, Any]) -> Camera | None:
+    camera = tags.get("camera")
+    return Camera(**camera) if isinstance(camera, Mapping) else camera
+
+
+def _boxes(poses: Poses, median_size: float) -> np.ndarray:
+    """Extents. That of a subject barely in view grows to a square of half the median size."""
+    boxes = extent(poses.xy).astype(float)
+    sides = np.where(boxes[:, 2:].max(axis=1, keepdims=True) < median_size / 2, median_size / 2, boxes[:, 2:])
+    return np.hstack([boxes[:, :2] + (boxes[:, 2:] - sides) / 2, sides])
+
+
+def _split(path: Path, frames: list[Frame], stated: list[object]) -> np.ndarray:
+    if all(name is None for name in stated):
+        source = np.unique([str(frame.source) for frame in frames], return_inverse=True)[1]
+        split = make_split(source, np.array([frame.number for frame in frames]))
+    else:
+        names = [str(name or "pool").lower() for name in stated]
+        if unknown := sorted(set(names) - set(_SPLITS)):
+            raise PosepickError(f"{path} has the split {unknown[0]!r}. Use one of: {', '.join(_SPLITS)}.")
+        split = np.array([_SPLITS[name] for name in names])
+    for needed in ("pool", "test"):
+        if needed not in split:
+            raise PosepickError(f"{path} has no {needed} frame. Give some images the split {needed!r}.")
+    return split
