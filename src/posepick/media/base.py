@@ -1,0 +1,65 @@
+"""What a video and an image folder have in common."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from posepick.core.errors import PosepickError
+from posepick.core.geometry import Camera
+from posepick.media import files
+
+
+class Media(ABC):
+    """Upright frames, numbered from 0. Use one object from one thread at a time."""
+
+    path: Path
+    size: tuple[int, int]
+    """Upright width and height; a folder gives its first image's."""
+    keyframes: np.ndarray
+    """The frames that are cheap to reach, ascending."""
+    names: list[str] | None = None
+    """A folder's file names, in frame order."""
+    fps: float | None = None
+    times: np.ndarray | None = None
+    """For each frame of a video, the seconds since the first."""
+    camera: Camera | None = None
+    """The intrinsics of a folder of depth images."""
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def _read(self, frames: list[int], max_side: int | None, raw: bool) -> Iterator[np.ndarray]:
+        """The pixels of `frames`, which are ascending, distinct and in range."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """Let go of any open file. A later read opens it again."""
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return files.fingerprint(self.path)
+
+    def read(self, frame: int, raw: bool = False) -> np.ndarray:
+        """(H, W, 3) uint8 pixels. With `raw`, a 16-bit single-channel image stays (H, W) uint16."""
+        return next(self.read_many([frame], raw=raw))[1]
+
+    def read_many(
+        self, frames: Iterable[int], max_side: int | None = None, raw: bool = False
+    ) -> Iterator[tuple[int, np.ndarray]]:
+        """(frame, pixels) once for each of `frames`, ascending, shrunk to `max_side` if larger."""
+        wanted = sorted({int(frame) for frame in frames})
+        for frame in wanted[:1] + wanted[-1:]:
+            if not 0 <= frame < len(self):
+                raise PosepickError(f"{self.path} has no frame {frame}: its frames are 0 to {len(self) - 1}.")
+        return zip(wanted, self._read(wanted, max_side, raw), strict=True)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

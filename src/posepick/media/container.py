@@ -1,0 +1,113 @@
+"""Opening a video file safely: local, whole and holding pictures."""
+
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+import av
+from av.container import InputContainer
+from av.video.stream import VideoStream
+
+from posepick.core.errors import PosepickError
+from posepick.media.files import is_image, reading
+from posepick.media.images import MAX_PIXELS, too_large
+
+# Only demuxers that read the one file given: no playlists, concat scripts or image patterns.
+DEMUXERS = "mov,avi,matroska,mpegts,mpeg,mpegvideo,m4v,asf,flv,ogg,mxf,nut,ivf,h264,hevc,mjpeg,yuv4mpegpipe"
+LOCAL = {"protocol_whitelist": "file", "format_whitelist": DEMUXERS}
+
+
+def open_stream(path: Path) -> tuple[InputContainer, VideoStream]:
+    """The file's container and its first video stream, set to decode on several threads."""
+    with reading(path):
+        path.stat()
+    try:
+        container = av.open(f"file:{path.absolute()}", container_options=LOCAL, metadata_errors="replace")
+    except av.FFmpegError as error:
+        raise PosepickError(
+            f"{path} is not a video, or is cut short or damaged ({error.strerror}). "
+            "Check that it plays, and copy it again or convert it to MP4."
+        ) from error
+    streams = [s for s in container.streams.video if not s.disposition & av.stream.Disposition.attached_pic]
+    if not streams:
+        refusal = PosepickError(f"{path} has no video stream, only sound or data. Give a video.")
+    elif streams[0].codec_context is None:
+        refusal = PosepickError(f"{path} uses a video codec that FFmpeg cannot decode. Convert it to H.264.")
+    elif streams[0].width * streams[0].height > MAX_PIXELS:
+        refusal = too_large(path)
+    else:
+        streams[0].thread_type = "AUTO"
+        return container, streams[0]
+    container.close()
+    raise refusal
+
+
+@contextmanager
+def decoding(path: Path) -> Iterator[None]:
+    """Turn FFmpeg's complaints about the content of `path` into a user's error."""
+    try:
+        yield
+    except av.FFmpegError as error:
+        raise damaged(path, error.strerror) from error
+
+
+def damaged(path: Path, cause: str | None) -> PosepickError:
+    return PosepickError(f"{path} is damaged ({cause}). Copy it again, or re-encode it with ffmpeg.")
+
+
+def check_whole(path: Path) -> None:
+    """Refuse a file that is shorter than its own header says, which FFmpeg would read in part."""
+    with reading(path):
+        size = path.stat().st_size
+        if is_image(path):
+            raise PosepickError(f"{path} is one image, not a video. Give the folder that holds it.")
+        if not size or not path.is_file():
+            raise PosepickError(f"{path} is empty. Copy the video again.")
+        with path.open("rb") as file:
+            stated = _stated_size(file, size)
+    if stated > size:
+        raise PosepickError(
+            f"{path} is truncated: it has {size:,} bytes of at least {stated:,}. "
+            "Copy it again, or re-encode what is left with ffmpeg."
+        )
+
+
+def _stated_size(file: BinaryIO, size: int) -> int:
+    """Where the top-level chunks of an AVI, MP4 or Matroska file end; 0 if the file does not say."""
+    head = file.read(8)
+    end = 0
+    if head[:4] == b"\x1a\x45\xdf\xa3":
+        file.seek(4)
+        file.seek(_ebml_length(file), 1)
+        if file.read(4) == b"\x18\x53\x80\x67":  # The Segment, which holds everything.
+            end = _ebml_length(file) + file.tell()
+    elif head[:4] == b"RIFF":
+        while end + 8 <= size:
+            file.seek(end)
+            kind, length = struct.unpack("<4sI", file.read(8))
+            if kind != b"RIFF" or length in (0, 0xFFFFFFFF):  # Written to a pipe, so of unknown length.
+                break
+            end += 8 + length
+    elif head[4:] in (b"ftyp", b"moov", b"mdat", b"wide", b"free"):
+        at = 0
+        while at + 8 <= size:
+            file.seek(at)
+            length, kind = struct.unpack(">I4s", file.read(8))
+            length = int.from_bytes(file.read(8)) if length == 1 else length
+            if length < 8:
+                break
+            at += length
+            if kind in (b"moov", b"moof", b"mdat"):  # Cameras append other bytes that are no boxes.
+                end = at
+    return end
+
+
+def _ebml_length(file: BinaryIO) -> int:
+    """Read a Matroska length; 0 for the "unknown" of a live recording."""
+    first = file.read(1)
+    width = 9 - int.from_bytes(first).bit_length()
+    unknown = (1 << 7 * width) - 1
+    length = int.from_bytes(first + file.read(width - 1)) & unknown
+    return 0 if length == unknown or width > 8 else length

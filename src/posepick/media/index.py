@@ -1,0 +1,197 @@
+"""A video's index: which packet becomes which frame, and where decoding can begin.
+
+Packets are numbered in file order. Each goes to the decoder with its number as its timestamp, so a decoded
+frame tells which packet it came from, whatever the container's own timestamps are worth.
+"""
+
+import zipfile
+from array import array
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, fields
+from itertools import islice
+from pathlib import Path
+
+import av
+import numpy as np
+from av.container import InputContainer
+from av.video.stream import VideoStream
+
+from posepick.core import progress
+from posepick.core.errors import PosepickError
+from posepick.core.files import replacing
+from posepick.media.container import decoding, open_stream
+
+VERSION = 1
+MISSING = np.iinfo(np.int64).min
+PACKET = np.dtype([(name, np.int64) for name in ("pts", "dts", "pos", "size", "key", "discard", "corrupt")])
+
+FRAME_A_PACKET = frozenset(
+    {"h264", "hevc", "vp9", "av1", "mpeg1video", "mpeg2video", "mpeg4", "ffv1", "flv1"}
+    | {"msmpeg4v2", "msmpeg4v3", "wmv1"}
+)
+"""Codecs that, like the intra-only ones, give a frame for each packet."""
+TIMED = ("mov", "matroska", "mpegts", "flv", "nut")
+"""Containers that store when each frame is shown. For the others FFmpeg guesses."""
+
+
+@dataclass(frozen=True)
+class Index:
+    order: np.ndarray
+    """The packet of each frame."""
+    times: np.ndarray
+    keyframes: np.ndarray
+    """The frames at which decoding can begin. The first is 0, which means the start of the file."""
+    places: np.ndarray
+    """(keyframes, 3) the timestamp, byte position and size of each keyframe's packet."""
+    stored_size: np.ndarray
+    turn: np.ndarray
+    """To make a frame upright: whether to transpose it, then the step along x and along y (1 or -1)."""
+    fps: np.ndarray
+    skips: np.ndarray
+    """Whether frames that nothing refers to can be left undecoded."""
+
+    def save(self, path: Path) -> None:
+        """Cache the index. A folder that cannot be written costs only time."""
+        with suppress(OSError), replacing(path) as scratch:
+            np.savez(scratch, **vars(self))
+
+    @classmethod
+    def load(cls, path: Path) -> "Index | None":
+        try:
+            with path.open("rb") as file, np.load(file) as saved:
+                return cls(**{field.name: saved[field.name] for field in fields(cls)})
+        except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
+            return None
+
+
+def packets_of(container: InputContainer, stream: VideoStream) -> Iterator[av.Packet]:
+    return (packet for packet in container.demux(stream) if packet.size)
+
+
+def build_index(path: Path, decode: bool = False) -> Index:
+    """Index a video from its packets' timestamps or, if they cannot be trusted or `decode`, by decoding it."""
+    container, stream = open_stream(path)
+    with container, decoding(path):
+        codec = stream.codec_context.codec
+        timed = container.format.name.split(",")[0] in TIMED
+        reorders = stream.codec_context.has_b_frames
+        tick = float(stream.time_base or 0)
+        bare = container.format.flags & av.format.Flags.no_timestamps.value
+        fps = float((None if bare else stream.average_rate) or stream.guessed_rate or 25)
+        packets = _list_packets(container, stream)
+    order = None if decode else _predict_order(packets, codec, timed)
+    in_file_order = order is not None and bool((np.diff(order) > 0).all())
+    # The first frames test the prediction; more of them where the codec may reorder but no timestamp does.
+    trial = 48 if reorders and in_file_order else 3
+    first, decoded = _decode_order(path, len(packets), None if order is None else trial)
+    if order is not None and not np.array_equal(decoded, order[:trial]):
+        return build_index(path, decode=True)
+    if first is None:
+        raise PosepickError(
+            f"{path} has no frame that can be decoded. Check that it plays, or copy it again."
+        )
+    skips = order is not None and not in_file_order and codec.name == "h264"
+    order = decoded if order is None else order
+    stamps = packets["pts" if timed else "dts"]
+    keyframes = _keyframes(packets, order)
+    places = np.stack([stamps, packets["pos"], packets["size"]], axis=1)[order[keyframes].clip(0)]
+    _, which, counts = np.unique(packets["pos"], return_inverse=True, return_counts=True)
+    places[counts[which[order[keyframes].clip(0)]] > 1, 1] = MISSING  # An edit list can repeat a packet.
+    return Index(
+        order=order,
+        times=_times(stamps[order.clip(0)], tick, fps),
+        keyframes=keyframes,
+        places=places,
+        stored_size=np.array([first.width, first.height]),
+        turn=_turn(first),
+        fps=np.array(fps),
+        skips=np.array(skips),
+    )
+
+
+def _list_packets(container: InputContainer, stream: VideoStream) -> np.ndarray:
+    table = array("q")
+    for packet in packets_of(container, stream):
+        table.extend(MISSING if value is None else value for value in (packet.pts, packet.dts, packet.pos))
+        table.extend((packet.size, packet.is_keyframe, packet.is_discard, packet.is_corrupt))
+    return np.frombuffer(table, PACKET)
+
+
+def _predict_order(packets: np.ndarray, codec: av.Codec, timed: bool) -> np.ndarray | None:
+    """The packet of each frame, or None if only decoding can tell."""
+    name = codec.canonical_name
+    if not len(packets) or not packets["key"][0] or packets["corrupt"].any():
+        return None
+    if not (codec.intra_only or name in FRAME_A_PACKET):
+        return None
+    if name == "mpeg4" and packets["size"].min() < 12:  # A bare header: "not coded", or a packed B-frame's.
+        return None
+    shown = np.flatnonzero(packets["discard"] == 0)
+    pts = packets["pts"][shown]
+    if not timed or (pts[1:] >= pts[:-1]).all():
+        return shown
+    if pts.min() == MISSING or len(np.unique(pts)) < len(pts):
+        return None
+    order = shown[np.argsort(pts)]
+    # No codec holds a frame back this long, so the clock must have restarted, as in joined recordings.
+    return None if np.abs(order - shown).max() > 32 else order
+
+
+def _decode_order(path: Path, total: int, limit: int | None) -> tuple[av.VideoFrame | None, np.ndarray]:
+    """The first frame, and the packets that the first `limit` frames (or all) come from."""
+    container, stream = open_stream(path)
+    if stream.codec_context.name in ("h264", "hevc"):
+        stream.codec_context.options = {"skip_loop_filter": "all"}  # The pixels are not used.
+
+    def frames() -> Iterator[av.VideoFrame]:
+        for number, packet in enumerate(packets_of(container, stream)):
+            packet.pts = number
+            if limit is None and (number % 256 == 255 or number + 1 == total > 256):
+                progress.report(f"Indexing {path.name}", number + 1, total)
+            yield from decode_packet(stream, packet, lenient=not order)
+        yield from stream.decode(None)
+
+    first, order = None, array("q")
+    with container, decoding(path):
+        for frame in islice(frames(), limit):
+            first = first or frame
+            order.append(-1 if frame.pts is None else frame.pts)
+    return first, np.array(order, np.int64)
+
+
+def decode_packet(stream: VideoStream, packet: av.Packet, lenient: bool) -> list[av.VideoFrame]:
+    """Decode a packet. `lenient` passes over the undecodable start of a recording begun between keyframes."""
+    try:
+        return stream.decode(packet)
+    except av.InvalidDataError:
+        if lenient:
+            return []
+        raise
+
+
+def _keyframes(packets: np.ndarray, order: np.ndarray) -> np.ndarray:
+    """Frame 0, and the key frames that no later frame's packet precedes."""
+    earliest = np.minimum.accumulate(order[::-1])[::-1]
+    usable = (order >= 0) & (packets["key"][order.clip(0)] == 1) & (earliest == order)
+    usable[1:] &= order[1:] != order[:-1]
+    usable[0] = True
+    return np.flatnonzero(usable)
+
+
+def _times(stamps: np.ndarray, tick: float, fps: float) -> np.ndarray:
+    """Seconds from the first frame; evenly spaced where the timestamps are missing or repeat."""
+    stamps = np.sort(stamps)
+    if tick and stamps[0] != MISSING and (np.diff(stamps) > 0).all():
+        return (stamps - stamps[0]) * tick
+    return np.arange(len(stamps)) / fps
+
+
+def _turn(frame: av.VideoFrame) -> np.ndarray:
+    """Read the display matrix, which takes a pixel (x, y) to (ax + cy, bx + dy)."""
+    matrix = frame.side_data.get("DISPLAYMATRIX")
+    if matrix is None:
+        return np.array([0, 1, 1])
+    a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
+    transposed = abs(b) > abs(a)
+    return np.array([transposed, *(-1 if step < 0 else 1 for step in ((c, b) if transposed else (a, d)))])

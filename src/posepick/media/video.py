@@ -1,0 +1,109 @@
+"""A video file as a source of exact frames."""
+
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import av
+import numpy as np
+
+from posepick.media.base import Media
+from posepick.media.container import check_whole, damaged, decoding
+from posepick.media.decoder import Decoder, OutOfStepError
+from posepick.media.images import fit
+from posepick.media.index import VERSION, Index, build_index
+
+MAX_OPEN = 8
+
+# Decoders between reads, by their video's id, least recently used first. A read takes its decoder out, so
+# one thread never closes a decoder that another is using.
+_idle: dict[int, Decoder] = {}
+_inherited: list[Decoder] = []
+
+
+def _disown() -> None:
+    """A forked child has none of its parent's decoding threads: using or freeing a decoder would hang."""
+    _inherited.extend(_idle.values())
+    _idle.clear()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_disown)
+
+
+def _release(video: int) -> None:
+    if decoder := _idle.pop(video, None):
+        decoder.close()
+
+
+class Video(Media):
+    """Frame N is the Nth frame of a sequential decode, turned upright."""
+
+    fps: float
+    times: np.ndarray
+
+    def __init__(self, path: Path | str, index_dir: Path | None = None) -> None:
+        self.path = Path(path)
+        check_whole(self.path)
+        self._cache = None if index_dir is None else Path(index_dir) / f"{self.fingerprint}.v{VERSION}.npz"
+        cached = None if self._cache is None else Index.load(self._cache)
+        self._use(cached or build_index(self.path), save=cached is None)
+
+    def __len__(self) -> int:
+        return len(self._index.order)
+
+    def close(self) -> None:
+        _release(id(self))
+
+    def __del__(self) -> None:
+        self.close()
+
+    def _use(self, index: Index, save: bool) -> None:
+        self._index = index
+        self.fps, self.times, self.keyframes = float(index.fps), index.times, index.keyframes
+        width, height = index.stored_size.tolist()
+        self.size = (height, width) if index.turn[0] else (width, height)
+        if save and self._cache is not None:
+            index.save(self._cache)
+
+    def _read(self, frames: list[int], max_side: int | None, raw: bool) -> Iterator[np.ndarray]:
+        wanted = set(frames)
+
+        def unwanted(frame: int) -> bool:
+            return frame < frames[-1] and frame not in wanted
+
+        for frame in frames:
+            with decoding(self.path):
+                try:
+                    pixels = self._pixels(frame, unwanted, max_side)
+                except OutOfStepError:
+                    self._reindex()
+                    pixels = self._pixels(frame, unwanted, max_side)
+            yield pixels
+
+    def _reindex(self) -> None:
+        """The timestamps proved wrong part of the way in, so learn the frames' order by decoding them."""
+        index = build_index(self.path, decode=True)
+        if len(index.order) != len(self):
+            raise damaged(self.path, f"{len(index.order)} frames decode where {len(self)} are stored")
+        self._use(index, save=True)
+
+    def _pixels(self, number: int, unwanted: Callable[[int], bool], max_side: int | None) -> np.ndarray:
+        decoder = _idle.pop(id(self), None) or Decoder(self.path, self._index)
+        try:
+            pixels = self._upright(decoder, decoder.frame(number, unwanted), max_side)
+        except BaseException:
+            decoder.close()
+            raise
+        _idle[id(self)] = decoder
+        for oldest in list(_idle)[:-MAX_OPEN]:
+            _release(oldest)
+        return pixels
+
+    def _upright(self, decoder: Decoder, frame: av.VideoFrame, max_side: int | None) -> np.ndarray:
+        width, height = fit((frame.width, frame.height), max_side)
+        method = None if (width, height) == (frame.width, frame.height) else "AREA"
+        rgb = decoder.reformatter.reformat(frame, width, height, "rgb24", interpolation=method).to_ndarray()
+        transposed, step_x, step_y = self._index.turn.tolist()
+        # Always a copy: the decoder may still refer to these pixels.
+        return (rgb.swapaxes(0, 1) if transposed else rgb)[::step_y, ::step_x].copy()
