@@ -1,0 +1,45 @@
+"""Error signals: which frames a model probably got wrong, from its predictions alone."""
+
+from collections.abc import Callable, Iterable
+
+import numpy as np
+
+from posepick.core.poses import Poses
+from posepick.core.registry import Registry
+from posepick.signals.recording import Recording
+from posepick.signals.scores import VERSION, Scores
+
+__all__ = ["SIGNALS", "VERSION", "Recording", "Scores", "Signal", "score"]
+
+Signal = Callable[[Recording], Iterable[Scores]]
+"""Scores all of a recording's frames, in order, in any number of pieces."""
+
+SIGNALS: Registry[Signal] = Registry(
+    "signal",
+    "posepick.signals",
+    {
+        "auto": "posepick.signals.auto:auto",
+        "continuity": "posepick.signals.continuity:continuity",
+        **{
+            part: f"posepick.signals.auto:{part}"
+            for part in ("jump", "jitter", "shape", "confidence", "missing", "swap")
+        },
+    },
+)
+
+
+def score(
+    chunks: Callable[[], Iterable[Poses]],
+    frames: np.ndarray | None = None,
+    signal: str = "auto",
+    ordered: bool = True,
+) -> Scores:
+    """Score one source's predictions. Higher is more likely wrong.
+
+    `chunks` gives the poses in frame order and never splits a frame; it may be called several times,
+    and where it cuts makes no difference. `frames` are the numbers of all frames that the model looked
+    at (default: those with an instance). Unrelated stills are not `ordered`, and no two are compared.
+    """
+    scorer = SIGNALS.get(signal)
+    recording = Recording(chunks, frames, ordered)
+    return Scores.concatenate(list(scorer(recording)) if len(recording.frames) else [])

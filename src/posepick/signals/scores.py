@@ -1,0 +1,130 @@
+"""A score for each frame, and the reason for it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from enum import IntEnum
+from pathlib import Path
+from zipfile import BadZipFile
+
+import numpy as np
+
+from posepick.core.errors import PosepickError
+from posepick.core.files import replacing
+from posepick.core.skeleton import Skeleton
+
+VERSION = 1
+"""Part of the key of cached scores. Raise it whenever a signal's result or the file's layout changes."""
+
+
+class Cause(IntEnum):
+    """Why a frame is in doubt. Those up to EMPTY name no suspicion."""
+
+    NONE = 0
+    EMPTY = 1
+    RETURNS = 2
+    STRAYS = 3
+    LEAPS = 4
+    WOBBLES = 5
+    ODD = 6
+    UNSURE = 7
+    VANISHES = 8
+    MISSING = 9
+    FEWER = 10
+    APPEARS = 11
+    SWAP = 12
+    MOVES = 13
+    DROPS = 14
+
+
+_SENTENCES = {
+    Cause.NONE: "nothing stands out in the predictions",
+    Cause.EMPTY: "no subject was detected",
+    Cause.RETURNS: "{name} jumps {amount:.0f} px and returns",
+    Cause.STRAYS: "{name} is {amount:.0f} px off its path through the neighbouring frames",
+    Cause.LEAPS: "{name} jumps {amount:.0f} px from the frame before",
+    Cause.WOBBLES: "a subject's points wobble by {amount:.0f} px in the frames around this one",
+    Cause.ODD: "{name} is in an unusual place for the rest of the pose",
+    Cause.UNSURE: "{name} has confidence {amount:.2f}",
+    Cause.VANISHES: "{name} vanishes for {amount:.0f} frame{s}",
+    Cause.MISSING: "{name} is missing, though it is usually found",
+    Cause.FEWER: "{amount:.0f} subject{s} fewer than usual",
+    Cause.APPEARS: "a subject appears for only {amount:.0f} frame{s}",
+    Cause.SWAP: "two subjects swap identities",
+    Cause.MOVES: "{name} moves {amount:.1f} px between this frame and a neighbour",
+    Cause.DROPS: "{name} is missing, though it is found in the frames before and after",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """Arrays with an entry a frame, and the suspect points. Build it with `Scores.of`."""
+
+    frame: np.ndarray  # (F,) int64, sorted
+    score: np.ndarray  # (F,) float32, never NaN; higher is more likely wrong
+    cause: np.ndarray  # (F,) uint8, a Cause
+    keypoint: np.ndarray  # (F,) int16, the keypoint that the cause is about, or -1 for a whole subject
+    amount: np.ndarray  # (F,) float32, the number in the cause's sentence
+    suspect_frame: np.ndarray  # (S,) int64, sorted, for each instance that has a suspect point
+    suspect_row: np.ndarray  # (S,) int32, its place among its frame's instances
+    suspect_points: np.ndarray  # (S, ceil(K / 8)) uint8, a bit a keypoint
+
+    @classmethod
+    def of(cls, frame: np.ndarray, score: np.ndarray) -> "Scores":
+        """Scores with no reasons."""
+        n = len(frame)
+        return cls(
+            np.asarray(frame, np.int64),
+            np.asarray(score, np.float32),
+            np.zeros(n, np.uint8),
+            np.full(n, -1, np.int16),
+            np.zeros(n, np.float32),
+            np.empty(0, np.int64),
+            np.empty(0, np.int32),
+            np.empty((0, 0), np.uint8),
+        )
+
+    @classmethod
+    def concatenate(cls, many: Sequence["Scores"]) -> "Scores":
+        if not many:
+            return cls.of(np.empty(0), np.empty(0))
+        return cls(*(np.concatenate([getattr(some, f.name) for some in many]) for f in fields(cls)))
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    def _find(self, frame: int) -> int | None:
+        at = int(np.searchsorted(self.frame, frame))
+        return at if at < len(self) and self.frame[at] == frame else None
+
+    def reason(self, frame: int, skeleton: Skeleton) -> str:
+        """The strongest finding in a frame, as a sentence. `skeleton` is that of the scored poses."""
+        if (at := self._find(frame)) is None:
+            return "the model gave no predictions for this frame"
+        keypoint, amount = self.keypoint[at], self.amount[at]
+        name = skeleton.names[keypoint].replace("_", " ") if keypoint >= 0 else "a subject"
+        name = f"keypoint {name}" if name.isdigit() else name
+        return _SENTENCES[Cause(self.cause[at])].format(name=name, amount=amount, s="s" * int(amount != 1))
+
+    def doubtful(self, frame: int) -> bool:
+        """Whether the frame's reason names a real suspicion."""
+        return (at := self._find(frame)) is not None and bool(self.cause[at] > Cause.EMPTY)
+
+    def suspects(self, frame: int) -> list[tuple[int, int]]:
+        """(place among the frame's instances, keypoint) of each suspect point that has coordinates."""
+        first, last = np.searchsorted(self.suspect_frame, [frame, frame + 1])
+        instances, keypoints = np.nonzero(np.unpackbits(self.suspect_points[first:last], axis=1))
+        return list(zip(self.suspect_row[first + instances].tolist(), keypoints.tolist(), strict=True))
+
+    def save(self, path: Path) -> None:
+        with replacing(Path(path)) as scratch, scratch.open("wb") as file:
+            np.savez(file, version=VERSION, **vars(self))
+
+    @classmethod
+    def load(cls, path: Path) -> "Scores":
+        try:
+            with Path(path).open("rb") as file, np.load(file, allow_pickle=False) as saved:
+                if saved["version"] != VERSION:
+                    raise ValueError("another version of posepick wrote it")
+                return cls(*(saved[f.name] for f in fields(cls)))
+        except (OSError, EOFError, ValueError, KeyError, TypeError, BadZipFile) as error:
+            raise PosepickError(f"Cannot read the scores in {path}: {error}. Delete the file.") from error

@@ -1,0 +1,70 @@
+"""The shapes that a source's poses usually take, whatever their place, size and direction."""
+
+import numpy as np
+
+from posepick.signals.scene import known, length
+
+MIN_POSES = 20
+_DISTANCES = 120
+_RIDGE = 0.1
+_NOISE = 0.01
+_TRIMMED = 0.05
+_GUESSES = 4
+
+
+class Shapes:
+    """A soft PCA of the distances between keypoints. Poses are (2, K, N) arrays."""
+
+    def __init__(self, sample: np.ndarray) -> None:
+        count = sample.shape[1]
+        # Each keypoint is paired with those a few fixed steps on, so the cost grows only as K does.
+        farthest = max((count - 1) // 2, 1)
+        self._steps = np.unique(np.linspace(1, farthest, max(_DISTANCES // count, 2)).round().astype(int))
+        distances = self._distances(sample)
+        distances = distances[:, known(distances).sum(axis=0) > 0]
+        self.usual = 0.0
+        """The median oddness in the sample."""
+        self.learnt = count > 2 and distances.shape[1] >= MIN_POSES
+        if not self.learnt:
+            return
+        present = ~np.isnan(distances)
+        relative = distances / (known(distances).sum(axis=0) / present.sum(axis=0))
+        self._mean = (known(relative).sum(axis=1) / np.maximum(present.sum(axis=1), 1)).astype(np.float32)
+        offsets = np.nan_to_num(self._offsets(distances))
+        # Without the wildest poses, which would otherwise teach the model that they are normal.
+        wildness = np.abs(offsets).max(axis=0)
+        offsets = offsets[:, wildness <= np.quantile(wildness, 1 - _TRIMMED)]
+        variance, axes = np.linalg.eigh((offsets @ offsets.T).astype(float) / offsets.shape[1])
+        ridge = _RIDGE * variance.mean() * (1 + 10 * len(offsets) / offsets.shape[1]) + _NOISE**2
+        self._residual = ((axes * (ridge / (variance + ridge))) @ axes.T).astype(np.float32)
+        self._explained = ((axes * (variance / (variance + 30 * ridge))) @ axes.T).astype(np.float32)
+        odd = self.oddness(sample[..., :: 1 + sample.shape[2] // 500])
+        self.usual = float(np.median(odd.max(axis=0)))
+
+    def _distances(self, xy: np.ndarray) -> np.ndarray:
+        return np.concatenate([length(xy - np.roll(xy, -step, axis=1)) for step in self._steps])
+
+    def _offsets(self, distances: np.ndarray) -> np.ndarray:
+        """How each distance differs from the mean shape's, once the two are of one size."""
+        total = known(distances).sum(axis=0)
+        expected = self._mean @ (distances >= 0).astype(np.float32)
+        return distances * (expected / np.maximum(total, 1e-6)) - self._mean[:, None]
+
+    def oddness(self, xy: np.ndarray) -> np.ndarray:
+        """(K, N) the mean unexplained part of each point's distances, over the mean distance; 0 if missing."""
+        if not self.learnt:
+            return np.zeros(xy.shape[1:], np.float32)
+        offsets = self._offsets(self._distances(xy))
+        absent = np.isnan(offsets)
+        partial = np.flatnonzero(absent.any(axis=0))
+        if len(partial):
+            # Fill in what the distances that are there imply, so that a missing point is not odd.
+            holes, guess = absent[:, partial], np.nan_to_num(offsets[:, partial])
+            for _ in range(_GUESSES):
+                guess = np.where(holes, self._explained @ guess, guess)
+            offsets[:, partial] = guess
+        residual = np.abs(self._residual @ offsets)
+        residual *= ~absent
+        by_step = residual.reshape(len(self._steps), *xy.shape[1:])
+        total = sum(own + np.roll(own, step, axis=0) for own, step in zip(by_step, self._steps, strict=True))
+        return np.asarray(total / (2 * len(self._steps)), np.float32)
