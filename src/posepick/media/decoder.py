@@ -10,9 +10,9 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from posepick.media.container import open_stream
-from posepick.media.index import MISSING, Index, decode_packet, packets_of
+from posepick.media.index import BARE, MISSING, Index, decode_packet, packets_of
 
-BY_BYTE = ("mpegts", "h264", "hevc", "mpegvideo", "m4v", "mjpeg")
+BY_BYTE = ("mpegts", *BARE)
 """Containers with no table of timestamps to seek by."""
 SEEK_COST = 8
 """Roughly how many frames could be decoded in the time that a seek takes to refill the decoder."""

@@ -31,6 +31,8 @@ FRAME_A_PACKET = frozenset(
     | {"msmpeg4v2", "msmpeg4v3", "wmv1"}
 )
 """Codecs that, like the intra-only ones, give a frame for each packet."""
+BARE = ("h264", "hevc", "mpegvideo", "m4v", "mjpeg")
+"""Streams with no container, whose average rate FFmpeg makes up."""
 TIMED = ("mov", "matroska", "mpegts", "flv", "nut")
 """Containers that store when each frame is shown. For the others FFmpeg guesses."""
 
@@ -70,14 +72,14 @@ def packets_of(container: InputContainer, stream: VideoStream) -> Iterator[av.Pa
 
 
 def build_index(path: Path, decode: bool = False) -> Index:
-    """Index a video from its packets' timestamps or, if they cannot be trusted or `decode`, by decoding it."""
+    """Index a video by its timestamps or, if they cannot be trusted or `decode`, by decoding it."""
     container, stream = open_stream(path)
     with container, decoding(path):
         codec = stream.codec_context.codec
         timed = container.format.name.split(",")[0] in TIMED
         reorders = stream.codec_context.has_b_frames
         tick = float(stream.time_base or 0)
-        bare = container.format.flags & av.format.Flags.no_timestamps.value
+        bare = container.format.name in BARE
         fps = float((None if bare else stream.average_rate) or stream.guessed_rate or 25)
         packets = _list_packets(container, stream)
     order = None if decode else _predict_order(packets, codec, timed)

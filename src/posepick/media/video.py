@@ -78,7 +78,10 @@ class Video(Media):
                     pixels = self._pixels(frame, unwanted, max_side)
                 except OutOfStepError:
                     self._reindex()
-                    pixels = self._pixels(frame, unwanted, max_side)
+                    try:
+                        pixels = self._pixels(frame, unwanted, max_side)
+                    except OutOfStepError:
+                        raise damaged(self.path, f"frame {frame} does not decode") from None
             yield pixels
 
     def _reindex(self) -> None:
