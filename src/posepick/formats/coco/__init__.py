@@ -1,0 +1,1 @@
+"""COCO keypoint annotations and results."""

@@ -1,0 +1,1 @@
+"""DeepLabCut, and Lightning Pose, which shares its tables."""

@@ -1,0 +1,205 @@
+"""Reads a table from CSV, as the tools write it and as spreadsheets save it again."""
+
+import csv
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from posepick.core.errors import PosepickError
+from posepick.formats.deeplabcut.table import Table, block_rows, check_size, pose_columns
+from posepick.formats.probe import MAX_ROWS, Probe, checking, lines
+
+_SCORER = re.compile(r'(?im)^[,;\t| "]*scorer[" ]*([,;\t|])')
+_LEVELS = (["scorer", "bodyparts", "coords"], ["scorer", "individuals", "bodyparts", "coords"])
+_MISSING = {"", "na", "n/a", "#n/a", "<na>", "null", "none", "-"}
+_FRAME = re.compile(r"-?[0-9]+(?=([.,]0+)?$)")
+
+
+def as_text(name: str) -> str:
+    """A name as a cell that no spreadsheet takes for a formula."""
+    return f"'{name}" if re.match(r"'*[=+\-@\t\r]", name) else name
+
+
+def from_text(cell: str) -> str:
+    return cell[1:] if re.match(r"'+[=+\-@\t\r]", cell) else cell
+
+
+@dataclass(frozen=True)
+class Header:
+    separator: str
+    end: int
+    """The number of its last line."""
+    margin: int
+    """Empty columns on the left."""
+    index: int
+    """Columns before the first of values."""
+    heads: list[tuple[str, ...]]
+
+    def cells(self, line: str) -> list[str]:
+        return _cells(line, self.separator)
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    try:
+        return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
+    except csv.Error as error:
+        raise ValueError(error) from error
+
+
+def header(probe: Probe) -> Header | None:
+    """The heading rows, under any title; None for a file that has none."""
+    found = _SCORER.search(probe.head.decode("utf-8-sig", "replace").replace("\r", "\n"))
+    if not found or b"\0" in probe.head:
+        return None
+    rows: list[list[str]] = []
+    for end, line in enumerate(lines(probe.path), 1):
+        if (rows or _SCORER.match(line)) and any(cells := _cells(line, found[1])):
+            rows.append(cells)
+            margin = next(i for i, cell in enumerate(rows[0]) if cell)
+            levels = ["".join(row[margin : margin + 1]).lower() for row in rows]
+            if levels in _LEVELS:
+                return _header(rows, found[1], end, margin)
+            if len(rows) == len(_LEVELS[1]):
+                break
+    return None
+
+
+def _header(rows: list[list[str]], separator: str, end: int, margin: int) -> Header:
+    width = max(i + 1 for row in rows for i, cell in enumerate(row) if cell)
+    check_size(0, width)
+    # pandas calls an empty heading "Unnamed: 1" when it saves a table that it has read.
+    rows = [["" if cell.startswith("Unnamed: ") else from_text(cell) for cell in row] for row in rows]
+    rows = [(row + [""] * width)[:width] for row in rows]
+    index = next((i for i in range(margin + 1, width) if rows[-1][i]), width)
+    for row in rows[:-1]:  # Merged cells name only their first column.
+        for i in range(index + 1, width):
+            row[i] = row[i] or row[i - 1]
+    return Header(separator, end, margin, index, list(zip(*(row[index:] for row in rows), strict=True)))
+
+
+def _body(path: Path, head: Header) -> Iterator[tuple[int, str]]:
+    """The lines under the header that are not empty, with their numbers."""
+    blank = f' \t\n"{head.separator}'
+    rest = islice(enumerate(lines(path), 1), head.end, None)
+    return ((number, line) for number, line in rest if line.lstrip(blank))
+
+
+def _row_name(line: str, head: Header) -> str:
+    cells = head.cells(line) if '"' in line else line.split(head.separator, head.index)
+    return "/".join(from_text(name) for cell in cells[head.margin : head.index] if (name := cell.strip()))
+
+
+def _rows(path: Path, head: Header) -> np.ndarray | list[str]:
+    """Frame numbers where the first row has one, or else images' paths."""
+    first = next((_row_name(line, head) for _, line in _body(path, head)), "")
+
+    def names(numbered: bool) -> Iterator[str]:
+        for number, line in islice(_body(path, head), MAX_ROWS + 1):
+            name = _row_name(line, head)
+            frame = _FRAME.match(name)
+            if not (frame if numbered else re.search(r"\.[A-Za-z]\w*$|[/\\]", name)):
+                wanted = "a frame number" if numbered else "a frame number or an image's path"
+                raise PosepickError(
+                    f"{path}, line {number} starts with {name[:60]!r} where {wanted} belongs. "
+                    "Mend or remove that line."
+                )
+            yield frame[0] if frame and numbered else name
+
+    return np.fromiter(map(int, names(True)), np.int64) if _FRAME.match(first) else list(names(False))
+
+
+class _Numbers:
+    """Turns lines into values, and holds the whole file to one decimal mark."""
+
+    def __init__(self, path: Path, head: Header, places: list[int]) -> None:
+        self.path, self.head, self.places = path, head, [head.index + place for place in places]
+        self.width = head.index + len(head.heads)
+        self.marks: dict[str, str] = {}
+        self.only_thousands = True
+
+    def block(self, rows: list[tuple[int, str]]) -> np.ndarray:
+        values = self._plain([line for _, line in rows])
+        return np.array([self._row(*row) for row in rows]) if values is None else values
+
+    def _plain(self, texts: list[str]) -> np.ndarray | None:
+        """The quick way, for lines just as the tools write them; None for any others."""
+        if self.head.separator != "," or any(t.count(",") != self.width - 1 or '"' in t for t in texts):
+            return None
+        filled = (t.rstrip("\n").replace(",,", ",nan,").replace(",,", ",nan,") for t in texts)
+        try:
+            return np.loadtxt(
+                [t + "nan" if t.endswith(",") else t for t in filled],
+                delimiter=",",
+                comments=None,
+                usecols=self.places,
+                ndmin=2,
+            )
+        except ValueError:
+            return None
+
+    def _row(self, number: int, line: str) -> list[float]:
+        cells = self.head.cells(line)
+        # Spreadsheets leave out a row's empty last cells. A cut-off file ends inside a point or a line.
+        cut = len(cells) < self.width and (
+            not line.endswith("\n") or len(cells) < self.head.index or self._inside_point(cells)
+        )
+        if cut or any(cells[self.width :]):
+            raise PosepickError(
+                f"{self.path}, line {number} has {len(cells)} cells where the header has {self.width}. "
+                "Mend that line, or export the file again."
+            )
+        return [self._number(cells[i], number) if i < len(cells) else np.nan for i in self.places]
+
+    def _inside_point(self, cells: list[str]) -> bool:
+        return bool(cells[-1]) and self.head.heads[len(cells) - self.head.index][-1].lower() in (
+            "y",
+            "likelihood",
+        )
+
+    def _number(self, cell: str, line: int) -> float:
+        if cell.lower() in _MISSING:
+            return np.nan
+        try:
+            value = float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
+        except ValueError:
+            raise PosepickError(
+                f"{self.path}, line {line}: {cell[:60]!r} is not a plain number. "
+                "Save numbers without units or thousands separators."
+            ) from None
+        if (mark := "," if "," in cell else "." if "." in cell else "") and mark not in self.marks:
+            self.marks[mark] = f"{cell!r} on line {line}"
+            if len(self.marks) > 1:
+                raise PosepickError(
+                    f"{self.path} has both {' and '.join(self.marks.values())}, so the decimal mark is "
+                    "unclear. Save it with one decimal mark and no thousands separators."
+                )
+        if mark and self.only_thousands:
+            self.only_thousands = bool(re.fullmatch(r"[1-9],[0-9]{3}", cell))
+        return value
+
+    def finish(self) -> None:
+        if "," in self.marks and self.only_thousands:
+            raise PosepickError(
+                f"{self.path}: {self.marks[',']} may have a decimal comma or a thousands separator. "
+                "Save it with decimal points and no thousands separators."
+            )
+
+
+def read_csv(path: Path, head: Header) -> Table:
+    columns = pose_columns(head.heads)
+    rows = _rows(path, head)
+    check_size(len(rows), len(columns))
+
+    def blocks() -> Iterator[np.ndarray]:
+        numbers, rest = _Numbers(path, head, list(columns)), _body(path, head)
+        with checking(path):
+            while some := list(islice(rest, block_rows(len(head.heads)))):
+                yield numbers.block(some)
+            numbers.finish()
+
+    split = head.index - head.margin > 1
+    return Table(list(columns.values()), rows, blocks, split, partial=len(columns) < len(head.heads))

@@ -1,0 +1,11 @@
+"""Lightning Pose's labels and predictions: DeepLabCut's CSV layout."""
+
+from posepick.formats.deeplabcut.reader import is_lightning_pose, open_table, pose_file
+from posepick.formats.model import PoseFile
+from posepick.formats.probe import Probe
+
+recognises = is_lightning_pose
+
+
+def read(probe: Probe) -> PoseFile:
+    return pose_file(probe, "lightning-pose", open_table(probe))

@@ -1,0 +1,109 @@
+"""The registries of readers and writers, and the functions that choose from them."""
+
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+
+from posepick.core.errors import PosepickError
+from posepick.core.registry import Registry
+from posepick.formats.model import Bundle, PoseFile, Written
+from posepick.formats.probe import Probe, checking
+
+
+class Reader(Protocol):
+    """A module or object that reads one format."""
+
+    def recognises(self, probe: Probe) -> bool: ...
+
+    def read(self, probe: Probe) -> PoseFile: ...
+
+
+READERS: Registry[Reader] = Registry(
+    "format",
+    "posepick.readers",
+    {
+        "deeplabcut": "posepick.formats.deeplabcut.reader",
+        "lightning-pose": "posepick.formats.deeplabcut.lightning_reader",
+        "sleap": "posepick.formats.sleap.reader",
+        "coco": "posepick.formats.coco.reader",
+        "coco-results": "posepick.formats.coco.results",
+        "openpifpaf": "posepick.formats.openpifpaf",
+    },
+)
+WRITERS: Registry[Callable[[Bundle, Path], Written]] = Registry(
+    "export format",
+    "posepick.writers",
+    {
+        "deeplabcut": "posepick.formats.deeplabcut.writer:write",
+        "lightning-pose": "posepick.formats.deeplabcut.lightning_writer:write",
+        "sleap": "posepick.formats.sleap.writer:write",
+        "coco": "posepick.formats.coco.writer:write",
+    },
+)
+
+
+@cache
+def _readers() -> dict[str, Reader]:
+    return {name: READERS.get(name) for name in READERS.names()}
+
+
+def read(path: str | Path, config: str | Path | None = None) -> PoseFile:
+    """Open a file of poses in any format that we read. `config` is its DeepLabCut config.yaml."""
+    path = Path(path)
+    with checking(path):
+        if not path.is_file():
+            cause = "is not a file" if path.exists() else "does not exist"
+            raise PosepickError(f"{path} {cause}. Give the path of a file of poses.")
+        probe = Probe(path, None if config is None else Path(config))
+        found = [name for name, reader in _readers().items() if reader.recognises(probe)]
+        if len(found) > 1:
+            raise PosepickError(f"{path} fits {' and '.join(found)} alike. Export it in one format only.")
+        if found:
+            return _readers()[found[0]].read(probe)
+    if probe.head.startswith((b"\xff\xfe", b"\xfe\xff")):
+        raise PosepickError(f"{path} is UTF-16 text. Save it again as UTF-8.")
+    cause = "is not in a format that posepick reads" if probe.head else "is empty"
+    raise PosepickError(f"{path} {cause}. The formats are: {', '.join(_readers())}.")
+
+
+def write(format: str, bundle: Bundle, dest: str | Path) -> Written:
+    """Export `bundle` to `dest`. Labels and images that are already there are kept."""
+    writer = WRITERS.get(format)
+    try:
+        return writer(bundle, Path(dest))
+    except OSError as error:
+        raise PosepickError(f"Cannot write to {dest}: {error}. Choose another place.") from error
+
+
+def summary(file: PoseFile) -> dict[str, Any]:
+    """What a file holds, as JSON can say it. `frames` hold an instance, and `frames_listed` need not."""
+    held: dict[object, np.ndarray] = {}
+    listed: dict[object, np.ndarray] = {}
+    instances = {"labels": 0, "predictions": 0}
+    tracks: set[str] = set()
+    for number, clip in enumerate(file.clips):
+        place = (clip.video, clip.images) if clip.video or clip.images else number
+        listed[place] = np.union1d(listed.get(place, clip.frames[:0]), clip.frames)
+        frames = [held.get(place, clip.frames[:0])]
+        for poses in clip.chunks():
+            frames.append(np.unique(poses.frame))
+            instances[clip.kind] += len(poses)
+            tracks.update(poses.track_names[i] for i in np.unique(poses.track) if i >= 0)
+        held[place] = np.unique(np.concatenate(frames))
+    total = sum(instances.values())
+    return {
+        "format": file.format,
+        "frames": sum(map(len, held.values())),
+        "instances": total,
+        "keypoints": list(file.skeleton.names) if file.named or total else [],
+        "keypoints_guessed": not file.named,
+        "frames_listed": sum(map(len, listed.values())),
+        **instances,
+        "tracks": len(tracks),
+        "videos": list(dict.fromkeys(clip.video for clip in file.clips if clip.video)),
+        "images": len({image for clip in file.clips for image in clip.images or ()}),
+        "models": list(dict.fromkeys(clip.model for clip in file.clips if clip.model)),
+    }

@@ -1,0 +1,42 @@
+"""Paths that a file names, which may come from another machine or operating system."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+
+def forward(named: str) -> str:
+    return named.replace("\\", "/")
+
+
+def last_part(named: str) -> Path:
+    """The file's own name, without its folders."""
+    return Path(forward(named).rstrip("/").rpartition("/")[2])
+
+
+def locate(named: str, near: Path) -> Path | None:
+    """Find the video or image that the file or folder `near` names; None if it is not here.
+
+    An absolute path that exists wins. Otherwise the longest tail of the path that exists in `near`'s
+    folder or a folder above it does. A bare name cut from a longer path counts only in `near`'s own
+    folder and its `videos` and `images`, since further off it would be some other `img001.png`.
+    """
+    # os.path.exists, unlike Path.exists, is false for a name that is too long or a folder that is shut.
+    return next((path for path in _candidates(forward(named), near) if os.path.exists(path)), None)  # noqa: PTH110
+
+
+def _candidates(named: str, near: Path) -> Iterator[Path]:
+    parts = [part for part in named.split("/") if part not in ("", ".")][-32:]
+    if not parts:
+        return
+    if Path(named).is_absolute():
+        yield Path(named)
+    folder = near.absolute() if near.is_dir() else near.absolute().parent
+    for start in range(len(parts) - 1):
+        for base in (folder, *folder.parents):
+            yield Path(os.path.normpath(base.joinpath(*parts[start:])))
+    yield from (base / parts[-1] for base in (folder, folder / "videos", folder / "images"))
+    if len(parts) == 1:
+        yield from (base / parts[0] for base in folder.parents)
+    elif folder.name == "predictions":
+        yield folder.parent / parts[-1]

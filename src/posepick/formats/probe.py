@@ -1,0 +1,91 @@
+"""A file on its way in: what readers look at to recognise it, each part read once."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar
+
+from posepick.core.errors import PosepickError
+
+T = TypeVar("T")
+MAX_JSON_BYTES = 1 << 30
+MAX_LINE_CHARS = 1 << 24
+MAX_ROWS = 100_000_000
+_HEAD_BYTES = 1 << 16
+
+
+@contextmanager
+def checking(path: Path, part: str = "it") -> Iterator[None]:
+    """Turn what a damaged or mis-shaped file raises into a message that names the file and the part."""
+    try:
+        yield
+    except PosepickError as error:
+        if str(path) in str(error):
+            raise
+        raise type(error)(f"{path}: {error}") from error
+    except UnicodeError as error:
+        raise PosepickError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from error
+    except RecursionError as error:
+        raise PosepickError(f"{path} is nested too deeply to be a file of poses.") from error
+    except (OSError, ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
+        cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
+        raise PosepickError(
+            f"{path}: cannot read {part}: {cause[:300].rstrip('.')}. Mend the file, or export it again."
+        ) from error
+
+
+def lines(path: Path) -> Iterator[str]:
+    """A text file's lines, whatever their endings."""
+    with path.open(encoding="utf-8-sig") as text:
+        while line := text.readline(MAX_LINE_CHARS):
+            if len(line) == MAX_LINE_CHARS:
+                raise PosepickError(f"{path} has a line past the limit of {MAX_LINE_CHARS:,} characters.")
+            yield line
+
+
+class Probe:
+    """The file at `path`, and the tool's project file that the user gave with it, if any."""
+
+    def __init__(self, path: Path, config: Path | None = None) -> None:
+        self.path, self.config = path, config
+        self._found: dict[Callable[..., Any], Any] = {}
+        with path.open("rb") as file:
+            self.head = file.read(_HEAD_BYTES)
+
+    def once(self, look: Callable[["Probe"], T]) -> T:
+        """`look(self)`, worked out once however many readers ask."""
+        if look not in self._found:
+            self._found[look] = look(self)
+        found: T = self._found[look]
+        return found
+
+    @cached_property
+    def h5_names(self) -> frozenset[str]:
+        """The top-level names of an HDF5 file; none for another file."""
+        if not self.head.startswith(b"\x89HDF\r\n\x1a\n"):
+            return frozenset()
+        import h5py
+
+        with h5py.File(self.path, "r") as file:
+            return frozenset(file)
+
+    @cached_property
+    def json(self) -> Any:
+        """A JSON file's value, or the first value of JSON lines; None for another file."""
+        start = self.head.decode("utf-8-sig", "replace").lstrip()
+        if not re.match(r'\{\s*["}]|\[\s*[\[{\]]', start):
+            return None
+        if re.match(r"\{.*\}\s*\n\s*\{", start):
+            return json.loads(start.partition("\n")[0])
+        if self.path.stat().st_size > MAX_JSON_BYTES:
+            raise PosepickError(f"{self.path} is past the limit of 1 GiB for a JSON file. Split it.")
+        return json.loads(self.path.read_bytes())
+
+    @property
+    def first_record(self) -> dict[str, Any]:
+        """The first object of a JSON list of objects; empty for another file."""
+        value = self.json
+        return value[0] if isinstance(value, list) and value and isinstance(value[0], dict) else {}

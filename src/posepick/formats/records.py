@@ -1,0 +1,107 @@
+"""What readers share: chunks, skeletons, and COCO-style instance records as arrays."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from posepick.core.errors import PosepickError
+from posepick.core.poses import Poses, Visibility
+from posepick.core.presets import COCO_17, PRESETS
+from posepick.core.skeleton import Skeleton
+from posepick.formats.model import CHUNK_FRAMES
+
+Record = dict[str, Any]
+BOXES_ONLY = "It holds boxes but no keypoints. Give the output of a pose model, not of its detector."
+
+
+def chunked(poses: Poses) -> Callable[[], Iterator[Poses]]:
+    """`Clip.chunks` for poses that are already in memory."""
+
+    def chunks() -> Iterator[Poses]:
+        starts = np.unique(poses.frame, return_index=True)[1][CHUNK_FRAMES::CHUNK_FRAMES].tolist()
+        for start, stop in zip([0, *starts], [*starts, len(poses)], strict=True):
+            yield poses[start:stop]
+
+    return chunks
+
+
+def guessed_skeleton(records: Iterable[Record]) -> Skeleton:
+    """For records with no keypoint names: the preset with that many keypoints, or numbered ones."""
+    count = next((np.size(r["keypoints"]) // 3 for r in records if r.get("keypoints")), len(COCO_17))
+    presets = {len(preset): preset for preset in PRESETS.values()}
+    return presets.get(count) or Skeleton(tuple(f"keypoint_{i + 1}" for i in range(count)))
+
+
+def whole(value: Any) -> int:
+    """A frame number or an id, which JSON may spell 7, 7.0 or "7"."""
+    if isinstance(value, bool) or (isinstance(value, float) and not value.is_integer()):
+        raise ValueError(f"{value!r} is not a whole number")
+    return int(value)
+
+
+def identity(value: Any) -> str:
+    """An id as text, so that 7, 7.0 and "7" are the same one."""
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def truth(value: Any) -> bool:
+    """A yes or no, which JSON may spell true, 1 or "1"."""
+    return str(value).lower() in ("true", "1", "1.0")
+
+
+def numbered(names: Iterable[str | None]) -> tuple[list[int], list[str]]:
+    """An index for each name, -1 for None, and the distinct names."""
+    seen: dict[str, int] = {}
+    return [-1 if name is None else seen.setdefault(name, len(seen)) for name in names], list(seen)
+
+
+def numbers(records: Sequence[Record], key: str, count: int) -> np.ndarray:
+    """(N, count) values of a list field; NaN where a record lacks it."""
+    values = np.full((len(records), count), np.nan)
+    for i, record in enumerate(records):
+        if given := record.get(key):
+            row = np.array(given, float).ravel()
+            if len(row) != count:
+                which = record.get("id", f"number {i + 1}")
+                raise PosepickError(
+                    f"`{key}` of instance {which} has {len(row)} numbers where {count} are needed. "
+                    "Mend it, or keep each skeleton in a file of its own."
+                )
+            values[i] = row
+    return values
+
+
+def instance_columns(records: Sequence[Record], track_key: str = "track_id") -> dict[str, Any]:
+    """The columns of `Poses` that are one value an instance."""
+    tracks = (identity(r.get(track_key)) for r in records)
+    track, track_names = numbered(None if name in ("None", "-1", "") else name for name in tracks)
+    return {
+        "track": track,
+        "track_names": track_names,
+        "score": np.array([r.get("score") for r in records], float),
+        "box": numbers(records, "bbox", 4),
+        "area": np.array([r.get("area") for r in records], float),
+        "crowd": [truth(r.get("iscrowd")) for r in records],
+    }
+
+
+def detections(
+    skeleton: Skeleton, frames: Sequence[int], records: Sequence[Record], track_key: str = "track_id"
+) -> Poses:
+    """Records whose `keypoints` are x, y and confidence. Confidence 0 means undetected."""
+    triples = numbers(records, "keypoints", 3 * len(skeleton)).reshape(-1, len(skeleton), 3)
+    found = (triples[..., 2] != 0) & np.isfinite(triples[..., :2]).all(axis=-1)
+    # Class 1 is the only class of nearly every model, and these files do not name it.
+    classes = (identity(r.get("category_id", 1)) for r in records)
+    category, category_names = numbered(None if name == "1" else name for name in classes)
+    return Poses.of(
+        skeleton,
+        frames,
+        triples[..., :2],
+        confidence=np.where(found, triples[..., 2], np.nan),
+        visibility=np.where(found, Visibility.VISIBLE, Visibility.ABSENT),
+        category=category,
+        category_names=category_names,
+        **instance_columns(records, track_key),
+    )
