@@ -90,16 +90,16 @@ def test_playlists_and_addresses_open_nothing_else(tmp_path):
 
 
 @pytest.mark.parametrize("kept", [0.1, 0.6, 0.99])
-@pytest.mark.parametrize("name", ["a.mp4", "faststart.mp4", "a.mov", "a.mkv", "a.avi"])
+@pytest.mark.parametrize("name", ["a.mp4", "faststart.mp4", "a.mov", "a.mkv", "a.avi", "a.wmv", "a.ts"])
 def test_a_truncated_video_is_named(tmp_path, name, kept):
     flags = {"movflags": "faststart"} if "faststart" in name else {}
     path = numbered_video(tmp_path / name, 60, container_options=flags)
-    os.truncate(path, int(path.stat().st_size * kept))
+    os.truncate(path, int(path.stat().st_size * kept) | 1)
     with pytest.raises(PosepickError, match=f"{name} is truncated"):
         open_media(path)
 
 
-@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.avi"])
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.avi", "a.ts"])
 def test_bytes_after_the_end_are_no_truncation(tmp_path, name):
     path = numbered_video(tmp_path / name)
     path.write_bytes(path.read_bytes() + b"a camera's own trailer")

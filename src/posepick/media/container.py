@@ -17,6 +17,8 @@ from posepick.media.images import MAX_PIXELS, too_large
 # Only demuxers that read the one file given: no playlists, concat scripts or image patterns.
 DEMUXERS = "mov,avi,matroska,mpegts,mpeg,mpegvideo,m4v,asf,flv,ogg,mxf,nut,ivf,h264,hevc,mjpeg,yuv4mpegpipe"
 LOCAL = {"protocol_whitelist": "file", "format_whitelist": DEMUXERS}
+ASF_FILE_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
+TS_PACKET = 188
 
 
 def open_stream(path: Path) -> tuple[InputContainer, VideoStream]:
@@ -75,7 +77,7 @@ def check_whole(path: Path) -> None:
 
 
 def _stated_size(file: BinaryIO, size: int) -> int:
-    """Where the top-level chunks of an AVI, MP4 or Matroska file end; 0 if the file does not say."""
+    """Where a Matroska, AVI, MP4, WMV or MPEG-TS file should end; 0 if the file does not say."""
     head = file.read(8)
     end = 0
     if head[:4] == b"\x1a\x45\xdf\xa3":
@@ -101,6 +103,14 @@ def _stated_size(file: BinaryIO, size: int) -> int:
             at += length
             if kind in (b"moov", b"moof", b"mdat"):  # Cameras append other bytes that are no boxes.
                 end = at
+    elif head == b"\x30\x26\xb2\x75\x8e\x66\xcf\x11":
+        _, _, properties = file.read(1 << 16).partition(ASF_FILE_PROPERTIES)
+        if len(properties) > 64 and not properties[64] & 1:  # A broadcast has no size.
+            end = int.from_bytes(properties[24:32], "little")
+    elif (head + file.read(4 * TS_PACKET))[::TS_PACKET] == b"GGGGG":
+        file.seek(size - size % TS_PACKET)
+        if file.read(1) == b"G":
+            end = size + -size % TS_PACKET
     return end
 
 

@@ -82,6 +82,8 @@ def build_index(path: Path, decode: bool = False) -> Index:
         bare = container.format.name in BARE
         fps = float((None if bare else stream.average_rate) or stream.guessed_rate or 25)
         packets = _list_packets(container, stream)
+    if packets["corrupt"][-1:].any():
+        raise PosepickError(f"{path} is truncated in its last frame. Copy it again, or re-encode it.")
     order = None if decode else _predict_order(packets, codec, timed)
     in_file_order = order is not None and bool((np.diff(order) > 0).all())
     # The first frames test the prediction; more of them where the codec may reorder but no timestamp does.
