@@ -1,0 +1,1 @@
+"""The steps of the loop, each a function that a command calls."""

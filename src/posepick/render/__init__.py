@@ -1,0 +1,1 @@
+"""Pictures for people: skeletons on frames, contact sheets and learning curves."""

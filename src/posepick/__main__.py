@@ -1,0 +1,3 @@
+from posepick.cli import main
+
+main()

@@ -1,0 +1,157 @@
+"""The commands that read and write other tools' files."""
+
+import csv
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from posepick.cli import show
+from posepick.cli.options import PROJECT, AllowMismatch, Json, Partial, ProjectFolder
+
+if TYPE_CHECKING:
+    from posepick.loop.inspecting import Scored
+
+
+def import_(
+    files: Annotated[list[Path], typer.Argument(help="Files of labels or predictions, or a config.yaml.")],
+    media: Annotated[
+        list[Path] | None, typer.Option(metavar="PATH", help="The video or image folder that they belong to.")
+    ] = None,
+    accept_untouched: Annotated[
+        bool, typer.Option("--accept-untouched", help="Count pre-labels that come back unchanged as labels.")
+    ] = False,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Take the file's labels even over later corrections of them.")
+    ] = False,
+    complete: Annotated[
+        bool,
+        typer.Option("--complete", help="Every subject in view is labelled, though the file does not say."),
+    ] = False,
+    allow_mismatch: AllowMismatch = False,
+    project: ProjectFolder = PROJECT,
+    as_json: Json = False,
+) -> None:
+    """Bring in labels and predictions."""
+    with show.working():
+        from posepick.loop.intake import import_files
+
+        result = import_files(
+            files,
+            project=project,
+            media=media or (),
+            accept_untouched=accept_untouched,
+            overwrite=overwrite,
+            complete=complete,
+            allow_mismatch=allow_mismatch,
+        )
+    if as_json:
+        show.print_json(result)
+    else:
+        show.say(
+            f"Labelled frames: {result.added} added, {result.changed} changed, {result.unchanged} unchanged, "
+            f"{result.left_out} left out."
+        )
+        for run in result.runs:
+            show.say(f"Predictions: run {run}")
+    show.finish(result)
+
+
+def export(
+    format: Annotated[str, typer.Argument(help="deeplabcut, lightning-pose, sleap or coco.")],
+    dest: Annotated[Path, typer.Argument(help="A new folder or file, or your own project.")],
+    what: Annotated[
+        Literal["queue", "labels", "predictions"] | None,
+        typer.Option(help="[default: the queue, or the labels if nothing is queued]"),
+    ] = None,
+    with_audit: Annotated[
+        bool,
+        typer.Option("--with-audit", help="Include the audit frames' labels: for a copy, not for training."),
+    ] = False,
+    run: Annotated[str | None, typer.Option(help="Whose predictions. [default: the active run's]")] = None,
+    project: ProjectFolder = PROJECT,
+    as_json: Json = False,
+) -> None:
+    """Write the queue, the labels or the predictions for another tool."""
+    with show.working():
+        from posepick.loop import exporting
+
+        result = exporting.export(format, dest, what=what, with_audit=with_audit, run=run, project=project)
+    if as_json:
+        show.print_json(result)
+    else:
+        show.say(f"Exported the {result.what}: {result.frames} frames.")
+        for file in result.files:
+            show.say(str(file))
+    show.finish(result)
+
+
+def inspect(file: Path, as_json: Json = False) -> None:
+    """Say what a video, a folder or a file of poses holds."""
+    with show.working():
+        from posepick.loop import inspecting
+
+        facts = inspecting.inspect(file)
+    if as_json:
+        show.print_json(facts)
+        return
+    for name, value in facts.items():
+        shown = ", ".join(map(str, value)) if isinstance(value, list) else show.number(value)
+        show.say(f"{name}: {shown or '-'}")
+
+
+def score(
+    poses: Annotated[Path, typer.Option(metavar="FILE", help="Predictions.")],
+    signal: Annotated[
+        str, typer.Option(help="auto, continuity, or one part of auto, such as jump.")
+    ] = "auto",
+    as_json: Json = False,
+) -> None:
+    """Score each frame of a predictions file, as CSV: higher is more likely wrong."""
+    with show.working():
+        from posepick.loop import inspecting
+
+        scored = inspecting.score(poses, signal=signal)
+    header = ("frame", "score", "reason", "source")
+    if as_json:
+        show.print_json([dict(zip(header, row, strict=True)) for row in _score_rows(scored)])
+        return
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(header)
+    writer.writerows((frame, value, *map(_as_text, texts)) for frame, value, *texts in _score_rows(scored))
+
+
+def _score_rows(scored: "list[Scored]") -> Iterator[tuple[int, float, str, str]]:
+    for each in scored:
+        for frame, value in zip(each.scores.frame.tolist(), each.scores.score.tolist(), strict=True):
+            source = each.images[frame] if each.images else each.video or ""
+            yield frame, float(f"{value:.7g}"), each.scores.reason(frame, each.skeleton), source
+
+
+def _as_text(cell: str) -> str:
+    """Keep a spreadsheet from running a name such as `=1+1`."""
+    return f"'{cell}" if cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
+
+
+def evaluate(
+    truth: Annotated[Path, typer.Option(metavar="FILE", help="Labels.")],
+    poses: Annotated[Path, typer.Option(metavar="FILE", help="Predictions.")],
+    partial: Partial = False,
+    as_json: Json = False,
+) -> None:
+    """Measure predictions against labels: AP, PCK, error, recall and precision."""
+    with show.working():
+        from posepick.loop import evaluating
+
+        result = evaluating.evaluate(truth, poses, partial=partial)
+    measures = result.measures.to_dict()
+    if as_json:
+        show.print_json(measures)
+    else:
+        keypoints = measures.pop("keypoints")
+        show.table(("measure", "value"), measures.items())
+        show.say("")
+        show.table(("keypoint", "error"), keypoints.items())
+    show.finish(result)

@@ -1,0 +1,18 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+PROJECT = Path("pose-project")
+_project = typer.Option("--project", "-p", metavar="DIR", help="The project folder.")
+
+ProjectFolder = Annotated[Path, _project]
+OptionalProject = Annotated[Path | None, _project]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON value.")]
+Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
+AllowMismatch = Annotated[
+    bool, typer.Option("--allow-mismatch", help="Use predictions whose frame count is not the video's.")
+]
+Partial = Annotated[bool, typer.Option("--partial", help="Some subjects in view may have no label.")]

@@ -1,0 +1,113 @@
+"""Results to standard output; progress, notes and errors to standard error."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+import os
+import re
+import sys
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import typer
+
+from posepick.core.errors import PosepickError, UsageError
+from posepick.core.progress import Listener, listening
+
+if TYPE_CHECKING:
+    from posepick.loop.outcome import Outcome
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def say(text: str, *, err: bool = False) -> None:
+    """Print a line. Control characters in users' text never reach the terminal."""
+    print(_CONTROL.sub("?", text), file=sys.stderr if err else sys.stdout, flush=True)
+
+
+@contextmanager
+def working() -> Iterator[None]:
+    """Show the block's progress, and turn a user's mistake into one message and an exit status."""
+    try:
+        with _bars() if sys.stderr.isatty() else _lines() as listener, listening(listener):
+            yield
+    except PosepickError as error:
+        say(f"Error: {error}", err=True)
+        raise typer.Exit(2 if isinstance(error, UsageError) else 1) from None
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        say(
+            f"Error: {where}{error.strerror or error}. Check the path, its permissions and the free space.",
+            err=True,
+        )
+        raise typer.Exit(1) from None
+
+
+@contextmanager
+def _bars() -> Iterator[Listener]:
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
+    columns = (
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        MofNCompleteColumn(),
+        TimeRemainingColumn(),
+    )
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bars:
+        bar, current = bars.add_task("Starting", total=None), ""
+
+        def listener(task: str, done: int, total: int) -> None:
+            nonlocal current
+            if task != current:
+                bars.reset(bar, description=_CONTROL.sub("?", current := task))
+            bars.update(bar, completed=done, total=total)
+
+        yield listener
+
+
+@contextmanager
+def _lines() -> Iterator[Listener]:
+    """For a log file: a line every ten seconds."""
+    last = time.monotonic()
+
+    def listener(task: str, done: int, total: int) -> None:
+        nonlocal last
+        if time.monotonic() - last > 10:
+            last = time.monotonic()
+            say(f"{task}: {done}/{total}", err=True)
+
+    yield listener
+
+
+def print_json(value: object) -> None:
+    def plain(thing: Any) -> object:
+        return os.fspath(thing) if isinstance(thing, os.PathLike) else dataclasses.asdict(thing)
+
+    print(json.dumps(value, default=plain, indent=2, allow_nan=False))
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    lines = [list(header), *([number(cell) for cell in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        say("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())
+
+
+def number(value: object) -> str:
+    return "-" if value is None else f"{value:.3g}" if isinstance(value, float) else str(value)
+
+
+def finish(outcome: Outcome) -> None:
+    """Tell the notes and the problems. A partial failure exits with status 1."""
+    for note in outcome.notes:
+        say(f"Note: {note}", err=True)
+    for problem in outcome.problems:
+        say(f"Error: {problem}", err=True)
+    if outcome.problems:
+        raise typer.Exit(1)

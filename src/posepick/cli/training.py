@@ -1,0 +1,62 @@
+"""The commands `train` and `predict`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from posepick.cli import show
+from posepick.cli.options import PROJECT, Json, ProjectFolder, Seed
+
+
+def train(
+    effort: Annotated[
+        Literal["quick", "thorough"],
+        typer.Option(help="quick takes seconds; thorough also tunes the backbone, and takes minutes."),
+    ] = "quick",
+    seed: Seed = 0,
+    backbone: Annotated[
+        str | None, typer.Option(help="A timm model's name, or a folder that holds one.")
+    ] = None,
+    start: Annotated[
+        Path | None, typer.Option(help="An earlier model, another project or a file of labels to start from.")
+    ] = None,
+    project: ProjectFolder = PROJECT,
+    as_json: Json = False,
+) -> None:
+    """Fit the project's model to its labels."""
+    with show.working():
+        from posepick.loop import training
+
+        result = training.train(effort=effort, seed=seed, backbone=backbone, start=start, project=project)
+    if as_json:
+        show.print_json(result)
+    else:
+        show.say(f"Trained on {result.labels} labelled frames in {result.seconds:.0f} s: {result.model}")
+    show.finish(result)
+
+
+def predict(
+    media: Annotated[
+        list[Path] | None, typer.Argument(help="Videos or folders. [default: all of the project's]")
+    ] = None,
+    draw: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Also write videos with the skeletons drawn on.")
+    ] = None,
+    project: ProjectFolder = PROJECT,
+    as_json: Json = False,
+) -> None:
+    """Run the project's model on every frame. If stopped, it resumes."""
+    with show.working():
+        from posepick.loop import predicting
+
+        result = predicting.predict(media or (), draw=draw, project=project)
+    if as_json:
+        show.print_json(result)
+    else:
+        show.say(
+            f"Predicted {result.frames} new frames. Get them with: posepick export FORMAT DEST --what predictions"
+        )
+        for video in result.videos:
+            show.say(str(video))
+    show.finish(result)

@@ -1,0 +1,70 @@
+"""The commands that look after a project."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from posepick.cli import show
+from posepick.cli.options import PROJECT, Json, ProjectFolder
+
+
+def skeleton(
+    use: Annotated[
+        str | None, typer.Argument(help="coco-17, mpii-16, lsp-14, hand-21, or a YAML or JSON file.")
+    ] = None,
+    add: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Add a keypoint.")] = None,
+    rename: Annotated[
+        tuple[str, str] | None, typer.Option(metavar="OLD NEW", help="Rename a keypoint.")
+    ] = None,
+    project: ProjectFolder = PROJECT,
+    as_json: Json = False,
+) -> None:
+    """Show or set the project's keypoints. Labels survive adding and renaming."""
+    with show.working():
+        from posepick.loop import upkeep
+
+        described = upkeep.skeleton(
+            use, add=add or (), rename=dict([rename] if rename else []), project=project
+        ).to_dict()
+    if as_json:
+        show.print_json(described)
+        return
+    show.say(f"keypoints: {', '.join(described['names'])}")
+    for kind in ("edges", "pairs"):
+        show.say(f"{kind}: {', '.join(' - '.join(link) for link in described[kind]) or 'none'}")
+
+
+def runs(
+    use: Annotated[str | None, typer.Option(metavar="RUN", help="Make this run the active one.")] = None,
+    project: ProjectFolder = PROJECT,
+    as_json: Json = False,
+) -> None:
+    """List the models whose predictions the project has, or switch between them."""
+    with show.working():
+        from posepick.loop import upkeep
+
+        found = upkeep.runs(use=use, project=project)
+    if as_json:
+        show.print_json(found)
+    else:
+        show.table(("run", "sources", ""), ((r.name, r.sources, "active" if r.active else "") for r in found))
+
+
+def relink(
+    places: Annotated[list[Path], typer.Argument(help="Videos, or folders to search.")],
+    project: ProjectFolder = PROJECT,
+    as_json: Json = False,
+) -> None:
+    """Find videos and image folders that have moved."""
+    with show.working():
+        from posepick.loop import upkeep
+
+        result = upkeep.relink(places, project=project)
+    if as_json:
+        show.print_json(result)
+    else:
+        show.say(f"Relinked {len(result.relinked)}.")
+        for path in result.relinked:
+            show.say(str(path))
+    show.finish(result)

@@ -1,0 +1,47 @@
+"""The audit sample: frames drawn at random from all footage, to grade models by.
+
+Every frame has a fixed random key, and the sample is the frames with the lowest keys. So it is uniform at
+any size, and a video added later catches up first, since its low keys are still undrawn.
+"""
+
+from zlib import crc32
+
+import numpy as np
+
+from posepick.project import Project, Queued, Source
+
+ENOUGH = 30
+"""Audit frames that give a useful interval. One pick in five is an audit frame until then, and one in ten after."""
+CLEARANCE = 15
+REASON = "audit frame, drawn at random: label it from scratch, so that it can grade the model"
+
+
+def share_of(project: Project, n: int) -> int:
+    """How many of the next `n` queued frames are audit frames."""
+    audit = project.frames.audit()
+    usable = sum(frame.state != "skipped" for frame in audit)
+    newest = max((source.stratum for source in project.sources.all()), default=0)
+    catching_up = len(audit) < 2 * newest
+    return n // (5 if usable < ENOUGH or catching_up else 10)
+
+
+def draw(project: Project, sources: list[Source], count: int, seed: int) -> list[Queued]:
+    """The next `count` frames of the sample, passing over those that the project already holds."""
+    if count == 0:
+        return []
+    with project.db.transaction():
+        salt = project.db.setting("audit_seed", seed)
+        project.db.set("audit_seed", salt)
+    lowest: list[tuple[float, int, Source]] = []
+    for source in sources:
+        keys = np.random.default_rng([salt, crc32(source.name.encode())]).random(source.frames)
+        keys[[f.frame for f in project.frames.of(source) if f.frame < source.frames]] = np.inf
+        frames = np.argpartition(keys, min(count, source.frames) - 1)[:count]
+        lowest += [(keys[frame], int(frame), source) for frame in frames if keys[frame] < np.inf]
+    lowest.sort(key=lambda entry: entry[0])
+    return [Queued(source, frame, REASON, audit=True) for _, frame, source in lowest[:count]]
+
+
+def clearance(frames: int, audit_frames: int) -> float:
+    """How far training picks keep from audit frames: less in short footage, so that a fifth is lost at most."""
+    return min(CLEARANCE, frames / (10 * max(audit_frames, 1)))

@@ -1,0 +1,86 @@
+"""The project's trained model at work on the project's frames."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from posepick import media, models
+from posepick.core.poses import Poses
+from posepick.models import Picture
+from posepick.project import Frame, Project, Run, Source
+
+PRELABELLED = 100
+"""Frames at the head of the queue that get a new model's predictions."""
+
+
+def feature_cache(project: Project) -> Path:
+    return project.file("cache/features")
+
+
+def source_pictures(project: Project, source: Source, frames: Iterable[int]) -> list[Picture]:
+    def load(frame: int) -> np.ndarray:
+        return project.sources.media(source).read(frame, raw=source.camera is not None)
+
+    return [Picture(f"{source.fingerprint}:{n}", partial(load, n), camera=source.camera) for n in frames]
+
+
+def kept_pictures(project: Project, frames: Iterable[Frame]) -> list[Picture]:
+    """From the project's own copies, which need no video."""
+    cameras = {source.id: source.camera for source in project.sources.all()}
+    return [
+        Picture(
+            media.fingerprint(frame.image),
+            partial(media.read_image, frame.image, raw=cameras[frame.source] is not None),
+            camera=cameras[frame.source],
+        )
+        for frame in frames
+    ]
+
+
+class Estimator:
+    """One training of the project's model. It is loaded, with PyTorch, only when first used."""
+
+    def __init__(self, project: Project, run: Run, model: models.Model | None = None) -> None:
+        self._project, self.run, self._model = project, run, model
+
+    @property
+    def model(self) -> models.Model:
+        if self._model is None:
+            assert self.run.model
+            self._model = models.load(self.run.model, feature_cache(self._project))
+        return self._model
+
+    def predict(self, pictures: Sequence[Picture], *, cache: bool = True) -> Poses:
+        """Under the run's keypoint names, which follow renames; the saved model's do not."""
+        return replace(self.model.predict(pictures, cache), skeleton=self.run.skeleton)
+
+    def guess(self, frames: Iterable[Frame]) -> None:
+        """Predict and store those of the frames that this run has not seen."""
+        runs, sources = self._project.runs, {source.id: source for source in self._project.sources.all()}
+        unseen = [
+            frame for frame in frames if runs.prediction(self.run, sources[frame.source], frame) is None
+        ]
+        if unseen:
+            poses = self.predict(kept_pictures(self._project, unseen))
+            runs.save_guesses(self.run, ((frame, poses.at(i)) for i, frame in enumerate(unseen)))
+
+
+def catch_up(project: Project, newest: Estimator | None = None) -> None:
+    """Pre-label the head of the queue, and have every kept model predict every audit frame.
+
+    All points of the learning curve are then measured on the same frames. Without PyTorch, do nothing.
+    """
+    trained = [run for run in project.runs.all() if run.model and run.model.is_dir()]
+    if not trained or not models.available():
+        return
+    if newest is None or newest.run.id != trained[-1].id:
+        newest = Estimator(project, trained[-1])
+    ours = {s.id for s in project.sources.all() if (run := project.runs.for_source(s)) and run.model}
+    queued = project.frames.in_state("queued", limit=PRELABELLED)
+    newest.guess(frame for frame in queued if not frame.audit and frame.source in ours)
+    audit = [frame for frame in project.frames.audit() if frame.state != "skipped"]
+    for estimator in (newest, *(Estimator(project, run) for run in trained[:-1])):
+        estimator.guess(audit)

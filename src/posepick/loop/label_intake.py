@@ -1,0 +1,165 @@
+"""Bringing labels in from a file without losing or undoing any that the project has."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from posepick import media
+from posepick.core.errors import PosepickError
+from posepick.core.geometry import Camera, nan_mean
+from posepick.core.poses import Poses, Visibility
+from posepick.core.progress import steps
+from posepick.formats.model import Clip, PoseFile
+from posepick.loop.placing import Place
+from posepick.project import Frame, Label, Project
+
+UNMOVED = 0.05
+"""Pixels by which a tool's rounding may shift a point that nobody touched."""
+_WITHOUT_FLAGS = {"deeplabcut", "lightning-pose", "sleap"}
+
+
+@dataclass(frozen=True)
+class LabelRules:
+    accept_untouched: bool = False
+    """Count pre-labels that come back unchanged as labels."""
+    overwrite: bool = False
+    """Take the file's label even where the project has a later correction of it."""
+    complete: bool = False
+    """Where the file does not say, every subject in view is labelled."""
+
+
+def same_points(a: Poses, b: Poses) -> bool:
+    """Whether two sets of subjects have their points in the same places, in any order of subjects."""
+    a, b = (poses[poses.placed.any(axis=1)] for poses in (a, b))
+    if len(a) != len(b):
+        return False
+    alike = np.isclose(a.xy[:, None], b.xy[None], rtol=0, atol=UNMOVED, equal_nan=True).all(axis=(2, 3))
+    return bool(alike.any(axis=0).all() and alike.any(axis=1).all())
+
+
+def take_labels(
+    project: Project, file: PoseFile, clip: Clip, poses: Poses, places: dict[int, Place], rules: LabelRules
+) -> Counter[str]:
+    """Store a clip's labels, and count its frames by what became of them."""
+    tally = Counter({"unplaced": len(clip.frames) - len(places)})
+    stated = {} if clip.complete is None else dict(zip(clip.frames.tolist(), clip.complete, strict=True))
+    wanted: dict[tuple[int, int], tuple[Place, Poses, bool]] = {}
+    for row, place in places.items():
+        subjects, complete = poses.at(row), bool(stated.get(row, rules.complete))
+        if not subjects.placed.any() and (len(subjects) or not complete):
+            tally["blank"] += 1
+            continue
+        if (key := (place.source.id, place.frame)) in wanted:
+            raise PosepickError(
+                f"{file.path} labels frame {place.frame} of {place.source.path} twice. Keep one of the two."
+            )
+        if (camera := clip.tags.get(row, {}).get("camera")) and not place.source.camera:
+            lens = Camera(**camera) if isinstance(camera, dict) else camera
+            assert isinstance(lens, Camera)
+            place = replace(place, source=project.sources.set_camera(place.source, lens))
+        wanted[key] = place, subjects, complete
+    for key in steps(sorted(wanted), "Copying labelled images", len(wanted)):
+        place = wanted[key][0]
+        if project.frames.find(place.source, place.frame) is None:
+            project.frames.keep_image(place.source, place.frame, _pixels(project, place))
+    with project.db.transaction():
+        for place, subjects, complete in wanted.values():
+            frame = project.frames.ensure(place.source, place.frame)
+            tally[_take(project, file, frame, subjects, complete, clip.complete is not None, rules)] += 1
+    return tally
+
+
+def _pixels(project: Project, place: Place) -> np.ndarray:
+    depth = place.source.camera is not None
+    if place.image:
+        return media.read_image(place.image, raw=depth)
+    return project.sources.media(place.source).read(place.frame, raw=depth)
+
+
+def _take(
+    project: Project,
+    file: PoseFile,
+    frame: Frame,
+    poses: Poses,
+    complete: bool,
+    stated: bool,
+    rules: LabelRules,
+) -> str:
+    origin = Path(file.path).resolve().as_posix()
+    history = project.frames.history(frame)
+    flagless = file.format in _WITHOUT_FLAGS
+
+    def says_the_same(label: Label) -> bool:
+        return _equal(_carried_over(poses, label.poses, flagless), label.poses) and (
+            complete == label.complete or flagless or not (stated or rules.complete)
+        )
+
+    if history and says_the_same(history[-1]):
+        return "unchanged"
+    if not rules.accept_untouched and any(
+        _untouched(poses, sent) for sent in project.frames.handed_off(frame)
+    ):
+        return "untouched"
+    if history and not rules.overwrite:
+        # An old version counts as news only if this same file has since said something else.
+        from_file = [label for label in history if label.origin == origin]
+        if any(map(says_the_same, from_file[-1:] or history)):
+            return "outdated"
+    if history:
+        poses = _carried_over(poses, history[-1].poses, flagless)
+        complete = complete if stated or rules.complete else history[-1].complete
+    project.frames.save_label(frame, poses, complete=complete, origin=origin, base=frame.label)
+    return "changed" if history else "added"
+
+
+def _untouched(poses: Poses, sent: Poses) -> bool:
+    newly_occluded = (poses.visibility == Visibility.OCCLUDED).sum() > (
+        sent.visibility == Visibility.OCCLUDED
+    ).sum()
+    return same_points(poses, sent) and not newly_occluded
+
+
+def _equal(a: Poses, b: Poses) -> bool:
+    """For `a` carried over from `b`, whose subjects then come in the same order."""
+
+    def facts(poses: Poses) -> list[object]:
+        return [[r[key] for key in ("visibility", "track", "category", "crowd")] for r in poses.to_records()]
+
+    return facts(a) == facts(b) and all(
+        np.allclose(ours, theirs, rtol=0, atol=UNMOVED, equal_nan=True)
+        for ours, theirs in ((a.with_dims(3).points, b.with_dims(3).points), (a.box, b.box))
+    )
+
+
+def _carried_over(new: Poses, old: Poses, flagless: bool) -> Poses:
+    """The new label, with what the old one knew and the new one's file has no way to say."""
+    apart = np.nan_to_num(nan_mean(np.linalg.norm(new.xy[:, None] - old.xy[None], axis=-1), 2), nan=1e6)
+    from scipy.optimize import linear_sum_assignment
+
+    partner = dict(zip(*linear_sum_assignment(apart), strict=True))
+    records, earlier = (
+        new.with_dims(max(new.dims, old.dims)).to_records(),
+        old.with_dims(max(new.dims, old.dims)).to_records(),
+    )
+    for i, j in partner.items():
+        record, was = records[i], earlier[j]
+        kept = new.visibility[i] == Visibility.UNLABELLED
+        unmoved = np.isclose(new.xy[i], old.xy[j], rtol=0, atol=UNMOVED, equal_nan=True).all(axis=1)
+        for k in np.flatnonzero(kept | (unmoved & flagless)):
+            record["points"][k], record["visibility"][k] = was["points"][k], was["visibility"][k]
+        if (unmoved | kept).all():
+            # Files must often give a box, a class or an identity, and then make one up.
+            record |= {key: was[key] for key in ("box", "area") if flagless or was[key] is None}
+            record |= {key: was[key] for key in ("track", "category", "crowd") if flagless}
+        for key in ("track", "category", "box", "area"):
+            record[key] = was[key] if record[key] is None else record[key]
+    ordered = [records[i] for i in sorted(range(len(records)), key=lambda i: partner.get(i, len(earlier)))]
+    # Subjects with no point, such as COCO's crowds, cannot go through a flagless file at all.
+    lost = [
+        was
+        for j, was in enumerate(earlier)
+        if flagless and j not in partner.values() and not old.placed[j].any()
+    ]
+    return Poses.from_records(new.skeleton, 0, ordered + lost)

@@ -1,0 +1,157 @@
+"""`train`: fit the project's model to its labels."""
+
+import time
+import uuid
+from dataclasses import dataclass
+from pathlib import Path
+from typing import get_args
+
+from posepick import models
+from posepick.core.errors import PosepickError, UsageError
+from posepick.core.skeleton import Skeleton
+from posepick.loop.estimator import Estimator, catch_up, feature_cache, kept_pictures
+from posepick.loop.intake import Imported, Intake
+from posepick.loop.outcome import Outcome, PathLike
+from posepick.models import Effort, Example
+from posepick.models.base import MANIFEST
+from posepick.project import DEFAULT_PROJECT, Project
+from posepick.project.database import FILE_NAME
+
+CURVE_STEP = 1.3
+"""An earlier model is kept for the learning curve if it has this many times the labels of the one before."""
+
+
+@dataclass(kw_only=True)
+class Trained(Outcome):
+    run: str
+    labels: int
+    seconds: float
+    model: Path
+
+
+def train(
+    *,
+    effort: Effort = "quick",
+    seed: int = 0,
+    backbone: str | None = None,
+    start: PathLike | None = None,
+    project: PathLike = DEFAULT_PROJECT,
+) -> Trained:
+    """Fit the model to every label but the audit frames'. The last model stays in use until this one is whole.
+
+    `start` is an earlier model, another project or a file of labels to learn from first. Later trainings
+    keep to the same `backbone` and `start`.
+    """
+    if effort not in get_args(Effort) or seed < 0:
+        raise UsageError("--effort must be quick or thorough, and --seed 0 or more.")
+    began = time.perf_counter()
+    with Project(project) as store:
+        recipe = store.db.setting("training", {})
+        if backbone:
+            recipe = {"backbone": str(Path(backbone).resolve()) if Path(backbone).is_dir() else backbone}
+        if start:
+            recipe["start"] = _keep_start(store, Path(start), recipe, effort, seed)
+        run = fit(store, effort=effort, seed=seed, recipe=recipe).run
+        assert run.model
+        outcome = Trained(
+            run=run.name, labels=run.labels or 0, seconds=time.perf_counter() - began, model=run.model
+        )
+        if (active := store.runs.active()) and not active.model:
+            outcome.notes.append(
+                f"Picks and pre-labels still come from {active.name}. To switch: posepick runs --use model"
+            )
+    return outcome
+
+
+def examples_of(project: Project, skeleton: Skeleton) -> list[Example]:
+    """Every training label, in order of source and frame."""
+    labelled = project.frames.labelled()
+    pictures = kept_pictures(project, (frame for frame, _ in labelled))
+    return [
+        Example(picture, label.poses.with_skeleton(skeleton), label.complete)
+        for picture, (_, label) in zip(pictures, labelled, strict=True)
+    ]
+
+
+def fitted(
+    project: Project,
+    skeleton: Skeleton,
+    examples: list[Example],
+    *,
+    effort: Effort = "quick",
+    seed: int = 0,
+    recipe: dict[str, str] | None = None,
+) -> models.Model:
+    """A model made the project's way, and not stored."""
+    recipe = project.db.setting("training", {}) if recipe is None else recipe
+    cache = feature_cache(project)
+    start = models.load(project.file(recipe["start"]), cache) if "start" in recipe else None
+    if start and not examples and start.skeleton.names == skeleton.names:
+        return start
+    if not examples:
+        raise PosepickError(
+            f"{project.home} has no labels to train on; audit frames do not count. "
+            "Label some with `posepick label`, or bring yours with `posepick import`."
+        )
+    model = models.create(skeleton, backbone=recipe.get("backbone", models.DEFAULT_BACKBONE), cache_dir=cache)
+    model.fit(examples, seed=seed, effort=effort, start=start)
+    return model
+
+
+def fit(
+    project: Project, *, effort: Effort = "quick", seed: int = 0, recipe: dict[str, str] | None = None
+) -> Estimator:
+    """Train and store a model, and bring pre-labels and audit predictions up to date."""
+    with project.db.transaction():
+        stamp, skeleton = project.frames.training_stamp(), project.need_skeleton()
+    examples = examples_of(project, skeleton)
+    model = fitted(project, skeleton, examples, effort=effort, seed=seed, recipe=recipe)
+    estimator = Estimator(project, project.runs.add_model(skeleton, len(examples), stamp, model.save), model)
+    if recipe is not None:
+        project.db.set("training", recipe)
+    _thin_out(project)
+    catch_up(project, estimator)
+    return estimator
+
+
+def _thin_out(project: Project) -> None:
+    """Delete earlier models that add nothing to the learning curve and have predicted no video."""
+    sources, kept = project.sources.all(), 0
+    # The last but one stays too: a pick or a prediction may still be using it.
+    for run in [run for run in project.runs.all() if run.model][:-2]:
+        if (run.labels or 0) >= CURVE_STEP * kept or any(project.runs.predictions(run, s) for s in sources):
+            kept = max(run.labels or 0, 1)
+        else:
+            project.runs.remove_model(run)
+
+
+def _keep_start(project: Project, path: Path, recipe: dict[str, str], effort: Effort, seed: int) -> str:
+    """Put the model to start from into the project, so that it stays when `path` goes."""
+    cache = feature_cache(project)
+    if (path / FILE_NAME).is_file():
+        with Project(path) as other:
+            run = other.runs.model()
+        if run is None or run.model is None:
+            raise PosepickError(f"{path} has no model. Train one there first.")
+        model = models.load(run.model, cache)
+    elif (path / MANIFEST).is_file():
+        model = models.load(path, cache)
+    else:
+        with Project.rehearsal(project.file("cache/no-project")) as scratch:
+            found = Imported()
+            Intake(scratch, found).add_all(
+                [path / "labels.json" if (path / "labels.json").is_file() else path]
+            )
+            if found.problems or not found.added:
+                raise found.fail(f"{path} is neither a model, a project nor a file of labels.")
+            skeleton = project.skeleton or scratch.need_skeleton()
+            plain = {key: value for key, value in recipe.items() if key != "start"}
+            model = fitted(
+                project, skeleton, examples_of(scratch, skeleton), effort=effort, seed=seed, recipe=plain
+            )
+    if project.skeleton is None:
+        project.set_skeleton(model.skeleton)
+    folder = f"models/start-{uuid.uuid4().hex}"
+    project.file(folder).mkdir(parents=True)
+    model.save(project.file(folder))
+    return folder

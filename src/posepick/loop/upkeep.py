@@ -1,0 +1,104 @@
+"""`relink`, `runs` and `skeleton`: looking after a project."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from posepick import media
+from posepick.core.presets import load_skeleton
+from posepick.core.skeleton import Skeleton
+from posepick.loop.outcome import Outcome, PathLike, counted, paths_of
+from posepick.project import DEFAULT_PROJECT, Project, Source
+from posepick.project.runs import OWN_MODEL
+
+
+@dataclass(kw_only=True)
+class Relinked(Outcome):
+    relinked: list[Path] = field(default_factory=list)
+
+
+def relink(places: PathLike | Iterable[PathLike], *, project: PathLike = DEFAULT_PROJECT) -> Relinked:
+    """Find moved videos and image folders in and under `places`, by content, and restore lost frame images."""
+    outcome = Relinked()
+    with Project(project) as store:
+        lost = {source.id: source for source in store.sources.all() if not _in_place(source)}
+        for path in (found for place in paths_of(places) for found in media.find_media(place)):
+            if not lost:
+                break
+            source = store.sources.find(path) or next((s for s in lost.values() if _grown(s, path)), None)
+            if source and lost.pop(source.id, None):
+                outcome.relinked.append(store.sources.relink(source, path).path)
+        outcome.problems += [f"{s.path} was not found. Name the folder that holds it." for s in lost.values()]
+        for source in store.sources.all():
+            gone = {
+                f.frame: f
+                for f in store.frames.of(source)
+                if f.frame < source.frames and not f.image.exists()
+            }
+            if gone and source.id not in lost:
+                for frame, pixels in store.sources.media(source).read_many(
+                    gone, raw=source.camera is not None
+                ):
+                    media.save_png(pixels, gone[frame].image)
+                outcome.notes.append(f"Restored {counted(len(gone), 'image')} from {source.path}.")
+    return outcome
+
+
+def _in_place(source: Source) -> bool:
+    return source.path.exists() and media.fingerprint(source.path) == source.fingerprint
+
+
+def _grown(source: Source, path: Path) -> bool:
+    """Whether `path` is the source's folder with more images in it."""
+    return (
+        not source.is_video
+        and path.name == source.path.name
+        and all((path / n).exists() for n in source.files)
+    )
+
+
+@dataclass(frozen=True)
+class RunInfo:
+    name: str
+    active: bool
+    sources: int
+    """How many sources it has stored predictions for."""
+
+
+def runs(*, use: str | None = None, project: PathLike = DEFAULT_PROJECT) -> list[RunInfo]:
+    """List the runs, after making `use` the active one. The project's own newest model is named `model`."""
+    with Project(project) as store:
+        if use is not None:
+            store.runs.use(store.runs.named(use))
+        sources, active, newest = store.sources.all(), store.runs.active(), store.runs.model()
+        return [
+            RunInfo(
+                OWN_MODEL if run.model else run.name,
+                run == active,
+                sum(store.runs.predictions(run, source) is not None for source in sources),
+            )
+            for run in store.runs.all()
+            if not run.model or run == newest
+        ]
+
+
+def skeleton(
+    use: Skeleton | PathLike | None = None,
+    *,
+    add: Iterable[str] = (),
+    rename: Mapping[str, str] | None = None,
+    project: PathLike = DEFAULT_PROJECT,
+) -> Skeleton:
+    """The project's skeleton, after setting it to `use` (a preset's name or a file), renaming and adding."""
+    chosen = use if use is None or isinstance(use, Skeleton) else load_skeleton(Path(use))
+    added = list(add)
+    with Project(project, create=bool(chosen or added)) as store, store.db.transaction():
+        if chosen:
+            store.set_skeleton(chosen)
+        for old, new in (rename or {}).items():
+            store.rename_keypoint(old, new)
+        if added:
+            store.set_skeleton(
+                store.skeleton.extended(added) if store.skeleton else Skeleton.from_names(added)
+            )
+        return store.need_skeleton()

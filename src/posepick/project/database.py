@@ -1,0 +1,106 @@
+"""The SQLite file: its format version, transactions and settings."""
+
+import json
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from posepick.core.errors import PosepickError
+from posepick.core.files import replacing
+
+FILE_NAME = "posepick.sqlite"
+FORMAT_VERSION = 1
+
+
+def create(path: Path) -> None:
+    """Make an empty database, unless another process just has. It appears whole or not at all."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(path.parent / "cache" / "create.lock"):
+        if not path.exists():
+            with replacing(path) as scratch, closing(sqlite3.connect(scratch)) as new:
+                schema = (files(__package__) / "schema.sql").read_text("utf-8")
+                new.executescript(f"BEGIN; {schema} PRAGMA user_version = {FORMAT_VERSION}; COMMIT;")
+
+
+class Database:
+    """One connection, for one thread at a time."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with self._explained():
+            self._link = sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
+        self._link.row_factory = sqlite3.Row
+        version = self.value("PRAGMA user_version")
+        if version != FORMAT_VERSION:
+            self.close()
+            if version > FORMAT_VERSION:
+                raise PosepickError(f"{path} has format {version}, from a newer posepick. Upgrade posepick.")
+            raise PosepickError(f"{path} is not a posepick project. Restore it, or choose another with -p.")
+        # A rollback journal, since write-ahead logs are unsafe on the network disks that labs use.
+        self.run("PRAGMA synchronous = EXTRA")
+        self.run("PRAGMA foreign_keys = ON")
+
+    def close(self) -> None:
+        self._link.close()
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
+            raise
+        except sqlite3.DatabaseError as error:
+            raise PosepickError(
+                f"Cannot use {self.path}: {error}. Check that the disk has room and the folder can be "
+                "written; if the file is damaged, restore it from a backup."
+            ) from error
+
+    def rows(self, sql: str, *values: object) -> list[sqlite3.Row]:
+        with self._explained():
+            return self._link.execute(sql, values).fetchall()
+
+    def value(self, sql: str, *values: object) -> Any:
+        """The first column of the first row, or None."""
+        rows = self.rows(sql, *values)
+        return rows[0][0] if rows else None
+
+    def run(self, sql: str, *values: object) -> None:
+        self.rows(sql, *values)
+
+    def insert(self, table: str, **columns: object) -> int:
+        marks = ", ".join("?" * len(columns))
+        self.run(f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({marks})", *columns.values())
+        return int(self.value("SELECT last_insert_rowid()"))
+
+    def update(self, table: str, row: int, **columns: object) -> None:
+        changes = ", ".join(f"{name} = ?" for name in columns)
+        self.run(f"UPDATE {table} SET {changes} WHERE id = ?", *columns.values(), row)
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """All of the block's writes reach the disk, or none. An inner block joins the outer one."""
+        if self._link.in_transaction:
+            yield
+            return
+        self.run("BEGIN IMMEDIATE")
+        try:
+            yield
+            self.run("COMMIT")
+        finally:
+            self._link.rollback()
+
+    def setting(self, key: str, default: Any = None) -> Any:
+        stored = self.value("SELECT value FROM settings WHERE key = ?", key)
+        return default if stored is None else json.loads(stored)
+
+    def set(self, key: str, value: object) -> None:
+        self.run("INSERT OR REPLACE INTO settings VALUES (?, ?)", key, json.dumps(value))
+
+    def copy_to(self, path: Path) -> None:
+        with self._explained(), closing(sqlite3.connect(path)) as copy:
+            self._link.backup(copy)

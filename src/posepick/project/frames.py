@@ -1,0 +1,245 @@
+"""Queued, skipped and labelled frames, with their images and the history of their labels."""
+
+from __future__ import annotations
+
+import json
+import sqlite3
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+from posepick.core.errors import PosepickError
+from posepick.core.poses import Poses
+from posepick.core.skeleton import Skeleton
+from posepick.project.sources import Source
+
+if TYPE_CHECKING:
+    from posepick.project.store import Project
+
+State = Literal["queued", "labelled", "skipped"]
+
+
+class Conflict(PosepickError):
+    """The frame's label changed after the caller last saw it."""
+
+
+@dataclass(frozen=True)
+class Frame:
+    """A frame that the project holds an image of. `id` never changes, and rises along the queue."""
+
+    id: int
+    source: int
+    frame: int
+    file: str | None
+    image: Path
+    size: tuple[int, int]
+    state: State
+    audit: bool
+    score: float | None
+    reason: str | None
+    suspects: list[tuple[int, int]]
+    """(subject, keypoint) in the prediction of `run`."""
+    run: int | None
+    label: int | None
+    """The id of its current label."""
+
+
+@dataclass(frozen=True)
+class Label:
+    id: int
+    created: float
+    origin: str
+    complete: bool
+    poses: Poses
+
+
+@dataclass(frozen=True)
+class Queued:
+    """Why a frame is to be labelled."""
+
+    source: Source
+    frame: int
+    reason: str
+    score: float = 0.0
+    suspects: Sequence[tuple[int, int]] = ()
+    strategy: str | None = None
+    run: int | None = None
+    audit: bool = False
+
+
+class Frames:
+    def __init__(self, project: Project) -> None:
+        self._project, self._db = project, project.db
+
+    def _from(self, row: sqlite3.Row) -> Frame:
+        return Frame(
+            row["id"],
+            row["source"],
+            row["frame"],
+            row["file"],
+            self._project.file(row["image"]),
+            (row["width"], row["height"]),
+            row["state"],
+            bool(row["audit"]),
+            row["score"],
+            row["reason"],
+            [(subject, point) for subject, point in json.loads(row["suspects"])],
+            row["run"],
+            row["label"],
+        )
+
+    def _where(self, condition: str, *values: object) -> list[Frame]:
+        return [self._from(row) for row in self._db.rows(f"SELECT * FROM frames WHERE {condition}", *values)]
+
+    def get(self, frame: int) -> Frame | None:
+        return next(iter(self._where("id = ?", frame)), None)
+
+    def find(self, source: Source, frame: int) -> Frame | None:
+        return next(iter(self._where("source = ? AND frame = ?", source.id, frame)), None)
+
+    def in_state(self, state: State, *, after: int = 0, limit: int = -1) -> list[Frame]:
+        """Frames in queue order, from the first whose id is above `after`."""
+        return self._where("state = ? AND id > ? ORDER BY id LIMIT ?", state, after, limit)
+
+    def of(self, source: Source) -> list[Frame]:
+        return self._where("source = ? ORDER BY frame", source.id)
+
+    def audit(self) -> list[Frame]:
+        return self._where("audit ORDER BY id")
+
+    def count(self, state: State) -> int:
+        return int(self._db.value("SELECT count(*) FROM frames WHERE state = ?", state))
+
+    def keep_image(self, source: Source, frame: int, pixels: np.ndarray) -> None:
+        """Save the project's own copy of a frame. Do this before queueing or labelling it."""
+        from posepick.media import save_png
+
+        if self.find(source, frame) is None:
+            save_png(pixels, self._project.file(self._image_name(source, frame)))
+
+    @staticmethod
+    def _image_name(source: Source, frame: int) -> str:
+        return f"images/{source.name}/{source.file_of(frame) or f'{frame:06d}'}.png"
+
+    def _add(self, source: Source, frame: int, **columns: object) -> Frame:
+        from posepick.media import image_size
+
+        image = self._image_name(source, frame)
+        width, height = image_size(self._project.file(image))
+        row = self._db.insert(
+            "frames",
+            source=source.id,
+            frame=frame,
+            file=source.file_of(frame),
+            image=image,
+            width=width,
+            height=height,
+            state="queued",
+            **columns,
+        )
+        return self._where("id = ?", row)[0]
+
+    def ensure(self, source: Source, frame: int) -> Frame:
+        """The frame's record, made if it has none. Call it in the transaction that labels the frame."""
+        return self.find(source, frame) or self._add(source, frame)
+
+    def queue(self, wanted: Iterable[Queued]) -> list[Frame]:
+        """Add frames to the end of the queue, leaving out any that the project already holds."""
+        with self._db.transaction():
+            return [
+                self._add(
+                    entry.source,
+                    entry.frame,
+                    audit=entry.audit,
+                    strategy=entry.strategy,
+                    score=entry.score,
+                    reason=entry.reason,
+                    suspects=json.dumps([[int(i), int(k)] for i, k in entry.suspects]),
+                    run=entry.run,
+                )
+                for entry in wanted
+                if self.find(entry.source, entry.frame) is None
+            ]
+
+    def skip(self, frame: Frame, skipped: bool = True) -> None:
+        """Take a frame off the queue for good, or put it back. A labelled frame stays labelled."""
+        state = "skipped" if skipped else "queued"
+        self._db.run("UPDATE frames SET state = ? WHERE id = ? AND label IS NULL", state, frame.id)
+
+    def save_label(self, frame: Frame, poses: Poses, *, complete: bool, origin: str, base: int | None) -> int:
+        """Add a label and return its id once it is on disk. `base` is the label that it was made from.
+
+        No subject in a complete frame says that the frame is empty.
+        """
+        if not poses.placed.any() and (len(poses) or not complete):
+            raise PosepickError("The label has no point. Place one, or mark the frame as empty.")
+        with self._db.transaction():
+            if self._db.value("SELECT label FROM frames WHERE id = ?", frame.id) != base:
+                raise Conflict(f"Frame {frame.frame} was labelled elsewhere in the meantime.")
+            subjects = self.encode(poses, with_confidence=False)
+            label = self._db.insert(
+                "labels",
+                frame=frame.id,
+                created=time.time(),
+                origin=origin,
+                complete=complete,
+                subjects=subjects,
+            )
+            self._db.update("frames", frame.id, label=label, state="labelled")
+        return label
+
+    def encode(self, poses: Poses, *, with_confidence: bool = True) -> str:
+        records = poses.with_skeleton(self._project.need_skeleton()).to_records()
+        dropped = () if with_confidence else ("confidence", "score")
+        return json.dumps([{k: v for k, v in record.items() if k not in dropped} for record in records])
+
+    @staticmethod
+    def _label(row: sqlite3.Row, skeleton: Skeleton, frame: int) -> Label:
+        poses = Poses.from_records(skeleton, frame, json.loads(row["subjects"]))
+        return Label(row["id"], row["created"], row["origin"], bool(row["complete"]), poses)
+
+    def history(self, frame: Frame) -> list[Label]:
+        """Every label that the frame has had, oldest first; the last is the current one."""
+        rows = self._db.rows("SELECT * FROM labels WHERE frame = ? ORDER BY id", frame.id)
+        return [self._label(row, self._project.need_skeleton(), frame.frame) for row in rows]
+
+    def labelled(self, *, audit: bool = False, source: Source | None = None) -> list[tuple[Frame, Label]]:
+        """The frames to train on, or the audit frames, each with its current label."""
+        skeleton = self._project.skeleton
+        if skeleton is None:
+            return []
+        condition = "label IS NOT NULL AND audit = ?" + (f" AND source = {source.id}" if source else "")
+        found = []
+        for frame in self._where(f"{condition} ORDER BY source, frame", audit):
+            row = self._db.rows("SELECT * FROM labels WHERE id = ?", frame.label)[0]
+            found.append((frame, self._label(row, skeleton, frame.frame)))
+        return found
+
+    def training_stamp(self) -> int:
+        """Rises whenever a label to train on is added or changed."""
+        return int(self._db.value("SELECT max(label) FROM frames WHERE NOT audit") or 0)
+
+    def hand_off(self, sent: Iterable[tuple[Frame, Poses]], *, trains: bool) -> None:
+        """Record pre-labels that go to another tool. `trains`: it trains on whatever is labelled in it."""
+        with self._db.transaction():
+            for frame, poses in sent:
+                subjects = self.encode(poses)
+                self._db.insert(
+                    "handoffs", frame=frame.id, created=time.time(), trains=trains, subjects=subjects
+                )
+
+    def handed_off(self, frame: Frame) -> list[Poses]:
+        rows = self._db.rows("SELECT DISTINCT subjects FROM handoffs WHERE frame = ?", frame.id)
+        return [
+            Poses.from_records(self._project.need_skeleton(), frame.frame, json.loads(r[0])) for r in rows
+        ]
+
+    def exposed_before(self, moment: float) -> set[int]:
+        """The frames that an outside model from that moment may have been trained on."""
+        return {
+            row[0] for row in self._db.rows("SELECT frame FROM handoffs WHERE trains AND created < ?", moment)
+        }

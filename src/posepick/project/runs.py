@@ -1,0 +1,249 @@
+"""Model runs: whose predictions the project has for each source, and which are in use."""
+
+from __future__ import annotations
+
+import json
+import shutil
+import sqlite3
+import time
+import uuid
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from posepick.core.errors import UsageError
+from posepick.core.poses import Poses
+from posepick.core.skeleton import Skeleton
+from posepick.project.frames import Frame
+from posepick.project.predictions import Predictions
+from posepick.project.sources import Source
+
+if TYPE_CHECKING:
+    from posepick.project.store import Project
+
+OWN_MODEL = "model"
+"""The name that stands for the newest training of the project's own model."""
+
+
+@dataclass(frozen=True)
+class Run:
+    id: int
+    name: str
+    maker: str
+    skeleton: Skeleton
+    created: float
+    model: Path | None
+    """The folder of the trained model; None for imported predictions."""
+    labels: int | None
+    stamp: int | None
+
+
+class Runs:
+    def __init__(self, project: Project) -> None:
+        self._project, self._db = project, project.db
+
+    def _from(self, row: sqlite3.Row) -> Run:
+        skeleton = Skeleton.from_names(**json.loads(row["skeleton"]))
+        model = self._project.file(row["model"]) if row["model"] else None
+        return Run(
+            row["id"], row["name"], row["maker"], skeleton, row["created"], model, row["labels"], row["stamp"]
+        )
+
+    def _first(self, clause: str, *values: object) -> Run | None:
+        rows = self._db.rows(f"SELECT runs.* FROM runs {clause} LIMIT 1", *values)
+        return self._from(rows[0]) if rows else None
+
+    def all(self) -> list[Run]:
+        return [self._from(row) for row in self._db.rows("SELECT * FROM runs ORDER BY id")]
+
+    def model(self) -> Run | None:
+        """The newest training of the project's own model."""
+        return self._first("WHERE model IS NOT NULL ORDER BY id DESC")
+
+    def active(self) -> Run | None:
+        return self._first("WHERE id = ?", self._db.setting("active_run")) or self.model()
+
+    def named(self, name: str) -> Run:
+        run = self.model() if name == OWN_MODEL else self._first("WHERE name = ? AND model IS NULL", name)
+        if run is None:
+            names = dict.fromkeys(OWN_MODEL if run.model else run.name for run in self.all())
+            raise UsageError(f"There is no run {name!r}. The project has: {', '.join(names) or 'none yet'}.")
+        return run
+
+    def use(self, run: Run) -> None:
+        self._db.set("active_run", OWN_MODEL if run.model else run.id)
+
+    def for_source(self, source: Source) -> Run | None:
+        """The active run. Where that has nothing for the source: the newest imported one, or else the model."""
+        chosen = self._db.setting("active_run")
+        if chosen == OWN_MODEL:
+            return self.model()
+        covering = (
+            "JOIN predictions ON run = id WHERE source = ? AND model IS NULL ORDER BY id = ? DESC, id DESC"
+        )
+        return self._first(covering, source.id, chosen) or self.model()
+
+    def _add(self, maker: str, skeleton: Skeleton, **columns: object) -> Run:
+        used = {OWN_MODEL} | {row["name"] for row in self._db.rows("SELECT name FROM runs")}
+        name = next(n for n in (maker if i == 1 else f"{maker}-{i}" for i in count(1)) if n not in used)
+        described = json.dumps(skeleton.to_dict())
+        row = self._db.insert(
+            "runs", name=name, maker=maker, skeleton=described, created=time.time(), **columns
+        )
+        return self._from(self._db.rows("SELECT * FROM runs WHERE id = ?", row)[0])
+
+    def predictions(self, run: Run, source: Source) -> Predictions | None:
+        folder = self._db.value(
+            "SELECT folder FROM predictions WHERE run = ? AND source = ?", run.id, source.id
+        )
+        if folder is None or not self._project.file(folder).is_dir():
+            return None
+        return Predictions(self._project.file(folder), run.skeleton, self._project.need_skeleton())
+
+    def stored(self, source: Source, run: Run | None = None) -> tuple[Run, Predictions] | None:
+        """A run's predictions for a whole source. For the project's model, those of its newest run with any."""
+        run = run or self.for_source(source)
+        for candidate in self._and_earlier(run) if run else ():
+            if found := self.predictions(candidate, source):
+                return candidate, found
+        return None
+
+    def _and_earlier(self, run: Run) -> list[Run]:
+        return [r for r in reversed(self.all()) if r.model and r.id <= run.id] if run.model else [run]
+
+    def imported_from(self, fingerprint: str, source: Source | None = None) -> Run | None:
+        """The run that already holds this file, for `source` or for any."""
+        for row in self._db.rows(
+            "SELECT run, source, folder FROM predictions WHERE fingerprint = ?", fingerprint
+        ):
+            if (source is None or source.id == row["source"]) and self._project.file(row["folder"]).is_dir():
+                return self._first("WHERE id = ?", row["run"])
+        return None
+
+    def add_imported(
+        self,
+        source: Source,
+        maker: str,
+        fingerprint: str,
+        skeleton: Skeleton,
+        fill: Callable[[Predictions], None],
+    ) -> Run:
+        """Store a file's predictions, which `fill` appends, in the first run of that model that has room.
+
+        The project's first imported run becomes the active one.
+        """
+        folder = self._filled(skeleton, fill)
+        with self._db.transaction():
+            self._db.run(
+                "DELETE FROM predictions WHERE source = ? AND fingerprint = ?", source.id, fingerprint
+            )
+            taken = {
+                row[0] for row in self._db.rows("SELECT run FROM predictions WHERE source = ?", source.id)
+            }
+            fitting = (
+                run
+                for run in self.all()
+                if (run.maker, run.skeleton.names, run.model) == (maker, skeleton.names, None)
+                and run.id not in taken
+            )
+            run = next(fitting, None) or self._add(maker, skeleton)
+            self._db.insert(
+                "predictions", run=run.id, source=source.id, folder=folder, fingerprint=fingerprint
+            )
+            if self._db.setting("active_run") is None:
+                self.use(run)
+        return run
+
+    def _filled(self, skeleton: Skeleton, fill: Callable[[Predictions], None]) -> str:
+        folder = f"predictions/{uuid.uuid4().hex}"
+        path = self._project.file(folder)
+        path.mkdir(parents=True)
+        try:
+            fill(Predictions(path, skeleton, skeleton))
+        except BaseException:
+            shutil.rmtree(path)
+            raise
+        return folder
+
+    def start_predictions(self, run: Run, source: Source) -> Predictions:
+        """Where a trained model's predictions for a source go, with any that it has made so far."""
+        with self._db.transaction():
+            if stored := self.predictions(run, source):
+                return stored
+            folder = self._filled(run.skeleton, lambda _: None)
+            self._db.run(
+                "INSERT OR REPLACE INTO predictions VALUES (?, ?, ?, NULL)", run.id, source.id, folder
+            )
+        return Predictions(self._project.file(folder), run.skeleton, self._project.need_skeleton())
+
+    def add_model(self, skeleton: Skeleton, labels: int, stamp: int, save: Callable[[Path], None]) -> Run:
+        """Record a trained model, once `save` has written all of it to the folder that it is given."""
+        folder = f"models/{uuid.uuid4().hex}"
+        self._project.file(folder).mkdir(parents=True)
+        save(self._project.file(folder))
+        with self._db.transaction():
+            # Keypoints may have been renamed while it trained.
+            skeleton = replace(skeleton, names=self._project.need_skeleton().names[: len(skeleton)])
+            number = 1 + (self._db.value("SELECT max(id) FROM runs") or 0)
+            return self._add(f"{OWN_MODEL}-{number}", skeleton, model=folder, labels=labels, stamp=stamp)
+
+    def remove_model(self, run: Run) -> None:
+        folders = [row[0] for row in self._db.rows("SELECT folder FROM predictions WHERE run = ?", run.id)]
+        self._db.run("DELETE FROM runs WHERE id = ?", run.id)
+        for folder in filter(None, (run.model, *map(self._project.file, folders))):
+            shutil.rmtree(folder, ignore_errors=True)
+
+    def save_guesses(self, run: Run, guesses: Iterable[tuple[Frame, Poses]]) -> None:
+        with self._db.transaction():
+            for frame, poses in guesses:
+                subjects = self._project.frames.encode(poses)
+                self._db.run("INSERT OR REPLACE INTO guesses VALUES (?, ?, ?)", frame.id, run.id, subjects)
+
+    def prediction(self, run: Run, source: Source, frame: Frame) -> Poses | None:
+        """What a run predicts for one frame, or None if it has not looked at it."""
+        subjects = self._db.value(
+            "SELECT subjects FROM guesses WHERE frame = ? AND run = ?", frame.id, run.id
+        )
+        if subjects is not None:
+            return Poses.from_records(self._project.need_skeleton(), frame.frame, json.loads(subjects))
+        stored = self.predictions(run, source)
+        return stored.of_frame(frame.frame) if stored else None
+
+    def prelabel(self, frame: Frame) -> tuple[Run, Poses] | None:
+        """The prediction that labelling starts from. An audit frame never has one."""
+        source = self._project.sources.get(frame.source)
+        run = None if frame.audit else self.for_source(source)
+        for candidate in self._and_earlier(run) if run else ():
+            if (poses := self.prediction(candidate, source, frame)) is not None:
+                return candidate, poses
+        return None
+
+    def rename_keypoint(self, ours: Skeleton, index: int, new: str) -> None:
+        for run in self.all():
+            names = [new if name == ours.names[index] else name for name in run.skeleton.names]
+            # A keypoint that only the run has must not take the renamed one's place.
+            names = [
+                f"{n} (unused)" if n == new == was else n
+                for n, was in zip(names, run.skeleton.names, strict=True)
+            ]
+            self._db.update(
+                "runs", run.id, skeleton=json.dumps(replace(run.skeleton, names=tuple(names)).to_dict())
+            )
+
+    def renumber(self, source: Source, places: np.ndarray) -> None:
+        """Move imported predictions to the frames that `places` gives; -1 drops one. Drop the model's."""
+        for run in self.all():
+            if (old := self.predictions(run, source)) is None:
+                continue
+            if run.model:
+                self._db.run("DELETE FROM predictions WHERE run = ? AND source = ?", run.id, source.id)
+                continue
+            folder = self._filled(run.skeleton, partial(old.copy_renumbered, places))
+            self._db.run(
+                "UPDATE predictions SET folder = ? WHERE run = ? AND source = ?", folder, run.id, source.id
+            )

@@ -1,0 +1,43 @@
+"""Draw poses on a picture."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageOps
+
+from posepick.core.poses import Poses
+
+SUBJECT_COLOURS = ("#00e5ff", "#ffd600", "#76ff03", "#e040fb", "#ff9100", "#82b1ff")
+SUSPECT_COLOUR = "#ff1744"
+
+
+def draw_poses(
+    image: Image.Image,
+    poses: Poses,
+    *,
+    scale: float = 1.0,
+    origin: tuple[float, float] = (0, 0),
+    suspects: Sequence[tuple[int, int]] = (),
+) -> None:
+    """Draw on `image`, which shows the frame from its corner `origin`, enlarged by `scale`."""
+    pen = ImageDraw.Draw(image)
+    radius = max(2.0, min(image.size) / 160)
+    places = ((poses.xy + 0.5 - origin) * scale - 0.5).clip(-10_000, 20_000)
+    for subject, (points, placed) in enumerate(zip(places.tolist(), poses.placed, strict=True)):
+        track = poses.track[subject]
+        colour = SUBJECT_COLOURS[(track if track >= 0 else subject) % len(SUBJECT_COLOURS)]
+        for a, b in poses.skeleton.edges:
+            if placed[a] and placed[b]:
+                pen.line([*points[a], *points[b]], colour, max(1, round(radius / 2)))
+        for k in np.flatnonzero(placed):
+            pen.circle(points[k], radius, colour, "black")
+    for subject, k in suspects:
+        if subject < len(poses) and poses.placed[subject, k]:
+            pen.circle(places[subject, k].tolist(), 3.5 * radius, None, SUSPECT_COLOUR, round(radius))
+
+
+def with_poses(rgb: np.ndarray, poses: Poses, size: tuple[int, int]) -> np.ndarray:
+    """The frame with its poses drawn on, fitted into `size`."""
+    image = Image.fromarray(rgb)
+    draw_poses(image, poses)
+    return np.asarray(image if image.size == size else ImageOps.pad(image, size))

@@ -1,0 +1,80 @@
+"""What a strategy may see. Nothing here can give the label of a frame that has not been labelled."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Protocol
+
+import numpy as np
+
+from posepick.core.poses import Poses
+from posepick.core.skeleton import Skeleton
+
+if TYPE_CHECKING:
+    from posepick.signals import Scores
+
+
+class Footage(Protocol):
+    """One video or image folder. Frame numbers go in and come out as sorted arrays."""
+
+    def open_frames(self) -> np.ndarray:
+        """The frames that may be picked."""
+
+    def taken_frames(self) -> np.ndarray:
+        """The frames that are labelled or queued for training."""
+
+    def cheap_frames(self) -> np.ndarray:
+        """The frames that can be decoded without decoding others."""
+
+    def labels(self) -> Poses | None:
+        """The training labels so far, or None if there are none."""
+
+    def scores(self, signal: str) -> Scores | None:
+        """How likely each predicted frame is to be wrong, or None without predictions."""
+
+    def predicted(self, frames: np.ndarray) -> Poses | None:
+        """The predictions for some frames, or None without predictions."""
+
+    def thumbnails(self, frames: np.ndarray, max_side: int) -> Iterator[tuple[np.ndarray, float]]:
+        """Each frame as small RGB pixels, with their scale. This decodes: ask for a shortlist only."""
+
+    def features(self, frames: np.ndarray) -> np.ndarray:
+        """A model's appearance vector for each frame. Only where the pool `has_features`."""
+
+
+@dataclass(frozen=True)
+class Pool:
+    footage: Sequence[Footage]
+    skeleton: Skeleton | None
+    has_features: bool = False
+
+    def sizes(self) -> np.ndarray:
+        """How many frames may be picked from each footage."""
+        return np.array([len(footage.open_frames()) for footage in self.footage], np.int64)
+
+    def frames_at(self, positions: np.ndarray) -> list[tuple[int, int]]:
+        """(footage, frame) at each position, counting through all open frames end to end."""
+        sizes = self.sizes()
+        ends = np.cumsum(sizes)
+        owners = np.searchsorted(ends, positions, side="right")
+        frames = np.empty(len(positions), np.int64)
+        for owner in np.unique(owners):
+            mine = owners == owner
+            frames[mine] = self.footage[owner].open_frames()[positions[mine] - ends[owner] + sizes[owner]]
+        return list(zip(owners.tolist(), frames.tolist(), strict=True))
+
+
+@dataclass(frozen=True)
+class Choice:
+    footage: int
+    """An index into the pool's footage."""
+    frame: int
+    score: float
+    reason: str
+    suspects: Sequence[tuple[int, int]] = ()
+    """(subject, keypoint) of the predicted points that are in doubt."""
+
+
+Strategy = Callable[[Pool, int, np.random.Generator], list[Choice]]
+"""Returns N different open frames, or all of them if there are fewer."""

@@ -1,0 +1,113 @@
+"""A bounded, evenly spread sample of a pool of any size, rich in its likely errors."""
+
+import math
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from posepick.strategies.pool import Footage, Pool
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Frames from several footages, sorted by footage and then by frame."""
+
+    footage: np.ndarray
+    frame: np.ndarray
+    mass: np.ndarray
+    """How many of the pool's frames each stands for."""
+    doubt: np.ndarray
+    """The error signal; NaN where there is no prediction."""
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    def __getitem__(self, rows: np.ndarray) -> "Sample":
+        return Sample(self.footage[rows], self.frame[rows], self.mass[rows], self.doubt[rows])
+
+    def by_footage(self) -> list[tuple[int, np.ndarray]]:
+        """Each footage's index, with its rows."""
+        return [(int(index), np.flatnonzero(self.footage == index)) for index in np.unique(self.footage)]
+
+    @property
+    def time(self) -> np.ndarray:
+        """Frame numbers on one line, with the footages far apart."""
+        return (self.footage << 40) + self.frame
+
+
+def join(samples: list[Sample]) -> Sample:
+    columns = ("footage", "frame", "mass", "doubt")
+    return Sample(*(np.concatenate([getattr(sample, name) for sample in samples]) for name in columns))
+
+
+def taken_sample(pool: Pool, limit: int, rng: np.random.Generator) -> Sample:
+    """The frames already labelled or queued, or `limit` of them at random."""
+    frames = [footage.taken_frames() for footage in pool.footage]
+    owners = np.repeat(np.arange(len(frames)), list(map(len, frames)))
+    everything = Sample(owners, np.concatenate(frames), np.ones(len(owners)), np.full(len(owners), np.nan))
+    return everything[np.sort(rng.permutation(len(owners))[:limit])]
+
+
+def within(frames: np.ndarray, marks: np.ndarray, gap: float) -> np.ndarray:
+    """Whether each frame is less than `gap` from one of the sorted `marks`."""
+    return np.searchsorted(marks, frames - gap, side="right") < np.searchsorted(marks, frames + gap)
+
+
+def open_sample(pool: Pool, n: int, predicted: int, unseen: int, rng: np.random.Generator) -> Sample:
+    """About `predicted` frames if all footage has predictions, and `unseen` if none has.
+
+    Each footage gets its share by length, and at least one frame. `n` frames are to be picked.
+    """
+    sizes = pool.sizes()
+    samples = []
+    for index, footage in enumerate(pool.footage):
+        if not sizes[index]:
+            continue
+        share = sizes[index] / sizes.sum()
+        frames = footage.open_frames()
+        doubt = np.full(len(frames), np.nan)
+        if (scores := footage.scores("auto")) is not None:
+            _, ours, theirs = np.intersect1d(frames, scores.frame, assume_unique=True, return_indices=True)
+            doubt[ours] = scores.score[theirs]
+        known = ~np.isnan(doubt)
+        covered = known
+        if known.sum() >= max(n * share, 3):
+            # Predictions for every tenth frame speak for the frames between them.
+            covered = within(frames, frames[known], 2 * np.median(np.diff(frames[known])))
+        if known.any():
+            rows, mass = _worst_and_typical(doubt[known], math.ceil(predicted * share * covered.mean()), rng)
+            mass *= covered.sum() / known.sum()
+            samples.append(Sample(np.full(len(rows), index), frames[known][rows], mass, doubt[known][rows]))
+        if len(rest := frames[~covered]):
+            rows, mass = _spread(footage, rest, math.ceil(unseen * share * len(rest) / len(frames)), rng)
+            samples.append(Sample(np.full(len(rows), index), rest[rows], mass, np.full(len(rows), np.nan)))
+    sample = join(samples)
+    return sample[np.argsort(sample.time)]
+
+
+def _windows(count: int, windows: int) -> np.ndarray:
+    return np.linspace(0, count, min(windows, count) + 1).astype(np.int64)
+
+
+def _worst_and_typical(
+    doubt: np.ndarray, quota: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """From each stretch, the most doubtful frame and one at random, which stands for the rest."""
+    if len(doubt) <= quota:
+        return np.arange(len(doubt)), np.ones(len(doubt))
+    edges = _windows(len(doubt), (quota + 1) // 2)
+    worst = np.array([start + doubt[start:stop].argmax() for start, stop in pairwise(edges)])
+    rows, which = np.unique(np.concatenate([worst, rng.integers(edges[:-1], edges[1:])]), return_inverse=True)
+    return rows, np.bincount(which, np.concatenate([np.ones(len(worst)), np.diff(edges) - 1]))
+
+
+def _spread(
+    footage: Footage, frames: np.ndarray, quota: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """One frame from each stretch: a keyframe where it has one, since that decodes at once."""
+    edges = _windows(len(frames), quota)
+    rows = rng.integers(edges[:-1], edges[1:])
+    cheap = rng.permutation(np.flatnonzero(np.isin(frames, footage.cheap_frames())))
+    rows[np.searchsorted(edges, cheap, side="right") - 1] = cheap
+    return rows, np.diff(edges).astype(float)
