@@ -1,5 +1,7 @@
 """Other tools' files of poses: reading them, finding them, and writing them."""
 
+from posepick.formats.beside import is_rendering, predictions_beside, video_named_by
+from posepick.formats.deeplabcut.workspace import Workspace, open_workspace
 from posepick.formats.dispatch import READERS, WRITERS, read, summary, write
 from posepick.formats.model import Bundle, Clip, Item, PoseFile, Sequenced, Written
 from posepick.formats.paths import locate
@@ -12,9 +14,14 @@ __all__ = [
     "Item",
     "PoseFile",
     "Sequenced",
+    "Workspace",
     "Written",
+    "is_rendering",
     "locate",
+    "open_workspace",
+    "predictions_beside",
     "read",
     "summary",
+    "video_named_by",
     "write",
 ]

@@ -54,7 +54,7 @@ class PoseFile:
     skeleton: Skeleton
     clips: tuple[Clip, ...]
     named: bool = True
-    """False where the file has no keypoint names, so that those of `skeleton` are a guess from their count."""
+    """False where the file has no keypoint names, so those of `skeleton` are a guess from their count."""
 
 
 @dataclass(frozen=True)

@@ -62,7 +62,7 @@ def _open(path: Path, _modified: int, size: int) -> Config | None:
             return None
     if size > MAX_CONFIG_BYTES:
         raise PosepickError("It is past the limit of 4 MiB for a config.yaml.")
-    return _parse(path, path.read_bytes().decode())
+    return parse_config(path, path.read_bytes().decode())
 
 
 def _load(text: str) -> dict[str, Any]:
@@ -79,7 +79,7 @@ def _names(value: Any) -> tuple[str, ...]:
     return tuple(name for name in value if isinstance(name, str)) if isinstance(value, list | dict) else ()
 
 
-def _parse(path: Path, text: str) -> Config:
+def parse_config(path: Path, text: str) -> Config:
     spec = _load(text)
     words = {key: value for key, value in spec.items() if isinstance(value, str)}
     many, cropping = (
@@ -128,7 +128,7 @@ def with_videos(config: Config, sizes: dict[str, tuple[int, int]]) -> str:
         )
         text = text[: found.start()] + found[1] + found[2] + newline + added + rest
     with checking(config.path):
-        safe = _parse(config.path, text).videos == (*sizes, *config.videos)
+        safe = parse_config(config.path, text).videos == (*sizes, *config.videos)
     if not safe:
         raise PosepickError(
             f"{config.path} has its `video_sets` in a form that cannot be added to safely. "

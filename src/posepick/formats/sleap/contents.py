@@ -30,12 +30,21 @@ class Video:
     """The dataset in this file that holds its pictures."""
 
 
+def table(dataset: Any, rows: slice = slice(None)) -> np.ndarray:
+    """Rows with named columns. SLEAP's web app stores a matrix, with the names beside it."""
+    if len(range(len(dataset))[rows]) > MAX_ROWS:
+        raise PosepickError(f"It is past the limit of {MAX_ROWS:,} frames or instances. Split it.")
+    if dataset.dtype.names:
+        return np.asarray(dataset[rows])
+    return np.rec.fromarrays(list(dataset[rows].T), names=json.loads(dataset.attrs["field_names"]))
+
+
 def videos(file: Any) -> list[Video]:
     """Read without sleap-io, which is slow to import: a folder scan asks this of every .slp."""
-    return [_video(file, json.loads(row)) for row in file["videos_json"][:]]
+    return [video_of(file, json.loads(row)) for row in file["videos_json"][:]]
 
 
-def _video(file: Any, entry: dict[str, Any]) -> Video:
+def video_of(file: Any, entry: dict[str, Any]) -> Video:
     embedded = entry["backend"]["dataset"] if entry["backend"].get("filename") == "." else None
     source = entry
     if embedded and (group := file[embedded].parent.get("source_video")) is not None:
@@ -82,14 +91,11 @@ class Contents:
 
 def contents(path: Path, file: Any) -> Contents:
     from sleap_io.io import slp
-    from sleap_io.io.utils import read_hdf5_dataset
 
-    if max(len(file["frames"]), len(file["instances"])) > MAX_ROWS:
-        raise PosepickError(f"It is past the limit of {MAX_ROWS:,} frames or instances. Split it.")
     if file["metadata"].attrs["format_id"] >= slp.SLP_FORMAT_ID_LIMIT:
         raise PosepickError("It is from a newer SLEAP than sleap-io knows. Upgrade sleap-io.")
     name = str(path)
-    frames, instances = (read_hdf5_dataset(name, key, _hdf5_file=file) for key in ("frames", "instances"))
+    frames, instances = table(file["frames"]), table(file["instances"])
     starts = frames["instance_id_start"].astype(np.int64)
     counts = frames["instance_id_end"].astype(np.int64) - starts
     if (counts < 0).any() or counts.sum(dtype=float) > len(instances):

@@ -1,6 +1,5 @@
 """SLEAP's .slp files: user instances are labels, and predicted instances are predictions."""
 
-import json
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,7 @@ from posepick.core.poses import Poses
 from posepick.core.skeleton import Skeleton
 from posepick.formats.model import CHUNK_FRAMES, Clip, PoseFile
 from posepick.formats.probe import Probe, checking
-from posepick.formats.sleap.contents import POINTS, PREDICTED, TABLES, USER, Contents, contents
+from posepick.formats.sleap.contents import POINTS, PREDICTED, TABLES, USER, Contents, contents, table
 
 _GAP = 100_000  # Points further apart than this in the file are read separately.
 
@@ -99,15 +98,15 @@ def _chunks(
 def _points(dataset: Any, starts: np.ndarray, count: int) -> np.ndarray:
     """(N, K, 4) x, y, visible and score, reading only the stretches of the file that hold them."""
     points = np.full((len(starts), count, 4), np.nan)
-    # SLEAP's web app stores a table as a matrix, with the names of its columns beside it.
-    names = dataset.dtype.names or json.loads(dataset.attrs["field_names"])
     order = np.argsort(starts)
     for run in np.split(order, np.flatnonzero(np.diff(starts[order]) > _GAP) + 1) if len(order) else ():
         first = starts[run[0]]
-        stored = dataset[first : starts[run[-1]] + count][(starts[run] - first)[:, None] + np.arange(count)]
+        stored = table(dataset, slice(first, starts[run[-1]] + count))[
+            (starts[run] - first)[:, None] + np.arange(count)
+        ]
         for i, name in enumerate(("x", "y", "visible", "score")):
-            if name in names:
-                points[run, :, i] = stored[name] if dataset.dtype.names else stored[..., names.index(name)]
+            if name in (stored.dtype.names or ()):
+                points[run, :, i] = stored[name]
     return points
 
 

@@ -1,0 +1,224 @@
+"""Lays poses out as a table's rows and columns, merges them into one that exists, and saves it."""
+
+import csv
+import re
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from posepick.core.errors import PosepickError
+from posepick.core.files import natural_key
+from posepick.core.poses import Poses
+from posepick.core.skeleton import Skeleton
+from posepick.formats.deeplabcut.csv_table import as_text
+from posepick.formats.deeplabcut.reader import open_table
+from posepick.formats.deeplabcut.table import COORDS, LANDMARKS, Column, Table, block_rows
+from posepick.formats.model import Sequenced
+from posepick.formats.outgoing import Losses, updating
+from posepick.formats.paths import forward
+from posepick.formats.probe import Probe, checking
+
+Block = tuple[Sequence[int] | Sequence[tuple[str, ...]], np.ndarray]
+"""Rows, as frame numbers or as the cells of images' paths, and their values."""
+
+
+@dataclass(frozen=True)
+class Slots:
+    """The individuals and keypoints that a table has columns for."""
+
+    bodyparts: tuple[str, ...]
+    individuals: tuple[str, ...] = ()
+    landmarks: tuple[str, ...] = ()
+
+    @property
+    def skeleton(self) -> Skeleton:
+        return Skeleton((*self.bodyparts, *self.landmarks))
+
+    def columns(self, scorer: str, likelihood: bool) -> list[Column]:
+        points = [(who, part) for who in self.individuals or ("",) for part in self.bodyparts]
+        points += [(LANDMARKS, name) for name in self.landmarks]
+        return [Column(scorer, *point, coord) for point in points for coord in COORDS[: 2 + likelihood]]
+
+    def fill(self, poses: Poses, frames: np.ndarray, losses: Losses) -> tuple[np.ndarray, np.ndarray]:
+        """(frames, points, 3) x, y and likelihood, and for each frame whether an animal found no slot."""
+        poses = losses.flatten(poses.with_skeleton(self.skeleton))
+        count, room = len(self.bodyparts), len(self.individuals) or 1
+        cells = np.concatenate([poses.xy, poses.confidence[..., None]], axis=-1)
+        cells[~poses.placed] = np.nan
+        row = np.searchsorted(frames, poses.frame)
+        marks = np.full((len(frames), len(self.landmarks), 3), np.nan, np.float32)
+        which, mark = np.nonzero(poses.placed[:, count:])
+        marks[row[which], mark] = cells[which, count + mark]
+
+        animal = poses.placed[:, :count].any(axis=1)
+        slot = self._assign(poses[animal], row[animal], len(frames), losses)
+        row, cells, fits = row[animal], cells[animal], slot < room
+        animals = np.full((len(frames), room, count, 3), np.nan, np.float32)
+        animals[row[fits], slot[fits]] = cells[fits, :count]
+        values = np.concatenate([animals.reshape(len(frames), room * count, 3), marks], axis=1)
+        return values, np.isin(np.arange(len(frames)), row[~fits])
+
+    def _assign(self, poses: Poses, row: np.ndarray, frames: int, losses: Losses) -> np.ndarray:
+        """Each instance's slot: that of its track's name, else the first free one, best score first."""
+        room = len(self.individuals) or 1
+        lookup = [self.individuals.index(n) if n in self.individuals else -1 for n in poses.track_names]
+        wanted = np.array([*lookup, -1])[poses.track]
+        order = np.lexsort((-np.nan_to_num(poses.score), wanted < 0, row))
+        rank = np.arange(len(row)) - np.searchsorted(row, row)
+        taken = np.zeros((frames, room + 1), bool)  # The last slot takes all that do not fit.
+        slot = np.full(len(row), room)
+        for turn in range(rank.max(initial=-1) + 1):
+            who = order[rank == turn]
+            own = (wanted[who] >= 0) & ~taken[row[who], wanted[who]]
+            slot[who] = np.where(own, wanted[who], taken[row[who]].argmin(axis=1))
+            taken[row[who], slot[who]] = slot[who] < room
+        if self.individuals:
+            renamed = (poses.track >= 0) & (slot != wanted) & (slot < room)
+            losses.add("instances went under another individual's name", renamed.sum())
+        return slot
+
+
+def slots_for(skeleton: Skeleton, chunks: Iterable[Poses], spare: int = 0) -> Slots:
+    """Room for these poses. Individuals are named by track if that needs at most `spare` more of them."""
+    tracks: dict[str, None] = {}
+    most = 0
+    of_animals, of_landmarks = np.zeros((2, len(skeleton)), bool)
+    for poses in chunks:
+        poses = poses.with_skeleton(skeleton)
+        marks = np.array([*(name == LANDMARKS for name in poses.track_names), False])[poses.track]
+        of_landmarks |= poses.placed[marks].any(axis=0)
+        of_animals |= poses.placed[~marks].any(axis=0)
+        animals = poses[~marks & poses.placed.any(axis=1) & ~poses.crowd]
+        most = max(most, int(np.unique(animals.frame, return_counts=True)[1].max(initial=0)))
+        tracks |= dict.fromkeys(poses.track_names[i] for i in np.unique(animals.track) if i >= 0)
+    marked = of_landmarks & ~of_animals & of_animals.any()
+    landmarks = tuple(name for name, mark in zip(skeleton.names, marked, strict=True) if mark)
+    bodyparts = tuple(name for name in skeleton.names if name not in landmarks)
+    if most <= 1 and not landmarks:
+        return Slots(bodyparts)
+    names = list(tracks) if len(tracks) <= most + spare else []
+    generic = [name for i in range(most) if (name := f"individual{i + 1}") not in names]
+    return Slots(bodyparts, (*names, *generic)[: max(most, len(names))], landmarks)
+
+
+def prediction_blocks(sequence: Sequenced, slots: Slots, losses: Losses) -> Iterator[Block]:
+    """A row for every frame of the source, as the tools write them."""
+    step, done = block_rows(len(slots.columns("", True))), 0
+
+    def rows(poses: Poses, stop: int) -> Iterator[Block]:
+        for start in range(done, stop, step):
+            end = min(start + step, stop)
+            values, crowded = slots.fill(poses.between(start, end), np.arange(start, end), losses)
+            losses.add("frames had more animals than columns, and kept the most confident", crowded.sum())
+            names = sequence.file_names
+            index = [(name,) for name in names[start:end]] if names else range(start, end)
+            yield index, values.reshape(end - start, -1)
+
+    for poses in sequence.chunks():
+        if len(poses):
+            yield from rows(poses, int(poses.frame[-1]) + 1)
+            done = int(poses.frame[-1]) + 1
+    yield from rows(Poses.empty(slots.skeleton), sequence.source_frames)
+
+
+@dataclass
+class Sheet:
+    """A small table whose rows are images, held whole."""
+
+    columns: list[Column]
+    split: bool
+    rows: dict[str, dict[Column, float]] = field(default_factory=dict)
+    """By the image's path with forward slashes, the values that are not NaN."""
+    spelt: dict[str, str] = field(default_factory=dict)
+    changed: bool = False
+
+    def put(self, image: str, columns: list[Column], values: np.ndarray) -> bool:
+        """Add a row, or fill one that is empty. False where a different row is there, which is kept."""
+        ours = {c: float(str(v)) for c, v in zip(columns, values, strict=True) if np.isfinite(v)}
+        if theirs := self.rows.get(image):
+            mine, there = ({c[1:]: v for c, v in row.items()} for row in (ours, theirs))
+            return _alike(mine, there)
+        if ours or image not in self.rows:
+            known = set(self.columns)
+            self.columns += [column for column in columns if column not in known]
+            self.rows[image], self.changed = ours, True
+        return True
+
+    def block(self) -> Block:
+        images = sorted(self.rows, key=natural_key)
+        values = np.array([[self.rows[image].get(c, np.nan) for c in self.columns] for image in images])
+        if self.split and len({image.count("/") for image in images}) == 1:
+            return [tuple(image.split("/")) for image in images], values
+        return [(self.spelt.get(image, image),) for image in images], values
+
+
+def _alike(a: dict, b: dict) -> bool:
+    return a.keys() == b.keys() and all(abs(value - b[key]) <= 1e-3 for key, value in a.items())
+
+
+def load_sheet(paths: Sequence[Path], split: bool) -> Sheet:
+    """What twin files hold between them, or a new sheet. Refuses what could not be written back whole."""
+    sheet = Sheet([], split)
+    for path in filter(Path.exists, paths):
+        with checking(path):
+            table = open_table(Probe(path))
+            if table.partial or (isinstance(table.rows, np.ndarray) and len(table.rows)):
+                raise PosepickError("It holds more than images' points, so it cannot be added to safely.")
+            sheet.split = table.split if not sheet.columns else sheet.split
+            _absorb(sheet, table)
+    return sheet
+
+
+def _absorb(sheet: Sheet, table: Table) -> None:
+    sheet.columns = list(dict.fromkeys([*sheet.columns, *table.columns]))
+    for name, values in zip(table.rows, table.values().tolist(), strict=True):
+        row = {c: v for c, v in zip(table.columns, values, strict=True) if not np.isnan(v)}
+        # A table may name an image by its whole path on the machine that it was labelled on.
+        image = re.sub(r".*/(?=labeled-data/)", "", forward(name))
+        sheet.spelt.setdefault(image, name)
+        if (other := sheet.rows.get(image)) and row and not _alike(row, other):
+            raise PosepickError(
+                f"It and its twin disagree about {name}, and a merge would lose one of the two. "
+                "Make them agree (deeplabcut.convertcsv2h5), or move one away."
+            )
+        sheet.rows[image] = other or row
+
+
+def _heading(columns: list[Column]) -> dict[str, list[str]]:
+    names = ("scorer", "individuals", "bodyparts", "coords")
+    levels = dict(zip(names, map(list, zip(*columns, strict=True)), strict=True))
+    return {name: cells for name, cells in levels.items() if name != "individuals" or any(cells)}
+
+
+def save_csv(path: Path, columns: list[Column], blocks: Iterable[Block]) -> None:
+    with updating(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+        out = csv.writer(file, lineterminator="\n")
+        for number, (rows, values) in enumerate(blocks):
+            index = [list(map(as_text, row)) if isinstance(row, tuple) else [str(row)] for row in rows]
+            for name, cells in _heading(columns).items() if number == 0 else ():
+                out.writerow([name, *[""] * (len(index[0]) - 1), *map(as_text, cells)])
+            for start, row in zip(index, values, strict=True):
+                out.writerow(start + ["" if text == "nan" else text for text in map(str, row)])
+
+
+def save_h5(path: Path, columns: list[Column], blocks: Iterable[Block]) -> None:
+    """Frames go in pandas' table layout, a block at a time, and images in its fixed layout."""
+    import pandas as pd
+
+    heading = _heading(columns)
+    heads = pd.MultiIndex.from_arrays(list(heading.values()), names=list(heading))
+    with updating(path) as scratch, warnings.catch_warnings(), pd.HDFStore(scratch, "w") as store:
+        warnings.filterwarnings("ignore", "object name is not a valid Python identifier")
+        named = []
+        for rows, values in blocks:
+            frame = pd.DataFrame(values.astype(float), columns=heads)
+            if isinstance(rows[0], tuple):
+                paths = pd.MultiIndex.from_tuples(rows)
+                named.append(frame.set_axis(paths if paths.nlevels > 1 else paths.get_level_values(0)))
+            else:
+                store.append("df_with_missing", frame.set_axis(np.asarray(rows)), index=False)
+        if named:
+            store.put("df_with_missing", pd.concat(named))

@@ -1,0 +1,73 @@
+"""Everything that a DeepLabCut project holds, found from its config.yaml."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from posepick.core.files import natural_key
+from posepick.core.skeleton import Skeleton
+from posepick.formats.beside import predictions_beside
+from posepick.formats.deeplabcut.config import Config, open_config
+from posepick.formats.paths import last_part, locate
+from posepick.formats.probe import checking
+
+
+@dataclass(frozen=True)
+class Workspace:
+    config: Path
+    videos: list[Path]
+    missing: list[str]
+    """The videos that the config names and that are not here."""
+    labels: list[Path]
+    predictions: list[Path]
+    skeleton: Skeleton | None
+    """None where the config names no bodyparts."""
+
+
+def project_config(path: Path) -> Config | None:
+    """The configuration at `path`, or in the folder `path`."""
+    if path.is_dir():
+        return open_config(path / "config.yaml")
+    return open_config(path) if path.suffix.lower() in (".yaml", ".yml") else None
+
+
+def find_video(named: str, config: Config) -> Path | None:
+    """The project's own copy comes first: in a project that was copied, the old path may still exist."""
+    found = locate(named, config.path)
+    own = config.path.absolute().parent / "videos" / last_part(named)
+    kept_inside = named.replace("\\", "/").endswith(f"videos/{own.name}")
+    listed_twice = kept_inside and sum(video.endswith(own.name) for video in config.videos) > 1
+    return own if kept_inside and not listed_twice and own.is_file() else found
+
+
+def open_workspace(path: str | Path) -> Workspace | None:
+    """The DeepLabCut project of a config.yaml, or of a folder that holds one; None for any other path."""
+    if (config := project_config(Path(path))) is None:
+        return None
+    with checking(config.path):
+        places = {named: find_video(named, config) for named in config.videos}
+        videos = list(dict.fromkeys(place for place in places.values() if place))
+        # A project often links to its videos, and the predictions may lie at either end of the link.
+        ends = (
+            end for video in videos for end in ([video.resolve(), video] if video.is_symlink() else [video])
+        )
+        return Workspace(
+            config.path,
+            videos,
+            missing=[named for named, place in places.items() if place is None],
+            labels=_labels(config),
+            predictions=list(dict.fromkeys(file for end in ends for file in predictions_beside(end))),
+            skeleton=config.skeleton() if config.bodyparts or config.landmarks else None,
+        )
+
+
+def _labels(config: Config) -> list[Path]:
+    """One table a folder and scorer: the H5, which DeepLabCut trains from, or else the CSV."""
+    tables = {
+        file.with_suffix(""): file
+        for suffix in ("csv", "h5")
+        for file in (config.path.parent / "labeled-data").glob(f"*/CollectedData_*.{suffix}")
+    }
+    # Beside the scorer's own table, others are backups, such as the `...windows.h5` of a moved project.
+    own = f"CollectedData_{config.scorer}"
+    kept = [file for stem, file in tables.items() if stem.name == own or stem.with_name(own) not in tables]
+    return sorted(kept, key=lambda file: natural_key(str(file)))

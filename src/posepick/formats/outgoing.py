@@ -1,0 +1,119 @@
+"""What writers share: file names, saving without replacing, and saying what a format cannot hold."""
+
+import filecmp
+import re
+import shutil
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from posepick.core.errors import PosepickError
+from posepick.core.files import replacing
+from posepick.core.poses import Poses, Visibility
+from posepick.core.skeleton import Skeleton
+from posepick.formats.model import Bundle, Item, Written
+
+_LOSSES: dict[str, Callable[[Poses], np.ndarray]] = {
+    "occluded points were written as visible": lambda p: p.visibility == Visibility.OCCLUDED,
+    "unlabelled points were written as absent": lambda p: p.visibility == Visibility.UNLABELLED,
+    "boxes were left out": lambda p: np.isfinite(p.box).all(axis=-1),
+    "depths were left out": lambda p: np.isfinite(p.points[..., 2:]),
+    "crowd regions were left out": lambda p: p.crowd,
+}
+
+
+class Losses:
+    """Counts what a format that holds only x, y and confidence cannot say."""
+
+    def __init__(self, tool: str) -> None:
+        self.tool = tool
+        self.counts: Counter[str] = Counter()
+        self._classes: set[str] = set()
+
+    def add(self, what: str, count: int = 1) -> None:
+        self.counts[what] += int(count)
+
+    def flatten(self, poses: Poses) -> Poses:
+        """The instances that such a format can hold, having counted what it cannot."""
+        for what, find in _LOSSES.items():
+            self.add(what, find(poses).sum())
+        self._classes.update(poses.category_names[i] for i in np.unique(poses.category) if i >= 0)
+        self.add("instances with no point were left out", (~poses.placed.any(axis=1) & ~poses.crowd).sum())
+        return poses[poses.placed.any(axis=1) & ~poses.crowd].with_dims(2)
+
+    def labels(self, items: Iterable[Item]) -> None:
+        partial = sum(not item.complete for item in items if len(item.poses))
+        self.add("frames may have unlabelled subjects, which it will take for background", partial)
+
+    def notes(self) -> list[str]:
+        lost = [f"{count:,} {what}" for what, count in self.counts.items() if count]
+        if len(self._classes) > 1:
+            lost.append(f"the classes {', '.join(sorted(self._classes))} were not told apart")
+        return [f"{self.tool} cannot hold everything: {what}. COCO keeps it all." for what in lost]
+
+
+def joined(ours: Skeleton, theirs: Skeleton, where: Path, written: Written) -> None:
+    """Refuse a project that shares no keypoint with ours, and note those that only one side has."""
+    only_ours = [name for name, i in zip(ours.names, theirs.locate(ours), strict=True) if i < 0]
+    if len(only_ours) == len(ours):
+        raise PosepickError(
+            f"{where} has the keypoints {', '.join(theirs.names)}, and none of ours "
+            f"({', '.join(ours.names)}). Export to a new place."
+        )
+    if only_ours:
+        written.notes.append(f"{where} lacks the keypoints {', '.join(only_ours)}, so they were left out.")
+
+
+def by_source(bundle: Bundle) -> dict[str, list[Item]]:
+    sources: dict[str, list[Item]] = {}
+    for item in sorted(bundle.items, key=lambda item: item.frame):
+        sources.setdefault(item.source_name, []).append(item)
+    return sources
+
+
+def png_name(file_name: str) -> str:
+    """What the PNG copy of an image is called."""
+    return file_name if file_name.lower().endswith(".png") else f"{Path(file_name).stem}.png"
+
+
+def check_names(names: list[str], folder: Path) -> None:
+    if twice := [name for name, count in Counter(names).items() if count > 1]:
+        raise PosepickError(f"Two images would both be {folder / twice[0]}. Give them different stems.")
+
+
+def safe_name(text: str) -> str:
+    """`text` as part of a file's name."""
+    return re.sub(r"[^\w=-]+", "_", text)[:100]
+
+
+def copy_image(item: Item, path: Path) -> None:
+    """Save an item's picture at `path`, unless a file is there."""
+    if not path.exists():
+        with replacing(path) as scratch:
+            shutil.copyfile(item.image, scratch)
+
+
+def same_bytes(a: Path, b: Path) -> bool:
+    return a.is_file() and b.is_file() and filecmp.cmp(a, b, shallow=False)
+
+
+class Unchanged(Exception):
+    """Raised inside `updating` to leave the file as it is."""
+
+
+@contextmanager
+def updating(path: Path) -> Iterator[Path]:
+    """`replacing`, but through a link, with the file's permissions, and only if the bytes differ."""
+    path = path.resolve()
+    try:
+        with replacing(path) as scratch:
+            yield scratch
+            if same_bytes(scratch, path):
+                raise Unchanged
+            if path.exists():
+                shutil.copymode(path, scratch)
+    except Unchanged:
+        pass

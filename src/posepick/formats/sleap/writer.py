@@ -1,0 +1,174 @@
+"""Writes a new .slp file, or adds to one that exists."""
+
+import io
+import shutil
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from posepick.core.errors import PosepickError
+from posepick.core.poses import Poses
+from posepick.core.progress import steps
+from posepick.core.skeleton import Skeleton
+from posepick.formats.model import Bundle, Item, Sequenced, Written
+from posepick.formats.outgoing import Losses, Unchanged, by_source, joined, updating
+from posepick.formats.paths import locate
+from posepick.formats.probe import Probe, checking
+from posepick.formats.sleap.contents import PREDICTED, TABLES, USER
+from posepick.formats.sleap.editor import Editor
+
+_FILES = {"labels": "labels.pkg.slp", "queue": "queue.pkg.slp", "predictions": "predictions.slp"}
+
+
+def write(bundle: Bundle, dest: Path) -> Written:
+    import h5py
+
+    path = dest if dest.suffix.lower() == ".slp" else dest / _FILES[bundle.what]
+    written, existed = Written([path]), path.exists()
+    with updating(path) as scratch:
+        if existed:
+            with checking(path):
+                if not Probe(path).h5_names >= TABLES:
+                    raise PosepickError("It is not a SLEAP file, and was left alone. Choose another name.")
+            shutil.copyfile(path, scratch)
+        else:
+            _start(scratch, bundle.skeleton)
+        with h5py.File(scratch, "r+") as file:
+            with checking(path):
+                export = _Export(path, Editor(scratch, file))
+            joined(bundle.skeleton, export.editor.skeleton, path, written)
+            for items in by_source(bundle).values():
+                export.add_items(items, queue=bundle.what == "queue")
+            for sequence in bundle.sequences:
+                export.add_sequence(sequence)
+        written.notes += export.notes(bundle)
+        if existed and not export.editor.changed:
+            raise Unchanged
+    return written
+
+
+def _start(path: Path, skeleton: Skeleton) -> None:
+    """A file with a skeleton and nothing else."""
+    import sleap_io
+
+    spec = skeleton.to_dict()
+    theirs = sleap_io.Skeleton(spec["names"], name="posepick")
+    theirs.add_edges([tuple(edge) for edge in spec["edges"]])
+    theirs.add_symmetries([tuple(pair) for pair in spec["pairs"]])
+    sleap_io.save_slp(sleap_io.Labels(skeletons=[theirs]), str(path), verbose=False)
+
+
+def _source_entry(of: Item | Sequenced, names: list[str] | None) -> dict[str, Any]:
+    """What SLEAP records of a video, or of a list of images."""
+    width, height = of.size
+    backend: dict[str, Any] = {"shape": [len(names) if names else of.source_frames, height, width, 3]}
+    if names:
+        paths = [(of.source / name).absolute().as_posix() for name in names]
+        backend |= {"type": "ImageVideo", "filename": paths[0], "filenames": paths}
+        backend |= {"height_": height, "width_": width, "channels_": 3}
+    else:
+        backend |= {"type": "MediaVideo", "filename": of.source.absolute().as_posix(), "bgr": True}
+        backend |= {"dataset": "", "input_format": ""}
+    return {
+        "filename": backend.get("filenames") or backend["filename"],
+        "backend": backend | {"grayscale": False},
+    }
+
+
+def _png(item: Item) -> bytes:
+    """8-bit RGB, as the file says of all its pictures."""
+    from PIL import Image
+
+    from posepick.media import read_image
+
+    encoded = io.BytesIO()
+    Image.fromarray(read_image(item.image)).save(encoded, "png", compress_level=1)
+    return encoded.getvalue()
+
+
+class _Export:
+    def __init__(self, path: Path, editor: Editor) -> None:
+        self.path, self.editor, self.losses = path, editor, Losses("SLEAP")
+        self.kept = self.outside = 0
+        self.videos: dict[Path, list[int]] = {}
+        self.images: dict[Path, tuple[int, int]] = {}
+        for i, video in enumerate(editor.videos):
+            if video.name:
+                self.videos.setdefault(self._resolved(video.name), []).append(i)
+            shown = editor.embedded_frames(i) if video.embedded else range(len(video.images or ()))
+            for frame in shown if video.images else ():
+                self.images.setdefault(self._resolved((video.images or ())[frame]), (i, frame))
+
+    def _resolved(self, named: str) -> Path:
+        return (locate(named, self.path) or Path(named)).resolve()
+
+    def _places(self, items: list[Item]) -> list[tuple[int, int]]:
+        """The (video, frame) of each item: where the file shows it already, or where it is embedded now."""
+        editor, first = self.editor, items[0]
+        if first.file_name:
+            keys = [(item.source / str(item.file_name)).resolve() for item in items]
+            new = {key: item for key, item in zip(keys, items, strict=True) if key not in self.images}
+            for size in dict.fromkeys(item.size for item in new.values()):  # A SLEAP video has one size.
+                alike = {key: item for key, item in new.items() if item.size == size}
+                names = [str(item.file_name) for item in alike.values()]
+                video = editor.add_video(_source_entry(next(iter(alike.values())), names), size)
+                for frame, (key, item) in enumerate(steps(alike.items(), "Embedding images", len(alike))):
+                    editor.embed(video, frame, _png(item))
+                    self.images[key] = (video, frame)
+            return [self.images[key] for key in keys]
+        entries = self.videos.get(first.source.resolve(), [])
+        if linked := [i for i in entries if not editor.videos[i].embedded]:
+            self.outside += len(items)
+            return [(linked[0], item.frame) for item in items]
+        shown = {frame: i for i in entries for frame in editor.embedded_frames(i)}
+        if lacking := [item for item in items if item.frame not in shown]:
+            roomy = [i for i in entries if editor.can_embed(i)]
+            video = roomy[0] if roomy else editor.add_video(_source_entry(first, None), first.size)
+            for item in steps(lacking, "Embedding images", len(lacking)):
+                editor.embed(video, item.frame, _png(item))
+                shown[item.frame] = video
+        return [(shown[item.frame], item.frame) for item in items]
+
+    def _flat(self, poses: Poses) -> Poses:
+        return self.losses.flatten(poses.with_skeleton(self.editor.skeleton))
+
+    def add_items(self, items: list[Item], queue: bool) -> None:
+        editor, kind = self.editor, PREDICTED if queue else USER
+        places = self._places(items)
+        for item, (video, frame) in zip(items, places, strict=True):
+            if editor.holds(video, frame, USER) or editor.holds(video, frame, kind):
+                self.kept += 1
+            elif len(poses := self._flat(item.poses)):
+                editor.add(video, poses.with_frames(frame), kind)
+                self.losses.labels([] if queue else [item])
+            elif item.complete and not queue and not len(item.poses):
+                editor.mark_empty(video, frame)
+        if queue:
+            there = {(int(row["video"]), row["frame_idx"]) for row in editor.json_rows("suggestions_json")}
+            more = [{"video": str(v), "frame_idx": f, "group": 0} for v, f in places if (v, f) not in there]
+            editor.append_json("suggestions_json", more)
+
+    def add_sequence(self, sequence: Sequenced) -> None:
+        editor, names = self.editor, list(sequence.file_names or ()) or None
+        entry = _source_entry(sequence, names)
+        if names:
+            same = [i for i, v in enumerate(editor.videos) if list(v.images or ()) == entry["filename"]]
+        else:
+            same = self.videos.get(sequence.source.resolve(), [])
+        linked = [i for i in same if not editor.videos[i].embedded]
+        video = linked[0] if linked else editor.add_video(entry)
+        for poses in sequence.chunks():
+            theirs = [f for f in np.unique(poses.frame).tolist() if editor.holds(video, f, PREDICTED)]
+            self.kept += len(theirs)
+            editor.add(video, self._flat(poses[~np.isin(poses.frame, theirs)]), PREDICTED)
+
+    def notes(self, bundle: Bundle) -> list[str]:
+        counts = {
+            f"already had poses in {self.path}, which were kept": self.kept,
+            "are of a video that the file links to, so SLEAP decodes them itself": self.outside,
+        }
+        notes = [f"{count:,} frames {what}." for what, count in counts.items() if count] + self.losses.notes()
+        if bundle.what == "queue":
+            notes.append(f"Next, open {self.path} in SLEAP and go through its labeling suggestions.")
+        return notes
