@@ -7,8 +7,10 @@ import numpy as np
 
 def extent(points: np.ndarray) -> np.ndarray:
     """(..., 4) x, y, width and height of the box round each pose; NaN for a pose with no point."""
-    low = np.fmin.reduce(points[..., :2], axis=-2)
-    return np.concatenate([low, np.fmax.reduce(points[..., :2], axis=-2) - low], axis=-1)
+    # With the keypoints first, each step of the reduction runs over all poses, which is much faster.
+    by_keypoint = np.ascontiguousarray(np.moveaxis(points[..., :2], (-2, -1), (0, 1)))
+    low = np.fmin.reduce(by_keypoint)
+    return np.stack([*low, *(np.fmax.reduce(by_keypoint) - low)], axis=-1)
 
 
 def longer_side(points: np.ndarray) -> np.ndarray:

@@ -37,7 +37,7 @@ def assign(i: np.ndarray, j: np.ndarray, gain: np.ndarray, group: np.ndarray) ->
 
 def _solve(i: np.ndarray, j: np.ndarray, gain: np.ndarray) -> np.ndarray:
     if i.min() == i.max() or j.min() == j.max():
-        return gain.argmax(keepdims=True)
+        return gain.argmax(axis=0, keepdims=True)
     from scipy.optimize import linear_sum_assignment
 
     rows, columns = np.unique(i, return_inverse=True)[1], np.unique(j, return_inverse=True)[1]

@@ -1,5 +1,6 @@
 """Well-known skeletons, and a user's own from a file."""
 
+import json
 from itertools import pairwise
 from pathlib import Path
 
@@ -71,15 +72,21 @@ def load_skeleton(name: str | Path) -> Skeleton:
     import yaml
 
     try:
-        # BaseLoader keeps every scalar as text, so that keypoints named 1 or "no" keep their names.
-        spec = yaml.load(path.read_bytes(), yaml.BaseLoader)
+        # Scalars stay text, so that keypoints named 1 or "no" keep their names.
+        if path.suffix.lower() == ".json":
+            spec = json.loads(path.read_bytes(), parse_int=str)
+        else:
+            spec = yaml.load(path.read_bytes(), yaml.BaseLoader)
         spec = {"names": spec} if isinstance(spec, list) else dict(spec)
         sigmas = spec.pop("sigmas", None)
+        if not isinstance(sigmas, list) and sigmas not in (None, "", "null", "~"):
+            raise TypeError("`sigmas` is not a list")
         if not isinstance(spec["names"], list):
             raise TypeError("`names` is not a list")
         return Skeleton.from_names(**spec, sigmas=map(float, sigmas) if isinstance(sigmas, list) else None)
     except (PosepickError, yaml.YAMLError, TypeError, ValueError, KeyError, AttributeError) as error:
         raise PosepickError(
             f"{path} is not a skeleton: {error}\n"
-            "Give a list `names`, and optionally `edges` and `pairs` (lists of two names), `parts` and `sigmas`."
+            "Give a list `names`, and optionally `edges` and `pairs` (lists of two names), "
+            "`parts` and `sigmas`."
         ) from error

@@ -13,6 +13,8 @@ ODD_TIMES = 4
 CONFIDENCE_WEIGHT = 0.25
 UNSURE = 0.5
 """The confidence under which a point is suspect, if that is also well under its usual one."""
+LOST = 0.6
+"""The mean squared doubt above which a subject's points are suspect, however usual that is."""
 
 
 def shape(scene: Scene, norms: Norms) -> np.ndarray:
@@ -33,8 +35,9 @@ def confidence(scene: Scene, norms: Norms) -> np.ndarray:
 
     # A point that is always in doubt, as on the far side of an animal, says nothing about this frame.
     usual = norms.confidence[:, None]
-    k, n = scene.blame((sure < UNSURE) & ((sure < usual / 2) | (usual >= UNSURE)), usual - sure)
-    scene.note(scene.at[n], Cause.UNSURE, 0.1 + 0.4 * (usual[k, 0] - sure[k, n]), k, given[k, n])
+    lost = doubt > LOST
+    k, n = scene.blame((sure < UNSURE) & ((sure < 0.6 * usual) | lost), usual - sure)
+    scene.note(scene.at[n], Cause.UNSURE, 0.1 + 0.4 * (usual[k, 0] - sure[k, n]).clip(0), k, given[k, n])
 
     n = np.flatnonzero(np.isnan(sure).all(axis=0))
     overall = poses.score[scene.rows[n]]

@@ -73,6 +73,8 @@ def swap(scene: Scene, norms: Norms) -> np.ndarray:
     name = scene.block.poses.track[scene.rows].astype(np.int64)
     old = np.roll(name, 1)
     n = np.flatnonzero((scene.run[0] < np.arange(len(scene))) & (name != old) & (name >= 0) & (old >= 0))
+    # Pieces of two tangled animals change hands too, but that is a bad pose and not a swap.
+    n = n[2 * (scene.step[:, n] >= 0).sum(axis=0) > np.maximum(scene.points[n], scene.points[n - 1])]
     changes = list(zip(scene.at[n].tolist(), old[n].tolist(), name[n].tolist(), strict=True))
     made = set(changes)
     n = n[np.array([(at, new, was) in made for at, was, new in changes], bool)]

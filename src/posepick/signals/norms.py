@@ -12,6 +12,7 @@ from posepick.signals.shapes import Shapes
 POINT_SIZE = 50.0
 """Pixels: the size of a subject that is a single point."""
 _SIZE_REACH = 4
+_ENOUGH = 50
 
 
 class Norms:
@@ -42,9 +43,11 @@ class Norms:
 
     @cached_property
     def confidence(self) -> np.ndarray:
-        """(K,) each keypoint's mean confidence, from 0 to 1."""
+        """(K,) each keypoint's mean confidence, from 0 to 1. With few poses to go by, it is near 1."""
         given = np.where(self._sample.placed, self._sample.confidence / self.certainty, np.nan).clip(0, 1)
-        return (np.nansum(given, axis=0) / np.maximum((given >= 0).sum(axis=0), 1)).astype(np.float32)
+        count = (given >= 0).sum(axis=0)
+        lacking = np.maximum(_ENOUGH - count, 0)
+        return ((np.nansum(given, axis=0) + lacking) / (count + lacking)).astype(np.float32)
 
     @cached_property
     def together(self) -> np.ndarray:

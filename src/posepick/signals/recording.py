@@ -1,7 +1,7 @@
 """One source's predictions, cut into overlapping blocks that do not depend on how they were read."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,6 +14,13 @@ MARGIN = MAX_GAP + 12
 """Frames of context on each side of a block: as far as any signal looks."""
 _BLOCK_POINTS = 70_000
 _SAMPLE_POINTS = 70_000
+_FAR = 1e7
+
+
+def _bounded(poses: Poses) -> Poses:
+    """With wild coordinates brought in far enough that their squares cannot overflow."""
+    wild = (poses.points > _FAR).any() or (poses.points < -_FAR).any()
+    return replace(poses, points=poses.points.clip(-_FAR, _FAR)) if wild else poses
 
 
 @dataclass(frozen=True)
@@ -35,7 +42,7 @@ class Recording:
     def __init__(
         self, chunks: Callable[[], Iterable[Poses]], frames: np.ndarray | None, ordered: bool
     ) -> None:
-        self.chunks = chunks
+        self.chunks: Callable[[], Iterable[Poses]] = lambda: map(_bounded, chunks())
         self.ordered = ordered
         self.sample = Poses.empty(Skeleton(("point",)))
         """The instances of a bounded number of evenly spread frames."""
@@ -57,9 +64,7 @@ class Recording:
         """Frames that hold an instance but were not `given`, and how many frames hold 0, 1... subjects."""
         others, tally, names = [], np.zeros(1, np.int64), set()
         seen, stride, places = 0, 1, np.empty(0, np.int64)
-        few: list[Poses] = []
         for poses in self.chunks():
-            few = [poses, *few[:1]] if len(few) < 2 else [poses[:0]] * 2
             opens = np.diff(poses.frame, prepend=poses.frame[:1] - 1) > 0
             held, place = poses.frame[opens], np.cumsum(opens) - 1
             others.append(held[np.searchsorted(given, held) == np.searchsorted(given, held, side="right")])
@@ -81,8 +86,8 @@ class Recording:
             old = len(self.sample)
             self.sample = Poses.concatenate([poses[rows[kept[old:]]], self.sample[kept[:old]]])
             places = places[kept]
-        if len(few) == 1:
-            self.chunks = lambda: few
+        if len(others) == 1:  # One chunk is in memory already, and need not be read again.
+            self.chunks = [poses].copy
         self.most = len(tally) - 1
         self.identified &= len(names) <= self.most
         return others, tally

@@ -7,9 +7,6 @@ import numpy as np
 from posepick.signals.recording import Block
 from posepick.signals.scores import Cause, Scores
 
-_FAR = 1e7
-"""Pixels. Coordinates are clipped to this, so that their squares cannot overflow."""
-
 
 def length(offset: np.ndarray) -> np.ndarray:
     """The lengths of vectors whose first axis is x and y."""
@@ -38,7 +35,7 @@ class Scene:
         self.at = np.searchsorted(block.frames, poses.frame[self.rows])
         """Each subject's frame, as an index into the block's frames."""
         self.tick = block.ticks[self.at]
-        self.xy = np.ascontiguousarray(poses.points.take(self.rows, axis=0)[..., :2].T).clip(-_FAR, _FAR)
+        self.xy = np.ascontiguousarray(poses.points.take(self.rows, axis=0)[..., :2].T)
         """(2, K, N)"""
         self.placed = ~np.isnan(self.xy[0])
         self.points = self.placed.sum(axis=0, dtype=np.float32)
@@ -122,7 +119,7 @@ class Scene:
             column[at[best]] = np.broadcast_to(values, at.shape)[best]
 
     def blame(self, flagged: np.ndarray, severity: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Mark (K, N) points as suspect. Returns the worst keypoint of each subject with any, and the subject."""
+        """Mark (K, N) points as suspect. Returns their subjects, after the worst keypoint of each."""
         self.suspect |= flagged
         subjects = np.flatnonzero(flagged.any(axis=0))
         return np.where(flagged[:, subjects], severity[:, subjects], -np.inf).argmax(axis=0), subjects

@@ -31,9 +31,10 @@ class Cause(IntEnum):
     MISSING = 9
     FEWER = 10
     APPEARS = 11
-    SWAP = 12
-    MOVES = 13
-    DROPS = 14
+    FRAGMENT = 12
+    SWAP = 13
+    MOVES = 14
+    DROPS = 15
 
 
 _SENTENCES = {
@@ -49,6 +50,7 @@ _SENTENCES = {
     Cause.MISSING: "{name} is missing, though it is usually found",
     Cause.FEWER: "{amount:.0f} subject{s} fewer than usual",
     Cause.APPEARS: "a subject appears for only {amount:.0f} frame{s}",
+    Cause.FRAGMENT: "a detection has only {amount:.0f} point{s}",
     Cause.SWAP: "two subjects swap identities",
     Cause.MOVES: "{name} moves {amount:.1f} px between this frame and a neighbour",
     Cause.DROPS: "{name} is missing, though it is found in the frames before and after",

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from posepick.core.geometry import nan_mean
 from posepick.signals.scene import known, length
 
 MIN_POSES = 20
@@ -9,7 +10,7 @@ _DISTANCES = 120
 _RIDGE = 0.1
 _NOISE = 0.01
 _TRIMMED = 0.05
-_GUESSES = 4
+_GUESSES, _AXES = 3, 12
 
 
 class Shapes:
@@ -27,17 +28,18 @@ class Shapes:
         self.learnt = count > 2 and distances.shape[1] >= MIN_POSES
         if not self.learnt:
             return
-        present = ~np.isnan(distances)
-        relative = distances / (known(distances).sum(axis=0) / present.sum(axis=0))
-        self._mean = (known(relative).sum(axis=1) / np.maximum(present.sum(axis=1), 1)).astype(np.float32)
-        offsets = np.nan_to_num(self._offsets(distances))
+        relative = distances / nan_mean(distances, 0)
         # Without the wildest poses, which would otherwise teach the model that they are normal.
-        wildness = np.abs(offsets).max(axis=0)
-        offsets = offsets[:, wildness <= np.quantile(wildness, 1 - _TRIMMED)]
+        wildness = known(np.abs(relative - nan_mean(relative, 1)[:, None])).max(axis=0)
+        relative = relative[:, wildness <= np.quantile(wildness, 1 - _TRIMMED)]
+        self._mean = known(nan_mean(relative, 1))
+        offsets = np.nan_to_num(self._offsets(relative))
         variance, axes = np.linalg.eigh((offsets @ offsets.T).astype(float) / offsets.shape[1])
         ridge = _RIDGE * variance.mean() * (1 + 10 * len(offsets) / offsets.shape[1]) + _NOISE**2
         self._residual = ((axes * (ridge / (variance + ridge))) @ axes.T).astype(np.float32)
-        self._explained = ((axes * (variance / (variance + 30 * ridge))) @ axes.T).astype(np.float32)
+        self._main = (axes * np.sqrt(variance.clip(0) / (variance + 30 * ridge)))[:, -_AXES:].astype(
+            np.float32
+        )
         odd = self.oddness(sample[..., :: 1 + sample.shape[2] // 500])
         self.usual = float(np.median(odd.max(axis=0)))
 
@@ -51,18 +53,17 @@ class Shapes:
         return distances * (expected / np.maximum(total, 1e-6)) - self._mean[:, None]
 
     def oddness(self, xy: np.ndarray) -> np.ndarray:
-        """(K, N) the mean unexplained part of each point's distances, over the mean distance; 0 if missing."""
+        """(K, N) the unexplained part of each point's distances, over the mean distance; 0 if missing."""
         if not self.learnt:
             return np.zeros(xy.shape[1:], np.float32)
         offsets = self._offsets(self._distances(xy))
         absent = np.isnan(offsets)
-        partial = np.flatnonzero(absent.any(axis=0))
-        if len(partial):
+        if absent.any():
             # Fill in what the distances that are there imply, so that a missing point is not odd.
-            holes, guess = absent[:, partial], np.nan_to_num(offsets[:, partial])
+            holes = np.flatnonzero(absent)
+            offsets.put(holes, 0)
             for _ in range(_GUESSES):
-                guess = np.where(holes, self._explained @ guess, guess)
-            offsets[:, partial] = guess
+                offsets.put(holes, (self._main @ (self._main.T @ offsets)).take(holes))
         residual = np.abs(self._residual @ offsets)
         residual *= ~absent
         by_step = residual.reshape(len(self._steps), *xy.shape[1:])

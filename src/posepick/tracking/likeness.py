@@ -55,4 +55,7 @@ class Likeness:
             squares[trust < np.sort(trust, axis=1)[:, -BEST_JOINTS, None]] = np.nan
         nearness = nan_mean(1 / (1 + across + down), 1)
         named = (poses.track[i] == poses.track[j]) & (poses.track[i] >= 0)
-        return box_overlap(self._box[i], self._box[j]) + nan_mean(squares, 1) + nearness + SAME_NAME * named
+        # Two stray points beside a whole subject must not pass for it, however near they are.
+        common = (~np.isnan(across)).sum(axis=1) / (poses.placed[i] | poses.placed[j]).sum(axis=1)
+        joints = common * (nan_mean(squares, 1) + nearness)
+        return box_overlap(self._box[i], self._box[j]) + joints + SAME_NAME * named
