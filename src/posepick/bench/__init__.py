@@ -1,0 +1,1 @@
+"""The loop replayed against known labels, to compare strategies."""

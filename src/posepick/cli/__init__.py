@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from posepick.cli import files, picking, training, upkeep
+from posepick.cli import files, picking, research, training, upkeep
 from posepick.cli.options import OptionalProject
 
 app = typer.Typer(
@@ -24,6 +24,8 @@ COMMANDS = {
     "inspect": files.inspect,
     "score": files.score,
     "evaluate": files.evaluate,
+    "bench": research.bench,
+    "demo": research.demo,
     "skeleton": upkeep.skeleton,
     "runs": upkeep.runs,
     "relink": upkeep.relink,

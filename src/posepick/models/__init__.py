@@ -20,6 +20,7 @@ __all__ = [
     "available",
     "create",
     "load",
+    "require",
 ]
 
 DEFAULT_BACKBONE = "resnet18.a1_in1k"
@@ -31,6 +32,14 @@ MODELS: Registry[ModelKind] = Registry(
 def available() -> bool:
     """Whether the packages that the built-in model needs are installed."""
     return all(find_spec(package) for package in ("torch", "timm", "safetensors"))
+
+
+def require() -> None:
+    """Fail, with the remedy, unless the built-in model can be used."""
+    if not available():
+        raise PosepickError(
+            "The built-in model needs PyTorch and timm. Run: pip install torch timm safetensors"
+        )
 
 
 def create(
@@ -55,6 +64,6 @@ def load(folder: Path, cache_dir: Path | None = None) -> Model:
 
 
 def _kind(name: str) -> ModelKind:
-    if name == "builtin" and not available():
-        raise PosepickError("The built-in model needs PyTorch and timm. Run: pip install 'posepick[train]'")
+    if name == "builtin":
+        require()
     return MODELS.get(name)

@@ -1,0 +1,120 @@
+"""The commands `bench` and `demo`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from posepick.cli import show
+from posepick.cli.options import Json, Partial, Seed
+
+if TYPE_CHECKING:
+    from posepick.bench.replay import Benchmark
+
+
+def bench(
+    labelled_set: Annotated[
+        Path, typer.Argument(metavar="SET", help="A folder of COCO labels and their media.")
+    ],
+    strategies: Annotated[str, typer.Option(help="Names, with commas between.")] = "random,auto",
+    budgets: Annotated[str, typer.Option(help="Numbers of labelled frames to measure at.")] = "10,20,40,80",
+    seeds: Annotated[int, typer.Option(help="How many repeats.")] = 5,
+    first: Annotated[
+        int | None, typer.Option(help="Random labels that all start from. [default: 10]")
+    ] = None,
+    whole_frames: Annotated[
+        bool,
+        typer.Option("--whole-frames", help="Find the subjects too, in place of crops round given boxes."),
+    ] = False,
+    partial: Partial = False,
+    pool: Annotated[int | None, typer.Option(help="Thin the pool to this many frames.")] = None,
+    test: Annotated[int | None, typer.Option(help="Thin the test split to this many frames.")] = None,
+    effort: Literal["quick", "thorough"] = "quick",
+    backbone: Annotated[
+        str | None, typer.Option(help="A timm model's name, or a folder that holds one.")
+    ] = None,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="For the JSON and the plot.")] = Path(
+        "posepick-bench"
+    ),
+    as_json: Json = False,
+) -> None:
+    """Compare strategies by replaying the loop on a labelled set."""
+    try:
+        numbers = [int(budget) for budget in budgets.split(",")]
+    except ValueError:
+        raise typer.BadParameter("--budgets takes whole numbers, such as 10,20,40.") from None
+    with show.working():
+        from posepick import models
+        from posepick.bench.replay import benchmark
+
+        result = benchmark(
+            labelled_set,
+            strategies=[name.strip() for name in strategies.split(",")],
+            budgets=numbers,
+            seeds=seeds,
+            first=first,
+            whole_frames=whole_frames,
+            partial=partial,
+            pool=pool,
+            test=test,
+            effort=effort,
+            backbone=backbone or models.DEFAULT_BACKBONE,
+            out=out,
+        )
+    if as_json:
+        show.print_json(result)
+    else:
+        _tables(result)
+    show.say(f"Wrote {' and '.join(map(str, result.files))}", err=True)
+
+
+def _tables(result: "Benchmark") -> None:
+    def ranged(value: float | None, interval: tuple[float, float] | None, form: str) -> str:
+        ends = f" ({interval[0]:{form}} to {interval[1]:{form}})" if interval else ""
+        return "-" if value is None else f"{value:{form}}{ends}"
+
+    summaries = result.summary.items()
+    show.table(
+        ("strategy", "labels", "subjects", "error (95%)", "PCK@0.1", "AP"),
+        (
+            (name, p.labels, round(p.subjects), ranged(p.error, p.interval, ".4f"), p.pck, p.ap)
+            for name, summary in summaries
+            for p in summary.curve
+        ),
+    )
+    if compared := [(name, s) for name, s in summaries if name != "random" and s.at]:
+        show.say("")
+        show.table(
+            ("strategy", "at", "label saving (95%)", "less error than random (95%)"),
+            (
+                (
+                    name,
+                    ",".join(map(str, s.at)),
+                    ranged(s.saving, s.saving_interval, ".2f") + (" clamped" if s.clamped else ""),
+                    ranged(s.reduction, s.reduction_interval, ".1%"),
+                )
+                for name, s in compared
+            ),
+        )
+
+
+def demo(
+    folder: Annotated[
+        Path, typer.Argument(help="Where to put the video, the project and the pictures.")
+    ] = Path("posepick-demo"),
+    seed: Seed = 0,
+    as_json: Json = False,
+) -> None:
+    """Run the whole loop on a generated video, with a simulated labeller."""
+    with show.working():
+        from posepick.demo import run_demo
+
+        result = run_demo(folder, seed=seed)
+    if as_json:
+        show.print_json(result)
+        return
+    show.table(
+        ("labels", "error", "PCK@0.1"), ((each.labels, each.error, each.pck) for each in result.rounds)
+    )
+    show.say(f"\nPredictions:    {result.picture}\nLearning curve: {result.curve}")
+    show.say(f"Carry on by hand: posepick label -p {result.project}")
