@@ -3,7 +3,7 @@
 import numpy as np
 
 from posepick.signals.norms import Norms
-from posepick.signals.scene import Scene
+from posepick.signals.scene import Scene, product
 from posepick.signals.scores import Cause
 from posepick.tracking import MAX_GAP
 
@@ -41,7 +41,7 @@ def _points(scene: Scene, norms: Norms) -> tuple[np.ndarray, np.ndarray]:
     last, coming = last[k, n], coming[k, n]
     frames = coming - last - 1
     brief = (last >= scene.run[0][n]) & (coming <= scene.run[1][n]) & (frames <= BRIEF)
-    expected = (norms.together @ placed.astype(np.float32))[k, n] / scene.points[n]
+    expected = product(norms.together, placed.astype(np.float32))[k, n] / scene.points[n]
     likely = np.maximum(brief / frames, expected**4 / 2)
 
     noted = brief | (expected >= USUALLY)

@@ -18,6 +18,20 @@ def known(values: np.ndarray) -> np.ndarray:
     return np.fmax(values, 0)
 
 
+def product(matrix: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """`matrix @ columns`, in pieces too small for BLAS to share among threads.
+
+    Its threads gain nothing at this size, and on a busy machine their waiting makes scoring 6 times slower.
+    """
+    width = max(250_000 // matrix.size, 16)
+    whole = columns.shape[1] // width * width
+    result = np.empty((len(matrix), columns.shape[1]), np.float32)
+    pieces, out = (a[:, :whole].reshape(len(a), -1, width).swapaxes(0, 1) for a in (columns, result))
+    np.matmul(matrix, pieces, out=out)
+    result[:, whole:] = matrix @ columns[:, whole:]
+    return result
+
+
 class Scene:
     """N subjects, sorted by track and then by time, in the last axis of every array.
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from posepick.core.geometry import nan_mean
-from posepick.signals.scene import known, length
+from posepick.signals.scene import known, length, product
 
 MIN_POSES = 20
 _DISTANCES = 120
@@ -49,7 +49,7 @@ class Shapes:
     def _offsets(self, distances: np.ndarray) -> np.ndarray:
         """How each distance differs from the mean shape's, once the two are of one size."""
         total = known(distances).sum(axis=0)
-        expected = self._mean @ (distances >= 0).astype(np.float32)
+        expected = np.einsum("d,dn->n", self._mean, (distances >= 0).astype(np.float32))
         return distances * (expected / np.maximum(total, 1e-6)) - self._mean[:, None]
 
     def oddness(self, xy: np.ndarray) -> np.ndarray:
@@ -63,8 +63,8 @@ class Shapes:
             holes = np.flatnonzero(absent)
             offsets.put(holes, 0)
             for _ in range(_GUESSES):
-                offsets.put(holes, (self._main @ (self._main.T @ offsets)).take(holes))
-        residual = np.abs(self._residual @ offsets)
+                offsets.put(holes, product(self._main, product(self._main.T, offsets)).take(holes))
+        residual = np.abs(product(self._residual, offsets))
         residual *= ~absent
         by_step = residual.reshape(len(self._steps), *xy.shape[1:])
         total = sum(own + np.roll(own, step, axis=0) for own, step in zip(by_step, self._steps, strict=True))
