@@ -105,6 +105,11 @@ class Frames:
         """Frames in queue order, from the first whose id is above `after`."""
         return self._where("state = ? AND id > ? ORDER BY id LIMIT ?", state, after, limit)
 
+    def done(self, *, skip: int = 0, limit: int = -1) -> list[Frame]:
+        """Labelled frames, the most recently labelled first, and then the skipped ones."""
+        order = "ORDER BY label DESC, id DESC LIMIT ? OFFSET ?"
+        return self._where(f"state IN ('labelled', 'skipped') {order}", limit, skip)
+
     def of(self, source: Source) -> list[Frame]:
         return self._where("source = ? ORDER BY frame", source.id)
 
@@ -113,6 +118,15 @@ class Frames:
 
     def count(self, state: State) -> int:
         return int(self._db.value("SELECT count(*) FROM frames WHERE state = ?", state))
+
+    def count_training(self, *, since: int = 0) -> int:
+        """How many frames to train on were labelled after the `training_stamp` given."""
+        condition = "state = 'labelled' AND NOT audit AND label > ?"
+        return int(self._db.value(f"SELECT count(*) FROM frames WHERE {condition}", since))
+
+    def revision(self) -> str:
+        """Changes whenever anyone writes to the project. Comparable only within one `Project` object."""
+        return f"{self._db.value('PRAGMA data_version')}.{self._db.value('SELECT total_changes()')}"
 
     def keep_image(self, source: Source, frame: int, pixels: np.ndarray) -> None:
         """Save the project's own copy of a frame. Do this before queueing or labelling it."""
