@@ -4,6 +4,7 @@ from posepick.formats.beside import is_rendering, predictions_beside, video_name
 from posepick.formats.deeplabcut.workspace import Workspace, open_workspace
 from posepick.formats.dispatch import READERS, WRITERS, read, summary, write
 from posepick.formats.model import Bundle, Clip, Item, PoseFile, Sequenced, Written
+from posepick.formats.outgoing import png_name
 from posepick.formats.paths import locate
 
 __all__ = [
@@ -19,6 +20,7 @@ __all__ = [
     "is_rendering",
     "locate",
     "open_workspace",
+    "png_name",
     "predictions_beside",
     "read",
     "summary",

@@ -75,7 +75,7 @@ class Probe:
     @cached_property
     def json(self) -> Any:
         """A JSON file's value, or the first value of JSON lines; None for another file."""
-        start = self.head.decode("utf-8-sig", "replace").lstrip()
+        start = self.head.decode("utf-8-sig", "replace").replace("\r", "\n").lstrip()
         if not re.match(r'\{\s*["}]|\[\s*[\[{\]]', start):
             return None
         if re.match(r"\{.*\}\s*\n\s*\{", start):

@@ -35,7 +35,7 @@ def _plain(values: np.ndarray) -> Any:
 
 
 def annotation_entries(poses: Poses, what: str) -> Iterator[Record]:
-    """Annotations without their ids. A field that COCO needs and we lack is made up, and named in `derived`."""
+    """Annotations without their ids. A field that COCO needs and we lack is named in `derived`."""
     boxed, sized, scored = (
         np.isfinite(poses.box).all(axis=1),
         np.isfinite(poses.area),

@@ -182,7 +182,7 @@ def _poses(
         chosen = [i for i, other in enumerate(keys) if other == key]
         theirs = own.get(key, skeleton)
         cameras = [("camera" in tags[rows[i][0]]) for i in chosen]
-        values[np.ix_(chosen, skeleton.locate(theirs))] = _points(
+        values[np.array(chosen)[:, None], skeleton.locate(theirs)] = _points(
             [records[i] for i in chosen], cameras, theirs
         )
     # PoseTrack's flags are only 0 and 1, so its 1 does not mean occluded.

@@ -28,7 +28,7 @@ def write(bundle: Bundle, dest: Path) -> Written:
     path = dest if dest.suffix.lower() == ".json" else dest / _FILES[bundle.what]
     with checking(path):
         document = _Document(path, bundle)
-    pictures = {}
+    pictures: dict[Path, Item] = {}
     for name, items in by_source(bundle).items():
         names = [png_name(item.file_name) if item.file_name else f"{item.frame:06d}.png" for item in items]
         check_names(names, path.parent / "images" / name)
@@ -109,9 +109,9 @@ class _Document:
         else:
             if of.source not in self.videos:
                 theirs = (v for v in self.data["videos"] if v.get("file_name"))
-                same = (v for v in theirs if self._resolved(v["file_name"]) == of.source.resolve())
+                same = [v for v in theirs if self._resolved(v["file_name"]) == of.source.resolve()]
                 entry = {"file_name": of.source.absolute().as_posix(), **size, "frames": of.source_frames}
-                self.videos[of.source] = next(same, None) or self._append("videos", entry)
+                self.videos[of.source] = same[0] if same else self._append("videos", entry)
             video = self.videos[of.source]["id"]
             place = (identity(video), frame)
             name = copy or f"{of.source_name}/{frame:06d}.png"

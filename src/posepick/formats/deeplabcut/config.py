@@ -117,7 +117,7 @@ def with_videos(config: Config, sizes: dict[str, tuple[int, int]]) -> str:
     newline = "\r\n" if "\r\n" in config.text else "\n"
     crops = {video: f"0, {width}, 0, {height}" for video, (width, height) in sizes.items()}
     text = config.text
-    opening = r"(?m)^(\ufeff?video_sets\s*:)[ \t]*(?:\{\}|null|~)?([ \t]*(?:#[^\r\n]*)?)(?:\r?\n|\Z)"
+    opening = r"(?m)^(\ufeff?video_sets\s*:)(?:[ \t]*(?:\{\}|null|~))?([ \t]*(?:#[^\r\n]*)?)(?:\r?\n|\Z)"
     if found := re.search(opening, text):
         rest = text[found.end() :]
         child = re.match(r"(?:[ \t]*(?:#.*)?\r?\n)*( +)\S", rest)

@@ -15,6 +15,7 @@ from posepick.formats.probe import MAX_ROWS, Probe, checking, lines
 
 _SCORER = re.compile(r'(?im)^[,;\t| "]*scorer[" ]*([,;\t|])')
 _LEVELS = (["scorer", "bodyparts", "coords"], ["scorer", "individuals", "bodyparts", "coords"])
+_WORDS = (b"scorer", b"coords")
 _MISSING = {"", "na", "n/a", "#n/a", "<na>", "null", "none", "-"}
 _FRAME = re.compile(r"-?[0-9]+(?=([.,]0+)?$)")
 
@@ -48,6 +49,11 @@ def _cells(line: str, separator: str) -> list[str]:
         return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
     except csv.Error as error:
         raise ValueError(error) from error
+
+
+def has_heading_words(probe: Probe) -> bool:
+    """Whether a text file was meant as such a table, though its heading rows may be out of order."""
+    return all(re.search(rb'(?im)(^|[,;\t\xbf])"?%b"?([,;\t]|\r?$)' % word, probe.head) for word in _WORDS)
 
 
 def header(probe: Probe) -> Header | None:

@@ -86,7 +86,7 @@ class Frames:
     def notes(self) -> list[str]:
         counts = {
             "already had other points there, which were kept": self.kept,
-            "were left out: an image of that name is there with another size, as after cropping": self.resized,
+            "were left out: their image is there at another size, as after cropping": self.resized,
             "were left out: they have more animals than the project has individuals": self.crowded,
         }
         return [f"{count:,} frames {what}." for what, count in counts.items() if count] + self.losses.notes()

@@ -9,7 +9,7 @@ from posepick.core.errors import PosepickError
 from posepick.core.poses import Poses
 from posepick.core.skeleton import Skeleton
 from posepick.formats.deeplabcut.config import Config, governing, open_config
-from posepick.formats.deeplabcut.csv_table import header, read_csv
+from posepick.formats.deeplabcut.csv_table import has_heading_words, header, read_csv
 from posepick.formats.deeplabcut.h5_table import read_h5, table_key
 from posepick.formats.deeplabcut.table import COORDS, LANDMARKS, Column, Table
 from posepick.formats.model import Clip, PoseFile
@@ -29,7 +29,9 @@ def is_lightning_pose(probe: Probe) -> bool:
 
 
 def recognises(probe: Probe) -> bool:
-    return bool(probe.once(table_key) or (probe.once(header) and not is_lightning_pose(probe)))
+    if probe.h5_names:
+        return bool(probe.once(table_key))
+    return bool(probe.once(header) or has_heading_words(probe)) and not is_lightning_pose(probe)
 
 
 def open_table(probe: Probe) -> Table:
@@ -37,7 +39,10 @@ def open_table(probe: Probe) -> Table:
         return read_h5(probe.path, key).ordered()
     if head := probe.once(header):
         return read_csv(probe.path, head).ordered()
-    raise PosepickError(f"{probe.path} is not a DeepLabCut table. Move it away, or choose another folder.")
+    raise PosepickError(
+        "It is not a DeepLabCut table: its first column must start with the rows scorer, individuals "
+        "(for several animals), bodyparts and coords. Mend them, or export it again."
+    )
 
 
 def read(probe: Probe) -> PoseFile:

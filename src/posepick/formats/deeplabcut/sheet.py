@@ -53,7 +53,7 @@ class Slots:
         which, mark = np.nonzero(poses.placed[:, count:])
         marks[row[which], mark] = cells[which, count + mark]
 
-        animal = poses.placed[:, :count].any(axis=1)
+        animal = np.flatnonzero(poses.placed[:, :count].any(axis=1))
         slot = self._assign(poses[animal], row[animal], len(frames), losses)
         row, cells, fits = row[animal], cells[animal], slot < room
         animals = np.full((len(frames), room, count, 3), np.nan, np.float32)
@@ -211,7 +211,8 @@ def save_h5(path: Path, columns: list[Column], blocks: Iterable[Block]) -> None:
     heading = _heading(columns)
     heads = pd.MultiIndex.from_arrays(list(heading.values()), names=list(heading))
     with updating(path) as scratch, warnings.catch_warnings(), pd.HDFStore(scratch, "w") as store:
-        warnings.filterwarnings("ignore", "object name is not a valid Python identifier")
+        # pandas keeps the names of columns as pickles, and DeepLabCut reads no other layout.
+        warnings.filterwarnings("ignore", "serializing objects with pickle")
         named = []
         for rows, values in blocks:
             frame = pd.DataFrame(values.astype(float), columns=heads)
@@ -221,4 +222,4 @@ def save_h5(path: Path, columns: list[Column], blocks: Iterable[Block]) -> None:
             else:
                 store.append("df_with_missing", frame.set_axis(np.asarray(rows)), index=False)
         if named:
-            store.put("df_with_missing", pd.concat(named))
+            store.put("df_with_missing", pd.concat(named), track_times=False)
