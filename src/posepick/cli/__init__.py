@@ -1,10 +1,11 @@
 """The command line: parse, call, show."""
 
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
-from posepick.cli import files, picking, research, training, upkeep
+from posepick.cli import advising, files, picking, research, training, upkeep
 from posepick.cli.options import OptionalProject
 
 app = typer.Typer(
@@ -15,10 +16,12 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-COMMANDS = {
+COMMANDS: dict[str, Callable[..., None]] = {
     "pick": picking.pick,
     "train": training.train,
     "predict": training.predict,
+    "status": advising.status,
+    "review": advising.review,
     "import": files.import_,
     "export": files.export,
     "inspect": files.inspect,

@@ -1,0 +1,103 @@
+"""The commands `status` and `review`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from posepick.cli import show
+from posepick.cli.options import PROJECT, Json, ProjectFolder, Seed
+
+if TYPE_CHECKING:
+    from posepick.loop.findings import Finding
+    from posepick.loop.status import Status
+
+MOST_FINDINGS = 5
+
+
+def status(
+    file: Annotated[
+        Path | None,
+        typer.Argument(help="Where --html writes. [default: report.html in the project]", show_default=False),
+    ] = None,
+    html: Annotated[bool, typer.Option("--html", help="Also write a self-contained report to FILE.")] = False,
+    target: Annotated[
+        float | None,
+        typer.Option(
+            help="The error to stop at, as a share of the subject's size; remembered. [at first: 0.05]"
+        ),
+    ] = None,
+    project: ProjectFolder = PROJECT,
+    as_json: Json = False,
+) -> None:
+    """Show counts, the error with its interval, the learning curve, and whether to go on."""
+    if file and not html:
+        raise typer.BadParameter(f"Name a project with -p {file}, or a report with --html {file}.")
+    with show.working():
+        from posepick.loop import status as statuses
+
+        result = statuses.status(target=target, project=project)
+        if html:
+            from posepick.loop.report import write_report
+
+            file = write_report(result, file or project / "report.html")
+    if as_json:
+        show.print_json(result.to_dict())
+    else:
+        _show(result)
+    if html:
+        show.say(f"Report: {file}", err=True)
+
+
+def _show(result: "Status") -> None:
+    from posepick.loop.report import facts
+
+    for name, text in facts(result):
+        show.say(f"{name + ':':<10}{text}")
+    if result.keypoints:
+        show.say("")
+        show.table(("keypoint", "error"), result.keypoints.items())
+    if result.curve:
+        show.say("")
+        show.table(
+            ("labels", "model's error", "90% interval"),
+            ((p.labels, p.error, " to ".join(map(show.number, p.interval))) for p in result.curve),
+        )
+    if result.review:
+        show.say(f"\nLabels worth a second look: {len(result.review)}")
+        _findings(result.review[:MOST_FINDINGS])
+    for note in result.notes:
+        show.say(f"\nNote: {note}")
+    show.say(f"\nVerdict: {result.verdict}. {result.advice}")
+
+
+def _findings(findings: "list[Finding]") -> None:
+    rows = ((Path(each.source).name, each.frame, each.subject + 1, each.reason) for each in findings)
+    show.table(("source", "frame", "subject", "reason"), rows)
+
+
+def review(
+    accept: Annotated[
+        bool, typer.Option("--accept", help="The labels now listed are right: do not list them again.")
+    ] = False,
+    seed: Seed = 0,
+    project: ProjectFolder = PROJECT,
+    as_json: Json = False,
+) -> None:
+    """List labels that look wrong to a model that did not train on them."""
+    with show.working():
+        from posepick.loop import reviewing
+
+        result = reviewing.review(accept=accept, seed=seed, project=project)
+    if as_json:
+        show.print_json(result)
+    elif accept:
+        show.say(f"Accepted: {result.accepted}.")
+    else:
+        show.say(f"Labelled frames checked: {result.checked}. Worth a second look: {len(result.findings)}.")
+        if result.findings:
+            _findings(result.findings)
+            show.say(
+                "Correct them in `posepick label`. If they are right: `posepick review --accept`.", err=True
+            )
+    show.finish(result)

@@ -1,0 +1,238 @@
+"""Grading runs on the labelled audit frames, as a sample of all the footage."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from posepick.core.estimate import Gain, effective_size, forecast, mean_error
+from posepick.core.metrics import PCK_RADIUS, evaluate
+from posepick.core.poses import Poses
+from posepick.core.skeleton import Skeleton
+from posepick.project import Frame, Label, Project, Run, Source
+
+FEWEST = 5
+"""With fewer audit frames that hold a subject, no error is given."""
+
+
+@dataclass(frozen=True)
+class Audit:
+    """What has become of the audit frames."""
+
+    labelled: int = 0
+    queued: int = 0
+    skipped: int = 0
+    graded: int = 0
+    exposed: int = 0
+    """Labelled, but the graded run may have been trained on them."""
+    unseen: int = 0
+    """Labelled, but the graded run has no prediction for them."""
+    effective: float = 0.0
+    """How many equally weighted frames with a subject the graded ones are worth."""
+    uncovered: float = 0.0
+    """The share of the predicted footage that was added apart from the rest and has no graded frame."""
+    unpredicted: float = 0.0
+    """The share of the footage in sources with no predictions and no model."""
+
+
+@dataclass(frozen=True)
+class CurvePoint:
+    run: str
+    labels: int
+    error: float
+    interval: tuple[float, float]
+
+
+@dataclass(kw_only=True)
+class Grade:
+    """The measures of docs/measures.md, estimated for all footage. None where too little is known."""
+
+    run: str | None = None
+    """The graded run; several, with commas between, if the sources use different ones."""
+    error: float | None = None
+    interval: tuple[float, float] | None = None
+    error_px: float | None = None
+    subject_px: float | None = None
+    """The median size of a subject, which `error` is a share of."""
+    pck: float | None = None
+    keypoints: dict[str, float | None] = field(default_factory=dict)
+    subjects: int = 0
+    """This, `missed` and `false` are counts in the graded frames."""
+    missed: int = 0
+    false: int = 0
+    curve: list[CurvePoint] = field(default_factory=list)
+    """The project's own models, whichever run is active."""
+    gain: Gain | None = None
+    audit: Audit = field(default_factory=Audit)
+
+
+@dataclass(frozen=True)
+class Graded:
+    """A labelled frame with what a run predicted for it."""
+
+    frame: Frame
+    label: Label
+    known: Skeleton
+    """The keypoints that the run predicts."""
+    guess: Poses
+
+
+class Grader:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self.sources = {source.id: source for source in project.sources.all()}
+        self._labelled = project.frames.labelled(audit=True)
+        trained = project.db.rows("SELECT source FROM frames WHERE state = 'labelled' AND NOT audit")
+        self._trained = Counter(row[0] for row in trained)
+        self._exposed: dict[int, set[int]] = {}
+
+        own = [(run, self._seen_by(run)) for run in project.runs.all() if run.model]
+        # A model that is still catching up on the audit frames is not graded until it has seen them all.
+        most = max((len(seen) for _, seen in own), default=0)
+        self._models = {run.id: (run, seen) for run, seen in own if len(seen) == most}
+        newest = self._models[max(self._models)][0] if self._models else None
+        self.runs = {
+            source.id: newest if run.model and newest else run
+            for source in self.sources.values()
+            if (run := project.runs.for_source(source))
+        }
+        """The run that is graded on each source that has one."""
+        self.sample = [
+            graded
+            for frame, label in self._labelled
+            if (run := self.runs.get(frame.source)) and (graded := self.held_out(run, frame, label))
+        ]
+
+    def held_out(self, run: Run, frame: Frame, label: Label) -> Graded | None:
+        """The run's stored prediction for a frame, unless it went to a tool that may have trained the run."""
+        if self._is_exposed(run, frame):
+            return None
+        guess = self._project.runs.prediction(run, self.sources[frame.source], frame)
+        return None if guess is None else Graded(frame, label, run.skeleton, guess)
+
+    def _is_exposed(self, run: Run, frame: Frame) -> bool:
+        if run.id not in self._exposed:
+            self._exposed[run.id] = set() if run.model else self._project.frames.exposed_before(run.created)
+        return frame.id in self._exposed[run.id]
+
+    def _seen_by(self, run: Run) -> list[Graded]:
+        return [graded for frame, label in self._labelled if (graded := self.held_out(run, frame, label))]
+
+    def _weights(self, sample: list[Graded], sources: list[Source]) -> tuple[np.ndarray, float]:
+        """How many frames each of the sample stands for, and the share of `sources` that none stands for."""
+        sizes: Counter[int] = Counter()
+        for source in sources:
+            sizes[source.stratum] += max(source.frames - self._trained[source.id], 0)
+        strata = [self.sources[graded.frame.source].stratum for graded in sample]
+        drawn = Counter(strata)
+        uncovered = sum(size for stratum, size in sizes.items() if stratum not in drawn)
+        return np.array([max(sizes[s] / drawn[s], 1) for s in strata]), uncovered / (sizes.total() or 1)
+
+    def grade(self) -> Grade:
+        predicted = [self.sources[source] for source in self.runs]
+        weights, uncovered = self._weights(self.sample, predicted)
+        grade = Grade(run=", ".join(dict.fromkeys(run.name for run in self.runs.values())) or None)
+        effective = 0.0
+        if self.sample:
+            scores = _Scores(self._project.need_skeleton(), self.sample)
+            effective = effective_size(weights[scores.counts > 0])
+            scores.fill(grade, weights)
+        states = Counter(frame.state for frame in self._project.frames.audit())
+        exposed = sum(
+            self._is_exposed(self.runs[frame.source], frame)
+            for frame, _ in self._labelled
+            if frame.source in self.runs
+        )
+        footage = sum(source.frames for source in self.sources.values())
+        grade.audit = Audit(
+            labelled=len(self._labelled),
+            queued=states["queued"],
+            skipped=states["skipped"],
+            graded=len(self.sample),
+            exposed=exposed,
+            unseen=len(self._labelled) - len(self.sample) - exposed,
+            effective=effective,
+            uncovered=uncovered,
+            unpredicted=1 - sum(source.frames for source in predicted) / footage if footage else 0.0,
+        )
+        grade.curve, grade.gain = self._curve()
+        return grade
+
+    def _curve(self) -> tuple[list[CurvePoint], Gain | None]:
+        if not self._models:
+            return [], None
+        newest, sample = self._models[max(self._models)]
+        # Of two models with as many labels, the later. One with other keypoints is not comparable.
+        by_labels = {
+            run.labels: (run, seen)
+            for run, seen in self._models.values()
+            if run.labels
+            and run.labels <= (newest.labels or 0)
+            and run.skeleton.names == newest.skeleton.names
+            and [graded.frame.id for graded in seen] == [graded.frame.id for graded in sample]
+        }
+        if len(sample) < FEWEST or not by_labels:
+            return [], None
+        weights, _ = self._weights(sample, list(self.sources.values()))
+        curve, totals = [], []
+        for labels, (run, seen) in sorted(by_labels.items()):
+            scores = _Scores(self._project.need_skeleton(), seen)
+            if np.count_nonzero(scores.counts) < FEWEST:
+                return [], None
+            error = mean_error(scores.totals, scores.counts, weights)
+            curve.append(CurvePoint(run.name, labels, error.value, (error.low, error.high)))
+            totals.append(scores.totals)
+        return curve, forecast(np.array(sorted(by_labels)), np.array(totals), weights)
+
+
+def side_by_side(sample: list[Graded]) -> tuple[Poses, Poses]:
+    """The labels and the predictions, with each frame numbered by its place in the sample."""
+    return (
+        Poses.concatenate([graded.label.poses.with_frames(i) for i, graded in enumerate(sample)]),
+        Poses.concatenate([graded.guess.with_frames(i) for i, graded in enumerate(sample)]),
+    )
+
+
+class _Scores:
+    """A sample's errors, on the keypoints that its runs predict."""
+
+    def __init__(self, skeleton: Skeleton, sample: list[Graded]) -> None:
+        theirs = {graded.known for graded in sample}
+        known = np.flatnonzero(np.any([each.locate(skeleton) >= 0 for each in theirs], axis=0))
+        self._names = skeleton.names
+        if len(known):
+            names, sigmas = (tuple(np.array(v)[known].tolist()) for v in (self._names, skeleton.oks_sigmas))
+            skeleton = Skeleton(names, sigmas=sigmas)
+        self._truth, self._guess = (poses.with_skeleton(skeleton) for poses in side_by_side(sample))
+        complete = np.flatnonzero([graded.label.complete for graded in sample])
+        self._scores = evaluate(self._truth, self._guess, frames=np.arange(len(sample)), complete=complete)
+        errors, frame = self._scores.errors, self._scores.frame
+        self.totals = np.bincount(frame, np.nansum(errors, axis=1), len(sample))
+        self.counts = np.bincount(frame, np.isfinite(errors).sum(axis=1), len(sample))
+
+    def fill(self, grade: Grade, weights: np.ndarray) -> None:
+        scores, errors = self._scores, self._scores.errors
+        grade.subjects, grade.missed, grade.false = scores.subjects, scores.missed, scores.false
+        grade.subject_px = scores.median_size
+        if np.count_nonzero(self.counts) < FEWEST:
+            return
+        error = mean_error(self.totals, self.counts, weights)
+        grade.error, grade.interval = error.value, (error.low, error.high)
+
+        counted = np.isfinite(errors)
+        weight = np.where(counted, weights[scores.frame, None], np.nan)
+        matched = scores.match >= 0
+        pixels = np.full(errors.shape, np.nan)
+        pixels[matched] = np.linalg.norm(
+            self._truth.xy[matched] - self._guess.xy[scores.match[matched]], axis=-1
+        )
+        grade.error_px = _weighted(pixels, weight)
+        grade.pck = _weighted(errors < PCK_RADIUS, weight)
+        each = zip(self._truth.skeleton.names, errors.T, weight.T, strict=True)
+        grade.keypoints = dict.fromkeys(self._names) | {name: _weighted(e, w) for name, e, w in each}
+
+
+def _weighted(values: np.ndarray, weight: np.ndarray) -> float | None:
+    """The weighted mean over the places where both are known."""
+    known = np.isfinite(values * weight)
+    return float(np.average(values[known], weights=weight[known])) if known.any() else None
