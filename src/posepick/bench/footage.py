@@ -77,7 +77,7 @@ def pool_of(
     by_source: dict[object, list[int]] = {}
     for index in data.pool.tolist():
         by_source.setdefault(data.frames[index].source, []).append(index)
-    footage, indices, revealed = [], {}, set(labelled)
+    footage, indices, revealed = [], dict[tuple[int, int], int](), set(labelled)
     for number, members in enumerate(by_source.values()):
         frames = np.array([data.frames[index].number for index in members])
         known = np.array([index in revealed for index in members])

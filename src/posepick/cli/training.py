@@ -55,7 +55,7 @@ def predict(
         show.print_json(result)
     else:
         show.say(
-            f"Predicted {result.frames} new frames. Get them with: posepick export FORMAT DEST --what predictions"
+            f"Predicted {result.frames} new frames. Next: posepick export FORMAT DEST --what predictions"
         )
         for video in result.videos:
             show.say(str(video))

@@ -25,6 +25,19 @@ def nan_mean(values: np.ndarray, axis: int | tuple[int, ...]) -> np.ndarray:
         return np.where(known, values, 0).sum(axis=axis) / known.sum(axis=axis).astype(values.dtype)
 
 
+def spanning_edges(points: np.ndarray) -> tuple[tuple[int, int], ...]:
+    """The tree that joins the K points of (N, K, 2 or 3) poses by their shortest mean distances."""
+    count = points.shape[1]
+    apart = np.stack([nan_mean(np.linalg.norm(points - points[:, [k]], axis=-1), 0) for k in range(count)])
+    apart = np.nan_to_num(apart, nan=1e12)
+    joined, edges = np.arange(count) == 0, []
+    while not joined.all():
+        a, b = np.unravel_index(np.where(joined[:, None] & ~joined, apart, np.inf).argmin(), apart.shape)
+        edges.append((int(a), int(b)))
+        joined[b] = True
+    return tuple(edges)
+
+
 def box_overlap(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """Intersection over union of x, y, width, height boxes, which broadcast. 0 for a NaN or empty box."""
     sides = np.minimum(a[..., :2] + a[..., 2:], b[..., :2] + b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])

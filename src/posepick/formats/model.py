@@ -7,6 +7,7 @@ from typing import Literal
 
 import numpy as np
 
+from posepick.core.geometry import Camera
 from posepick.core.poses import Poses
 from posepick.core.skeleton import Skeleton
 
@@ -75,6 +76,8 @@ class Item:
     poses: Poses
     """Labels, or pre-labels for a queued frame. Empty for a frame that must go out with none."""
     complete: bool = False
+    camera: Camera | None = None
+    """Given for a depth image."""
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ import numpy as np
 from posepick.project import Project, Queued, Source
 
 ENOUGH = 30
-"""Audit frames that give a useful interval. One pick in five is an audit frame until then, and one in ten after."""
+"""Audit frames that give a useful interval. They are one pick in five until then, and one in ten after."""
 CLEARANCE = 15
 REASON = "audit frame, drawn at random: label it from scratch, so that it can grade the model"
 
@@ -43,5 +43,5 @@ def draw(project: Project, sources: list[Source], count: int, seed: int) -> list
 
 
 def clearance(frames: int, audit_frames: int) -> float:
-    """How far training picks keep from audit frames: less in short footage, so that a fifth is lost at most."""
+    """How far training picks keep from audit frames: less in short footage, which loses a fifth at most."""
     return min(CLEARANCE, frames / (10 * max(audit_frames, 1)))

@@ -90,7 +90,7 @@ def evaluate(truth: PathLike, poses: PathLike, *, partial: bool = False) -> Eval
     skeleton = predictions.skeleton
     if not (predictions.named and labels.named) and len(skeleton) == len(labels.skeleton):
         skeleton = labels.skeleton
-    parts, scope, seen = [Poses.empty(skeleton)], set(), set()
+    parts, scope, seen = [Poses.empty(skeleton)], set[int](), set[int]()
     for clip in _clips(predictions, "predictions"):
         frames = clip.frames.tolist()
         if clip.images is not None:

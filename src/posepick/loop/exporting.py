@@ -67,17 +67,8 @@ def export(
 def _item(source: Source, frame: Frame, poses: Poses, complete: bool) -> Item:
     if not frame.image.is_file():
         raise PosepickError(f"{frame.image} is gone. Restore it with `posepick relink {source.path.parent}`.")
-    return Item(
-        source.path,
-        source.name,
-        source.frames,
-        frame.frame,
-        frame.file,
-        frame.size,
-        frame.image,
-        poses,
-        complete,
-    )
+    where = source.path, source.name, source.frames, frame.frame, frame.file
+    return Item(*where, frame.size, frame.image, poses, complete, source.camera)
 
 
 def _queue(project: Project) -> list[tuple[Frame, Poses, bool]]:

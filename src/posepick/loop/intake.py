@@ -7,13 +7,14 @@ from pathlib import Path
 
 from posepick import formats, media
 from posepick.core.errors import PosepickError
+from posepick.core.poses import Poses
 from posepick.core.progress import steps
-from posepick.core.skeleton import Skeleton
 from posepick.formats.model import Clip, PoseFile
 from posepick.loop.label_intake import LabelRules, take_labels
 from posepick.loop.outcome import Outcome, PathLike, counted, paths_of
-from posepick.loop.placing import Placer
-from posepick.loop.prediction_intake import are_our_prelabels, check_fit, take_predictions
+from posepick.loop.placing import Place, Placer
+from posepick.loop.prediction_intake import check_fit, returned_prelabels, take_predictions
+from posepick.loop.skeleton_intake import adopt, skeleton_of
 from posepick.project import DEFAULT_PROJECT, Project, Run, Source
 
 _LEFT_OUT = {
@@ -123,7 +124,9 @@ class Intake:
             if source.is_video and source.path.exists():
                 # The best model comes last, and the first run to be added becomes the active one.
                 for path in reversed(formats.predictions_beside(source.path)):
-                    self.add_file(path, found_for=source)
+                    active = self._project.runs.active()
+                    if self.add_file(path, found_for=source) and active:
+                        self._project.runs.use(active)  # A file that was only found switches nothing.
 
     def _add_workspace(self, workspace: formats.Workspace) -> None:
         if workspace.missing:
@@ -131,7 +134,7 @@ class Intake:
                 f"These videos were not found: {', '.join(map(str, workspace.missing))}."
             )
         if workspace.skeleton:
-            self._adopt(workspace.skeleton, Path("config.yaml"), grow=True)
+            adopt(self._project, workspace.skeleton, Path("config.yaml"), self._outcome, grow=True)
         self.add_media(list(workspace.videos))
         for path in workspace.labels:
             self.add_file(path, blank_is_fine=True)
@@ -164,7 +167,7 @@ class Intake:
             for clip in sorted(clips, key=lambda clip: clip.kind):
                 with self._outcome.attempt():
                     if clip.kind == "labels":
-                        tally += self._labels(file, clip, placer)
+                        self._labels(file, clip, placer, tally)
                     else:
                         runs += self._predictions(file, clip, placer, fingerprint, tally)
             if not clips:
@@ -172,98 +175,43 @@ class Intake:
             self._account(path, tally, blank_is_fine or bool(runs))
         return runs
 
-    def _labels(self, file: PoseFile, clip: Clip, placer: Placer) -> Counter[str]:
+    def _labels(self, file: PoseFile, clip: Clip, placer: Placer, tally: Counter[str]) -> None:
         places = placer.places(file, clip)
-        if not places:
-            name = clip.images[clip.frames[0]] if clip.images else f"frame {clip.frames[0]}"
-            raise PosepickError(
-                f"{file.path} labels pictures that were not found, such as {name}. "
-                f"Give their video or folder: posepick import {file.path} --media PATH"
-            )
-        skeleton = self._skeleton_of(file, grow=True)
-        poses = replace(clip.read(), skeleton=skeleton).with_skeleton(self._project.need_skeleton())
-        return take_labels(self._project, file, clip, poses, places, self._rules)
+        _count_unplaced(file, clip, places, tally)
+        tally += take_labels(self._project, file, clip, self._poses_of(file, clip), places, self._rules)
 
     def _predictions(
         self, file: PoseFile, clip: Clip, placer: Placer, fingerprint: str, tally: Counter[str]
     ) -> list[Run]:
         project = self._project
-        by_row = clip.images is not None or clip.embedded is not None or len(clip.frames) <= _MOST_HANDED_OFF
-        places = placer.places(file, clip) if by_row else {}
-        if places and project.skeleton and are_our_prelabels(project, clip, self._skeleton_of(file), places):
-            waiting = {
-                row: place
-                for row, place in places.items()
-                if (frame := project.frames.find(place.source, place.frame)) and frame.label is None
-            }
-            poses = replace(clip.read(), skeleton=self._skeleton_of(file)).with_skeleton(
-                project.need_skeleton()
-            )
-            if self._rules.accept_untouched:
-                rest = replace(clip, frames=clip.frames[[row in waiting for row in clip.frames.tolist()]])
-                tally += take_labels(project, file, rest, poses, waiting, self._rules)
-            else:
-                tally["untouched"] += len(waiting)
-            return []
-        if (
-            clip.images is None
-            and all(row == place.frame for row, place in places.items())
-            and (places or not by_row)
-        ):
-            source = next(iter(places.values())).source if places else placer.source_of(file, clip)
-            check_fit(file, clip, source, self._allow_mismatch, self._outcome)
-            runs = [take_predictions(project, file, clip, self._skeleton_of(file), fingerprint, source)]
-        elif places:
-            tally["unplaced"] += len(clip.frames) - len(places)
-            sources = {place.source.id: place.source for place in places.values()}.values()
-            skeleton = self._skeleton_of(file)
-            runs = [take_predictions(project, file, clip, skeleton, fingerprint, s, places) for s in sources]
+        by_row = clip.images is not None or clip.embedded is not None or file.format == "coco-results"
+        may_be_ours = len(clip.frames) <= project.frames.count_handed_off()
+        places = placer.places(file, clip) if by_row or may_be_ours else {}
+        if may_be_ours and not project.runs.imported_from(fingerprint):
+            poses = self._poses_of(file, clip)
+            if (waiting := returned_prelabels(project, poses, places)) is not None:
+                if self._rules.accept_untouched:
+                    tally += take_labels(project, file, clip, poses, waiting, self._rules)
+                else:
+                    tally["untouched"] += len(waiting)
+                return []
+        if by_row:
+            _count_unplaced(file, clip, places, tally)
+            sources = list({place.source.id: place.source for place in places.values()}.values())
         else:
-            raise PosepickError(
-                f"None of the frames in {file.path} was found. "
-                f"Give their video or folder: posepick import {file.path} --media PATH"
-            )
-        self._outcome.runs += [run.name for run in runs if run.name not in self._outcome.runs][:1]
+            sources = [placer.source_of(file, clip)]
+            check_fit(file, clip, sources[0], self._allow_mismatch, self._outcome)
+        skeleton = skeleton_of(project, file, self._outcome)
+        runs = [
+            take_predictions(project, file, clip, skeleton, fingerprint, source, places if by_row else None)
+            for source in sources
+        ]
+        self._outcome.runs = list(dict.fromkeys([*self._outcome.runs, *(run.name for run in runs)]))
         return runs
 
-    def _skeleton_of(self, file: PoseFile, *, grow: bool = False) -> Skeleton:
-        """The file's skeleton in the project's words."""
-        ours = self._project.skeleton
-        if ours and not file.named and (ours.locate(file.skeleton) < 0).any():
-            if len(ours) != len(file.skeleton):
-                raise PosepickError(
-                    f"{file.path} has {len(file.skeleton)} keypoints with no names, and the project has "
-                    f"{len(ours)}. Start another project with -p."
-                )
-            return ours
-        return self._adopt(file.skeleton, file.path, grow=grow)
-
-    def _adopt(self, theirs: Skeleton, path: Path, *, grow: bool) -> Skeleton:
-        with self._project.db.transaction():
-            theirs, ours = self._project.in_our_words(theirs), self._project.skeleton
-            if ours is None:
-                self._project.set_skeleton(theirs)
-                return theirs
-            extra = [name for name in theirs.names if name not in ours.names]
-            if len(extra) > len(theirs) / 2 and not set(ours.names) <= set(theirs.names):
-                raise PosepickError(
-                    f"{path} has the keypoints {', '.join(theirs.names)}, and {self._project.home} has "
-                    f"{', '.join(ours.names)}. Start another project with -p, or rename keypoints with "
-                    "`posepick skeleton --rename`."
-                )
-            if extra and grow:
-                self._project.set_skeleton(ours := ours.extended(extra))
-                self._outcome.notes.append(f"{path} adds keypoints to the skeleton: {', '.join(extra)}.")
-            elif (
-                extra
-                and (note := f"{path} has keypoints that the project has not: {', '.join(extra)}.")
-                not in self._outcome.notes
-            ):
-                self._outcome.notes.append(note)
-            if not ours.edges and (at := ours.locate(theirs).tolist()):
-                edges = tuple((at[a], at[b]) for a, b in theirs.edges if min(at[a], at[b]) >= 0)
-                self._project.set_skeleton(replace(ours, edges=edges))
-        return theirs
+    def _poses_of(self, file: PoseFile, clip: Clip) -> Poses:
+        skeleton = skeleton_of(self._project, file, self._outcome, grow=clip.kind == "labels")
+        return replace(clip.read(), skeleton=skeleton).with_skeleton(self._project.need_skeleton())
 
     def _account(self, path: Path, tally: Counter[str], blank_is_fine: bool) -> None:
         outcome = self._outcome
@@ -281,7 +229,14 @@ class Intake:
                 told.append(f"{path}: left out {counted(tally[cause], 'frame')} that {why}.")
 
 
-_MOST_HANDED_OFF = 20_000
+def _count_unplaced(file: PoseFile, clip: Clip, places: dict[int, Place], tally: Counter[str]) -> None:
+    if not places:
+        name = clip.images[clip.frames[0]] if clip.images else f"frame {clip.frames[0]}"
+        raise PosepickError(
+            f"{file.path} is about pictures that were not found, such as {name}. "
+            f"Give their video or folder: posepick import {file.path} --media PATH"
+        )
+    tally["unplaced"] += len(clip.frames) - len(places)
 
 
 def _names(clip: Clip, source: Source) -> bool:

@@ -32,7 +32,7 @@ class LabelRules:
 
 def same_points(a: Poses, b: Poses) -> bool:
     """Whether two sets of subjects have their points in the same places, in any order of subjects."""
-    a, b = (poses[poses.placed.any(axis=1)] for poses in (a, b))
+    a, b = (poses[np.asarray(poses.placed.any(axis=1))] for poses in (a, b))
     if len(a) != len(b):
         return False
     alike = np.isclose(a.xy[:, None], b.xy[None], rtol=0, atol=UNMOVED, equal_nan=True).all(axis=(2, 3))
@@ -43,7 +43,7 @@ def take_labels(
     project: Project, file: PoseFile, clip: Clip, poses: Poses, places: dict[int, Place], rules: LabelRules
 ) -> Counter[str]:
     """Store a clip's labels, and count its frames by what became of them."""
-    tally = Counter({"unplaced": len(clip.frames) - len(places)})
+    tally: Counter[str] = Counter()
     stated = {} if clip.complete is None else dict(zip(clip.frames.tolist(), clip.complete, strict=True))
     wanted: dict[tuple[int, int], tuple[Place, Poses, bool]] = {}
     for row, place in places.items():
@@ -55,10 +55,8 @@ def take_labels(
             raise PosepickError(
                 f"{file.path} labels frame {place.frame} of {place.source.path} twice. Keep one of the two."
             )
-        if (camera := clip.tags.get(row, {}).get("camera")) and not place.source.camera:
-            lens = Camera(**camera) if isinstance(camera, dict) else camera
-            assert isinstance(lens, Camera)
-            place = replace(place, source=project.sources.set_camera(place.source, lens))
+        if isinstance(camera := clip.tags.get(row, {}).get("camera"), Camera) and not place.source.camera:
+            place = replace(place, source=project.sources.set_camera(place.source, camera))
         wanted[key] = place, subjects, complete
     for key in steps(sorted(wanted), "Copying labelled images", len(wanted)):
         place = wanted[key][0]
@@ -135,31 +133,25 @@ def _equal(a: Poses, b: Poses) -> bool:
 
 def _carried_over(new: Poses, old: Poses, flagless: bool) -> Poses:
     """The new label, with what the old one knew and the new one's file has no way to say."""
-    apart = np.nan_to_num(nan_mean(np.linalg.norm(new.xy[:, None] - old.xy[None], axis=-1), 2), nan=1e6)
     from scipy.optimize import linear_sum_assignment
 
-    partner = dict(zip(*linear_sum_assignment(apart), strict=True))
-    records, earlier = (
-        new.with_dims(max(new.dims, old.dims)).to_records(),
-        old.with_dims(max(new.dims, old.dims)).to_records(),
-    )
+    apart = nan_mean(np.linalg.norm(new.xy[:, None] - old.xy[None], axis=-1), 2)
+    partner = dict(zip(*linear_sum_assignment(np.nan_to_num(apart, nan=1e6)), strict=True))
+    records, earlier = (poses.with_dims(max(new.dims, old.dims)).to_records() for poses in (new, old))
     for i, j in partner.items():
         record, was = records[i], earlier[j]
-        kept = new.visibility[i] == Visibility.UNLABELLED
+        unsaid = new.visibility[i] == Visibility.UNLABELLED
         unmoved = np.isclose(new.xy[i], old.xy[j], rtol=0, atol=UNMOVED, equal_nan=True).all(axis=1)
-        for k in np.flatnonzero(kept | (unmoved & flagless)):
+        for k in np.flatnonzero(unsaid | (unmoved & flagless)):
             record["points"][k], record["visibility"][k] = was["points"][k], was["visibility"][k]
-        if (unmoved | kept).all():
-            # Files must often give a box, a class or an identity, and then make one up.
-            record |= {key: was[key] for key in ("box", "area") if flagless or was[key] is None}
-            record |= {key: was[key] for key in ("track", "category", "crowd") if flagless}
         for key in ("track", "category", "box", "area"):
-            record[key] = was[key] if record[key] is None else record[key]
+            # A file that must have a box or an identity makes one up. That alone is no news.
+            made_up = (unmoved | unsaid).all() and (flagless or (key in ("box", "area") and was[key] is None))
+            if made_up or record[key] is None:
+                record[key] = was[key]
     ordered = [records[i] for i in sorted(range(len(records)), key=lambda i: partner.get(i, len(earlier)))]
     # Subjects with no point, such as COCO's crowds, cannot go through a flagless file at all.
-    lost = [
-        was
-        for j, was in enumerate(earlier)
-        if flagless and j not in partner.values() and not old.placed[j].any()
+    pointless = [
+        j for j in range(len(old)) if flagless and j not in partner.values() and not old.placed[j].any()
     ]
-    return Poses.from_records(new.skeleton, 0, ordered + lost)
+    return Poses.from_records(new.skeleton, 0, ordered + [earlier[j] for j in pointless])

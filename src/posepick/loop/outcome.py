@@ -26,6 +26,10 @@ class Outcome:
     problems: list[str] = field(default_factory=list)
     """Inputs that could not be used, while the rest were. A command that has any exits with status 1."""
 
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+
     @contextmanager
     def attempt(self) -> Iterator[None]:
         """Record a failure inside the block as a problem, and carry on."""

@@ -76,7 +76,7 @@ def pick(
         frames = [] if dry_run else enqueue(store, chosen, estimator)
         images = {(frame.source, frame.frame): frame for frame in frames}
         names = {run.id: run.name for run in store.runs.all()}
-        shown = []
+        shown: list[Tile] = []
         for entry in chosen:
             frame = images.get((entry.source.id, entry.frame))
             if frame or dry_run:
@@ -121,7 +121,7 @@ def _add(project: Project, paths: list[Path], pose_files: list[Path], allow_mism
         added.notes.append(f"Imported the labels of {counted(added.added + added.changed, 'frame')}.")
     in_use = {run.name for source in project.sources.all() if (run := project.runs.for_source(source))}
     added.notes += [
-        f"Kept the predictions of {name} as a run of their own. To pick from them: posepick runs --use '{name}'"
+        f"Kept the predictions of {name} as a run of their own. To switch: posepick runs --use '{name}'"
         for name in added.runs
         if name not in in_use
     ]
@@ -164,7 +164,13 @@ def choose(
         source, run = footage[choice.footage].source, footage[choice.footage].run
         chosen.append(
             Queued(
-                source, choice.frame, choice.reason, choice.score, choice.suspects, strategy, run and run.id
+                source,
+                choice.frame,
+                choice.reason,
+                choice.score,
+                choice.suspects,
+                strategy,
+                run.id if run else None,
             )
         )
     return chosen + drawn

@@ -59,9 +59,9 @@ class Placer:
         known = self._project.sources.all()
         if clip.video is not None:
             name = PurePosixPath(clip.video).name
-            if (found := formats.locate(clip.video, file.path)) and found != file.path.resolve():
-                if found.is_dir() or media.is_video(found):
-                    return self.add(found)
+            found = formats.locate(clip.video, file.path)
+            if found and (found.is_dir() or media.is_video(found)):
+                return self.add(found)
             for sources in (self.given, known):
                 if len(named := [source for source in sources if source.path.name == name]) == 1:
                     return named[0]
@@ -173,8 +173,8 @@ class Placer:
 
 
 def _frame_named(source: Source, name: PurePosixPath) -> int | None:
-    if not source.is_video and name.name in source.files:
-        return source.files[name.name]
+    if not source.is_video and (frame := source.stems.get(name.stem)) is not None:
+        return source.files.get(name.name, frame)
     number = extracted_number(name)
     return number if number is not None and number < source.frames else None
 

@@ -38,7 +38,7 @@ def predict(
     draw: PathLike | None = None,
     project: PathLike = DEFAULT_PROJECT,
 ) -> Predicted:
-    """Predict every frame of `media`, or of all sources. `draw` is a folder for videos with the skeletons on."""
+    """Predict every frame of `media`, or of all sources. `draw` is a folder for videos with skeletons."""
     paths = paths_of(media)
     require_any(paths)
     with Project(project) as store:

@@ -73,11 +73,14 @@ def take_predictions(
     return project.runs.add_imported(source, clip.model or file.format, fingerprint, skeleton, fill)
 
 
-def are_our_prelabels(project: Project, clip: Clip, skeleton: Skeleton, places: dict[int, Place]) -> bool:
-    """Whether these "predictions" are only the pre-labels of an export, come back with the labels."""
-    frames = {row: project.frames.find(place.source, place.frame) for row, place in places.items()}
-    sent = {row: project.frames.handed_off(frame) if frame else [] for row, frame in frames.items()}
-    if not sent or not all(sent.values()):
-        return False
-    poses = replace(clip.read(), skeleton=skeleton).with_skeleton(project.need_skeleton())
-    return any(same_points(poses.at(row), each) for row, versions in sent.items() for each in versions)
+def returned_prelabels(project: Project, poses: Poses, places: dict[int, Place]) -> dict[int, Place] | None:
+    """If these "predictions" are only an export's pre-labels come back, the places that have no label yet."""
+    waiting, recognised = {}, False
+    for row, place in places.items():
+        frame = project.frames.find(place.source, place.frame)
+        if frame is None or not (sent := project.frames.handed_off(frame)):
+            return None
+        recognised = recognised or any(same_points(poses.at(row), each) for each in sent)
+        if frame.label is None:
+            waiting[row] = place
+    return waiting if recognised else None

@@ -37,7 +37,7 @@ def train(
     start: PathLike | None = None,
     project: PathLike = DEFAULT_PROJECT,
 ) -> Trained:
-    """Fit the model to every label but the audit frames'. The last model stays in use until this one is whole.
+    """Fit the model to every label but the audit frames'. The last model is in use until this is whole.
 
     `start` is an earlier model, another project or a file of labels to learn from first. Later trainings
     keep to the same `backbone` and `start`.

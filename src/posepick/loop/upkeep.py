@@ -18,7 +18,7 @@ class Relinked(Outcome):
 
 
 def relink(places: PathLike | Iterable[PathLike], *, project: PathLike = DEFAULT_PROJECT) -> Relinked:
-    """Find moved videos and image folders in and under `places`, by content, and restore lost frame images."""
+    """Find moved videos and image folders under `places` by their content, and restore lost images."""
     outcome = Relinked()
     with Project(project) as store:
         lost = {source.id: source for source in store.sources.all() if not _in_place(source)}

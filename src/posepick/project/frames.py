@@ -116,7 +116,9 @@ class Frames:
     def audit(self) -> list[Frame]:
         return self._where("audit ORDER BY id")
 
-    def count(self, state: State) -> int:
+    def count(self, state: State | None = None) -> int:
+        if state is None:
+            return int(self._db.value("SELECT count(*) FROM frames"))
         return int(self._db.value("SELECT count(*) FROM frames WHERE state = ?", state))
 
     def count_training(self, *, since: int = 0) -> int:
@@ -226,7 +228,7 @@ class Frames:
         skeleton = self._project.skeleton
         if skeleton is None:
             return []
-        condition = "label IS NOT NULL AND audit = ?" + (f" AND source = {source.id}" if source else "")
+        condition = "state = 'labelled' AND audit = ?" + (f" AND source = {source.id}" if source else "")
         found = []
         for frame in self._where(f"{condition} ORDER BY source, frame", audit):
             row = self._db.rows("SELECT * FROM labels WHERE id = ?", frame.label)[0]
@@ -245,6 +247,9 @@ class Frames:
                 self._db.insert(
                     "handoffs", frame=frame.id, created=time.time(), trains=trains, subjects=subjects
                 )
+
+    def count_handed_off(self) -> int:
+        return int(self._db.value("SELECT count(DISTINCT frame) FROM handoffs"))
 
     def handed_off(self, frame: Frame) -> list[Poses]:
         rows = self._db.rows("SELECT DISTINCT subjects FROM handoffs WHERE frame = ?", frame.id)

@@ -79,7 +79,7 @@ class Runs:
         self._db.set("active_run", OWN_MODEL if run.model else run.id)
 
     def for_source(self, source: Source) -> Run | None:
-        """The active run. Where that has nothing for the source: the newest imported one, or else the model."""
+        """The active run. If that lacks the source: the newest imported run with it, or else the model."""
         chosen = self._db.setting("active_run")
         if chosen == OWN_MODEL:
             return self.model()
@@ -106,7 +106,7 @@ class Runs:
         return Predictions(self._project.file(folder), run.skeleton, self._project.need_skeleton())
 
     def stored(self, source: Source, run: Run | None = None) -> tuple[Run, Predictions] | None:
-        """A run's predictions for a whole source. For the project's model, those of its newest run with any."""
+        """A run's predictions for a whole source. For the project's model, its newest stored ones."""
         run = run or self.for_source(source)
         for candidate in self._and_earlier(run) if run else ():
             if found := self.predictions(candidate, source):

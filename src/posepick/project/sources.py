@@ -46,6 +46,11 @@ class Source:
         return {name: i for i, name in enumerate(json.loads(self.listing or "[]"))}
 
     @cached_property
+    def stems(self) -> dict[str, int]:
+        """The same without their suffixes, which change when an image is exported as a PNG."""
+        return {PurePosixPath(name).stem: frame for name, frame in self.files.items()}
+
+    @cached_property
     def file_names(self) -> tuple[str, ...]:
         return tuple(self.files)
 
@@ -167,7 +172,7 @@ class Sources:
         names = (name if i == 1 else f"{name}~{i}" for i in count(1))
         return next(name for name in names if name.casefold() not in used)
 
-    def _renumber(self, source: Source, names: tuple[str, ...]) -> None:
+    def _renumber(self, source: Source, names: list[str]) -> None:
         """Follow a folder's files to their new places. Frames whose file is gone move past the end."""
         places = {name: i for i, name in enumerate(names)}
         beyond = count(len(names))

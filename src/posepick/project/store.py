@@ -89,7 +89,7 @@ class Project:
                     self.db.value(f"SELECT 1 FROM {t} LIMIT 1") for t in ("labels", "handoffs", "guesses")
                 ):
                     raise PosepickError(
-                        f"{self.home} has labels or exported frames with the keypoints {', '.join(old.names)}. "
+                        f"{self.home} has labels or exports with the keypoints {', '.join(old.names)}. "
                         "Keep these in order; add or rename keypoints, or start another project with -p."
                     )
                 self.db.set("former_names", {})

@@ -23,10 +23,11 @@ def plot_curves(curves: Sequence[Curve], title: str, path: Path) -> None:
     figure = Figure(figsize=(7, 4.4), dpi=120, layout="constrained")
     axes = figure.subplots()
     for curve in curves:
-        style = {"color": "0.35", "linestyle": "--"} if curve.name == "random" else {}
+        colour, dashes = ("0.35", "--") if curve.name == "random" else (None, "-")
+        errors = np.array(curve.errors, float)
         (line,) = axes.plot(
-            curve.labels, np.array(curve.errors, float), marker="o", label=curve.name, **style
-        )  # type: ignore[arg-type]
+            curve.labels, errors, marker="o", label=curve.name, color=colour, linestyle=dashes
+        )
         if any(curve.intervals):
             low, high = np.array([each or (np.nan, np.nan) for each in curve.intervals]).T
             axes.fill_between(

@@ -3,7 +3,7 @@
 import math
 import textwrap
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from posepick.core.files import replacing
-from posepick.core.geometry import extent
+from posepick.core.geometry import extent, spanning_edges
 from posepick.core.poses import Poses
 from posepick.media import read_image
 from posepick.render.skeletons import draw_poses
@@ -31,7 +31,7 @@ class Tile:
 
 def contact_sheet(tiles: Sequence[Tile], path: Path) -> None:
     """Write the first MOST_TILES tiles as one picture. Small subjects are shown enlarged."""
-    tiles = tiles[:MOST_TILES]
+    tiles = _with_edges(tiles[:MOST_TILES])
     columns = min(len(tiles), 5 if len(tiles) <= 40 else 10)
     height = _WIDTH * 3 // 4
     step_x, step_y = _WIDTH + _MARGIN, height + _CAPTION + _MARGIN
@@ -48,6 +48,15 @@ def contact_sheet(tiles: Sequence[Tile], path: Path) -> None:
         pen.text((x, y + height + 20), caption, "white", font, spacing=3)
     with replacing(path) as scratch:
         sheet.save(scratch, compress_level=1)
+
+
+def _with_edges(tiles: Sequence[Tile]) -> Sequence[Tile]:
+    """DeepLabCut's tables have no edges, and bare dots hide a wrong pose. Join the nearest points."""
+    shown = [tile.poses for tile in tiles if tile.poses]
+    if not shown or shown[0].skeleton.edges:
+        return tiles
+    skeleton = replace(shown[0].skeleton, edges=spanning_edges(np.concatenate([poses.xy for poses in shown])))
+    return [replace(tile, poses=tile.poses and tile.poses.with_skeleton(skeleton)) for tile in tiles]
 
 
 def _font() -> ImageFont.FreeTypeFont:

@@ -21,19 +21,19 @@ def draw_poses(
 ) -> None:
     """Draw on `image`, which shows the frame from its corner `origin`, enlarged by `scale`."""
     pen = ImageDraw.Draw(image)
-    radius = max(2.0, min(image.size) / 160)
+    radius = max(3.0, min(image.size) / 160)
     places = ((poses.xy + 0.5 - origin) * scale - 0.5).clip(-10_000, 20_000)
     for subject, (points, placed) in enumerate(zip(places.tolist(), poses.placed, strict=True)):
         track = poses.track[subject]
         colour = SUBJECT_COLOURS[(track if track >= 0 else subject) % len(SUBJECT_COLOURS)]
         for a, b in poses.skeleton.edges:
             if placed[a] and placed[b]:
-                pen.line([*points[a], *points[b]], colour, max(1, round(radius / 2)))
-        for k in np.flatnonzero(placed):
+                pen.line([*points[a], *points[b]], colour, max(1, int(radius / 2)))
+        for k in np.flatnonzero(placed).tolist():
             pen.circle(points[k], radius, colour, "black")
     for subject, k in suspects:
         if subject < len(poses) and poses.placed[subject, k]:
-            pen.circle(places[subject, k].tolist(), 3.5 * radius, None, SUSPECT_COLOUR, round(radius))
+            pen.circle(places[subject, k].tolist(), 2.7 * radius, None, SUSPECT_COLOUR, round(radius * 0.7))
 
 
 def with_poses(rgb: np.ndarray, poses: Poses, size: tuple[int, int]) -> np.ndarray:

@@ -20,6 +20,8 @@ TAKEN = 400
 """Labelled and queued frames that new picks are compared with."""
 GAP = 15
 """Frames between two picks, where the footage is long enough to allow it."""
+Space = tuple[np.ndarray, np.ndarray]
+"""Each item's features, and how much there is to label in it, from 0 to 1."""
 
 
 def auto(pool: Pool, n: int, rng: np.random.Generator) -> list[Choice]:
@@ -34,18 +36,23 @@ def auto(pool: Pool, n: int, rng: np.random.Generator) -> list[Choice]:
     known = ~np.isnan(sample.doubt)
     usual = float(np.average(sample.doubt[known], weights=sample.mass[known])) if known.any() else 0.0
 
-    def by_pose(items: spaces.Items) -> np.ndarray:
-        return spaces.balanced(
-            (1.0, spaces.posture(items)), (0.3, spaces.place(items)), (0.5, spaces.moment(items, rng))
-        )
+    def by_pose(items: spaces.Items) -> Space:
+        blocks = (1.0, spaces.posture(items)), (0.3, spaces.place(items)), (0.5, spaces.moment(items, rng))
+        return spaces.balanced(*blocks), np.ones(len(items.row))
 
-    def by_looks(items: spaces.Items) -> np.ndarray:
+    def by_looks(items: spaces.Items) -> Space:
+        blocks, content = [(0.02, spaces.moment(items, rng))], np.ones(len(items.row))
+        if known.any():
+            blocks.append((1.0, spaces.posture(items)))
         if pool.has_features:
-            looks = [(2.0, spaces.learnt(pool, items))]
+            blocks.append((2.0, spaces.learnt(pool, items)))
         else:
-            looks = [(1.0, block) for block in spaces.pixels(pool, items)]
-        posed = [(1.0, spaces.posture(items))] if known.any() else []
-        return spaces.balanced(*looks, *posed, (0.02, spaces.moment(items, rng)))
+            scenes, subjects = spaces.pixels(pool, items)
+            backdrop, pattern, amount = spaces.foreground(items, scenes)
+            blocks += [(0.5, backdrop), (1.0 if not known.any() else 0.5, pattern)]
+            blocks += [(1.0, subjects)] if known.any() else []
+            content = np.where(np.isnan(items.points).all(axis=(1, 2)), amount, 1)
+        return spaces.balanced(*blocks), content
 
     if not pool.has_features and known.sum() > decoded:
         shortlist, _ = _choose(pool, sample[known], taken, decoded, by_pose, usual, gap)
@@ -59,7 +66,7 @@ def _choose(
     sample: Sample,
     taken: Sample,
     n: int,
-    space: Callable[[spaces.Items], np.ndarray],
+    space: Callable[[spaces.Items], Space],
     usual_doubt: float,
     gap: float,
 ) -> tuple[Sample, np.ndarray]:
@@ -67,19 +74,19 @@ def _choose(
     both = join([sample, taken])
     order = np.argsort(both.time)
     items = spaces.items_of(pool, both[order])
-    features = space(items)
+    features, content = space(items)
     rows = order[items.row]
     is_open = rows < len(sample)
     rows = rows[is_open]
-    # A frame with the usual doubt, or with no prediction, is worth 2; a faultless one 1.
-    worth = 1 + np.nan_to_num(sample.doubt / (usual_doubt or 1), nan=1).clip(0, 20)
+    # A frame with the usual doubt, or with no prediction, is worth 2; one with four times that, 17.
+    worth = 1 + np.nan_to_num(sample.doubt / (usual_doubt or 1), nan=1) ** 2
     mass = (sample.mass / np.bincount(rows))[rows]
     steps, clusters = lcmd(
         features[is_open],
         features[~is_open],
         n,
         mass=mass,
-        worth=worth[rows],
+        worth=worth[rows] * content[is_open],
         group=rows,
         time=sample.time[rows],
         gap=gap,
@@ -111,7 +118,7 @@ def _explained(pool: Pool, chosen: Sample, shares: np.ndarray, total: int, any_t
                 )
                 continue
             part = chosen.mass[row] / total
-            extent = f"like {part:.0%} of the footage" if part >= 0.01 else "a rare view"
+            extent = f"stands for {part:.0%} of the footage" if part >= 0.01 else "a rare view"
             others = "the frames labelled or queued" if any_taken else "the other picks"
-            choices.append(Choice(index, frame, share, f"{extent}, and unlike {others}"))
+            choices.append(Choice(index, frame, share, f"{extent}, unlike {others}"))
     return choices

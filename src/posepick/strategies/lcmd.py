@@ -50,7 +50,7 @@ def lcmd(
 
     The cluster with the largest sum of `mass` x `worth` x squared distance is split at its item with the
     largest `worth` x squared distance. Items that are `crowded`, or within `gap` in `time` of a choice,
-    are chosen only when no other is left.
+    count for nothing until no other is left.
     """
     clusters = Clusters(items, centres)
     weight = mass * worth
@@ -60,7 +60,7 @@ def lcmd(
     while len(steps) < n and free.any():
         allowed = free & ~crowded if (free & ~crowded).any() else free
         if clusters.count:
-            loads = np.bincount(clusters.owner, weight * clusters.distance, clusters.count)
+            loads = np.bincount(clusters.owner, weight * clusters.distance * allowed, clusters.count)
             whole = whole or float(loads.sum()) or 1.0
             largest = max(np.unique(clusters.owner[allowed]), key=loads.__getitem__)
             allowed = allowed & (clusters.owner == largest)

@@ -13,6 +13,7 @@ from posepick.strategies.shortlist import Sample
 THUMBNAIL_SIDE = 320
 _SCENE, _SUBJECT = (24, 24), (16, 16)
 _MOST_SUBJECTS = 8
+_ENOUGH_FOR_BACKDROP = 5
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ def balanced(*blocks: tuple[float, np.ndarray]) -> np.ndarray:
     scaled = []
     for weight, block in blocks:
         centred = block.reshape(len(block), -1).astype(np.float32)
+        centred -= centred[0].copy()  # Exact, so that a constant block stays zero and is not scaled up.
         centred -= centred.mean(axis=0)
         scaled.append(centred * np.sqrt(weight / (float((centred**2).sum(axis=1).mean()) + 1e-12)))
     return np.concatenate(scaled, axis=1).astype(np.float32)
@@ -84,6 +86,24 @@ def pixels(pool: Pool, items: Items) -> tuple[np.ndarray, np.ndarray]:
                 subjects.append(np.asarray(image.resize(_SUBJECT, Image.Resampling.BOX, _window(box, image))))
             report("Looking at frames", int(row) + 1, len(items.sample))
     return np.array(scenes), np.array(subjects)
+
+
+def foreground(items: Items, scenes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each scene's backdrop, the pattern of what differs from it, and how much does, from 0 to 1.
+
+    In plain pixels an empty scene is nearer to every frame than any other is. In patterns it is not.
+    """
+    scenes = scenes.reshape(len(scenes), -1).astype(np.float32)
+    owners = items.sample.footage[items.row]
+    backdrop, amount = scenes.copy(), np.ones(len(scenes))
+    for owner in np.unique(owners):
+        if (mine := owners == owner).sum() >= _ENOUGH_FOR_BACKDROP:
+            backdrop[mine] = np.median(scenes[mine], axis=0)
+            size = np.linalg.norm(scenes[mine] - backdrop[mine], axis=1)
+            amount[mine] = np.minimum(1, (size + 1) / (np.quantile(size, 0.75) + 1))
+    pattern = scenes - backdrop
+    pattern *= (np.sqrt(amount) / (np.linalg.norm(pattern, axis=1) + 1))[:, None]
+    return backdrop, pattern, amount
 
 
 def _window(box: np.ndarray, image: Image.Image) -> tuple[float, float, float, float] | None:

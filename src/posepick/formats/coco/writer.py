@@ -3,6 +3,7 @@
 import json
 import tempfile
 from collections.abc import Iterator
+from dataclasses import asdict
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -125,6 +126,8 @@ class _Document:
         known = len(self.images)
         image = self._image(item, item.frame, item.file_name, copy)
         picture, new = self.path.parent / copy, len(self.images) > known
+        if new and item.camera:
+            image["camera"] = asdict(item.camera)
         if new and picture.exists() and not same_bytes(picture, item.image):
             raise PosepickError(f"{picture} is already there and is another picture. Export to a new folder.")
         open_frame = self._is_open(image, item.poses)

@@ -1,0 +1,33 @@
+import json
+
+import numpy as np
+import pytest
+from labs import coco_labels, dlc_table, flagged, walk
+
+import posepick
+from posepick import PosepickError
+
+
+def test_coco_results_join_by_image_id_and_a_missing_image_is_a_miss(tmp_path):
+    truth = coco_labels(tmp_path / "truth.json", {f"{name}.png": flagged(walk([0])[0]) for name in "ba"})
+    result = {
+        "image_id": 2,
+        "category_id": 1,
+        "score": 0.9,
+        "keypoints": np.ravel(flagged(walk([0])[0] + (0.9, 0), 1)).tolist(),
+    }
+    (tmp_path / "results.json").write_text(json.dumps([result]))
+    measures = posepick.evaluate(truth, tmp_path / "results.json").measures
+    assert (measures.recall, measures.precision, measures.pck) == (0.5, 1, 0.5)
+    assert measures.error_px == pytest.approx(0.9, abs=1e-4)
+    assert measures.error == pytest.approx((1 + 0.9 / 18) / 2, abs=1e-4)
+
+
+def test_a_videos_predictions_are_measured_on_that_videos_labels_only(tmp_path):
+    rows = ["labeled-data/one/img010.png", "labeled-data/two/img010.png", "labeled-data/two/img020.png"]
+    truth = dlc_table(tmp_path / "labels.csv", walk([90, 10, 20]), rows)
+    result = posepick.evaluate(truth, dlc_table(tmp_path / "twoDLC_resnet50_x.csv", walk(30)))
+    assert (result.measures.subjects, result.measures.error) == (2, 0)
+    assert "1 labelled frame" in result.notes[0]
+    with pytest.raises(PosepickError, match="could be matched"):
+        posepick.evaluate(truth, dlc_table(tmp_path / "unnamed.csv", walk(30)))
