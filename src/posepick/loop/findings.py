@@ -5,7 +5,8 @@ from dataclasses import asdict, dataclass
 import numpy as np
 
 from posepick.loop.doubts import doubts
-from posepick.loop.grading import Graded, Grader, side_by_side
+from posepick.loop.grading import Grader
+from posepick.loop.held_out import Graded, guesses_of, labels_of
 from posepick.project import Frame, Label, Project, Source
 
 LATEST = 50
@@ -33,7 +34,7 @@ def check(sample: list[Graded]) -> list[dict]:
     """What looks wrong in the labels, given predictions that did not learn from them, in the stored form."""
     if not sample:
         return []
-    truth, guess = side_by_side(sample)
+    truth, guess = labels_of(sample), guesses_of(sample)
     found = []
     for doubt in doubts(truth, guess):
         at = int(truth.frame[doubt.row])
@@ -50,7 +51,7 @@ def against_stored(grader: Grader, labelled: list[tuple[Frame, Label]]) -> list[
         for frame, label in labelled
         if (run := grader.runs.get(frame.source))
         and not run.model
-        and (graded := grader.held_out(run, frame, label))
+        and (graded := grader.held_out.get(run, frame, label))
     ]
 
 

@@ -9,7 +9,8 @@ from posepick.core.estimate import Gain, effective_size, forecast, mean_error
 from posepick.core.metrics import PCK_RADIUS, evaluate
 from posepick.core.poses import Poses
 from posepick.core.skeleton import Skeleton
-from posepick.project import Frame, Label, Project, Run, Source
+from posepick.loop.held_out import Graded, HeldOut, guesses_of, labels_of
+from posepick.project import Project, Run, Source
 
 FEWEST = 5
 """With fewer audit frames that hold a subject, no error is given."""
@@ -66,17 +67,6 @@ class Grade:
     audit: Audit = field(default_factory=Audit)
 
 
-@dataclass(frozen=True)
-class Graded:
-    """A labelled frame with what a run predicted for it."""
-
-    frame: Frame
-    label: Label
-    known: Skeleton
-    """The keypoints that the run predicts."""
-    guess: Poses
-
-
 class Grader:
     def __init__(self, project: Project) -> None:
         self._project = project
@@ -84,7 +74,7 @@ class Grader:
         self._labelled = project.frames.labelled(audit=True)
         trained = project.db.rows("SELECT source FROM frames WHERE state = 'labelled' AND NOT audit")
         self._trained = Counter(row[0] for row in trained)
-        self._exposed: dict[int, set[int]] = {}
+        self.held_out = HeldOut(project)
 
         own = [(run, self._seen_by(run)) for run in project.runs.all() if run.model]
         # A model that is still catching up on the audit frames is not graded until it has seen them all.
@@ -100,23 +90,11 @@ class Grader:
         self.sample = [
             graded
             for frame, label in self._labelled
-            if (run := self.runs.get(frame.source)) and (graded := self.held_out(run, frame, label))
+            if (run := self.runs.get(frame.source)) and (graded := self.held_out.get(run, frame, label))
         ]
 
-    def held_out(self, run: Run, frame: Frame, label: Label) -> Graded | None:
-        """The run's stored prediction for a frame, unless it went to a tool that may have trained the run."""
-        if self._is_exposed(run, frame):
-            return None
-        guess = self._project.runs.prediction(run, self.sources[frame.source], frame)
-        return None if guess is None else Graded(frame, label, run.skeleton, guess)
-
-    def _is_exposed(self, run: Run, frame: Frame) -> bool:
-        if run.id not in self._exposed:
-            self._exposed[run.id] = set() if run.model else self._project.frames.exposed_before(run.created)
-        return frame.id in self._exposed[run.id]
-
     def _seen_by(self, run: Run) -> list[Graded]:
-        return [graded for frame, label in self._labelled if (graded := self.held_out(run, frame, label))]
+        return [graded for frame, label in self._labelled if (graded := self.held_out.get(run, frame, label))]
 
     def _weights(self, sample: list[Graded], sources: list[Source]) -> tuple[np.ndarray, float]:
         """How many frames each of the sample stands for, and the share of `sources` that none stands for."""
@@ -134,20 +112,20 @@ class Grader:
         grade = Grade(run=", ".join(dict.fromkeys(run.name for run in self.runs.values())) or None)
         effective = 0.0
         if self.sample:
-            scores = _Scores(self._project.need_skeleton(), self.sample)
+            scores = _Scores(labels_of(self.sample), self.sample)
             effective = effective_size(weights[scores.counts > 0])
             scores.fill(grade, weights)
-        states = Counter(frame.state for frame in self._project.frames.audit())
+        in_state = "SELECT count(*) FROM frames INDEXED BY audit_frames WHERE audit AND state = ?"
         exposed = sum(
-            self._is_exposed(self.runs[frame.source], frame)
+            self.held_out.is_exposed(self.runs[frame.source], frame)
             for frame, _ in self._labelled
             if frame.source in self.runs
         )
         footage = sum(source.frames for source in self.sources.values())
         grade.audit = Audit(
             labelled=len(self._labelled),
-            queued=states["queued"],
-            skipped=states["skipped"],
+            queued=self._project.db.value(in_state, "queued"),
+            skipped=self._project.db.value(in_state, "skipped"),
             graded=len(self.sample),
             exposed=exposed,
             unseen=len(self._labelled) - len(self.sample) - exposed,
@@ -174,9 +152,9 @@ class Grader:
         if len(sample) < FEWEST or not by_labels:
             return [], None
         weights, _ = self._weights(sample, list(self.sources.values()))
-        curve, totals = [], []
+        truth, curve, totals = labels_of(sample), [], []
         for labels, (run, seen) in sorted(by_labels.items()):
-            scores = _Scores(self._project.need_skeleton(), seen)
+            scores = _Scores(truth, seen)
             if np.count_nonzero(scores.counts) < FEWEST:
                 return [], None
             error = mean_error(scores.totals, scores.counts, weights)
@@ -185,25 +163,18 @@ class Grader:
         return curve, forecast(np.array(sorted(by_labels)), np.array(totals), weights)
 
 
-def side_by_side(sample: list[Graded]) -> tuple[Poses, Poses]:
-    """The labels and the predictions, with each frame numbered by its place in the sample."""
-    return (
-        Poses.concatenate([graded.label.poses.with_frames(i) for i, graded in enumerate(sample)]),
-        Poses.concatenate([graded.guess.with_frames(i) for i, graded in enumerate(sample)]),
-    )
-
-
 class _Scores:
     """A sample's errors, on the keypoints that its runs predict."""
 
-    def __init__(self, skeleton: Skeleton, sample: list[Graded]) -> None:
+    def __init__(self, truth: Poses, sample: list[Graded]) -> None:
+        skeleton = truth.skeleton
         theirs = {graded.known for graded in sample}
         known = np.flatnonzero(np.any([each.locate(skeleton) >= 0 for each in theirs], axis=0))
         self._names = skeleton.names
         if len(known):
             names, sigmas = (tuple(np.array(v)[known].tolist()) for v in (self._names, skeleton.oks_sigmas))
             skeleton = Skeleton(names, sigmas=sigmas)
-        self._truth, self._guess = (poses.with_skeleton(skeleton) for poses in side_by_side(sample))
+        self._truth, self._guess = (poses.with_skeleton(skeleton) for poses in (truth, guesses_of(sample)))
         complete = np.flatnonzero([graded.label.complete for graded in sample])
         self._scores = evaluate(self._truth, self._guess, frames=np.arange(len(sample)), complete=complete)
         errors, frame = self._scores.errors, self._scores.frame

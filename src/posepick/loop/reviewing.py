@@ -8,7 +8,8 @@ from posepick import models
 from posepick.core.progress import listening, steps
 from posepick.loop.estimator import kept_pictures
 from posepick.loop.findings import Finding, against_stored, check, listed
-from posepick.loop.grading import Graded, Grader
+from posepick.loop.grading import Grader
+from posepick.loop.held_out import Graded
 from posepick.loop.outcome import Outcome, PathLike
 from posepick.loop.training import fitted
 from posepick.models import Example
@@ -76,5 +77,5 @@ def _cross_validated(
         held = np.flatnonzero(folds == fold)
         with listening(None):
             poses = fitted(project, skeleton, examples, seed=seed).predict([pictures[i] for i in held])
-        sample += [Graded(*labelled[i], skeleton, poses.at(at)) for at, i in enumerate(held)]
+        sample += [Graded(*labelled[i], skeleton, poses.at(at).to_records()) for at, i in enumerate(held)]
     return sample

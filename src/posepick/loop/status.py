@@ -58,13 +58,11 @@ def status(*, target: float | None = None, project: PathLike = DEFAULT_PROJECT) 
             sources=len(grader.sources),
             queued=queued,
             free=max(frames - queued - labelled - skipped, 0),
-            untrained=store.db.value(
-                "SELECT count(*) FROM frames WHERE state = 'labelled' AND NOT audit AND label > ?",
-                (model and model.stamp) or 0,
-            ),
+            untrained=store.frames.count_training(since=(model and model.stamp) or 0),
             imported=any(not run.model for run in grader.runs.values()),
         )
-        verdict = verdict_of(grade, target, progress)
+        verdict, review = verdict_of(grade, target, progress), listed(store, grader)
+        grader.held_out.keep()
         return Status(
             **vars(grade),
             project=store.home.name,
@@ -78,7 +76,7 @@ def status(*, target: float | None = None, project: PathLike = DEFAULT_PROJECT) 
             verdict=verdict,
             advice=advice_for(verdict, grade, target, progress),
             notes=caveats(grade),
-            review=listed(store, grader),
+            review=review,
         )
 
 
