@@ -222,6 +222,13 @@ def test_labels_whose_pictures_are_nowhere_are_refused_with_the_remedy(tmp_path,
         posepick.import_files(table, project=folder)
 
 
+def test_labels_stay_with_the_video_that_they_name(video, tmp_path, folder):
+    other = numbered_video(tmp_path / "other.mp4", 200, first=500)
+    posepick.pick([other, labels_file(video, [5])], n=1, project=folder)
+    with Project(folder) as project:
+        assert number_of(read_image(project.frames.labelled()[0][0].image)) == 5
+
+
 def test_another_animals_file_is_refused(video, folder):
     posepick.skeleton("hand-21", project=folder)
     with pytest.raises(PosepickError, match="another project"):

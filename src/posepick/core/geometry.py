@@ -1,6 +1,7 @@
 """Extents, boxes and cameras. Points are (..., K, 2 or 3) arrays with NaN for a missing point."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -54,6 +55,17 @@ class Camera:
     fy: float
     cx: float
     cy: float
+
+    @classmethod
+    def of(cls, fields: Any) -> "Camera":
+        """From a file's `fx`, `fy`, `cx` and `cy`. Anything else is a ValueError."""
+        try:
+            fx, fy, cx, cy = (float(fields[name]) for name in ("fx", "fy", "cx", "cy"))
+        except (KeyError, TypeError) as error:
+            raise ValueError("a camera needs fx, fy, cx and cy") from error
+        if not (fx and fy and np.isfinite(fx + fy + cx + cy)):
+            raise ValueError("a camera needs focal lengths other than 0, and finite numbers")
+        return cls(fx, fy, cx, cy)
 
     def to_space(self, points: np.ndarray) -> np.ndarray:
         """From (x, y, depth) in the image to camera space, in the unit of the depth."""

@@ -55,8 +55,8 @@ def take_labels(
             raise PosepickError(
                 f"{file.path} labels frame {place.frame} of {place.source.path} twice. Keep one of the two."
             )
-        if isinstance(camera := clip.tags.get(row, {}).get("camera"), Camera) and not place.source.camera:
-            place = replace(place, source=project.sources.set_camera(place.source, camera))
+        if isinstance(camera := clip.tags.get(row, {}).get("camera"), Camera):
+            place = _with_camera(project, place, camera)
         wanted[key] = place, subjects, complete
     for key in steps(sorted(wanted), "Copying labelled images", len(wanted)):
         place = wanted[key][0]
@@ -67,6 +67,18 @@ def take_labels(
             frame = project.frames.ensure(place.source, place.frame)
             tally[_take(project, file, frame, subjects, complete, clip.complete is not None, rules)] += 1
     return tally
+
+
+def _with_camera(project: Project, place: Place, camera: Camera) -> Place:
+    """Mark the place's source as depth images, unless its pictures are in colour."""
+    source = project.sources.get(place.source.id)
+    if (
+        not source.camera
+        and not source.is_video
+        and project.sources.media(source).read(0, raw=True).ndim == 2
+    ):
+        source = project.sources.set_camera(source, camera)
+    return replace(place, source=source)
 
 
 def _pixels(project: Project, place: Place) -> np.ndarray:

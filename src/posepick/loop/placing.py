@@ -44,6 +44,8 @@ class Placer:
             return self._of_images(file, clip)
         try:
             source = self.source_of(file, clip)
+            if clip.kind == "labels" and (why := misfit(file, clip, source)):
+                raise PosepickError(f"{why} Give the video that was labelled with --media.")
         except PosepickError:
             if clip.embedded is None:
                 raise
@@ -54,17 +56,19 @@ class Placer:
 
     def source_of(self, file: PoseFile, clip: Clip) -> Source:
         """The only video given, else the one that the file names inside or by its own name."""
-        if len(self.given) == 1 and len({other.video for other in file.clips}) == 1:
+        found = formats.locate(clip.video, file.path) if clip.video else None
+        found = found if found and (found.is_dir() or media.is_video(found)) else None
+        only_one = len(self.given) == 1 and len({other.video for other in file.clips}) == 1
+        # Labels whose own video is at hand are never put on another.
+        if only_one and not (found and clip.kind == "labels"):
             return self.given[0]
+        if found:
+            return self.add(found)
         known = self._project.sources.all()
-        if clip.video is not None:
-            name = PurePosixPath(clip.video).name
-            found = formats.locate(clip.video, file.path)
-            if found and (found.is_dir() or media.is_video(found)):
-                return self.add(found)
-            for sources in (self.given, known):
-                if len(named := [source for source in sources if source.path.name == name]) == 1:
-                    return named[0]
+        for sources in (self.given, known) if clip.video else ():
+            named = [source for source in sources if source.path.name == PurePosixPath(clip.video or "").name]
+            if len(named) == 1:
+                return named[0]
         beside = [path for path in file.path.resolve().parent.iterdir() if media.is_video(path)]
         for videos in ([source.path for source in self.given], beside, [source.path for source in known]):
             matches = formats.video_named_by(file.path, videos)
@@ -170,6 +174,21 @@ class Placer:
         if len(frames) < source.frames:
             return {}
         return {image: Place(source, frames[image]) for image in clip.frames.tolist() if image in frames}
+
+
+def misfit(file: PoseFile, clip: Clip, source: Source, *, exact: bool = False) -> str | None:
+    """Why the clip cannot be of this video, if it cannot.
+
+    Tools that trust a video's header are often off by a few frames at its end: that counts only if `exact`.
+    """
+    if clip.size and source.is_video and clip.size != source.size:
+        theirs, ours = (f"{width}x{height}" for width, height in (clip.size, source.size))
+        return f"{file.path} is for frames of {theirs}, and {source.path} has {ours}."
+    reach = int(clip.frames[-1]) + 1 if len(clip.frames) and clip.kind == "predictions" else 0
+    length = clip.length or max(reach, source.frames)
+    if abs(length - source.frames) > (0 if exact else max(5, source.frames / 100)):
+        return f"{file.path} is for {length} frames, and {source.path} has {source.frames}."
+    return None
 
 
 def _frame_named(source: Source, name: PurePosixPath) -> int | None:

@@ -12,30 +12,20 @@ from posepick.core.skeleton import Skeleton
 from posepick.formats.model import Clip, PoseFile
 from posepick.loop.label_intake import same_points
 from posepick.loop.outcome import Outcome
-from posepick.loop.placing import Place
+from posepick.loop.placing import Place, misfit
 from posepick.project import Project, Run, Source
 from posepick.project.predictions import Predictions
 
 
 def check_fit(file: PoseFile, clip: Clip, source: Source, allow_mismatch: bool, outcome: Outcome) -> None:
     """Refuse predictions that cannot have been made on this video, and tell of a slight difference."""
-    if clip.size and source.is_video and clip.size != source.size and not allow_mismatch:
+    if not allow_mismatch and (why := misfit(file, clip, source)):
         raise PosepickError(
-            f"{file.path} is for frames of {clip.size[0]}x{clip.size[1]}, and {source.path} has "
-            f"{source.size[0]}x{source.size[1]}. Give the video that it was made on."
+            f"{why} The predictions were not used, since they may be for another video. If both start at "
+            "the same frame and run at the same rate, add --allow-mismatch."
         )
-    reach = int(clip.frames[-1]) + 1 if len(clip.frames) else 0
-    length = clip.length or max(reach, source.frames)
-    if length == source.frames:
-        return
-    counts = f"{file.path} has predictions for {length} frames, and {source.path} has {source.frames}."
-    # Tools that trust a video's header are often off by a few frames at its end.
-    if abs(length - source.frames) > max(5, source.frames / 100) and not allow_mismatch:
-        raise PosepickError(
-            f"{counts} They were not used, since they may be for another video. If both start at the "
-            "same frame and run at the same rate, add --allow-mismatch."
-        )
-    outcome.notes.append(f"{counts} Rows are matched to frames by their stored numbers.")
+    if why := misfit(file, clip, source, exact=True):
+        outcome.note(f"{why} Rows are matched to frames by their stored numbers.")
 
 
 def take_predictions(

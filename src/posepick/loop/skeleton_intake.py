@@ -11,7 +11,7 @@ from posepick.project import Project
 
 
 def skeleton_of(project: Project, file: PoseFile, outcome: Outcome, *, grow: bool = False) -> Skeleton:
-    """The file's skeleton in the project's words. Keypoints with no names are taken in the project's order."""
+    """The file's skeleton in the project's words. Unnamed keypoints are taken in the project's order."""
     ours = project.skeleton
     if ours and not file.named:
         if len(ours) == len(file.skeleton):

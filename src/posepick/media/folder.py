@@ -1,7 +1,6 @@
 """A folder of images as a source of frames."""
 
 import json
-import math
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -26,7 +25,7 @@ class ImageFolder(Media):
             raise PosepickError(f"{self.path} holds no images. Give a video or a folder of images.")
         self.size = image_size(self.path / self.names[0])
         self.keyframes = np.arange(len(self.names))
-        if (intrinsics := self.path / "camera.json").is_file():
+        if (intrinsics := self.path / "camera.json").is_file() and self.read(0, raw=True).ndim == 2:
             self.camera = _read_camera(intrinsics)
 
     def __len__(self) -> int:
@@ -43,13 +42,9 @@ def _read_camera(path: Path) -> Camera:
     with reading(path):
         content = path.read_bytes()
     try:
-        fields = json.loads(content)
-        fx, fy, cx, cy = (float(fields[name]) for name in ("fx", "fy", "cx", "cy"))
-        if fx and fy and math.isfinite(fx + fy + cx + cy):
-            return Camera(fx, fy, cx, cy)
-    except (ValueError, KeyError, TypeError):
-        pass
-    raise PosepickError(
-        f"{path} does not give a camera's focal lengths and centre in pixels. "
-        'Write it as {"fx": 588, "fy": 587, "cx": 320, "cy": 240}, or remove it if the images are not depth.'
-    )
+        return Camera.of(json.loads(content))
+    except ValueError as error:
+        raise PosepickError(
+            f"{path} does not give a camera's focal lengths and centre in pixels. Write it as "
+            '{"fx": 588, "fy": 587, "cx": 320, "cy": 240}, or remove it if the images are not depth.'
+        ) from error

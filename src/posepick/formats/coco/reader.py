@@ -9,6 +9,7 @@ import numpy as np
 
 from posepick.core.errors import PosepickError
 from posepick.core.files import natural_key
+from posepick.core.geometry import Camera
 from posepick.core.poses import Poses, Visibility
 from posepick.core.skeleton import Skeleton
 from posepick.formats.model import Clip, PoseFile
@@ -131,7 +132,7 @@ def _clip(shown: dict[int, Record], camera: Any, path: Path) -> Clip:
         facts = {
             "id": int(key) if key.isdecimal() else key,
             "split": image.get("split"),
-            "camera": image.get("camera") or camera,
+            "camera": Camera.of(lens) if (lens := image.get("camera") or camera) else None,
         }
         tags[frame] = {name: fact for name, fact in facts.items() if fact is not None}
     stated = any(image.get("complete") is not None for image in images)
