@@ -1,0 +1,108 @@
+"""Backbone features of windows, computed in batches and kept in the cache as 8-bit numbers."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from posepick.models.backbone import STRIDES, Backbone
+from posepick.models.base import Picture
+from posepick.models.cache import FeatureCache
+from posepick.models.compute import compute
+from posepick.models.pixels import Cutout, Source
+from posepick.models.windows import Window
+
+VERSION = 1
+"""Part of every key: raise it when the same window would give other features."""
+_BATCH_PIXELS = 300_000
+_BATCH_ENTRIES = 32
+
+Entry = dict[str, np.ndarray]
+"""One window's `codes<stride>` (h, w, C) int8 and `scale<stride>` (C,), its cutout's `relief`, and
+its `step`."""
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """A window that depends on the picture's size, which is not known until the picture is decoded."""
+
+    key: str
+    window: Callable[[tuple[int, int]], Window]
+
+
+Request = tuple[Picture, Window | Fitted]
+
+
+@dataclass(frozen=True)
+class Extractor:
+    identity: str
+    backbone: Callable[[], Backbone]
+    """Called only on a miss, so that work from the cache never loads the backbone."""
+    cache: FeatureCache
+
+    def entries(self, requests: Iterable[Request], strides: Sequence[int], store: bool) -> Iterator[Entry]:
+        """An entry a request, in order. Requests that follow each other share one decoding of a picture."""
+        ready: list[Entry] = []
+        waiting: list[tuple[str, Cutout, Entry]] = []
+        decoded: tuple[Picture, Source] | None = None
+        for picture, window in requests:
+            key = f"{VERSION}|{self.identity}|{picture.key}|{picture.camera}|{window.key}|{strides}"
+            ready.append(self.cache.get(key) or {})
+            if not ready[-1]:
+                if decoded is None or decoded[0] is not picture:
+                    decoded = picture, Source.of(picture)
+                source = decoded[1]
+                placed = window.window(source.image.size) if isinstance(window, Fitted) else window
+                ready[-1]["step"] = np.array([placed.step])
+                waiting.append((key, source.cutout(placed), ready[-1]))
+            pixels = sum(cutout.pixels.size // 3 for _, cutout, _ in waiting)
+            if pixels >= _BATCH_PIXELS or len(ready) >= _BATCH_ENTRIES:
+                self._fill(waiting, strides, store)
+                yield from ready
+                ready, waiting = [], []
+        self._fill(waiting, strides, store)
+        yield from ready
+
+    @torch.no_grad()
+    def _fill(self, waiting: list[tuple[str, Cutout, Entry]], strides: Sequence[int], store: bool) -> None:
+        for shape in {cutout.pixels.shape for _, cutout, _ in waiting}:
+            keys, cutouts, entries = zip(*(w for w in waiting if w[1].pixels.shape == shape), strict=True)
+            for stride, stage in zip(STRIDES, run(self.backbone(), cutouts), strict=True):
+                if stride not in strides:
+                    continue
+                values = stage.permute(0, 2, 3, 1).float()
+                scales = values.abs().amax(dim=(1, 2), keepdim=True).clamp_min(1e-6) / 127
+                codes = values.div_(scales).round_().to(torch.int8).contiguous().cpu().numpy()
+                for entry, code, scale in zip(entries, codes, scales.flatten(1).cpu().numpy(), strict=True):
+                    entry[f"codes{stride}"], entry[f"scale{stride}"] = code, scale
+            for key, cutout, entry in zip(keys, cutouts, entries, strict=True):
+                entry["relief"] = cutout.relief
+                if store:
+                    self.cache.put(key, entry)
+
+
+def run(backbone: Backbone, cutouts: Sequence[Cutout]) -> list[Tensor]:
+    """The stages of cutouts of one size. Depth itself joins the finest, since 3D points are read from it."""
+    stacked = torch.from_numpy(np.stack([cutout.pixels for cutout in cutouts]))
+    pixels = stacked.to(compute().device).permute(0, 3, 1, 2).to(backbone.mean.dtype) / 255
+    stages: list[Tensor] = backbone(pixels)
+    if cutouts[0].relief[0] != 0:
+        depth = functional.pixel_unshuffle(pixels[:, :1] - 0.5, STRIDES[0])
+        stages[0] = torch.cat([stages[0], depth.to(stages[0].dtype)], dim=1)
+    return stages
+
+
+def stages(entries: Sequence[Entry], strides: Sequence[int]) -> list[Tensor]:
+    """Entries of one size as a (N, C, h, w) tensor a stride, on the device."""
+    device, dtype = compute().device, compute().dtype
+    result = []
+    for stride in strides:
+        codes, scale = (
+            torch.from_numpy(np.stack([entry[f"{name}{stride}"] for entry in entries])).to(device).to(dtype)
+            for name in ("codes", "scale")
+        )
+        result.append(codes.mul_(scale[:, None, None]).permute(0, 3, 1, 2))
+    return result

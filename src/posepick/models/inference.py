@@ -1,0 +1,114 @@
+"""Predicting: boxes from the caller or the detector, then keypoints in a crop round each."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+
+from posepick.core import progress
+from posepick.core.geometry import extent, nan_mean
+from posepick.core.poses import Poses
+from posepick.core.skeleton import Skeleton
+from posepick.models import detector as detection
+from posepick.models import extractor
+from posepick.models.backbone import STRIDES
+from posepick.models.base import Heatmaps, Picture
+from posepick.models.detector import Detector
+from posepick.models.extractor import Extractor
+from posepick.models.head import GRID, KeypointHead
+from posepick.models.subjects import crop_round
+
+_PICTURES = 12
+_CROPS = 32
+_LEAST_PRESENCE = 0.2
+_LEAST_SCORE = 0.35
+_SAME_SUBJECT = 0.15
+"""Two poses whose points lie this close on average, in subject sizes, are of one subject."""
+
+
+@dataclass(frozen=True)
+class Predictor:
+    skeleton: Skeleton
+    head: KeypointHead
+    crop_features: Extractor
+    detector: Detector | None
+    frame_features: Extractor
+
+    def chunks(self, pictures: Sequence[Picture], store: bool) -> Iterator[Heatmaps]:
+        """The predictions, a few pictures at a time. Both stages share one decoding of each picture."""
+        dims = self.head.dims
+        yield Heatmaps(
+            Poses.empty(self.skeleton, dims),
+            np.zeros((0, len(self.skeleton), GRID, GRID), np.float32),
+            np.zeros((0, 4)),
+        )
+        for first in range(0, len(pictures), _PICTURES):
+            progress.report("Predicting", first, len(pictures))
+            chunk = [replace(p, load=cache(p.load)) for p in pictures[first : first + _PICTURES]]
+            boxes, scores = zip(*self._boxes(chunk, store), strict=True)
+            frame = np.repeat(np.arange(len(chunk)), [len(each) for each in boxes])
+            if len(frame):
+                found = self._read(chunk, frame, np.concatenate(boxes), np.concatenate(scores), store)
+                yield replace(found, poses=found.poses.with_frames(found.poses.frame + first))
+        progress.report("Predicting", len(pictures), len(pictures))
+
+    def _boxes(self, pictures: Sequence[Picture], store: bool) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Each picture's boxes, and the detector's scores: NaN for boxes that were given."""
+        size = self.detector.size if self.detector else 0
+        requests = ((p, detection.frame_window(size)) for p in pictures if p.boxes is None)
+        entries = self.frame_features.entries(requests, detection.STRIDES, store)
+        for picture in pictures:
+            if picture.boxes is not None:
+                yield np.reshape(picture.boxes, (-1, 4)), np.full(len(picture.boxes), np.nan)
+                continue
+            assert self.detector
+            entry = next(entries)
+            boxes, scores = self.detector.find(extractor.stages([entry], detection.STRIDES))
+            boxes = boxes * entry["step"] - (0.5, 0.5, 0, 0)
+            growth = (size / 2 - boxes[:, 2:].max(axis=1, keepdims=True)).clip(0)
+            yield boxes + growth * (-0.5, -0.5, 1, 1), scores
+
+    def _read(
+        self,
+        pictures: Sequence[Picture],
+        frame: np.ndarray,
+        boxes: np.ndarray,
+        scores: np.ndarray,
+        store: bool,
+    ) -> Heatmaps:
+        windows = [crop_round(box) for box in boxes]
+        requests = zip((pictures[i] for i in frame), windows, strict=True)
+        entries = list(self.crop_features.entries(requests, STRIDES, store))
+        readings = [
+            self.head.read(extractor.stages(entries[i : i + _CROPS], STRIDES))
+            for i in range(0, len(entries), _CROPS)
+        ]
+        points, presence, agreement, maps = (
+            np.concatenate([getattr(reading, name) for reading in readings])
+            for name in ("points", "presence", "agreement", "maps")
+        )
+        for pose, window, entry in zip(points, windows, entries, strict=True):
+            near, span = entry["relief"]
+            pose[:, :2], pose[:, 2:] = window.to_picture(pose[:, :2]), near + span * pose[:, 2:]
+        present = presence >= _LEAST_PRESENCE
+        points[~present] = np.nan
+        confidence = presence * agreement
+        sure = np.nan_to_num(nan_mean(np.where(present, confidence, np.nan), 1))
+        given = np.isnan(scores)
+        score = np.where(given, sure, np.sqrt(scores * sure))
+        box = np.where(given[:, None], boxes, extent(points))
+        poses = Poses.of(self.skeleton, frame, points, confidence=confidence, score=score, box=box)
+        kept = given | _distinct(poses, boxes[:, 2:].max(axis=1), ~given & (score >= _LEAST_SCORE))
+        return Heatmaps(poses[kept], maps[kept], np.array([window.box for window in windows])[kept])
+
+
+def _distinct(poses: Poses, sizes: np.ndarray, candidates: np.ndarray) -> np.ndarray:
+    """Of candidates that found the same subject, only the one with the best score."""
+    kept = np.zeros(len(poses), bool)
+    for i in np.argsort(-poses.score, kind="stable"):
+        if candidates[i]:
+            others = poses.xy[kept & (poses.frame == poses.frame[i])]
+            apart = nan_mean(np.linalg.norm(others - poses.xy[i], axis=-1), 1)
+            kept[i] = not (apart < _SAME_SUBJECT * sizes[i]).any()
+    return kept

@@ -1,0 +1,85 @@
+"""Windows: shifted, scaled, turned and mirrored views of a picture, and the points that go with them."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+from PIL import Image
+
+GREY = (124, 116, 104)
+"""ImageNet's mean colour, which fills what lies outside a picture."""
+
+
+@dataclass(frozen=True)
+class Window:
+    """A rectangle of `width` x `height` pixels, each `step` picture pixels wide, centred on (x, y).
+
+    Window coordinates run from 0 at one edge to `width` and `height` at the other, so the first
+    pixel's centre is (0.5, 0.5). In a picture it is (0, 0).
+    """
+
+    x: float
+    y: float
+    step: float
+    width: int
+    height: int
+    angle: float = 0.0
+    mirrored: bool = False
+
+    @property
+    def key(self) -> str:
+        place = ",".join(f"{value:.3f}" for value in (self.x, self.y, self.step, self.angle))
+        return f"{place},{self.width},{self.height},{self.mirrored:d}"
+
+    @property
+    def box(self) -> tuple[float, float, float, float]:
+        """x, y, width and height in the picture, before any turn."""
+        width, height = self.width * self.step, self.height * self.step
+        return self.x - width / 2, self.y - height / 2, width, height
+
+    @property
+    def _axes(self) -> np.ndarray:
+        """Rows: how far in the picture one window pixel to the right, and one down, lead."""
+        cos, sin = math.cos(self.angle), math.sin(self.angle)
+        right = -1 if self.mirrored else 1
+        return self.step * np.array([[right * cos, right * sin], [-sin, cos]])
+
+    def to_picture(self, points: np.ndarray) -> np.ndarray:
+        return (points - (self.width / 2, self.height / 2)) @ self._axes + (self.x, self.y)
+
+    def from_picture(self, points: np.ndarray) -> np.ndarray:
+        return (points - (self.x, self.y)) @ self._axes.T / self.step**2 + (self.width / 2, self.height / 2)
+
+    def within(self, part: "Window") -> "Window":
+        """The same view, taken from the pixels that the upright window `part` cut."""
+        x, y = part.from_picture(np.array([self.x, self.y])) - 0.5
+        return replace(self, x=x, y=y, step=self.step / part.step)
+
+    def cut(self, image: Image.Image) -> Image.Image:
+        """The window's pixels. Colour is smoothed; depth (mode F) is never mixed across an edge."""
+        size = (self.width, self.height)
+        corners = self.to_picture(np.array([(0, 0), (self.width, 0), (0, self.height), size])) + 0.5
+        origin, axes = corners[0], self._axes
+        colour = image.mode == "RGB"
+        if colour and self.step > 1.25:
+            low = np.clip(np.floor(corners.min(axis=0) - self.step), 0, image.size).astype(int)
+            high = np.clip(np.ceil(corners.max(axis=0) + self.step), 0, image.size).astype(int)
+            if (high > low).all():
+                small = np.ceil((high - low) / self.step).astype(int)
+                image = image.resize(
+                    small.tolist(), Image.Resampling.HAMMING, (*low.tolist(), *high.tolist())
+                )
+                origin, axes = (origin - low) * small / (high - low), axes * small / (high - low)
+        return image.transform(
+            size,
+            Image.Transform.AFFINE,
+            np.column_stack([axes.T, origin]).ravel().tolist(),
+            Image.Resampling.BILINEAR if colour else Image.Resampling.NEAREST,
+            fillcolor=GREY if colour else 0,
+        )
+
+
+def whole(size: tuple[int, int], step: float, least: int) -> Window:
+    """A picture of `size` from its top-left corner, padded to multiples of 32 and to at least `least`."""
+    width, height = (max(least, 32 * math.ceil(side / step / 32)) for side in size)
+    return Window(width * step / 2 - 0.5, height * step / 2 - 0.5, step, width, height)
