@@ -107,6 +107,8 @@ def fit(
     examples = examples_of(project, skeleton)
     model = fitted(project, skeleton, examples, effort=effort, seed=seed, recipe=recipe)
     estimator = Estimator(project, project.runs.add_model(skeleton, len(examples), stamp, model.save), model)
+    if effort == "thorough":
+        project.db.set("thorough_run", estimator.run.id)  # The labelling page does not retrain over it.
     if recipe is not None:
         project.db.set("training", recipe)
     _thin_out(project)
