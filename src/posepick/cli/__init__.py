@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from posepick.cli import advising, files, picking, research, training, upkeep
+from posepick.cli import advising, files, labelling, picking, research, training, upkeep
 from posepick.cli.options import OptionalProject
 
 app = typer.Typer(
@@ -18,6 +18,7 @@ app = typer.Typer(
 )
 COMMANDS: dict[str, Callable[..., None]] = {
     "pick": picking.pick,
+    "label": labelling.label,
     "train": training.train,
     "predict": training.predict,
     "status": advising.status,

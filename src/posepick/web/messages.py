@@ -1,0 +1,61 @@
+"""What the page may send."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from posepick.core.skeleton import MAX_KEYPOINTS
+
+MOST_SUBJECTS = 1000
+_Name = Annotated[str, Field(min_length=1, max_length=1000)]
+_Names = Annotated[list[_Name], Field(max_length=MAX_KEYPOINTS)]
+_Number = Annotated[float, Field(ge=-1e7, le=1e7)]
+_Point = Annotated[list[_Number | None], Field(min_length=2, max_length=3)]
+
+
+class Message(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+
+class Subject(Message):
+    """A record of `Poses.to_records`."""
+
+    points: Annotated[list[_Point], Field(min_length=1, max_length=MAX_KEYPOINTS)]
+    visibility: list[Literal[-1, 0, 1, 2]]
+    track: _Name | None = None
+    category: _Name | None = None
+    box: tuple[_Number, _Number, _Number, _Number] | None = None
+    area: float | None = None
+    crowd: bool = False
+
+
+class AboutFrame(Message):
+    key: str
+    """The frame's `key`, as it was sent. A project restored from a backup may give an id to another frame."""
+
+
+class NewLabel(AboutFrame):
+    base: int | None
+    """The label that the user saw, if there was one."""
+    names: _Names
+    """The keypoints when the label was made."""
+    subjects: Annotated[list[Subject], Field(max_length=MOST_SUBJECTS)]
+    complete: bool
+
+
+class NewSkeleton(Message):
+    was: _Names
+    """The keypoints that the user saw."""
+    preset: str | None = None
+    names: _Names = []
+    edges: Annotated[list[tuple[int, int]], Field(max_length=10 * MAX_KEYPOINTS)] = []
+    keep: bool = False
+    """Whether `names` start with the present keypoints, perhaps renamed, and `edges` add to theirs."""
+
+
+class RunChoice(Message):
+    name: str
+
+
+class Target(Message):
+    value: float

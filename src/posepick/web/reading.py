@@ -1,0 +1,130 @@
+"""The project as the page is told of it."""
+
+from typing import Any
+
+import numpy as np
+
+from posepick.core.errors import PosepickError
+from posepick.core.poses import Poses
+from posepick.core.presets import PRESETS
+from posepick.project import Frame, Project
+from posepick.project.runs import OWN_MODEL
+
+AHEAD = 8
+"""Queued frames that the page holds ready."""
+LISTED = 200
+UNSURE = 0.3
+"""A predicted point with less confidence than this is marked."""
+Json = dict[str, Any]
+
+
+class NotFound(PosepickError):
+    """No such frame."""
+
+
+def frame_of(project: Project, number: int) -> Frame:
+    if number >= 2**63 or (frame := project.frames.get(number)) is None:
+        raise NotFound("The project has no such frame.")
+    return frame
+
+
+def key_of(project: Project, frame: Frame) -> str:
+    return frame.image.relative_to(project.home).as_posix()
+
+
+def overview(project: Project) -> Json:
+    skeleton, model = project.skeleton, project.runs.model()
+    active = project.runs.active()
+    return {
+        "name": project.home.name,
+        "revision": project.frames.revision(),
+        "skeleton": skeleton and {"names": skeleton.names, "edges": skeleton.edges, "pairs": skeleton.pairs},
+        "presets": {name: preset.names for name, preset in PRESETS.items()},
+        "counts": {state: project.frames.count(state) for state in ("queued", "labelled", "skipped")},
+        "runs": [run.name for run in project.runs.all() if not run.model] + [OWN_MODEL] * bool(model),
+        "active": active and (OWN_MODEL if active.model else active.name),
+        "model": model and {"name": model.name, "labels": model.labels},
+    }
+
+
+def queue(project: Project, after: int) -> Json:
+    """The queued frames that follow a frame, going round to the start, and the latest label."""
+    frames = project.frames.in_state("queued", after=after, limit=AHEAD)
+    frames += [f for f in project.frames.in_state("queued", limit=AHEAD - len(frames)) if f.id <= after]
+    latest = [label_of(project, frame) for frame in project.frames.done(limit=1)]
+    return {"frames": [describe(project, frame) for frame in frames], "latest": next(iter(latest), None)}
+
+
+def done(project: Project, skip: int) -> Json:
+    names = {source.id: source.name for source in project.sources.all()}
+    frames = project.frames.done(skip=skip, limit=LISTED + 1)
+    return {
+        "frames": [_brief(frame, names[frame.source]) for frame in frames[:LISTED]],
+        "more": len(frames) > LISTED,
+    }
+
+
+def title_of(frame: Frame, source: str) -> str:
+    return f"{source}, {frame.file or f'frame {frame.frame}'}"
+
+
+def _brief(frame: Frame, source: str) -> Json:
+    return {"id": frame.id, "title": title_of(frame, source), "state": frame.state, "audit": frame.audit}
+
+
+def describe(project: Project, frame: Frame) -> Json:
+    return _brief(frame, project.sources.get(frame.source).name) | {
+        "key": key_of(project, frame),
+        "size": frame.size,
+        "reason": frame.reason,
+        "label": label_of(project, frame),
+        "prelabel": None if frame.label else _prelabel(project, frame),
+    }
+
+
+def label_of(project: Project, frame: Frame) -> Json | None:
+    if frame.label is None:
+        return None
+    label = project.frames.history(frame)[-1]
+    return {"id": label.id, "subjects": label.poses.to_records(), "complete": label.complete}
+
+
+def _prelabel(project: Project, frame: Frame) -> Json | None:
+    if (found := project.runs.prelabel(frame)) is None:
+        return None
+    run, poses = found
+    suspects = {(int(i), int(k)) for i, k in np.argwhere(poses.placed & (poses.confidence < UNSURE))}
+    suspects.update(frame.suspects if run.id == frame.run else ())
+    return {"run": run.name, "subjects": _to_correct(poses), "suspects": sorted(suspects)}
+
+
+def _to_correct(poses: Poses) -> list[Json]:
+    """Only what the user can see and correct: no depth or box, and an undetected point is not yet absent."""
+    return [
+        {
+            "points": record["points"],
+            "visibility": [flag or -1 for flag in record["visibility"]],
+            "track": record["track"],
+            "category": record["category"],
+        }
+        for record in poses.with_dims(2).to_records()
+    ]
+
+
+def neighbour_of(project: Project, frame: Frame, offset: int) -> int:
+    source = project.sources.get(frame.source)
+    if not 0 <= frame.frame + offset < source.frames:
+        raise NotFound(f"{source.name} {'starts' if offset < 0 else 'ends'} here.")
+    return frame.frame + offset
+
+
+def neighbour(project: Project, frame: Frame, offset: int) -> Json:
+    """A nearby frame's predictions, unless either frame is an audit frame."""
+    source, number = project.sources.get(frame.source), neighbour_of(project, frame, offset)
+    held = project.frames.find(source, number)
+    stored = None if frame.audit or (held and held.audit) else project.runs.stored(source)
+    poses = stored[1].of_frame(number) if stored else None
+    return {
+        "title": source.file_of(number) or f"frame {number}",
+        "subjects": None if poses is None else _to_correct(poses),
+    }

@@ -1,0 +1,132 @@
+// Everything that the user can do, with its keys. The keyboard, the buttons and the help all read this table.
+
+import { browse, secondLook } from "./browse.js";
+import { choose } from "./conflict.js";
+import { byId, toast } from "./dom.js";
+import { ABSENT, isPlaced, OCCLUDED, placedPoints, UNLABELLED, VISIBLE } from "./edit.js";
+import { showProgress, useOwnModel } from "./progress.js";
+import * as session from "./session.js";
+import { editSkeleton } from "./skeleton.js";
+import { state } from "./state.js";
+import { view } from "./view.js";
+
+const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
+
+// The point under the pointer, or else the selected one.
+const pointed = ({ active, point }) => state.hover ?? (point === null ? null : [active, point]);
+
+// "Absent" is for the point that is asked for, even while the pointer rests on the one just placed.
+const marking = (visibility) => () => {
+  const { edit } = state;
+  const target = visibility === ABSENT && edit.armed ? [edit.active, edit.point] : pointed(edit);
+  if (!target) return toast("Point at a keypoint first.");
+  if (visibility > 0 && !isPlaced(edit.subjects[target[0]], target[1])) {
+    return toast("Click to place it first. Shift+click places it as occluded.");
+  }
+  edit.mark(...target, visibility);
+};
+
+function nudge(key) {
+  const { edit } = state;
+  if (edit.point === null || !isPlaced(edit.subject, edit.point)) return;
+  const to = ARROWS[key].map((by, i) => edit.subject.points[edit.point][i] + by / 2);
+  edit.change(() => edit.move(edit.active, edit.point, view.clamp(to)));
+}
+
+function mirror(pairs) {
+  if (pairs.length) state.edit.swap(pairs);
+  else toast("No left and right pair here. Pairs are read from names such as left_ear and right_ear.");
+}
+
+function mirrorPair() {
+  const [s, k] = pointed(state.edit) ?? [state.edit.active, null];
+  state.edit.select(s, k);
+  mirror(state.project.skeleton.pairs.filter((pair) => pair.includes(k)));
+}
+
+function selectSubject(key) {
+  if (key <= state.edit.subjects.length) state.edit.select(key - 1);
+}
+
+function nextSubject() {
+  const { edit } = state;
+  edit.select((edit.active + 1) % edit.subjects.length);
+  view.showPoints(placedPoints([edit.subject]));
+}
+
+function fit() {
+  const subject = state.edit?.subject;
+  const points = placedPoints(subject ? [subject] : []);
+  if (!view.showsAll) view.showAll();
+  else if (points.length > 1 && !state.edit.armed) view.showPoints(points);
+  else view.zoom(3, state.cursor ?? undefined);
+}
+
+function escape() {
+  if (state.near) return session.showNear(0);
+  if (state.edit) Object.assign(state.edit, { point: null, armed: false });
+}
+
+const slide = (id, up) => (key) => byId(id).stepUp(key === up ? 1 : -1);
+const zoom = (key) => view.zoom(key === "-" ? 1 / 1.4 : 1.4, state.cursor ?? undefined);
+const pan = (key) => view.pan(ARROWS[key.slice("Shift+".length)].map((by) => -60 * by));
+const toggle = (name) => () => (state[name] = !state[name]);
+const plainPicture = () => (byId("brightness").value = byId("contrast").value = 0);
+export const toggleComplete = () => state.edit.change(() => (state.edit.complete = !state.edit.complete));
+
+// name: [keys, what it does, what it needs, action]. It needs a "frame", a "label" that is being made,
+// that label open to "edit" (no neighbour in its place), a "subject" in it, or "" for nothing.
+export const GROUPS = {
+  Frames: {
+    accept: [["Space", "Enter"], "Accept, and go on", "label", session.accept],
+    skip: [["s"], "Skip this frame for good", "frame", session.skip],
+    back: [["b", "PageUp"], "Back to the frame before", "", session.back],
+    onward: [["Shift+b", "PageDown"], "Go on, and leave this one queued", "frame", session.passOver],
+    empty: [["e"], "Mark the frame as empty", "edit", () => state.edit.replace([], true)],
+    partial: [["p"], "Is every subject in view labelled?", "edit", toggleComplete],
+    copy: [["c"], "Copy the last label, or the neighbour shown", "label", session.copyPrevious],
+    reset: [["r"], "Reset to the label or the newest pre-label", "edit", session.reset],
+    undo: [["z", "Ctrl+z"], "Undo", "edit", () => state.edit.undo()],
+    redo: [["y", "Ctrl+y", "Ctrl+Shift+z"], "Redo", "edit", () => state.edit.redo()],
+  },
+  Points: {
+    next: [["w"], "Choose the next point; a click places it", "subject", () => state.edit.step(1)],
+    previous: [["q"], "Choose the point before", "subject", () => state.edit.step(-1)],
+    visible: [["v"], "Visible", "subject", marking(VISIBLE)],
+    occluded: [["o"], "Occluded: hidden, but its place is known", "subject", marking(OCCLUDED)],
+    absent: [["x"], "Absent: not in the picture", "subject", marking(ABSENT)],
+    unlabelled: [["u"], "Not labelled: nothing is learnt from it", "subject", marking(UNLABELLED)],
+    nudge: [Object.keys(ARROWS), "Nudge by half a pixel", "subject", nudge],
+    escape: [["Escape"], "Let go of the point; leave a neighbour", "frame", escape],
+  },
+  Subjects: {
+    add: [["n"], "Add a subject", "edit", () => state.edit.add()],
+    remove: [["d", "Delete"], "Delete the subject", "subject", () => state.edit.remove()],
+    select: [[..."123456789"], "Select a subject", "edit", selectSubject],
+    cycle: [["j"], "Zoom to the next subject", "subject", nextSubject],
+    identity: [["i"], "Set its identity", "subject", () => byId("identity").select()],
+    again: [["a"], "Clear its points, and click through them", "subject", () => state.edit.clearPoints()],
+    mirror: [["m"], "Swap left and right", "subject", () => mirror(state.project.skeleton.pairs)],
+    pair: [["Shift+m"], "Swap only this point's pair", "subject", mirrorPair],
+  },
+  View: {
+    fit: [["f"], "Whole frame, or zoom in", "frame", fit],
+    zoom: [["+", "-", "="], "Zoom", "frame", zoom],
+    pan: [Object.keys(ARROWS).map((key) => `Shift+${key}`), "Pan", "frame", pan],
+    earlier: [[","], "Look at the frame before", "frame", () => session.stepNear(-1)],
+    later: [["."], "Look at the frame after", "frame", () => session.stepNear(1)],
+    brightness: [["[", "]"], "Brightness", "", slide("brightness", "]")],
+    contrast: [["{", "}"], "Contrast", "", slide("contrast", "}")],
+    plain: [["0"], "Plain brightness and contrast", "", plainPicture],
+    names: [["t"], "Show or hide names", "", toggle("showNames")],
+    hide: [["h"], "Show or hide poses", "", toggle("showPoses")],
+  },
+  Project: {
+    browse: [["l"], "List labelled and skipped frames", "", browse],
+    second: [["Shift+l"], "Next label that needs a second look", "", secondLook],
+    progress: [["g"], "Progress, target and report", "", showProgress],
+    model: [["Shift+u"], "Pre-label with the project's own model", "", useOwnModel],
+    skeleton: [["k"], "Add or rename keypoints", "", editSkeleton],
+    choose: [["Shift+c"], "Settle a label that was not saved", "", choose],
+  },
+};

@@ -1,0 +1,30 @@
+// Building elements. Strings always become text, never markup.
+
+export const byId = (id) => document.getElementById(id);
+
+export function make(tag, properties = {}, ...children) {
+  const element = Object.assign(document.createElement(tag), properties);
+  element.append(...children.flat().filter(Boolean));
+  return element;
+}
+
+export const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+
+let toastTimer;
+
+export function toast(text) {
+  Object.assign(byId("toast"), { textContent: text, hidden: false });
+  clearTimeout(toastTimer);
+  toastTimer = setTimeout(() => (byId("toast").hidden = true), 3500);
+}
+
+export const dialog = byId("dialog");
+
+// The focus starts on no button, so that a key meant for the frame cannot choose anything.
+export function openDialog(kind, title, ...content) {
+  const close = make("button", { onclick: () => dialog.close() }, "Close", make("kbd", {}, "Esc"));
+  dialog.className = kind;
+  dialog.replaceChildren(make("h2", {}, title, close), ...content.flat().filter(Boolean));
+  if (!dialog.open) dialog.showModal();
+  dialog.focus();
+}

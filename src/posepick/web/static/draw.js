@@ -1,0 +1,103 @@
+// Drawing a picture and poses on a canvas.
+
+import { isPlaced, OCCLUDED } from "./edit.js";
+import { drawNames } from "./names.js";
+
+const SUBJECT_COLOURS = ["#5ee37a", "#e98bff", "#ffe14d", "#5ff0e0", "#ff9db5", "#c3c9ff"];
+const [LEFT, RIGHT, SUSPECT] = ["#ffa23e", "#55b4ff", "#ff3b4e"];
+const MOST_NAMES = 40;
+
+export const subjectColour = (s) => SUBJECT_COLOURS[s % SUBJECT_COLOURS.length];
+
+// Left is orange and right is blue, so that a swap stands out.
+export function pointColours(skeleton, s) {
+  const colours = skeleton.names.map(() => subjectColour(s));
+  for (const [left, right] of skeleton.pairs) [colours[left], colours[right]] = [LEFT, RIGHT];
+  return colours;
+}
+
+// Clear the canvas, and give a pen that works in CSS pixels.
+export function penFor(canvas, [width, height]) {
+  const [across, down] = [width, height].map((side) => Math.round(side * devicePixelRatio));
+  if (canvas.width !== across || canvas.height !== down)
+    Object.assign(canvas, { width: across, height: down });
+  const pen = canvas.getContext("2d");
+  pen.setTransform(across / width, 0, 0, down / height, 0, 0);
+  pen.clearRect(0, 0, width, height);
+  return pen;
+}
+
+export function drawPicture(pen, view, image) {
+  pen.imageSmoothingEnabled = view.scale < 12;
+  pen.drawImage(image, ...view.origin, view.size[0] * view.scale, view.size[1] * view.scale);
+}
+
+function stroke(pen, colour, width) {
+  for (const [style, thickness] of [
+    ["#0009", width + 1.5],
+    [colour, width],
+  ]) {
+    Object.assign(pen, { strokeStyle: style, lineWidth: thickness });
+    pen.stroke();
+  }
+}
+
+function ring(pen, place, radius, colour, width) {
+  pen.beginPath();
+  pen.arc(...place, radius, 0, 2 * Math.PI);
+  stroke(pen, colour, width);
+}
+
+function drawSubject(pen, skeleton, subject, places, colours, radius) {
+  for (const [a, b] of skeleton.edges) {
+    if (!places[a] || !places[b]) continue;
+    pen.beginPath();
+    pen.moveTo(...places[a]);
+    pen.lineTo(...places[b]);
+    stroke(pen, colours[a] === colours[b] ? colours[a] : "#e8ecf1", 1);
+  }
+  places.forEach((place, k) => {
+    if (!place) return;
+    const hollow = subject.visibility[k] === OCCLUDED;
+    ring(pen, place, hollow ? radius + 1.5 : radius, colours[k], 1.5);
+    pen.fillStyle = colours[k];
+    if (!hollow) pen.fill();
+    if (subject.suspect?.[k]) ring(pen, place, radius + 7, SUSPECT, 2);
+  });
+}
+
+// `active` is the subject in full colour and with names; `marked` are [subject, keypoint] to ring.
+export function drawPoses(
+  pen,
+  view,
+  skeleton,
+  subjects,
+  { active = -1, marked = [], names = true, alpha = 1 } = {},
+) {
+  const placesOf = (subject) =>
+    subject.points.map((p, k) => (isPlaced(subject, k) ? view.toScreen(p) : null));
+  const all = subjects.map(placesOf);
+  const tags = [];
+  pen.globalAlpha = alpha;
+  subjects.forEach((subject, s) => {
+    const full = active < 0 || s === active;
+    const colours = full ? pointColours(skeleton, s) : skeleton.names.map(() => subjectColour(s));
+    drawSubject(pen, skeleton, subject, all[s], colours, full ? 3 : 2.5);
+    const own = all[s].filter(Boolean);
+    const centre = [0, 1].map((i) => own.reduce((sum, place) => sum + place[i], 0) / own.length);
+    if (names && own.length && (subjects.length > 1 || subject.track)) {
+      const top = own.reduce((a, b) => (b[1] < a[1] ? b : a));
+      const text = [s + 1, subject.track].filter(Boolean).join(" · ");
+      tags.push({ text, place: top, centre: [top[0], top[1] + 1], colour: subjectColour(s), badge: true });
+    }
+    all[s].forEach((place, k) => {
+      const chosen = marked.some((mark) => mark[0] === s && mark[1] === k);
+      if (place && chosen) ring(pen, place, 7, "#fff", 1.5);
+      const usual = names && s === active && (own.length <= MOST_NAMES || subject.suspect?.[k]);
+      if (place && (usual || chosen))
+        tags.push({ text: skeleton.names[k], place, centre, colour: colours[k] });
+    });
+  });
+  drawNames(pen, tags, all.flat().filter(Boolean), view.room);
+  pen.globalAlpha = 1;
+}

@@ -1,0 +1,121 @@
+// Keys and buttons run commands, and `?` lists them.
+
+import { GROUPS } from "./commands.js";
+import { dialog, make, openDialog, toast } from "./dom.js";
+import { changed, state } from "./state.js";
+
+const MOUSE = [
+  ["Click", "Place the point that is asked for"],
+  ["Shift+click", "Place it as occluded"],
+  ["Click a name", "Choose it in the list, then click its place"],
+  ["Drag", "Move a point; elsewhere, pan"],
+  ["Shift+drag", "Move a whole subject"],
+  ["Right click", "Visible or occluded"],
+  ["Wheel", "Zoom"],
+];
+const REPEATING = ["nudge", "pan", "zoom", "brightness", "contrast", "undo", "redo", "next", "previous"];
+const LEAVING = ["accept", "skip"];
+// Over VNC or X forwarding, a held key comes as separate presses, closer together than this.
+const QUIET_MS = 100;
+
+GROUPS.Project.help = [["?"], "List the keys", "", showHelp];
+const commands = Object.assign({}, ...Object.values(GROUPS));
+const byKey = new Map(Object.entries(commands).flatMap(([name, [keys]]) => keys.map((key) => [key, name])));
+let lastLeft = -Infinity;
+
+function keyNames(keys) {
+  if (keys.length > 3) return [{ A: "Arrows", S: "Shift+arrows", 1: "1 to 9" }[keys[0][0]]];
+  return keys
+    .slice(0, 2)
+    .map((key) => key.replace(/\b[a-z]$/, (letter) => letter.toUpperCase()).replace("Page", "Pg"));
+}
+
+function showHelp() {
+  const row = (keys, text) =>
+    make(
+      "div",
+      {},
+      make(
+        "span",
+        {},
+        keys.map((key) => make("kbd", {}, key)),
+      ),
+      text,
+    );
+  const section = (title, rows) => make("section", {}, make("h3", {}, title), rows);
+  const groups = Object.entries(GROUPS).map(([title, group]) =>
+    section(
+      title,
+      Object.values(group).map(([keys, text]) => row(keyNames(keys), text)),
+    ),
+  );
+  const mouse = section(
+    "Mouse",
+    MOUSE.map(([how, text]) => row([how], text)),
+  );
+  openDialog("help", "Keys", make("div", { className: "keys" }, mouse, groups));
+}
+
+function possible(needs) {
+  if (!state.project || state.dragging) return false;
+  const frame = state.frame && !state.waiting;
+  const label = frame && state.edit;
+  const edit = label && !state.near;
+  return { "": true, frame, label, edit, subject: edit && state.edit.subject }[needs];
+}
+
+export async function run(name, key, time = performance.now()) {
+  const [, , needs, action] = commands[name];
+  if (LEAVING.includes(name)) {
+    const hasty = time - lastLeft < QUIET_MS && !state.edit?.dirty;
+    lastLeft = time;
+    if (hasty || !state.painted) return;
+  }
+  if (!possible(needs)) return changed();
+  try {
+    const running = action(key);
+    if (state.hover && !state.edit?.subjects[state.hover[0]]) state.hover = null;
+    changed();
+    await running;
+  } catch (error) {
+    if (error.status === undefined) throw error;
+    toast(error.message);
+  }
+  changed();
+}
+
+function keyOf(event) {
+  const key = event.key === " " ? "Space" : event.key.length === 1 ? event.key.toLowerCase() : event.key;
+  // AltGr, which types [ and { on many layouts, is reported as Ctrl and Alt. Shift is part of a sign.
+  const control = (event.ctrlKey && !event.altKey) || event.metaKey;
+  const shift = event.shiftKey && /^([a-z]|Arrow.*)$/.test(key);
+  if (event.altKey && /^([a-z]|..+)$/.test(key)) return null;
+  return `${control ? "Ctrl+" : ""}${shift ? "Shift+" : ""}${key}`;
+}
+
+document.addEventListener("keydown", (event) => {
+  if (dialog.open || !event.key || event.target.matches("#identity")) return;
+  const key = keyOf(event);
+  const name = byKey.get(key);
+  const control = event.target.matches("button, input") && (name === "accept" || name === "nudge");
+  if (!name || control) return;
+  event.preventDefault();
+  if (!event.repeat || REPEATING.includes(name)) run(name, key, event.timeStamp);
+});
+
+for (const button of document.querySelectorAll("[data-command]")) {
+  const [keys, text] = commands[button.dataset.command];
+  button.title ||= text;
+  button.dataset.key = keyNames(keys)[0];
+  button.onclick = () => run(button.dataset.command);
+}
+
+// A clicked button must not keep the focus, or Space would press it again instead of accepting.
+document.addEventListener("mousedown", (event) => {
+  if (dialog.open || !event.target.closest("button, #whole")) return;
+  event.preventDefault();
+  document.activeElement.blur();
+});
+document.addEventListener("keydown", (event) => {
+  if (event.repeat && event.key === "Enter" && event.target.matches("button")) event.preventDefault();
+});

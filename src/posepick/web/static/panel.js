@@ -1,0 +1,190 @@
+// The text round the picture: the header, the line of guidance, and the lists of subjects and points.
+
+import { toggleComplete } from "./commands.js";
+import { byId, make } from "./dom.js";
+import { pointColours, subjectColour } from "./draw.js";
+import { outbox } from "./outbox.js";
+import { doubtsAbout } from "./review.js";
+import { changed, onChange, state } from "./state.js";
+import { browserStore } from "./storage.js";
+
+const FLAGS = ["unlabelled", "absent", "occluded", "visible"];
+const identities = new Set();
+const identity = byId("identity");
+const shown = new Map();
+
+// Rebuild a part only when what it shows has changed, so that a click in it is never lost.
+function update(id, facts, build) {
+  const signature = JSON.stringify(facts);
+  if (shown.get(id) === signature) return;
+  shown.set(id, signature);
+  byId(id).replaceChildren(...build().filter(Boolean));
+  byId(id).querySelector("[aria-current=true]")?.scrollIntoView({ block: "nearest" });
+}
+
+function coloured(element, colour) {
+  element.style.setProperty("--colour", colour);
+  return element;
+}
+
+// [before, in bold, after]
+function guidance() {
+  const { frame, edit, near, project } = state;
+  if (!frame) {
+    if (state.waiting || state.trouble) return ["Waiting for the next frame…"];
+    return [project.loop.exhausted ? "Every frame is labelled or skipped. L lists them." : "Picking frames…"];
+  }
+  if (state.failure) return [`${state.failure} S skips this frame.`];
+  if (near) {
+    const what = near.subjects ? "Its prediction is shown, and C copies it" : "No prediction is shown";
+    return [
+      "Neighbour ",
+      `${near.offset > 0 ? "+" : "−"}${Math.abs(near.offset)}`,
+      ` (${near.title}). ${what}. Esc returns.`,
+    ];
+  }
+  if (!edit) return ["Press K to say which keypoints to label."];
+  if (!state.showPoses) return ["Poses are hidden. H shows them."];
+  if (!edit.subject) return ["", "No subject.", " Space saves this frame as empty. N adds a subject."];
+  if (edit.armed) {
+    const rest = ` (${edit.point + 1} of ${edit.count}). Shift+click: occluded · X: absent · W: pass · F or wheel: zoom`;
+    return ["Click ", edit.names[edit.point], rest];
+  }
+  if (frame.label && Number.isInteger(edit.base) && frame.label.id !== edit.base) {
+    return ["This frame was labelled elsewhere in the meantime. R shows that label."];
+  }
+  if (frame.prelabel && frame.prelabel.run !== edit.run && !edit.dirty) {
+    return ["Drag points to correct them, then press Space. A newer pre-label is ready: R shows it."];
+  }
+  const doubts = edit.subjects.some((subject) => subject.suspect.includes(true))
+    ? " Red rings mark doubtful points."
+    : "";
+  return [`Drag points to correct them, then press Space. N adds a subject.${doubts}`];
+}
+
+function kindOf({ frame, edit }) {
+  if (!frame) return [];
+  const progress = frame.label
+    ? "labelled"
+    : frame.state === "skipped"
+      ? "skipped"
+      : edit?.run && `pre-label: ${edit.run}`;
+  return [frame.audit && "audit", edit?.dirty ? "edited, not accepted" : progress];
+}
+
+function paintHeader() {
+  const { frame, project } = state;
+  const kind = kindOf(state).filter(Boolean).join(" · ");
+  const doubts = frame ? doubtsAbout(frame).map((doubt) => doubt.reason) : [];
+  const reason = doubts.length ? `second look: ${doubts.join("; ")}` : (frame?.reason ?? "");
+  document.title = `${project.name} · posepick`;
+  Object.assign(byId("title"), { textContent: frame?.title ?? project.name, title: frame?.title ?? "" });
+  Object.assign(byId("kind"), {
+    textContent: kind.replace(/(pre-label: .{20}).+/, "$1…"),
+    title: kind,
+    hidden: !kind,
+  });
+  Object.assign(byId("reason"), { textContent: reason, title: reason });
+  const [labelled, queued] = ["labelled", "queued"].map((name) => project.counts[name].toLocaleString("en"));
+  byId("counts").textContent = `${labelled} labelled · ${queued} queued`;
+}
+
+function paintSaving() {
+  const [unsent, problems] = [outbox.entries.length, outbox.problems.length];
+  const trouble = state.trouble ?? outbox.error?.message;
+  const [textContent, className] = !unsent
+    ? ["All saved", "good"]
+    : trouble || problems
+      ? [`${unsent} not saved`, "bad"]
+      : ["Saving…", "warn"];
+  Object.assign(byId("saved"), { textContent, className });
+  byId("choose").hidden = !problems;
+  const alerts = [
+    trouble &&
+      `${trouble} ${browserStore.failed ? "Keep this tab open" : "Your work is kept in this browser"}, and will be sent when it can be.`,
+    browserStore.failed &&
+      "This browser's storage is off or full, so a reload loses whatever is not yet saved.",
+    ...(state.project?.loop.errors ?? []),
+  ].filter(Boolean);
+  Object.assign(byId("alert"), { textContent: alerts.join("\n"), hidden: !alerts.length });
+}
+
+function paintSubjects({ edit } = state) {
+  const tracks = edit?.subjects.map((subject) => subject.track) ?? [];
+  update("subjects", [tracks, edit?.active], () =>
+    tracks.map((track, s) => {
+      const onclick = () => (state.edit.select(s), changed());
+      const button = make(
+        "button",
+        { ariaPressed: s === edit.active, onclick },
+        [s + 1, track].filter(Boolean).join(" · "),
+      );
+      return coloured(button, subjectColour(s));
+    }),
+  );
+  for (const track of [...tracks, ...(state.latest?.subjects ?? []).map((s) => s.track)])
+    identities.add(track);
+  update("identities", identities.size, () =>
+    [...identities].map((value) => value && make("option", { value })),
+  );
+  identity.disabled = !edit?.subject;
+  if (document.activeElement !== identity) identity.value = edit?.subject?.track ?? "";
+  Object.assign(byId("complete"), {
+    checked: edit?.complete ?? true,
+    disabled: !edit || Boolean(state.near),
+  });
+}
+
+function paintPoints({ edit, project } = state) {
+  const subject = edit?.subject;
+  update(
+    "points",
+    [project.skeleton, subject?.visibility, subject?.suspect, edit?.active, edit?.point],
+    () => {
+      const colours = subject && pointColours(project.skeleton, edit.active);
+      return (subject?.visibility ?? []).map((flag, k) => {
+        const kind = FLAGS[flag + 1];
+        const [note, className] = subject.suspect[k]
+          ? ["check", "bad"]
+          : kind === "unlabelled"
+            ? ["to place", "warn"]
+            : [kind, "faint"];
+        const onclick = () => (state.edit.select(state.edit.active, k, true), changed());
+        const parts = [
+          make("i"),
+          make("span", {}, edit.names[k]),
+          note !== "visible" && make("small", { className }, note),
+        ];
+        return coloured(
+          make("li", { className: kind, ariaCurrent: k === edit.point, onclick }, parts),
+          colours[k],
+        );
+      });
+    },
+  );
+}
+
+onChange(() => {
+  paintSaving();
+  if (!state.project) return;
+  const [before, bold, after] = guidance();
+  update("guide", [before, bold, after], () => [before, bold && make("b", {}, bold), after]);
+  paintHeader();
+  paintSubjects();
+  paintPoints();
+});
+
+identity.onchange = () => {
+  const { edit } = state;
+  edit?.change(() => (edit.subject.track = identity.value.trim() || null));
+  changed();
+};
+identity.onkeydown = (event) => {
+  if (event.key === "Escape") identity.value = state.edit.subject.track ?? "";
+  if (["Enter", "Escape"].includes(event.key)) identity.blur();
+};
+byId("complete").onchange = (event) => {
+  toggleComplete();
+  event.target.blur();
+  changed();
+};

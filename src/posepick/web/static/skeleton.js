@@ -1,0 +1,101 @@
+// Choosing, defining and changing the project's keypoints.
+
+import { post } from "./api.js";
+import { dialog, make, openDialog } from "./dom.js";
+import { state } from "./state.js";
+import { sync } from "./sync.js";
+
+const split = (text, separator) =>
+  text
+    .split(separator)
+    .map((part) => part.trim())
+    .filter(Boolean);
+
+// Each line of `text` is a chain of names to join.
+function edgesOf(text, names) {
+  return split(text, "\n").flatMap((line) => {
+    const chain = split(line, /[,;\t]/);
+    const unknown = chain.find((name) => !names.includes(name));
+    if (unknown) throw new Error(`There is no keypoint “${unknown}”. Put commas between the names to join.`);
+    return chain.slice(1).map((name, i) => [names.indexOf(chain[i]), names.indexOf(name)]);
+  });
+}
+
+export function editSkeleton() {
+  showForm(Boolean(state.project.skeleton));
+}
+
+// With `keep`, the present keypoints stay, and may be renamed and added to.
+function showForm(keep) {
+  const { skeleton, presets, counts } = state.project;
+  const was = skeleton?.names ?? [];
+  const problem = make("p", { className: "bad", role: "alert" });
+  const send = (wanted) => async () => {
+    try {
+      await post("skeleton", { was, ...wanted() });
+      await sync();
+      dialog.close();
+    } catch (error) {
+      problem.textContent = error.message;
+    }
+  };
+  const renames = (keep ? was : []).map((value) => make("input", { value, ariaLabel: `Name of ${value}` }));
+  const added = make("textarea", {
+    id: "new-names",
+    rows: keep ? 2 : 7,
+    placeholder: keep ? "" : "nose\nleft_ear\nright_ear\ntail_base",
+  });
+  const lines = make("textarea", {
+    id: "new-lines",
+    rows: keep ? 2 : 3,
+    placeholder: keep ? "" : "left_ear, nose, right_ear\nnose, tail_base",
+  });
+  const typed = () => {
+    const names = [
+      ...renames.map((input) => input.value.trim() || input.value),
+      ...split(added.value, /[\n,;\t]/),
+    ];
+    if (names.includes(""))
+      throw new Error("A keypoint has no name. Keypoints can be renamed, but not removed.");
+    return { keep, names, edges: edgesOf(lines.value, names) };
+  };
+  const preset = ([name, names]) =>
+    make("button", { title: names.join(", "), onclick: send(() => ({ preset: name })) }, name);
+  const opening = keep
+    ? [
+        make("p", { className: "faint" }, "Labels keep their points when you rename or add."),
+        make("div", { className: "renames" }, renames),
+      ]
+    : [
+        make("h3", {}, "A preset, for people or hands"),
+        make("div", { className: "row" }, Object.entries(presets).map(preset)),
+        make("h3", {}, "Or your own"),
+        make(
+          "p",
+          { className: "faint" },
+          "Names with left and right are paired. You can add and rename later.",
+        ),
+      ];
+  openDialog(
+    "skeleton",
+    keep ? "Keypoints" : "Which keypoints will you label?",
+    opening,
+    make(
+      "label",
+      {},
+      keep ? "Keypoints to add, one a line" : "Keypoints, one a line, in the order you will click them",
+      added,
+    ),
+    make("label", {}, `Lines to ${keep ? "add" : "draw"} (optional): names with commas between`, lines),
+    problem,
+    make(
+      "div",
+      { className: "row" },
+      make("button", { className: "primary", onclick: send(typed) }, "Save keypoints"),
+      keep &&
+        !counts.labelled &&
+        make("button", { onclick: () => showForm(false) }, "Choose other keypoints"),
+    ),
+  );
+  if (!keep) added.focus();
+}

@@ -1,0 +1,96 @@
+// The picture with its poses, and the inset that shows the whole frame while part of it is out of view.
+
+import { byId } from "./dom.js";
+import { drawPicture, drawPoses, penFor, pointColours, subjectColour } from "./draw.js";
+import { placedPoints } from "./edit.js";
+import { drawPrompt } from "./names.js";
+import { changed, onChange, state } from "./state.js";
+import { spanOf, View, view } from "./view.js";
+
+const [stage, picture, marks, inset] = ["stage", "picture", "marks", "inset"].map(byId);
+const INSET = [170, 120];
+let drawn = [];
+
+function measure() {
+  const { width, height } = stage.getBoundingClientRect();
+  view.room = [width, height];
+}
+
+export function frameSubjects() {
+  measure();
+  view.size = state.frame.size;
+  // A wrong pose is often bunched up, so leave room for a subject as large as the last one labelled.
+  const subjects = state.edit?.subjects ?? [];
+  const spans = [...subjects, ...(state.latest?.subjects ?? [])].map((s) => spanOf(placedPoints([s])));
+  view.showPoints(placedPoints(subjects), { span: Math.max(1, ...spans), worthwhile: 1.25 });
+}
+
+function paintInset(image) {
+  const inTheWay = state.cursor?.every((at, i) => at > view.room[i] - INSET[i] - 20);
+  inset.hidden = !image || view.showsAll || Boolean(inTheWay);
+  if (inset.hidden) return;
+  const small = Object.assign(new View(), { size: view.size, room: INSET });
+  small.scale = small.wholeScale;
+  const room = view.size.map((side) => side * small.scale);
+  Object.assign(inset.style, { width: `${room[0]}px`, height: `${room[1]}px` });
+  const pen = penFor(inset, room);
+  drawPicture(pen, small, image);
+  state.edit?.subjects.forEach((subject, s) => {
+    pen.fillStyle = subjectColour(s);
+    for (const [x, y] of placedPoints([subject]).map(small.toScreen)) pen.fillRect(x - 1, y - 1, 2, 2);
+  });
+  pen.strokeStyle = "#ffe14d";
+  pen.strokeRect(
+    ...small.toScreen(view.toPicture([0, 0])),
+    ...view.room.map((side) => (side * small.scale) / view.scale),
+  );
+}
+
+function paint() {
+  const { edit, near } = state;
+  const image = near?.image ?? state.image;
+  const wanted = [image, view.scale, ...view.origin, ...view.room, devicePixelRatio];
+  if (wanted.some((value, i) => value !== drawn[i])) {
+    const pen = penFor(picture, view.room);
+    if (image) drawPicture(pen, view, image);
+    drawn = wanted;
+  }
+  const [brightness, contrast] = ["brightness", "contrast"].map((id) => 1.12 ** byId(id).valueAsNumber);
+  picture.style.filter = inset.style.filter =
+    brightness === 1 && contrast === 1 ? "" : `brightness(${brightness}) contrast(${contrast})`;
+
+  const pen = penFor(marks, view.room);
+  if (edit && state.showPoses) {
+    const { skeleton } = state.project;
+    if (near) {
+      drawPoses(pen, view, skeleton, near.subjects ?? edit.subjects, {
+        names: false,
+        alpha: near.subjects ? 1 : 0.4,
+      });
+    } else {
+      const marked = [[edit.active, edit.point], state.hover].filter(Boolean);
+      drawPoses(pen, view, skeleton, edit.subjects, { active: edit.active, marked, names: state.showNames });
+      if (edit.armed && state.cursor && !state.dragging) {
+        const colour = pointColours(skeleton, edit.active)[edit.point];
+        drawPrompt(pen, edit.names[edit.point], colour, state.cursor);
+      }
+    }
+  }
+  paintInset(image);
+  marks.style.cursor = state.dragging || edit?.armed ? "crosshair" : state.hover ? "pointer" : "grab";
+  stage.dataset.frame = state.frame?.id ?? "";
+  state.painted = true;
+}
+
+onChange(paint);
+new ResizeObserver(() => {
+  const [before, showedAll] = [view.room, view.showsAll];
+  measure();
+  // A line that comes or goes above the stage must not make the picture jump in size.
+  if (showedAll && before[0] !== view.room[0]) view.showAll();
+  changed();
+}).observe(stage);
+for (const id of ["brightness", "contrast"]) {
+  byId(id).oninput = changed;
+  byId(id).onpointerup = (event) => event.target.blur();
+}

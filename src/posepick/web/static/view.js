@@ -1,0 +1,75 @@
+// Between a picture's coordinates, where (0, 0) is the centre of the top-left pixel, and the screen's.
+
+const MOST_ZOOM = 64;
+const MOST_AUTO_ZOOM = 5;
+
+// The lowest and highest x, then y.
+function boundsOf(points) {
+  const sorted = [0, 1].map((i) => points.map((point) => point[i]).sort((a, b) => a - b));
+  return sorted.map((values) => [values[0], values.at(-1)]);
+}
+
+export const spanOf = (points) => (points.length ? Math.max(...boundsOf(points).map(([low, high]) => high - low)) : 0);
+
+export class View {
+  scale = 1;
+  origin = [0, 0]; // where the picture's top-left corner is on screen
+  size = [1, 1]; // of the picture
+  room = [1, 1]; // on screen
+
+  toScreen = (point) => [0, 1].map((i) => this.origin[i] + (point[i] + 0.5) * this.scale);
+  toPicture = (place) => [0, 1].map((i) => (place[i] - this.origin[i]) / this.scale - 0.5);
+  clamp = (point) => point.map((value, i) => Math.min(Math.max(value, -0.5), this.size[i] - 0.5));
+
+  get wholeScale() {
+    return Math.min(this.room[0] / this.size[0], this.room[1] / this.size[1]);
+  }
+
+  get showsAll() {
+    return this.origin.every((at, i) => at > -1 && at + this.size[i] * this.scale < this.room[i] + 1);
+  }
+
+  // Centre on a point, but leave no more margin round the picture than needed.
+  #centre(point, scale) {
+    this.scale = scale;
+    this.origin = this.room.map((room, i) => {
+      const spare = room - this.size[i] * scale;
+      return spare > 0 ? spare / 2 : Math.min(0, Math.max(spare, room / 2 - (point[i] + 0.5) * scale));
+    });
+  }
+
+  showAll() {
+    this.#centre([0, 0], this.wholeScale);
+  }
+
+  // Zoom to the points and at least `span` pixels each way, unless that enlarges by less than `worthwhile`.
+  showPoints(points, { span = 1, worthwhile = 1 } = {}) {
+    if (!points.length) return this.showAll();
+    const ends = boundsOf(points.map(this.clamp));
+    const scales = ends.map(([low, high], i) => (0.7 * this.room[i]) / Math.max(high - low, span));
+    const scale = Math.min(...scales, MOST_AUTO_ZOOM);
+    if (scale < worthwhile * this.wholeScale) return this.showAll();
+    this.#centre(
+      ends.map(([low, high]) => (low + high) / 2),
+      scale,
+    );
+  }
+
+  zoom(factor, at = this.room.map((room) => room / 2)) {
+    const scale = Math.min(
+      Math.max(this.scale * factor, this.wholeScale / 2),
+      Math.max(MOST_ZOOM, this.wholeScale),
+    );
+    this.origin = this.origin.map((corner, i) => at[i] - ((at[i] - corner) * scale) / this.scale);
+    this.scale = scale;
+  }
+
+  // Some of the picture always stays in view.
+  pan(by) {
+    this.origin = this.origin.map((at, i) =>
+      Math.min(Math.max(at + by[i], 40 - this.size[i] * this.scale), this.room[i] - 40),
+    );
+  }
+}
+
+export const view = new View();

@@ -1,0 +1,152 @@
+"""The loop behind the page: refill the queue, retrain, pre-label, grade, and check the labels."""
+
+import json
+import time
+import traceback
+from collections.abc import Callable
+from typing import Any
+
+from posepick import models
+from posepick.core.errors import PosepickError
+from posepick.core.files import replacing
+from posepick.core.progress import listening
+from posepick.loop import audit, picking, training
+from posepick.loop.estimator import Estimator, catch_up
+from posepick.loop.outcome import Outcome
+from posepick.loop.reviewing import review
+from posepick.project import Project
+from posepick.web import standing
+from posepick.web.background import LOG, NEWS
+
+BATCH = 10
+"""Frames are picked in tens, of which the audit share is a whole number."""
+FEWEST_QUEUED, MOST_QUEUED = 8, 60
+SECONDS_A_LABEL = 3
+"""A quick user's pace. The queue is kept long enough to outlast one training at this pace."""
+FIRST_TRAINING = 3
+GROWTH = 0.1
+"""Retrain once this share of the labels, and at least FIRST_TRAINING, are new, or the user pauses."""
+PAUSE_SECONDS = 30
+FIRST_REVIEW, REVIEW_GROWTH = 20, 1.5
+RETRY_SECONDS = 60
+
+
+class _Displacing(Exception):
+    """A thorough model arrived while a quick one was being trained."""
+
+
+class Worker:
+    def __init__(self, project: Project, clock: Callable[[], float] = time.monotonic) -> None:
+        self._project, self._clock = project, clock
+        self._can_train = models.available()
+        self._news: dict[str, Any] = {"doing": None, "errors": [], "can_train": self._can_train}
+        self._failed: dict[str, tuple[float, str]] = {}
+        self._estimator: Estimator | None = None
+        self._revision = self._told = ""
+        self._stamp, self._stamped, self._told_at = 0, clock(), 0.0
+        self._training_seconds = 0.0
+
+    def step(self) -> None:
+        """Do whatever is due, the most urgent first."""
+        self._refill_if_low()
+        self._follow()
+        if self._training_due():
+            self._attempt("Training", self._train)
+        elif self._review_due():
+            self._attempt("Checking labels", self._review)
+        self._tell(doing=None)
+
+    def _attempt(self, task: str, work: Callable[[], object], *, quiet: bool = False) -> None:
+        """A failure is shown on the page, and stops only its own task, for a while."""
+        if task in self._failed and self._clock() - self._failed[task][0] < RETRY_SECONDS:
+            return
+        self._tell(doing=None if quiet else task)
+        try:
+            with listening(lambda _, done, total: self._progress(task, done, total)):
+                work()
+            self._failed.pop(task, None)
+        except _Displacing:
+            pass
+        except (PosepickError, OSError) as error:
+            self._failed[task] = self._clock(), f"{task}: {error}"
+        except Exception as error:
+            traceback.print_exc()
+            self._failed[task] = self._clock(), f"{task} failed: {error!r}. See {LOG} in the project."
+
+    def _progress(self, task: str, done: int, total: int) -> None:
+        if task == "Training" and standing.keeps_model(self._project):
+            raise _Displacing
+        if task == "Checking labels":  # It reports only between its trainings, where the queue comes first.
+            self._refill_if_low()
+        if self._clock() - self._told_at > 1:
+            self._tell(doing=task)
+
+    def _tell(self, **news: object) -> None:
+        self._news |= news | {"errors": [message for _, message in self._failed.values()]}
+        if (text := json.dumps(self._news)) != self._told:
+            with replacing(self._project.file(NEWS)) as scratch:
+                scratch.write_text(text)
+            self._told = text
+        self._told_at = self._clock()
+
+    def _newest(self) -> Estimator | None:
+        """The newest model, which stays loaded."""
+        run = self._project.runs.model()
+        if self._estimator is None or self._estimator.run != run:
+            self._estimator = Estimator(self._project, run) if run else None
+        return self._estimator
+
+    def _refill_if_low(self) -> None:
+        project = self._project
+        wanted = min(max(FEWEST_QUEUED, round(self._training_seconds / SECONDS_A_LABEL)), MOST_QUEUED)
+        if (short := wanted - len(project.frames.in_state("queued", limit=wanted))) > 0:
+            exhausted = project.frames.count() >= sum(source.frames for source in project.sources.all())
+            self._news["exhausted"] = exhausted
+            if not exhausted:
+                self._attempt("Picking frames", lambda: self._pick(-(-short // BATCH) * BATCH))
+
+    def _pick(self, n: int) -> None:
+        project, outcome = self._project, Outcome()
+        chosen = picking.choose(project, n, "auto", 0, audit.share_of(project, n), outcome, self._newest())
+        queued = picking.enqueue(project, chosen, self._newest())
+        if not queued:
+            raise outcome.fail("No frame is left to pick. Add footage with `posepick label VIDEO`.")
+        # Footage that cannot be read is told of, but does not hold up picking from the rest.
+        self._failed.pop("Footage", None)
+        if outcome.problems:
+            self._failed["Footage"] = self._clock(), "\n".join(outcome.problems)
+
+    def _follow(self) -> None:
+        """After any change to the project, bring the pre-labels and the status up to date."""
+        project = self._project
+        retrying = self._failed.keys() & {"Pre-labelling", "Grading"}
+        if (revision := project.frames.revision()) == self._revision and not retrying:
+            return
+        self._revision = revision
+        if (stamp := project.frames.training_stamp()) != self._stamp:
+            self._stamp, self._stamped = stamp, self._clock()
+        self._attempt("Pre-labelling", lambda: catch_up(project, self._newest()), quiet=True)
+        self._attempt("Grading", lambda: self._tell(status=standing.summary(project)), quiet=True)
+
+    def _training_due(self) -> bool:
+        frames, run = self._project.frames, self._project.runs.model()
+        labels, new = frames.count_training(), frames.count_training(since=(run and run.stamp) or 0)
+        kept = standing.keeps_model(self._project)
+        self._news |= {"kept": kept, "untrained": new, "wanted": max(FIRST_TRAINING - labels, 0)}
+        if not self._can_train or kept or not new or labels < FIRST_TRAINING:
+            return False
+        return new >= max(FIRST_TRAINING, GROWTH * labels) or self._clock() - self._stamped > PAUSE_SECONDS
+
+    def _train(self) -> None:
+        began = self._clock()
+        self._estimator = training.fit(self._project)
+        self._training_seconds = self._clock() - began
+
+    def _review_due(self) -> bool:
+        wanted = max(FIRST_REVIEW, REVIEW_GROWTH * self._project.db.setting("labels_reviewed", 0))
+        return self._can_train and self._project.frames.count_training() >= wanted
+
+    def _review(self) -> None:
+        labels = self._project.frames.count_training()
+        review(project=self._project.home)
+        self._project.db.set("labels_reviewed", labels)

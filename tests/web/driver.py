@@ -1,0 +1,117 @@
+"""Driving the labelling page in Chromium, and its server as a command."""
+
+import os
+import shutil
+import subprocess
+import sys
+from contextlib import contextmanager
+
+from playwright.sync_api import expect, sync_playwright
+
+FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+LAPTOP = {"width": 1366, "height": 657}
+"""What a browser's own bars leave of a 1366x768 screen."""
+PATIENCE = 30_000
+
+
+def find_chromium():
+    return next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+
+
+@contextmanager
+def chromium():
+    expect.set_options(timeout=PATIENCE)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=find_chromium() or "chromium", args=FLAGS)
+
+
+class Command:
+    """`posepick label`, in a process of its own."""
+
+    def __init__(self, project, *arguments, env=None):
+        command = [sys.executable, "-m", "posepick", "label", "--no-browser", "-p", project, *arguments]
+        self.process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=os.environ | (env or {}))
+        self.url = self.process.stdout.readline().strip()
+
+    def kill(self):
+        self.process.kill()
+        self.process.communicate()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
+
+
+class Tab:
+    """One tab, used through its keys and mouse. It reads the page's state, and never writes it."""
+
+    def __init__(self, context, url):
+        self.page, self.errors = context.new_page(), []
+        self.page.on("pageerror", lambda error: self.errors.append(error))
+        self.page.on("dialog", lambda dialog: dialog.accept())
+        self.page.goto(url)
+
+    def __getitem__(self, selector):
+        return self.page.locator(selector)
+
+    def read(self, expression):
+        """The value of an expression over `state` and `view`, once the page has been drawn."""
+        return self.page.evaluate(
+            f"""async () => {{
+                const [{{ state }}, {{ view }}] = [await import("/static/state.js"), await import("/static/view.js")];
+                await new Promise(requestAnimationFrame);
+                return {expression};
+            }}"""
+        )
+
+    def shows(self, frame=None):
+        """Wait for a frame, or for any, and give its id."""
+        stage = expect(self["#stage"])
+        if frame is None:
+            self["#stage[data-frame]:not([data-frame=''])"].wait_for(timeout=4 * PATIENCE)
+        else:
+            stage.to_have_attribute("data-frame", str(frame))
+        return int(self["#stage"].get_attribute("data-frame"))
+
+    @property
+    def subjects(self):
+        return self.read("state.edit.subjects")
+
+    def press(self, *keys):
+        for key in keys:
+            self.page.keyboard.press(key)
+
+    def on_screen(self, points):
+        corner = self["#stage"].bounding_box()
+        places = self.read(f"{[[float(x), float(y)] for x, y in points]}.map(view.toScreen)")
+        return [(corner["x"] + x, corner["y"] + y) for x, y in places]
+
+    def click(self, *points):
+        for place in self.on_screen(points):
+            self.page.mouse.click(*place)
+
+    def hover(self, point):
+        self.page.mouse.move(*self.on_screen([point])[0])
+
+    def drag(self, start, end):
+        self.drag_on_screen(*self.on_screen([start, end]))
+
+    def drag_on_screen(self, start, end):
+        mouse = self.page.mouse
+        mouse.move(*start)
+        mouse.down()
+        mouse.move(*end, steps=2)
+        mouse.up()
+
+    def leave(self, key="Space"):
+        """Accept or skip the frame after a look at it, and wait until it is gone."""
+        here = self.shows()
+        self.page.wait_for_timeout(110)
+        self.press(key)
+        expect(self["#stage"]).not_to_have_attribute("data-frame", str(here))
+
+    def saved(self):
+        self.read("0")
+        expect(self["#saved"]).to_have_text("All saved")
