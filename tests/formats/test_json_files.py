@@ -8,6 +8,7 @@ import pytest
 
 from posepick import formats
 from posepick.core.errors import PosepickError
+from posepick.core.geometry import Camera
 from posepick.formats import dispatch, probe, records
 
 CAT = {"id": 1, "name": "cat", "keypoints": ["nose", "tail"], "skeleton": [[1, 2]]}
@@ -49,7 +50,10 @@ def test_depth_needs_a_camera(put):
     note, camera = NOTE | {"keypoints_3d": [0, 0, 50, 0, 0, 60]}, {"fx": 1, "fy": 1, "cx": 0, "cy": 0}
     assert formats.read(put("a.json", coco(note))).clips[0].read().dims == 2
     (clip,) = formats.read(put("a.json", coco(note, camera=camera))).clips
-    assert (clip.read().points.tolist(), clip.tags[1]["camera"]) == ([[[1, 2, 50], [3, 4, 60]]], camera)
+    assert (clip.read().points.tolist(), clip.tags[1]["camera"]) == (
+        [[[1, 2, 50], [3, 4, 60]]],
+        Camera(**camera),
+    )
 
 
 def test_results_are_numbered_by_image_id_and_keep_odd_values(put, monkeypatch):

@@ -38,7 +38,7 @@ class Clip:
     model: str | None = None
     """The name of the model that made these predictions, or the person who made these labels."""
     embedded: Callable[[int], np.ndarray] | None = None
-    """Gives one of `frames` as RGB pixels, where the file holds the pictures."""
+    """Gives one of `frames` as RGB pixels, or 16-bit depth, where the file holds the pictures."""
     tags: dict[int, dict[str, object]] = field(default_factory=dict)
     """Further facts by frame, such as COCO's image `id` and `split`, and a depth image's `camera`."""
 

@@ -156,15 +156,18 @@ class Placer:
     def _unpacked(self, file: PoseFile, clip: Clip) -> dict[int, Place]:
         """Make an image folder, inside the project, of the pictures that a file holds."""
         assert clip.embedded
-        pictures = {frame: clip.embedded(frame) for frame in clip.frames[:1].tolist()}
-        content = sha256(repr(clip.video).encode() + b"".join(p.tobytes() for p in pictures.values()))
-        stem = PurePosixPath(clip.video or file.path.name).stem
-        folder = self._project.file(f"unpacked/{content.hexdigest()[:12]}/{stem}")
+        origin = PurePosixPath(clip.video or file.path.name)
+        folder = self._project.file(f"unpacked/{_digest(str(origin).encode())}/{origin.stem or 'images'}")
+        names = {}
         for frame in clip.frames.tolist():
-            if not (path := folder / f"img{frame:06d}.png").exists():
-                media.save_png(clip.embedded(frame), path)
+            pixels = clip.embedded(frame)
+            # Named by content, so that another file's picture is never taken for this one.
+            stem = PurePosixPath(clip.images[frame]).stem if clip.images else f"img{frame:06d}"
+            names[frame] = f"{stem.lstrip('.')}-{_digest(pixels.tobytes())}.png"
+            if not (folder / names[frame]).exists():
+                media.save_png(pixels, folder / names[frame])
         source = self._project.sources.add(folder)
-        return {frame: Place(source, source.files[f"img{frame:06d}.png"]) for frame in clip.frames.tolist()}
+        return {frame: Place(source, source.files[name]) for frame, name in names.items()}
 
     @staticmethod
     def _by_image_id(source: Source, clip: Clip) -> dict[int, Place]:
@@ -174,6 +177,10 @@ class Placer:
         if len(frames) < source.frames:
             return {}
         return {image: Place(source, frames[image]) for image in clip.frames.tolist() if image in frames}
+
+
+def _digest(content: bytes) -> str:
+    return sha256(content).hexdigest()[:10]
 
 
 def misfit(file: PoseFile, clip: Clip, source: Source, *, exact: bool = False) -> str | None:

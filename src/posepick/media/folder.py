@@ -25,8 +25,9 @@ class ImageFolder(Media):
             raise PosepickError(f"{self.path} holds no images. Give a video or a folder of images.")
         self.size = image_size(self.path / self.names[0])
         self.keyframes = np.arange(len(self.names))
-        if (intrinsics := self.path / "camera.json").is_file() and self.read(0, raw=True).ndim == 2:
-            self.camera = _read_camera(intrinsics)
+        if (intrinsics := self.path / "camera.json").is_file():
+            camera = _read_camera(intrinsics)
+            self.camera = camera if self.read(0, raw=True).ndim == 2 else None
 
     def __len__(self) -> int:
         return len(self.names)

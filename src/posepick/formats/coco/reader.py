@@ -162,7 +162,7 @@ def _copies(shown: dict[int, Record], folder: Path) -> Callable[[int], np.ndarra
     def picture(frame: int) -> np.ndarray:
         from posepick.media import read_image
 
-        return read_image(folder / forward(shown[frame]["file_name"]))
+        return read_image(folder / forward(shown[frame]["file_name"]), raw="camera" in shown[frame])
 
     return picture
 
