@@ -19,6 +19,7 @@ from posepick.project import Project
 from posepick.render.curves import Curve, plot_curves
 from posepick.render.sheet import Tile, contact_sheet
 
+FRAMES = 600
 ROUNDS = (5, 10, 25)
 CHECKED = 40
 """Frames that are measured against the generated truth, which a real video would not have."""
@@ -48,7 +49,7 @@ def run_demo(folder: PathLike = "posepick-demo", *, seed: int = 0) -> Demo:
     demo = Demo(folder / "project", folder / _MARK, folder / "predictions.png", folder / "learning-curve.png")
     models.require()
     _clear(demo)
-    truth = write_video(demo.video, seed=seed)
+    truth = write_video(demo.video, FRAMES, seed)
     upkeep.skeleton(truth.skeleton, project=demo.project)
     checked = np.linspace(0, truth.frame[-1], CHECKED).astype(int)
     for n in ROUNDS:

@@ -1,0 +1,92 @@
+import json
+
+import numpy as np
+import pytest
+from labs import coco_labels, flagged, walk
+from stand_in import Remembering, use_stand_in
+from typer.testing import CliRunner
+from videos import numbered_video
+
+import posepick
+from posepick import PosepickError
+from posepick.cli import app
+from posepick.strategies import STRATEGIES, Choice
+
+
+@pytest.fixture
+def labelled_set(tmp_path, monkeypatch):
+    use_stand_in(monkeypatch)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("POSEPICK_CACHE", str(tmp_path / "cache"))
+    video = numbered_video(tmp_path / "set" / "cam.mp4", 90)
+    path = coco_labels(
+        video.with_name("labels.json"), {i: flagged(p) for i, p in enumerate(walk(90))}, video=video
+    )
+    content = json.loads(path.read_text())
+    for image in content["images"]:
+        image["split"] = "pool" if image["frame_id"] % 3 else "test"
+    path.write_text(json.dumps(content))
+    return path.parent
+
+
+def with_strategy(monkeypatch, strategy):
+    ours = STRATEGIES.get
+    monkeypatch.setattr(STRATEGIES, "get", lambda name: strategy if name == "mine" else ours(name))
+
+
+def test_strategies_share_their_first_labels_and_a_rerun_trains_nothing(labelled_set):
+    arguments = [
+        "bench",
+        str(labelled_set),
+        "--strategies",
+        "random,auto",
+        "--budgets",
+        "3,6,12",
+        "--seeds",
+        "2",
+    ]
+    result = json.loads(CliRunner().invoke(app, [*arguments, "--json"], catch_exceptions=False).stdout)
+    runs = {(run["strategy"], run["seed"], run["labels"]): run for run in result["runs"]}
+    assert len(runs) == len(result["runs"]) == 12
+    assert runs["auto", 0, 3]["picks"] == runs["random", 0, 3]["picks"] != runs["random", 1, 3]["picks"]
+    assert all(index % 3 for run in runs.values() for index in run["picks"])
+    assert runs["auto", 0, 12]["error"] < runs["auto", 0, 3]["error"]
+    assert result["summary"]["auto"]["saving"] > 1
+    assert all((labelled_set.parent / file).stat().st_size > 1000 for file in result["files"])
+    fits = Remembering.fits
+    assert "label saving" in CliRunner().invoke(app, arguments, catch_exceptions=False).stdout
+    assert Remembering.fits == fits
+
+
+def test_a_strategy_sees_only_the_labels_that_were_picked(labelled_set, monkeypatch):
+    seen = []
+
+    def spy(pool, n, rng):
+        (footage,) = pool.footage
+        seen.append(footage.labels())
+        return [Choice(0, int(frame), 0, "") for frame in footage.open_frames()[:n]]
+
+    with_strategy(monkeypatch, spy)
+    first, second, _ = posepick.benchmark(labelled_set, strategies=["mine"], budgets=[3, 6, 9], seeds=1).runs
+    assert [poses.frame.tolist() for poses in seen] == [
+        sorted(first.picks),
+        sorted(first.picks + second.picks),
+    ]
+    assert np.allclose(seen[1].xy, walk(seen[1].frame))
+
+
+def test_a_strategy_that_picks_a_test_frame_is_stopped(labelled_set, monkeypatch):
+    with_strategy(monkeypatch, lambda pool, n, rng: [Choice(0, 3 * i, 0, "") for i in range(n)])
+    with pytest.raises(PosepickError, match="open frames"):
+        posepick.benchmark(labelled_set, strategies=["mine"], budgets=[3, 6], seeds=1)
+
+
+def test_changed_labels_are_not_answered_from_the_cache(labelled_set):
+    def error():
+        return posepick.benchmark(labelled_set, strategies=["random"], budgets=[1000], seeds=1).runs[0]
+
+    before = error()
+    content = json.loads((labelled_set / "labels.json").read_text())
+    content["annotations"][0]["keypoints"][0] += 9
+    (labelled_set / "labels.json").write_text(json.dumps(content))
+    assert (before.labels, error().error > before.error) == (60, True)

@@ -1,0 +1,22 @@
+import pytest
+
+import posepick
+from posepick import PosepickError, Project
+from posepick.demo import rounds
+from posepick.media import read_image
+
+
+def test_the_real_model_learns_the_generated_figures(tmp_path, monkeypatch):
+    monkeypatch.setattr(rounds, "ROUNDS", (2, 8))
+    monkeypatch.setattr(rounds, "FRAMES", 60)
+    demo = posepick.run_demo(tmp_path)
+    first, last = demo.rounds
+    assert last.error < first.error
+    assert last.pck > 0.8
+    assert read_image(demo.picture).std() > 10 < read_image(demo.curve).std()
+
+    with Project(demo.project) as project:
+        frame, label = project.frames.labelled()[0]
+        project.frames.save_label(frame, label.poses, complete=True, origin="page", base=label.id)
+    with pytest.raises(PosepickError, match="work of your own"):
+        posepick.run_demo(tmp_path)
