@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import cast
 
 import numpy as np
 
@@ -49,7 +49,7 @@ class LabelledSet:
     """`frame` is an index into `frames`. It has identities, which `labels` and `examples` leave out."""
     median_size: float
     _jittered: np.ndarray
-    _videos: dict[Path, Any] = field(default_factory=dict, repr=False)
+    _videos: dict[Path, media.Media] = field(default_factory=dict, repr=False)
     _digests: dict[Path, str] = field(default_factory=dict, repr=False)
 
     @property
@@ -133,7 +133,7 @@ class LabelledSet:
             key = self._digests[frame.image]
         return Picture(key, partial(self.pixels, index), boxes, frame.camera)
 
-    def _video(self, path: Path) -> Any:
+    def _video(self, path: Path) -> media.Media:
         if path not in self._videos:
             self._videos[path] = media.open_media(path)
         return self._videos[path]
@@ -210,9 +210,8 @@ def _locate(folder: Path, name: str) -> Path:
     raise PosepickError(f"The labels name {name}, which is not in {folder} or its images/. Put it there.")
 
 
-def _camera(tags: Mapping[str, Any]) -> Camera | None:
-    camera = tags.get("camera")
-    return Camera(**camera) if isinstance(camera, Mapping) else camera
+def _camera(tags: Mapping[str, object]) -> Camera | None:
+    return cast(Camera | None, tags.get("camera"))
 
 
 def _boxes(poses: Poses, median_size: float) -> np.ndarray:

@@ -1,0 +1,53 @@
+"""Time the built-in model with its features cached: python benchmarks/model_speed.py [SET...]
+
+Everything runs twice: first with an empty cache, and then timed again. Use a quiet machine.
+"""
+
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from model import drawn, labelled_set, row
+
+from posepick import models
+from posepick.bench.sets import LabelledSet
+
+BUDGETS = (10, 20, 40, 80)
+POOL = 600
+
+
+def fit_80(data: LabelledSet, model: models.Model, crops: bool) -> None:
+    model.fit(data.examples(drawn(data, 80, 0), crops))
+
+
+def replay(data: LabelledSet, model: models.Model) -> None:
+    """The model's work in one benchmark run: fit and test at each budget, and predict the pool between."""
+    for labels in BUDGETS:
+        model.fit(data.examples(drawn(data, labels, 0), True))
+        model.predict(data.pictures(data.test, True))
+        if labels != BUDGETS[-1]:
+            model.predict(data.pictures(data.thinned(POOL).pool, True))
+
+
+def seconds(work: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    work()
+    return time.perf_counter() - began
+
+
+if __name__ == "__main__":
+    row("Set", "Fit 80, crops", "Fit 80, whole frames", "Benchmark run", "Whole frames predicted a second")
+    for name in sys.argv[1:] or ["campus", "flies"]:
+        data = labelled_set(name)
+        cells = []
+        for job in (partial(fit_80, crops=True), replay, partial(fit_80, crops=False)):
+            with tempfile.TemporaryDirectory() as cache:
+                model = models.create(data.skeleton, cache_dir=Path(cache))
+                cold, warm = (seconds(partial(job, data, model)) for _ in range(2))
+            cells.append(f"{warm:.1f} s ({cold:.0f} s cold)")
+        pictures = data.pictures(data.test[:60], False)
+        rate = len(pictures) / seconds(partial(model.predict, pictures, cache=False))
+        row(name, cells[0], cells[2], cells[1], f"{rate:.0f}")
