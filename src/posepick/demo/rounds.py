@@ -20,7 +20,7 @@ from posepick.render.curves import Curve, plot_curves
 from posepick.render.sheet import Tile, contact_sheet
 
 FRAMES = 600
-ROUNDS = (5, 10, 25)
+ROUNDS = (2, 5, 13)
 CHECKED = 40
 """Frames that are measured against the generated truth, which a real video would not have."""
 _ORIGIN = "simulated labeller"
