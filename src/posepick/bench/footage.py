@@ -12,6 +12,7 @@ from posepick.core.poses import Poses
 from posepick.models import Model, Picture
 from posepick.signals.order import in_time_order
 from posepick.strategies import Pool
+from posepick.strategies.pool import Place
 
 
 class SetFootage:
@@ -71,13 +72,22 @@ class SetFootage:
 
 
 def pool_of(
-    data: LabelledSet, crops: bool, labelled: Sequence[int], model: Callable[[], Model]
+    data: LabelledSet,
+    crops: bool,
+    labelled: Sequence[int],
+    model: Callable[[], Model],
+    error: Callable[[list[int], list[int]], float],
+    shelf: dict[str, bytes],
 ) -> tuple[Pool, dict[tuple[int, int], int]]:
-    """The pool once `labelled` are revealed, and the set's index of each (footage, frame) that is open."""
+    """The pool once `labelled` are revealed, and the set's index of each (footage, frame) that is open.
+
+    `error` fits a model to some of the set's frames and scores it on others.
+    """
     by_source: dict[object, list[int]] = {}
     for index in data.pool.tolist():
         by_source.setdefault(data.frames[index].source, []).append(index)
     footage, indices, revealed = [], dict[tuple[int, int], int](), set(labelled)
+    known_places = dict[Place, int]()
     for number, members in enumerate(by_source.values()):
         frames = np.array([data.frames[index].number for index in members])
         known = np.array([index in revealed for index in members])
@@ -86,4 +96,10 @@ def pool_of(
         video = data.frames[members[0]].image is None
         footage.append(SetFootage(frames, data.pictures(members, crops), frames[known], labels, model, video))
         indices |= {(number, data.frames[i].number): i for i in members if i not in revealed}
-    return Pool(footage, data.skeleton, has_features=True), indices
+        known_places |= {(number, data.frames[i].number): i for i in members if i in revealed}
+
+    def trial(train: Sequence[Place], scored: Sequence[Place]) -> float:
+        return error([known_places[place] for place in train], [known_places[place] for place in scored])
+
+    cameras = [data.frames[members[0]].camera for members in by_source.values()]
+    return Pool(footage, data.skeleton, True, cameras, shelf, trial), indices

@@ -1,10 +1,12 @@
 """`bench`: replay the loop on a labelled set, revealing labels as they are picked."""
 
+import base64
 import functools
 import json
 import os
+import re
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -21,11 +23,14 @@ from posepick.core.files import replacing, user_cache
 from posepick.core.progress import listening, report
 from posepick.models import Effort, Model
 from posepick.render.curves import Curve, plot_curves
-from posepick.strategies import STRATEGIES
+from posepick.render.poses import Pair, plot_picks
+from posepick.strategies import resolve
 
 FIRST_LABELS = 10
 RANDOM_REACH = 320
 """Random's curve is followed this far, or to four times the first labels, if a saving needs it."""
+PICTURED = 5
+"""Picks of each round whose poses are drawn."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,16 @@ class Benchmark:
     """Random's runs, as far as they were needed to measure the savings."""
     summary: dict[str, Summary]
     files: list[Path]
+    notes: list[str]
+
+
+@dataclass
+class Trace:
+    """What one strategy and seed leaves besides its scores."""
+
+    shelf: dict[str, bytes] = field(default_factory=dict)
+    poses: dict[str, list[Pair]] = field(default_factory=dict)
+    """The first picks of each round."""
 
 
 def benchmark(
@@ -60,7 +75,7 @@ def benchmark(
     """
     names = list(dict.fromkeys(strategies))
     for name in names:
-        STRATEGIES.get(name)
+        resolve(name)
     if (
         not names
         or not budgets
@@ -78,16 +93,21 @@ def benchmark(
     schedule = sorted({first, *steps})
     played = {name: list[Run]() for name in ["random", *names]}
     jobs = [(seed, name) for seed in range(seeds) for name in played]
+    traces = {job: Trace() for job in jobs}
     for done, (seed, name) in enumerate(jobs):
         report("Replaying", done, len(jobs))
-        played[name] += replay.run(name, seed, schedule)
+        played[name] += replay.run(name, seed, schedule, traces[seed, name])
     reach = min(max(RANDOM_REACH, 4 * first), len(data.pool))
     while schedule[-1] < reach and _beyond_random(played):
         schedule = [*schedule, min(2 * schedule[-1], reach)]
         report(f"Following random to {schedule[-1]} labels", 0, seeds)
         played["random"] = [run for seed in range(seeds) for run in replay.run("random", seed, schedule)]
 
-    asked = {name: [run for run in played[name] if run.labels in steps] for name in names}
+    rows = {name: _row_name(name, runs, first) for name, runs in played.items()}
+    played = {
+        rows[name]: [replace(run, strategy=rows[name]) for run in runs] for name, runs in played.items()
+    }
+    asked = {rows[name]: [run for run in played[rows[name]] if run.labels in steps] for name in names}
     settings = {
         "set": data.folder.resolve().name,
         "on": "whole frames" if whole_frames else "crops",
@@ -105,9 +125,39 @@ def benchmark(
         played["random"],
         {name: summarise(runs, played["random"], first) for name, runs in asked.items()},
         [Path(f"{stem}.json"), Path(f"{stem}.png")],
+        [
+            f"{name} could not pick in every round, so it is reported as `{rows[name]}`. "
+            "Give it more labels to start from with --first."
+            for name in names
+            if rows[name] != name
+        ],
     )
+    for name in names:
+        if name != "random":
+            result.files.extend(_write_trace(traces[0, name], data, rows[name], stem))
     _write(result, {name: summarise(runs, played["random"], first) for name, runs in played.items()})
     return result
+
+
+def _row_name(name: str, runs: list[Run], first: int) -> str:
+    """Runs in which another strategy stood in are never reported under the name asked for."""
+    stand_ins = [run.stand_in for run in runs if run.labels > first]
+    others = " and ".join(sorted(set(filter(None, stand_ins))))
+    if not others:
+        return name
+    return f"{others} in place of {name}" if all(stand_ins) else f"{others}, then {name}"
+
+
+def _write_trace(trace: Trace, data: LabelledSet, name: str, stem: Path) -> list[Path]:
+    """The poses that were picked, and whatever the strategy kept, such as a team."""
+    folder = Path(f"{stem}-{re.sub(r'[^A-Za-z0-9]+', '-', name)[:80]}")
+    for file, content in trace.shelf.items():
+        with replacing(folder / file) as scratch:
+            scratch.write_bytes(content)
+    if not trace.poses:
+        return []
+    plot_picks(trace.poses, data.skeleton.edges, f"First picks of {name}, by round", folder / "picks.png")
+    return [folder / file for file in (*trace.shelf, "picks.png")]
 
 
 def _beyond_random(played: dict[str, list[Run]]) -> bool:
@@ -145,9 +195,10 @@ class Replay:
         self._memo = Memo(user_cache() / "bench", content.hexdigest(), facts, crops, effort, backbone, code)
         self._model = functools.lru_cache(maxsize=8)(self._fit)
 
-    def run(self, strategy: str, seed: int, schedule: Sequence[int]) -> list[Run]:
+    def run(self, strategy: str, seed: int, schedule: Sequence[int], trace: Trace | None = None) -> list[Run]:
         """Start from `schedule[0]` random labels, and let the strategy pick up to each later number."""
         runs: list[Run] = []
+        trace = trace or Trace()
         labelled: tuple[int, ...] = ()
         for budget in schedule:
             chooser = strategy if labelled else "random"
@@ -156,32 +207,65 @@ class Replay:
                 if chooser != "random"
                 else ""
             )
-            key = "pick", chooser, code, source_digest(STRATEGIES.get(chooser)), seed, labelled, budget
+            function = resolve(chooser)
+            inputs = code, source_digest(function), getattr(function, "fingerprint", ""), trace.shelf
             with listening(None):
-                picks = self._memo.get(
-                    key, functools.partial(self._pick, chooser, seed, labelled, budget - len(labelled))
+                step = self._memo.get(
+                    ("pick", chooser, inputs, seed, labelled, budget),
+                    functools.partial(
+                        self._pick, chooser, seed, labelled, budget - len(labelled), trace.shelf
+                    ),
                 )
+                picks = step["picks"]
+                trace.shelf = {name: base64.b64decode(text) for name, text in step["shelf"].items()}
+                if step["predicted"]:
+                    trace.poses[f"{len(labelled)} to {budget} labels"] = self._pairs(picks, step["predicted"])
                 labelled = tuple(sorted([*labelled, *picks]))
                 scores = self._memo.get(
                     ("score", seed, labelled), functools.partial(self._score, seed, labelled)
                 )
-            runs.append(Run(strategy, seed, budget, picks=picks, **scores))
+            runs.append(Run(strategy, seed, budget, picks=picks, stand_in=step["stand_in"], **scores))
         return runs
+
+    def _pairs(self, picks: list[int], predicted: list[list[float]]) -> list[Pair]:
+        shape = -1, len(self._data.skeleton), 2
+        return [
+            (self._data.labels([index], self._crops).xy, np.reshape(points, shape))
+            for index, points in zip(picks, predicted, strict=False)
+        ]
 
     def _fit(self, seed: int, labelled: tuple[int, ...]) -> Model:
         model = models.create(self._data.skeleton, backbone=self._backbone)
         model.fit(self._data.examples(labelled, self._crops), seed=seed, effort=self._effort)
         return model
 
-    def _pick(self, strategy: str, seed: int, labelled: tuple[int, ...], n: int) -> list[int]:
+    def error(self, seed: int, train: list[int], scored: list[int]) -> float:
+        """Of a fresh model that learns from some frames, on others."""
+        return self._memo.get(("error", seed, train, scored), lambda: self._error(seed, train, scored))
+
+    def _error(self, seed: int, train: list[int], scored: list[int]) -> float:
+        predicted = self._fit(seed, tuple(sorted(train))).predict(self._data.pictures(scored, self._crops))
+        return self._data.evaluate(predicted, scored, self._crops).error or 0.0
+
+    def _pick(
+        self, strategy: str, seed: int, labelled: tuple[int, ...], n: int, shelf: dict[str, bytes]
+    ) -> dict[str, Any]:
+        data, shelf, model = self._data, dict(shelf), functools.partial(self._model, seed, labelled)
         pool, indices = pool_of(
-            self._data, self._crops, labelled, functools.partial(self._model, seed, labelled)
+            data, self._crops, labelled, model, functools.partial(self.error, seed), shelf
         )
-        choices = STRATEGIES.get(strategy)(pool, n, np.random.default_rng([seed, len(labelled)]))
+        choices = resolve(strategy)(pool, n, np.random.default_rng([seed, len(labelled)]))
         wanted = {(choice.footage, choice.frame) for choice in choices}
         if len(choices) != n or len(wanted & indices.keys()) != n:
             raise PosepickError(f"The strategy {strategy} did not return {n} different open frames.")
-        return [indices[choice.footage, choice.frame] for choice in choices]
+        picks = [indices[choice.footage, choice.frame] for choice in choices]
+        pictured = data.pictures(picks[:PICTURED] if strategy != "random" else [], self._crops)
+        return {
+            "picks": picks,
+            "stand_in": next((choice.stand_in for choice in choices if choice.stand_in), None),
+            "shelf": {name: base64.b64encode(content).decode() for name, content in shelf.items()},
+            "predicted": [model().predict([picture]).xy.ravel().tolist() for picture in pictured],
+        }
 
     def _score(self, seed: int, labelled: tuple[int, ...]) -> dict[str, Any]:
         data, test = self._data, self._data.test

@@ -26,6 +26,8 @@ class Run:
     error_3d: float | None
     picks: list[int]
     """The frames added in this round, as places in the set's order of source and time."""
+    stand_in: str | None = None
+    """The strategy that picked them, if the one asked for could not."""
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,13 @@ def pick(
         list[Path] | None, typer.Option(metavar="FILE", help="Predictions, if not beside the video.")
     ] = None,
     n: Annotated[int, typer.Option("-n", help="How many frames to queue.")] = 20,
-    strategy: Annotated[str, typer.Option(help="auto, random, stride, continuity, or a plug-in's.")] = "auto",
+    strategy: Annotated[
+        str,
+        typer.Option(
+            help="auto, random, stride, continuity, coreset, matal, matal-single, or a plug-in's. "
+            "Settings follow the name: matal:agents=20."
+        ),
+    ] = "auto",
     seed: Seed = 0,
     audit: Annotated[
         int | None,

@@ -16,7 +16,9 @@ def bench(
     labelled_set: Annotated[
         Path, typer.Argument(metavar="SET", help="A folder of COCO labels and their media.")
     ],
-    strategies: Annotated[str, typer.Option(help="Names, with commas between.")] = "random,auto",
+    strategies: Annotated[
+        str, typer.Option(help="Names, with commas between. Settings follow a name: matal:agents=20.")
+    ] = "random,auto",
     budgets: Annotated[str, typer.Option(help="Numbers of labelled frames to measure at.")] = "10,20,40,80",
     seeds: Annotated[int, typer.Option(help="How many repeats.")] = 5,
     first: Annotated[
@@ -33,7 +35,7 @@ def bench(
     backbone: Annotated[
         str | None, typer.Option(help="A timm model's name, or a folder that holds one.")
     ] = None,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="For the JSON and the plot.")] = Path(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="For the JSON, plots and teams.")] = Path(
         "posepick-bench"
     ),
     as_json: Json = False,
@@ -65,7 +67,9 @@ def bench(
         show.print_json(result)
     else:
         _tables(result)
-    show.say(f"Wrote {' and '.join(map(str, result.files))}", err=True)
+    for note in result.notes:
+        show.say(f"Note: {note}", err=True)
+    show.say(f"Wrote {', '.join(map(str, result.files))}", err=True)
 
 
 def _tables(result: "Benchmark") -> None:

@@ -9,6 +9,7 @@ from posepick import media, models, signals
 from posepick.core.poses import Poses
 from posepick.loop import audit
 from posepick.loop.estimator import Estimator, source_pictures
+from posepick.loop.teams import ProjectShelf, ProjectTrial
 from posepick.project import Project, Queued, Source
 from posepick.strategies import Pool
 from posepick.strategies.shortlist import within
@@ -105,4 +106,12 @@ def pool_of(
     for each in ours:
         assert estimator
         each.sample_with(estimator, -(-max(SAMPLED, 3 * n) * each.source.frames // total))
-    return Pool(footage, project.skeleton, has_features=len(ours) == len(footage)), footage
+    pool = Pool(
+        footage,
+        project.skeleton,
+        has_features=len(ours) == len(footage),
+        cameras=[source.camera for source in sources],
+        shelf=ProjectShelf(project),
+        trial=ProjectTrial(project, sources) if models.available() else None,
+    )
+    return pool, footage

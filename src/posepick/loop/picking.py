@@ -15,7 +15,7 @@ from posepick.loop.intake import Imported, Intake, require_any
 from posepick.loop.outcome import Outcome, PathLike, counted, paths_of
 from posepick.project import DEFAULT_PROJECT, Frame, Project, Queued, Source
 from posepick.render.sheet import MOST_TILES, Tile, contact_sheet
-from posepick.strategies import STRATEGIES
+from posepick.strategies import resolve
 
 MOST_PICKS = 5000
 
@@ -55,10 +55,11 @@ def pick(
     """Add any new media and predictions, then queue `n` frames across all of the project's sources.
 
     `media` are videos, folders, a DeepLabCut config.yaml, or files of poses that name their videos.
+    `strategy` is a name, with any settings after it: `matal:agents=20`.
     `audit` of the `n` are drawn at random to grade models by: by default a small share with the strategy
     `auto`, and none with any other. A dry run changes nothing.
     """
-    STRATEGIES.get(strategy)
+    resolve(strategy)
     if not 1 <= n <= MOST_PICKS or seed < 0 or not 0 <= (audit or 0) <= n:
         raise UsageError(f"-n must be 1 to {MOST_PICKS}, --audit 0 to N, and --seed 0 or more.")
     paths, pose_files = paths_of(media), paths_of(poses)
@@ -128,6 +129,14 @@ def _add(project: Project, paths: list[Path], pose_files: list[Path], allow_mism
     return added
 
 
+def page_strategy(project: Project, use: str | None = None) -> str:
+    """The strategy that refills the labelling page's queue. `use` is checked, and kept for later."""
+    if use is not None:
+        resolve(use)
+        project.db.set("strategy", use)
+    return str(project.db.setting("strategy", "auto"))
+
+
 def choose(
     project: Project,
     n: int,
@@ -158,7 +167,8 @@ def choose(
     pool, footage = pool_of(project, sources, n - len(drawn), drawn, estimator)
     # The frames already held are part of the seed, so that a second pick does not replay the first's draws.
     rng = np.random.default_rng([seed, sum(source.frames for source in sources) - free])
-    choices = STRATEGIES.get(strategy)(pool, n - len(drawn), rng) if n > len(drawn) else []
+    choices = resolve(strategy)(pool, n - len(drawn), rng) if n > len(drawn) else []
+    outcome.notes += pool.notes
     chosen = []
     for choice in choices:
         source, run = footage[choice.footage].source, footage[choice.footage].run
@@ -169,7 +179,7 @@ def choose(
                 choice.reason,
                 choice.score,
                 choice.suspects,
-                strategy,
+                choice.stand_in or strategy,
                 run.id if run else None,
             )
         )

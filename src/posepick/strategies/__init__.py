@@ -1,5 +1,8 @@
 """Strategies: each sees a pool and returns the frames to label, best first."""
 
+import re
+
+from posepick.core.errors import UsageError
 from posepick.core.registry import Registry
 from posepick.strategies.pool import Choice, Footage, Pool, Strategy
 
@@ -11,7 +14,27 @@ STRATEGIES: Registry[Strategy] = Registry(
         "random": "posepick.strategies.simple:random",
         "stride": "posepick.strategies.simple:stride",
         "continuity": "posepick.strategies.continuity:continuity",
+        "coreset": "posepick.strategies.coreset:coreset",
+        "matal": "posepick.strategies.matal:matal",
+        "matal-single": "posepick.strategies.matal:single",
+        "matal-untrained": "posepick.strategies.matal:untrained",
     },
 )
 
-__all__ = ["STRATEGIES", "Choice", "Footage", "Pool", "Strategy"]
+
+def resolve(spec: str) -> Strategy:
+    """The strategy that `name` or `name:setting=value:setting=value` stands for. A value may hold colons.
+
+    A strategy takes settings by having a method `configured`, from a dict of texts to a strategy. If its
+    picks depend on a file, its `fingerprint` tells `bench` when that has changed.
+    """
+    name, *pairs = re.split(r":(\w+)=", spec)
+    strategy = STRATEGIES.get(name)
+    if not pairs:
+        return strategy
+    if not hasattr(strategy, "configured"):
+        raise UsageError(f"The strategy {name} takes no settings. Give its name alone.")
+    return strategy.configured(dict(zip(pairs[::2], pairs[1::2], strict=True)))
+
+
+__all__ = ["STRATEGIES", "Choice", "Footage", "Pool", "Strategy", "resolve"]

@@ -3,16 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
+from posepick.core.geometry import Camera
 from posepick.core.poses import Poses
 from posepick.core.skeleton import Skeleton
 
 if TYPE_CHECKING:
     from posepick.signals import Scores
+
+SHELF = "strategies"
+"""The folder of a project that holds its shelf."""
+Place = tuple[int, int]
+"""An index into the pool's footage, and a frame."""
+Trial = Callable[[Sequence[Place], Sequence[Place]], float]
+"""Fits a fresh model to some labelled frames, and gives its error on other labelled frames."""
 
 
 class Footage(Protocol):
@@ -43,11 +51,25 @@ class Footage(Protocol):
         """A model's appearance vector for each frame. Only where the pool `has_features`."""
 
 
+class Shelf(Protocol):
+    """Named files that a strategy keeps from one pick to the next. A dict will do."""
+
+    def get(self, name: str, /) -> bytes | None: ...
+
+    def __setitem__(self, name: str, content: bytes, /) -> None: ...
+
+
 @dataclass(frozen=True)
 class Pool:
     footage: Sequence[Footage]
     skeleton: Skeleton | None
     has_features: bool = False
+    cameras: Sequence[Camera | None] = ()
+    """Each footage's, where it is depth images."""
+    shelf: Shelf = field(default_factory=dict[str, bytes])
+    trial: Trial | None = None
+    notes: list[str] = field(default_factory=list)
+    """A strategy adds here what the user should hear of."""
 
     def sizes(self) -> np.ndarray:
         """How many frames may be picked from each footage."""
@@ -74,6 +96,8 @@ class Choice:
     reason: str
     suspects: Sequence[tuple[int, int]] = ()
     """(subject, keypoint) of the predicted points that are in doubt."""
+    stand_in: str | None = None
+    """The strategy that made this choice, if the one asked for could not."""
 
 
 Strategy = Callable[[Pool, int, np.random.Generator], list[Choice]]

@@ -1,0 +1,101 @@
+"""Q-learning on the sum of the agents' values, and the meta-optimisation of where it starts."""
+
+from collections import deque
+from collections.abc import Sequence
+
+import numpy as np
+
+from posepick.core import progress
+from posepick.strategies.matal.episodes import Simulation, Step
+from posepick.strategies.matal.team import Team
+
+DISCOUNT = 0.9
+RATE = 1e-3
+OWN_PACE = 0.1
+DECAY = 0.1
+EXPLORE = (1.0, 0.3)
+META_RATE = 3e-3
+INNER_EPISODES = 2
+META_TESTS = 2
+_MEMORY = 1000
+_BATCH = 32
+_UPDATES = 2
+_TARGET_LAG = 0.02
+
+
+def td_loss(team: Team, target: Team, steps: Sequence[Step], discount: float) -> tuple[float, np.ndarray]:
+    """The summed squared error of Σq against r + discount x `target`'s Σq', and its gradient for `team`."""
+    inputs, _, _, errors = _errors(team, target, steps, discount)
+    return float(errors @ errors), team.gradient(inputs, 2 * errors)
+
+
+def meta_loss(team: Team, steps: Sequence[Step], discount: float) -> tuple[float, np.ndarray]:
+    """Equation 3. It has no target network, so its gradient runs through both sums of values."""
+    inputs, following, onward, errors = _errors(team, team, steps, discount)
+    gradient = team.gradient(inputs, 2 * errors) - team.gradient(following, 2 * onward * errors)
+    return float(errors @ errors), gradient
+
+
+def _errors(
+    team: Team, target: Team, steps: Sequence[Step], discount: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    inputs = np.stack([step.inputs for step in steps])
+    following = np.stack([step.inputs if step.following is None else step.following for step in steps])
+    onward = np.array([0 if step.following is None else discount for step in steps], inputs.dtype)
+    rewards = np.array([step.reward for step in steps], inputs.dtype)
+    errors = team.values(inputs).sum(axis=1) - rewards - onward * target.values(following).sum(axis=1)
+    return inputs, following, onward, errors
+
+
+class Optimiser:
+    """Adam. Each agent moves along the team's mean gradient, and more slowly along its own.
+
+    One shared reward says little about one agent, and this lets each learn from the others' picks too.
+    """
+
+    def __init__(self, rate: float) -> None:
+        self._rate, self._count = rate, 0
+        self._mean = self._square = np.zeros((), np.float32)
+
+    def step(self, team: Team, gradient: np.ndarray, pace: float = 1) -> Team:
+        both = np.vstack([gradient.mean(axis=0), gradient])
+        self._count += 1
+        self._mean = 0.9 * self._mean + 0.1 * both
+        self._square = 0.99 * self._square + 0.01 * both**2
+        size = np.sqrt(self._square / (1 - 0.99**self._count)) + 1e-8
+        move = self._mean / (1 - 0.9**self._count) / size
+        return Team(team.weights - self._rate * pace * (move[0] + OWN_PACE * move[1:] + DECAY * team.weights))
+
+
+def train(team: Team, simulation: Simulation, episodes: int, rng: np.random.Generator) -> Team:
+    """Double Q-learning with replay: the team names the best next picks, and a lagging copy values them."""
+    memory: deque[Step] = deque(maxlen=_MEMORY)
+    target, optimiser = team, Optimiser(RATE)
+    for episode in progress.steps(range(episodes), "Training the team", episodes):
+        done = episode / episodes
+        steps = simulation.play(team, rng, float(np.interp(done, (0, 0.5), EXPLORE)))
+        memory.extend(steps)
+        for _ in range(_UPDATES * len(steps)):
+            drawn = [memory[i] for i in rng.integers(len(memory), size=_BATCH)]
+            # A few steps would be learnt by heart, so the pace waits for the memory to fill.
+            pace = min(1, len(memory) / (4 * _BATCH)) * (1 - done)
+            team = optimiser.step(team, td_loss(team, target, drawn, DISCOUNT)[1], pace)
+            target = Team(target.weights + _TARGET_LAG * (team.weights - target.weights))
+    return team
+
+
+def meta_iterations(episodes: int) -> int:
+    """As many as take about `episodes` episodes."""
+    return episodes // (INNER_EPISODES + META_TESTS)
+
+
+def meta_train(meta: Team, simulation: Simulation, iterations: int, rng: np.random.Generator) -> Team:
+    """Algorithm 3, to first order: the gradient at the adapted parameters is applied to `meta`."""
+    optimiser = Optimiser(META_RATE)
+    for iteration in progress.steps(range(iterations), "Finding meta-parameters", iterations):
+        smaller, larger = simulation.halves(rng)
+        with progress.listening(None):
+            adapted = train(meta, smaller, INNER_EPISODES, rng)
+        steps = [step for _ in range(META_TESTS) for step in larger.play(adapted, rng)]
+        meta = optimiser.step(meta, meta_loss(adapted, steps, DISCOUNT)[1], 1 - iteration / iterations)
+    return meta

@@ -1,0 +1,59 @@
+"""What the agents see in one round: the state, each candidate as an action, and what the team has picked."""
+
+import numpy as np
+
+from posepick.strategies.matal.spaces import SPACES, Frames
+
+_BINS = np.array([0.25, 0.4, 0.55, 0.7], np.float32)
+_MOST_FOR_DRIFT = 256
+_LIMIT = 4
+STATE = SPACES + 1
+ACTION = 2 * SPACES + len(_BINS)
+SUMMARY = 2 * SPACES + ACTION
+INPUTS = 1 + STATE + ACTION + SUMMARY
+"""A constant, s, a and h."""
+OWN = slice(1 + STATE, 1 + STATE + ACTION + 2 * SPACES)
+"""The inputs that differ between candidates."""
+
+
+class Round:
+    """One batch's choice among `candidates`, which stand for all that is unlabelled."""
+
+    def __init__(self, candidates: Frames, labelled: Frames, used: float) -> None:
+        self._among, across = candidates.similarity(candidates), candidates.similarity(labelled)
+        some = labelled[:: -(-len(labelled) // _MOST_FOR_DRIFT)]
+        within = self._among.mean(axis=(1, 2)) + some.similarity(some).mean(axis=(1, 2))
+        drift = np.sqrt((within - 2 * across.mean(axis=(1, 2))).clip(0))
+        self.state = np.append(drift, used).astype(np.float32)
+        """The maximum mean discrepancy between labelled and unlabelled in each space, and the budget used."""
+        self._nearest = across.max(axis=2)
+        self._worth = self._novelty_and_cover(self._nearest)
+        histogram = (self._among[-1][:, :, None] > _BINS).mean(axis=1, dtype=np.float32)
+        raw = np.hstack([self._worth, histogram])
+        # Standard scores, so that what is learnt on 60 frames holds on 1,000, and on another set.
+        self._spread = raw.std(axis=0) + 1e-3
+        self.actions = ((raw - raw.mean(axis=0)) / self._spread).clip(-_LIMIT, _LIMIT)
+        """(candidates, ACTION) novelty in each space, cover in each, and the histogram of likeness."""
+
+    def __len__(self) -> int:
+        return len(self.actions)
+
+    def _novelty_and_cover(self, nearest: np.ndarray) -> np.ndarray:
+        """How far each candidate is from the labels, and how much nearer it would bring the others."""
+        cover = np.maximum(self._among, nearest[:, None]).mean(axis=2) - nearest.mean(axis=1, keepdims=True)
+        return np.vstack([1 - nearest, cover]).T
+
+    def inputs(self, picked: list[int]) -> np.ndarray:
+        """(candidates, INPUTS) for the agent whose teammates have `picked`.
+
+        h is the novelty and cover that their picks take from each candidate, and their mean action.
+        """
+        inputs = np.zeros((len(self), INPUTS), np.float32)
+        inputs[:, 0], inputs[:, 1 : 1 + STATE] = 1, self.state
+        inputs[:, OWN.start : OWN.start + ACTION] = self.actions
+        if picked:
+            nearest = np.maximum(self._nearest, self._among[:, picked].max(axis=1))
+            taken = (self._worth - self._novelty_and_cover(nearest)) / self._spread[: 2 * SPACES]
+            inputs[:, OWN.start + ACTION : OWN.stop] = taken.clip(0, 2 * _LIMIT)
+            inputs[:, OWN.stop :] = self.actions[picked].mean(axis=0)
+        return inputs

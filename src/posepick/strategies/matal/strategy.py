@@ -1,0 +1,205 @@
+"""The strategy: train a team when one is due, then let it pick."""
+
+import hashlib
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from posepick.core.errors import PosepickError, UsageError
+from posepick.core.progress import listening, report
+from posepick.strategies.auto import auto
+from posepick.strategies.looks import appearance, even_sample
+from posepick.strategies.matal import evidence, learning
+from posepick.strategies.matal.episodes import DRAWS, Error, Labelled, Simulation, Split, labels_needed
+from posepick.strategies.matal.rounds import Round
+from posepick.strategies.matal.spaces import Frames, stacked
+from posepick.strategies.matal.storage import Trained
+from posepick.strategies.matal.team import Team
+from posepick.strategies.pool import SHELF, Choice, Pool
+from posepick.strategies.shortlist import Sample, join
+
+EPISODES = {"fast": 300, "model": 12}
+MOST_AGENTS = 200
+CANDIDATES = 1000
+"""Open frames that a team chooses among in one round."""
+TAKEN = 2000
+"""Labelled and queued frames that are looked at."""
+FEWEST_LABELS = 5
+"""What even a trained team needs, to measure novelty and drift from."""
+
+
+@dataclass(frozen=True)
+class Matal:
+    agents: int = 10
+    """Also the frames picked in one simulated step."""
+    split: Split = (3, 6, 1)
+    reward: str = "fast"
+    episodes: int | None = None
+    lone: bool = False
+    """One agent picks the whole batch."""
+    borrowed: Trained | None = field(default=None, repr=False)
+    fingerprint: str = ""
+    """Of the borrowed team's file."""
+
+    def configured(self, settings: Mapping[str, str]) -> "Matal":
+        changes: dict[str, Any] = {}
+        for name, text in settings.items():
+            if name == "team":
+                changes |= self._borrow(Path(text).expanduser())
+            elif name not in _SETTINGS:
+                raise UsageError(f"MATAL has no setting {name!r}. Choose from: {', '.join(_SETTINGS)}, team.")
+            else:
+                read, valid, wanted = _SETTINGS[name]
+                try:
+                    changes[name] = read(text)
+                except ValueError:
+                    changes[name] = None
+                if changes[name] is None or not valid(changes[name]):
+                    raise UsageError(f"MATAL's {name} is {text!r}. Give {wanted}.")
+        if self.episodes == 0 and settings.keys() - {"agents"}:
+            raise UsageError("An untrained team has only the setting `agents`. Use `matal` for the others.")
+        if "team" in settings and len(settings) > 1:
+            raise UsageError("A team from elsewhere is used as it is. Give `team` with no other setting.")
+        return replace(self, **changes)
+
+    @property
+    def _file(self) -> str:
+        return "matal-single.npz" if self.lone else "matal.npz"
+
+    def _borrow(self, path: Path) -> dict[str, Any]:
+        path = path / SHELF / self._file if path.is_dir() else path
+        if not path.is_file():
+            raise PosepickError(
+                f"There is no team at {path}. Give a project that has picked with MATAL, or a team's file."
+            )
+        content = path.read_bytes()
+        trained = Trained.from_bytes(content, str(path))
+        return {"borrowed": trained, "fingerprint": hashlib.sha256(content).hexdigest()}
+
+    def __call__(self, pool: Pool, n: int, rng: np.random.Generator) -> list[Choice]:
+        if (n := min(n, int(pool.sizes().sum()))) == 0:
+            return []
+        taken, usable = evidence.labelled_and_queued(pool)
+        count, kept = int(usable.sum()), self.borrowed or self._kept(pool)
+        needed = FEWEST_LABELS if kept or self.episodes == 0 else labels_needed(self.agents, self.split)
+        if count < needed or pool.skeleton is None:
+            task = "pick" if needed == FEWEST_LABELS else f"train a team on batches of {self.agents}"
+            pool.notes.append(
+                f"MATAL needs {needed} labelled frames to {task}, and there are {count}. Used `auto` instead."
+            )
+            return [replace(choice, stand_in="auto") for choice in auto(pool, n, rng)]
+
+        limit = max(TAKEN, needed)
+        known, queued = (
+            part[np.sort(rng.permutation(len(part))[:limit])] for part in (taken[usable], taken[~usable])
+        )
+        candidates = even_sample(pool, n, CANDIDATES, rng)
+        looks, unknown_looks = np.split(appearance(pool, join([known, queued, candidates])), [len(known)])
+        dims = evidence.dimensions(pool)
+        labelled = Labelled.of(pool.skeleton, evidence.points_of(pool, known, dims, labels=True), looks)
+        if self.episodes == 0:
+            team = Team.untrained(self.agents, rng)
+        elif kept and (self.borrowed or count < 2 * kept.labels):
+            team = kept.team
+        else:
+            team = self._train(pool, labelled, known, kept, count, rng)
+
+        predicted = tuple(evidence.points_of(pool, part, dims, labels=False) for part in (queued, candidates))
+        unknown = labelled.guess(stacked(predicted, np.nan), unknown_looks)
+        picks = deploy(team, unknown[len(queued) :], labelled.frames + unknown[: len(queued)], n, rng)
+        return [
+            Choice(int(candidates.footage[row]), int(candidates.frame[row]), 1 - rank / n, reason)
+            for rank, (row, reason) in enumerate(picks)
+        ]
+
+    @property
+    def _recipe(self) -> dict[str, Any]:
+        episodes = EPISODES[self.reward] if self.episodes is None else self.episodes
+        return {"agents": self.agents, "split": list(self.split), "reward": self.reward, "episodes": episodes}
+
+    def _kept(self, pool: Pool) -> Trained | None:
+        """The pool's own team, unless it was trained with other settings."""
+        if self.episodes == 0 or (content := pool.shelf.get(self._file)) is None:
+            return None
+        kept = Trained.from_bytes(content, f"{SHELF}/{self._file} in the project")
+        return kept if kept.recipe == self._recipe else None
+
+    def _train(
+        self,
+        pool: Pool,
+        labelled: Labelled,
+        known: Sample,
+        kept: Trained | None,
+        count: int,
+        rng: np.random.Generator,
+    ) -> Team:
+        fast = self.reward == "fast"
+        error = labelled.estimator.error if fast else _model_error(pool, known)
+        simulation = Simulation(
+            labelled, np.arange(len(known)), self.agents, self.split, error, DRAWS if fast else 1
+        )
+        episodes = self._recipe["episodes"]
+        start = kept.meta if kept else Team.untrained(1 if self.lone else self.agents, rng)
+        meta = (
+            start if kept else learning.meta_train(start, simulation, learning.meta_iterations(episodes), rng)
+        )
+        team = learning.train(meta, simulation, episodes, rng)
+        pool.shelf[self._file] = Trained(team, meta, count, self._recipe).to_bytes()
+        did = "Retrained the team from its meta-parameters" if kept else "Trained a team"
+        pool.notes.append(f"{did} on {count} labelled frames. It is next retrained at {2 * count}.")
+        return team
+
+
+def deploy(
+    team: Team, candidates: Frames, taken: Frames, n: int, rng: np.random.Generator
+) -> list[tuple[int, str]]:
+    """`n` rows of `candidates`, with reasons. The team goes round until it has enough.
+
+    A round's picks count as labelled in the next, with their predicted poses.
+    """
+    picks: list[tuple[int, str]] = []
+    free = np.arange(len(candidates))
+    while len(picks) < n:
+        report("Picking", len(picks), n)
+        shown = rng.permutation(free)[:CANDIDATES]
+        round = Round(candidates[shown], taken, len(picks) / n)
+        picked, _ = team.pick(
+            round, min(n - len(picks), len(team) if len(team) > 1 else CANDIDATES // 2), rng
+        )
+        for turn, row in enumerate(picked):
+            who = f"agent {turn + 1} of {len(team)}" if len(team) > 1 else "the single agent"
+            ahead = (round.actions[:, 0] < round.actions[row, 0]).mean()
+            picks.append(
+                (int(shown[row]), f"picked by {who}; a newer pose than {ahead:.0%} of the candidates")
+            )
+        taken, free = (taken + candidates[shown[picked]])[-2 * TAKEN :], np.setdiff1d(free, shown[picked])
+    return picks
+
+
+def _model_error(pool: Pool, known: Sample) -> Error:
+    trial = pool.trial
+    if trial is None:
+        raise PosepickError("reward=model needs the built-in model. Run: pip install torch timm safetensors")
+    places = list(zip(known.footage.tolist(), known.frame.tolist(), strict=True))
+
+    def error(train: np.ndarray, scored: np.ndarray) -> float:
+        with listening(None):
+            return trial([places[row] for row in sorted(train)], [places[row] for row in sorted(scored)])
+
+    return error
+
+
+_SETTINGS: dict[str, Any] = {
+    "agents": (int, lambda agents: 2 <= agents <= MOST_AGENTS, f"a whole number from 2 to {MOST_AGENTS}"),
+    "split": (
+        lambda text: tuple(map(float, text.split(":"))),
+        lambda split: len(split) == 3 and all(0 < share < math.inf for share in split),
+        "the reward, pool and starting sets' shares, such as 3:6:1",
+    ),
+    "reward": (str, EPISODES.__contains__, "fast or model"),
+    "episodes": (int, lambda episodes: 1 <= episodes <= 100_000, "a whole number from 1 to 100000"),
+}
