@@ -1,14 +1,15 @@
 """What a random sample of frames says of all the footage. docs/stopping.md gives the method."""
 
 from dataclasses import dataclass
-from math import exp, log, sqrt
+from math import exp, hypot, log, sqrt
 
 import numpy as np
 
 _Z = 1.6448536269514722
 """The normal quantile that leaves 5% on each side: every interval here is a 90% one."""
-UNSEEN = 4.0
-"""The upper end allows for one more frame, with this many times the estimated error."""
+UNSEEN = 1.25
+"""A sample that lacks the rare bad frames has a low mean and a low spread at once, so its own spread is not
+enough. This many estimates over the root of its size are added to the interval's reach, in quadrature."""
 CURVE_SPAN = 8
 """A forecast rests on the models with at least an eighth of the newest one's labels."""
 TRAINING_NOISE = 0.05
@@ -42,10 +43,12 @@ def mean_error(totals: np.ndarray, counts: np.ndarray, weights: np.ndarray) -> E
     At least two frames must have points.
     """
     errors, mass = totals[counts > 0] / counts[counts > 0], (weights * counts)[counts > 0]
-    value, spread = _mean_and_spread(errors, mass)
-    t = _student(effective_size(mass) - 1)
-    more, wider = _mean_and_spread(np.append(errors, UNSEEN * value), np.append(mass, mass.mean()))
-    return Estimate(value, value * exp(-t * spread), more * exp(t * wider))
+    share, size = mass / mass.sum(), effective_size(mass)
+    value = float(share @ errors)
+    variance = ((share * (errors - value)) ** 2).sum() * len(errors) / (len(errors) - 1)
+    seen = _student(size - 1) * sqrt(variance) / value if value else 0.0
+    reach = hypot(seen, UNSEEN / sqrt(size))
+    return Estimate(value, value * exp(-reach), value * (1 + reach))
 
 
 def forecast(labels: np.ndarray, totals: np.ndarray, weights: np.ndarray) -> Gain | None:
@@ -68,14 +71,6 @@ def forecast(labels: np.ndarray, totals: np.ndarray, weights: np.ndarray) -> Gai
     margin = _student(effective_size(weights) - 1) * sqrt(influence @ influence + scatter * (pull @ pull))
     share, low, high = (1 - exp(log(2) * s) for s in (slope, slope + margin, slope - margin))
     return Gain(int(labels[-1]), share, (low, high))
-
-
-def _mean_and_spread(errors: np.ndarray, mass: np.ndarray) -> tuple[float, float]:
-    """The weighted mean, and the standard error of its logarithm."""
-    share = mass / mass.sum()
-    mean = float(share @ errors)
-    variance = ((share * (errors - mean)) ** 2).sum() * len(errors) / (len(errors) - 1)
-    return mean, sqrt(variance) / mean if mean else 0.0
 
 
 def _student(freedom: float) -> float:

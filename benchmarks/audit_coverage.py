@@ -1,0 +1,147 @@
+"""Replay when-to-stop on real predictions: python benchmarks/audit_coverage.py coverage|gain|review [SET...]
+
+The data is found through POSEPICK_SHARED (default ../shared). Predictions are made once and kept in
+benchmarks/out/audit; delete that folder after a change to the model.
+"""
+
+import os
+import sys
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from posepick import models
+from posepick.bench.sets import LabelledSet, load_set
+from posepick.core.estimate import forecast, mean_error
+from posepick.core.metrics import evaluate, median_subject_size, scorable, subject_sizes
+from posepick.core.poses import COLUMNS, Poses
+from posepick.core.skeleton import Skeleton
+from posepick.loop.doubts import doubts
+
+SHARED = Path(os.environ.get("POSEPICK_SHARED", Path(__file__).parents[2] / "shared"))
+OUT = Path(__file__).parent / "out" / "audit"
+NYU = {"nyu-1": slice(2440), "nyu-2": slice(2440, None)}
+NYU_MODELS = ("deepprior", "deepprior_pp", "v2v")
+COMPLETE = {"horse", "flies", "treadmill", "hands"}
+CURVE = (10, 20, 40, 80)
+FAULTS = ("sides swapped", "pair swapped", "point moved")
+HELD_OUT, DRAWS = 300, 4000
+
+
+def row(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+@cache
+def labelled_set(name: str) -> LabelledSet:
+    return load_set(SHARED / "data" / name, complete=name in COMPLETE)
+
+
+@cache
+def predicted(name: str, labels: int, crops: bool = False) -> tuple[Poses, Poses]:
+    """The truth and the built-in model's predictions, in pool and test frames that no fit here sees."""
+    data, rng = labelled_set(name), np.random.default_rng(0)
+    pool = rng.permutation(data.pool)
+    held = np.sort(rng.permutation([*pool[max(CURVE) :], *data.test])[:HELD_OUT])
+    path = OUT / f"{name}-{labels}{'-crops' if crops else ''}.npz"
+    if not path.exists():
+        model = models.create(data.skeleton)
+        model.fit(data.examples(np.sort(pool[:labels]), crops))
+        poses = model.predict(data.pictures(held, crops))
+        OUT.mkdir(parents=True, exist_ok=True)
+        np.savez(path, **{column: getattr(poses, column) for column in COLUMNS})
+    return data.labels(held, crops), Poses(data.skeleton, **np.load(path))
+
+
+def nyu(part: str, name: str) -> Poses:
+    points = np.load(SHARED / "data/nyu/poses.npz")[name][NYU[part], :, :2]
+    return Poses.of(Skeleton(tuple(map(str, range(14)))), np.arange(len(points)), points)
+
+
+def by_frame(truth: Poses, guess: Poses, paired: bool = False) -> tuple[np.ndarray, np.ndarray]:
+    """Each frame's summed error and number of scored points."""
+    scores = evaluate(truth, guess, paired=paired)
+    sums = np.nansum(scores.errors, axis=1), np.isfinite(scores.errors).sum(axis=1)
+    return np.bincount(scores.frame, sums[0]), np.bincount(scores.frame, sums[1])
+
+
+def populations(name: str) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+    if name in NYU:
+        return {model: by_frame(nyu(name, "truth"), nyu(name, model)) for model in NYU_MODELS}
+    return {f"{labels} labels": by_frame(*predicted(name, labels)) for labels in (20, 80)}
+
+
+def replay(totals: np.ndarray, counts: np.ndarray, frames: int) -> np.ndarray:
+    """(3, draws) estimates and their intervals. Draws are with replacement, as from endless footage."""
+    draws = np.random.default_rng(0).integers(len(totals), size=(DRAWS, frames))
+    estimates = (mean_error(totals[draw], counts[draw], np.ones(frames)) for draw in draws)
+    return np.array([(each.value, each.low, each.high) for each in estimates]).T
+
+
+def coverage(names: list[str]) -> None:
+    row(
+        "Set", "Model", "True error", "Covered", "Under the truth", "Median reach", "Covered, 20 frames", "60"
+    )
+    for name in names:
+        for model, (totals, counts) in populations(name).items():
+            true = totals.sum() / counts.sum()
+            runs = {frames: replay(totals, counts, frames) for frames in (30, 20, 60)}
+            covered = [f"{np.mean((low <= true) & (true <= high)):.1%}" for _, low, high in runs.values()]
+            value, low, high = runs[30]
+            reach = f"{np.median(low / value) - 1:+.0%} {np.median(high / value) - 1:+.0%}"
+            row(name, model, f"{true:.4f}", covered[0], f"{np.mean(high < true):.1%}", reach, *covered[1:])
+
+
+def gain(names: list[str]) -> None:
+    """Forecast from all but the last model of the curve and 30 audit frames, and compare with the last."""
+    row("Set", "Errors along the curve", "True gain", "Median forecast (90%)", "Covered")
+    for name in names:
+        totals, counts = np.array([by_frame(*predicted(name, labels)) for labels in CURVE]).swapaxes(0, 1)
+        errors = totals.sum(axis=1) / counts.sum(axis=1)
+        true = 1 - errors[-1] / errors[-2]
+        draws = np.random.default_rng(0).integers(totals.shape[1], size=(DRAWS, 30))
+        gains = [forecast(np.array(CURVE[:-1]), totals[:-1, draw], np.ones(30)) for draw in draws]
+        share, low, high = np.array([(each.share, *each.interval) for each in gains if each]).T
+        said = f"{np.median(share):.0%} ({np.median(low):.0%} to {np.median(high):.0%})"
+        covered = f"{np.mean((low <= true) & (true <= high)):.0%}"
+        row(name, ", ".join(f"{error:.3f}" for error in errors), f"{true:.0%}", said, covered)
+
+
+def planted(truth: Poses, rng: np.random.Generator) -> tuple[Poses, np.ndarray]:
+    """The labels with one of FAULTS in about a tenth of the subjects, and each subject's fault or ""."""
+    kinds = np.where(scorable(truth) & (rng.random(len(truth)) < 0.1), rng.choice(FAULTS, len(truth)), "")
+    points, visibility = truth.points.copy(), truth.visibility.copy()
+    sizes = subject_sizes(truth, median_subject_size(truth))
+    for i in np.flatnonzero(kinds != ""):
+        pairs = [list(pair) for pair in truth.skeleton.pairs if truth.placed[i, pair].any()]
+        if kinds[i] == "point moved":
+            shift = rng.uniform(0.2, 0.5) * sizes[i] * np.exp(2j * np.pi * rng.random())
+            points[i, rng.choice(np.flatnonzero(truth.placed[i])), :2] += shift.real, shift.imag
+        elif not pairs:
+            kinds[i] = ""
+        else:
+            for pair in pairs if kinds[i] == "sides swapped" else [rng.choice(pairs)]:
+                points[i, pair], visibility[i, pair] = points[i, pair[::-1]], visibility[i, pair[::-1]]
+    return replace(truth, points=points, visibility=visibility), kinds
+
+
+def review(names: list[str]) -> None:
+    """Projects of 60 labels, for which each of `review`'s models learns from 40."""
+    row("Set", *(f"Planted: {fault}" for fault in FAULTS), "No fault planted")
+    for name in names:
+        (truth, guess), rng = predicted(name, 40), np.random.default_rng(0)
+        kinds, listed = [], []
+        for _ in range(200):
+            frames = rng.choice(np.unique(truth.frame), 60, replace=False)
+            labels, kind = planted(truth.in_frames(frames), rng)
+            rows = [doubt.row for doubt in doubts(labels, guess.in_frames(frames))]
+            kinds += kind.tolist()
+            listed += np.isin(np.arange(len(labels)), rows).tolist()
+        of_kind = (np.array(listed)[np.array(kinds) == kind] for kind in (*FAULTS, ""))
+        row(name, *(f"{each.mean():.1%}" if len(each) else "no pairs" for each in of_kind))
+
+
+if __name__ == "__main__":
+    {"coverage": coverage, "gain": gain, "review": review}[sys.argv[1]](sys.argv[2:])
