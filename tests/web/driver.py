@@ -30,7 +30,9 @@ class Command:
 
     def __init__(self, project, *arguments, env=None):
         command = [sys.executable, "-m", "posepick", "label", "--no-browser", "-p", project, *arguments]
-        self.process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=os.environ | (env or {}))
+        self.process = subprocess.Popen(
+            command, stdout=subprocess.PIPE, text=True, env=os.environ | (env or {})
+        )
         self.url = self.process.stdout.readline().strip()
 
     def kill(self):

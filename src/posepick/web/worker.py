@@ -26,7 +26,8 @@ SECONDS_A_LABEL = 3
 FIRST_TRAINING = 3
 GROWTH = 0.1
 """Retrain once this share of the labels, and at least FIRST_TRAINING, are new, or the user pauses."""
-PAUSE_SECONDS = 30
+PAUSE_SECONDS = 10
+"""A pause is this long, or as long as the last training if that was longer."""
 FIRST_REVIEW, REVIEW_GROWTH = 20, 1.5
 RETRY_SECONDS = 60
 
@@ -135,7 +136,8 @@ class Worker:
         self._news |= {"kept": kept, "untrained": new, "wanted": max(FIRST_TRAINING - labels, 0)}
         if not self._can_train or kept or not new or labels < FIRST_TRAINING:
             return False
-        return new >= max(FIRST_TRAINING, GROWTH * labels) or self._clock() - self._stamped > PAUSE_SECONDS
+        paused = self._clock() - self._stamped > max(PAUSE_SECONDS, self._training_seconds)
+        return paused or new >= max(FIRST_TRAINING, GROWTH * labels)
 
     def _train(self) -> None:
         began = self._clock()

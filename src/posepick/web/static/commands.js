@@ -3,7 +3,7 @@
 import { browse, secondLook } from "./browse.js";
 import { choose } from "./conflict.js";
 import { byId, toast } from "./dom.js";
-import { ABSENT, isPlaced, OCCLUDED, placedPoints, UNLABELLED, VISIBLE } from "./edit.js";
+import { ABSENT, isPlaced, largestSpan, OCCLUDED, placedPoints, UNLABELLED, VISIBLE } from "./edit.js";
 import { showProgress, useOwnModel } from "./progress.js";
 import * as session from "./session.js";
 import { editSkeleton } from "./skeleton.js";
@@ -59,7 +59,13 @@ function fit() {
   const points = placedPoints(subject ? [subject] : []);
   if (!view.showsAll) view.showAll();
   else if (points.length > 1 && !state.edit.armed) view.showPoints(points);
-  else view.zoom(3, state.cursor ?? undefined);
+  else {
+    // Nothing is placed yet: go to the pointer, with room for a subject like the last one.
+    const span = largestSpan(state.latest?.subjects ?? []) || Math.min(...view.size) / 4;
+    view.showPoints([view.toPicture(state.cursor ?? view.room.map((room) => room / 2))], {
+      span: 1.2 * span,
+    });
+  }
 }
 
 function escape() {

@@ -48,13 +48,15 @@ function ring(pen, place, radius, colour, width) {
   stroke(pen, colour, width);
 }
 
-function drawSubject(pen, skeleton, subject, places, colours, radius) {
+// A subject that is not selected has its lines in one colour, `plain`.
+function drawSubject(pen, skeleton, subject, places, colours, plain) {
+  const radius = plain ? 2.5 : 3;
   for (const [a, b] of skeleton.edges) {
     if (!places[a] || !places[b]) continue;
     pen.beginPath();
     pen.moveTo(...places[a]);
     pen.lineTo(...places[b]);
-    stroke(pen, colours[a] === colours[b] ? colours[a] : "#e8ecf1", 1);
+    stroke(pen, plain ?? (colours[a] === colours[b] ? colours[a] : "#e8ecf1"), 1);
   }
   places.forEach((place, k) => {
     if (!place) return;
@@ -66,38 +68,39 @@ function drawSubject(pen, skeleton, subject, places, colours, radius) {
   });
 }
 
-// `active` is the subject in full colour and with names; `marked` are [subject, keypoint] to ring.
-export function drawPoses(
-  pen,
-  view,
-  skeleton,
-  subjects,
-  { active = -1, marked = [], names = true, alpha = 1 } = {},
-) {
-  const placesOf = (subject) =>
-    subject.points.map((p, k) => (isPlaced(subject, k) ? view.toScreen(p) : null));
-  const all = subjects.map(placesOf);
-  const tags = [];
+// `active` is the subject in full colour, and `marked` are [subject, keypoint] to ring and name.
+// `names` is "all" for the active subject's too, "marked" for only those, or "none" for no numbers either.
+export function drawPoses(pen, view, skeleton, subjects, options = {}) {
+  const { active = -1, marked = [], names = "all", alpha = 1 } = options;
+  const [tags, bodies] = [[], []];
   pen.globalAlpha = alpha;
   subjects.forEach((subject, s) => {
-    const full = active < 0 || s === active;
-    const colours = full ? pointColours(skeleton, s) : skeleton.names.map(() => subjectColour(s));
-    drawSubject(pen, skeleton, subject, all[s], colours, full ? 3 : 2.5);
-    const own = all[s].filter(Boolean);
-    const centre = [0, 1].map((i) => own.reduce((sum, place) => sum + place[i], 0) / own.length);
-    if (names && own.length && (subjects.length > 1 || subject.track)) {
-      const top = own.reduce((a, b) => (b[1] < a[1] ? b : a));
+    const places = subject.points.map((point, k) => (isPlaced(subject, k) ? view.toScreen(point) : null));
+    const colours = pointColours(skeleton, s);
+    drawSubject(
+      pen,
+      skeleton,
+      subject,
+      places,
+      colours,
+      active < 0 || s === active ? null : subjectColour(s),
+    );
+    const body = places.filter(Boolean);
+    if (!body.length) return;
+    bodies.push(body);
+    if (names !== "none" && (subjects.length > 1 || subject.track)) {
+      const top = body.reduce((a, b) => (b[1] < a[1] ? b : a));
       const text = [s + 1, subject.track].filter(Boolean).join(" · ");
-      tags.push({ text, place: top, centre: [top[0], top[1] + 1], colour: subjectColour(s), badge: true });
+      tags.unshift({ text, place: top, body, colour: subjectColour(s), badge: true });
     }
-    all[s].forEach((place, k) => {
+    places.forEach((place, k) => {
+      if (!place) return;
       const chosen = marked.some((mark) => mark[0] === s && mark[1] === k);
-      if (place && chosen) ring(pen, place, 7, "#fff", 1.5);
-      const usual = names && s === active && (own.length <= MOST_NAMES || subject.suspect?.[k]);
-      if (place && (usual || chosen))
-        tags.push({ text: skeleton.names[k], place, centre, colour: colours[k] });
+      const usual = names === "all" && s === active && (body.length <= MOST_NAMES || subject.suspect?.[k]);
+      if (chosen) ring(pen, place, 7, "#fff", 1.5);
+      if (usual || chosen) tags.push({ text: skeleton.names[k], place, body, colour: colours[k] });
     });
   });
-  drawNames(pen, tags, all.flat().filter(Boolean), view.room);
+  drawNames(pen, tags, bodies, view.room);
   pen.globalAlpha = 1;
 }

@@ -4,6 +4,16 @@ export const [UNLABELLED, ABSENT, OCCLUDED, VISIBLE] = [-1, 0, 1, 2];
 export const isPlaced = (subject, k) => subject.visibility[k] > 0;
 export const placedPoints = (subjects) => subjects.flatMap((s) => s.points.filter((_, k) => isPlaced(s, k)));
 
+// The lowest and highest x, then y.
+export function boundsOf(points) {
+  const sorted = [0, 1].map((i) => points.map((point) => point[i]).sort((a, b) => a - b));
+  return sorted.map((values) => [values[0], values.at(-1)]);
+}
+
+// The longest side of any subject, or 0.
+export const largestSpan = (subjects) =>
+  Math.max(0, ...subjects.flatMap((s) => boundsOf(placedPoints([s])).map(([low, high]) => high - low || 0)));
+
 // A copy with exactly `count` keypoints. Those added since it was made are not yet labelled.
 export function fitted(subject, count) {
   const { track = null, category = null, box = null, area = null, crowd = false } = subject;

@@ -1,7 +1,7 @@
 // Keys and buttons run commands, and `?` lists them.
 
 import { GROUPS } from "./commands.js";
-import { dialog, make, openDialog, toast } from "./dom.js";
+import { byId, dialog, make, openDialog, toast } from "./dom.js";
 import { changed, state } from "./state.js";
 
 const MOUSE = [
@@ -72,6 +72,7 @@ export async function run(name, key, time = performance.now()) {
     if (hasty || !state.painted) return;
   }
   if (!possible(needs)) return changed();
+  byId("toast").hidden = true;
   try {
     const running = action(key);
     if (state.hover && !state.edit?.subjects[state.hover[0]]) state.hover = null;

@@ -1,15 +1,30 @@
 // Writing names beside points, clear of the points and of each other.
 
+import { boundsOf } from "./edit.js";
+
+const SLIM = 130; // A subject no wider than this on screen is kept wholly clear of names.
 const HEIGHT = 15;
-const DISTANCES = [16, 32, 52, 78, 110];
+const DISTANCES = [16, 30, 48, 70, 100, 140];
 const TURNS = [0, 0.4, -0.4, 0.8, -0.8, 1.3, -1.3, 1.9, -1.9, Math.PI];
 
 const overlap = (a, b) =>
   a[0] < b[0] + b[2] && b[0] < a[0] + a[2] && a[1] < b[1] + b[3] && b[1] < a[1] + a[3];
 
-// The nearest free box, leaning away from the subject's centre.
-function freeBox({ place, centre }, width, taken, room) {
-  const away = Math.atan2(place[1] - centre[1], place[0] - centre[0]);
+function boxOf(body) {
+  const [[left, right], [top, bottom]] = boundsOf(body);
+  return [left, top, right - left, bottom - top];
+}
+
+// Outwards from the subject, and so mostly across a long one. Its number goes above it.
+function outwards({ place, body, badge }) {
+  const [x, y, width, height] = boxOf(body).map((value) => value + 1);
+  const [across, down] = [(place[0] - x) / width - 0.5, (place[1] - y) / height - 0.5];
+  return badge ? -Math.PI / 2 : Math.atan2(down * width ** 2, across * height ** 2);
+}
+
+// The nearest free box.
+function freeBox(tag, width, taken, room) {
+  const [{ place }, away] = [tag, outwards(tag)];
   for (const distance of DISTANCES) {
     for (const turn of TURNS) {
       const [dx, dy] = [Math.cos(away + turn), Math.sin(away + turn)];
@@ -26,10 +41,11 @@ function freeBox({ place, centre }, width, taken, room) {
   return null;
 }
 
-export function drawNames(pen, tags, points, room) {
-  const taken = points.map(([x, y]) => [x - 10, y - 10, 20, 20]);
+export function drawNames(pen, tags, bodies, room) {
+  const taken = bodies.flat().map(([x, y]) => [x - 10, y - 10, 20, 20]);
+  taken.push(...bodies.map(boxOf).filter((box) => Math.min(box[2], box[3]) < SLIM));
   Object.assign(pen, { font: "12px system-ui, sans-serif", textBaseline: "middle", lineWidth: 1 });
-  for (const tag of tags.toSorted((a, b) => Boolean(a.badge) - Boolean(b.badge))) {
+  for (const tag of tags) {
     if (tag.place.some((at, i) => at < 0 || at > room[i])) continue;
     const text = tag.text.length > 30 ? `${tag.text.slice(0, 29)}…` : tag.text;
     const box = freeBox(tag, pen.measureText(text).width + 6, taken, room);

@@ -3,6 +3,7 @@
 import { toggleComplete } from "./commands.js";
 import { byId, make } from "./dom.js";
 import { pointColours, subjectColour } from "./draw.js";
+import { placedPoints } from "./edit.js";
 import { outbox } from "./outbox.js";
 import { doubtsAbout } from "./review.js";
 import { changed, onChange, state } from "./state.js";
@@ -45,15 +46,21 @@ function guidance() {
   }
   if (!edit) return ["Press K to say which keypoints to label."];
   if (!state.showPoses) return ["Poses are hidden. H shows them."];
-  if (!edit.subject) return ["", "No subject.", " Space saves this frame as empty. N adds a subject."];
+  if (!edit.subject) {
+    const empty = edit.complete ? "Space saves this frame as empty" : "E marks this frame as empty";
+    return ["", "No subject.", ` ${empty}. N adds a subject.`];
+  }
+  const newer = frame.prelabel && frame.prelabel.run !== edit.run && !edit.dirty;
   if (edit.armed) {
-    const rest = ` (${edit.point + 1} of ${edit.count}). Shift+click: occluded · X: absent · W: pass · F or wheel: zoom`;
-    return ["Click ", edit.names[edit.point], rest];
+    const blank = !placedPoints(edit.subjects).length;
+    const keys = ["Shift+click: occluded", "X: absent", blank ? "E: empty frame" : "W: pass", "F: zoom"];
+    const rest = newer ? "A pre-label is ready: R shows it." : keys.join(" · ");
+    return ["Click ", edit.names[edit.point], ` (${edit.point + 1} of ${edit.count}). ${rest}`];
   }
   if (frame.label && Number.isInteger(edit.base) && frame.label.id !== edit.base) {
     return ["This frame was labelled elsewhere in the meantime. R shows that label."];
   }
-  if (frame.prelabel && frame.prelabel.run !== edit.run && !edit.dirty) {
+  if (newer) {
     return ["Drag points to correct them, then press Space. A newer pre-label is ready: R shows it."];
   }
   const doubts = edit.subjects.some((subject) => subject.suspect.includes(true))
@@ -76,7 +83,8 @@ function paintHeader() {
   const { frame, project } = state;
   const kind = kindOf(state).filter(Boolean).join(" · ");
   const doubts = frame ? doubtsAbout(frame).map((doubt) => doubt.reason) : [];
-  const reason = doubts.length ? `second look: ${doubts.join("; ")}` : (frame?.reason ?? "");
+  const picked = frame?.reason && !frame.audit ? `Picked: ${frame.reason}` : (frame?.reason ?? "");
+  const reason = doubts.length ? `Second look: ${doubts.join("; ")}` : picked;
   document.title = `${project.name} · posepick`;
   Object.assign(byId("title"), { textContent: frame?.title ?? project.name, title: frame?.title ?? "" });
   Object.assign(byId("kind"), {

@@ -96,7 +96,10 @@ export function accept() {
 
 export function skip() {
   const { frame } = state;
-  if (startingPoint(frame).base === null) outbox.add("skip", frame, {});
+  if (startingPoint(frame).base === null) {
+    outbox.add("skip", frame, {});
+    toast("Skipped. B goes back.");
+  }
   queue.finish(frame);
   return next();
 }

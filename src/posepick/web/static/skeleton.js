@@ -78,15 +78,10 @@ function showForm(keep) {
       ];
   openDialog(
     "skeleton",
-    keep ? "Keypoints" : "Which keypoints will you label?",
+    keep ? "Keypoints" : "Choose the keypoints",
     opening,
-    make(
-      "label",
-      {},
-      keep ? "Keypoints to add, one a line" : "Keypoints, one a line, in the order you will click them",
-      added,
-    ),
-    make("label", {}, `Lines to ${keep ? "add" : "draw"} (optional): names with commas between`, lines),
+    make("label", {}, keep ? "Keypoints to add, one a line" : "Names, one a line, in clicking order", added),
+    make("label", {}, `Lines to ${keep ? "add" : "draw"} (optional), as lists of names`, lines),
     problem,
     make(
       "div",

@@ -2,10 +2,10 @@
 
 import { byId } from "./dom.js";
 import { drawPicture, drawPoses, penFor, pointColours, subjectColour } from "./draw.js";
-import { placedPoints } from "./edit.js";
+import { largestSpan, placedPoints, UNLABELLED } from "./edit.js";
 import { drawPrompt } from "./names.js";
 import { changed, onChange, state } from "./state.js";
-import { spanOf, View, view } from "./view.js";
+import { View, view } from "./view.js";
 
 const [stage, picture, marks, inset] = ["stage", "picture", "marks", "inset"].map(byId);
 const INSET = [170, 120];
@@ -21,8 +21,8 @@ export function frameSubjects() {
   view.size = state.frame.size;
   // A wrong pose is often bunched up, so leave room for a subject as large as the last one labelled.
   const subjects = state.edit?.subjects ?? [];
-  const spans = [...subjects, ...(state.latest?.subjects ?? [])].map((s) => spanOf(placedPoints([s])));
-  view.showPoints(placedPoints(subjects), { span: Math.max(1, ...spans), worthwhile: 1.25 });
+  const span = largestSpan([...subjects, ...(state.latest?.subjects ?? [])]);
+  view.showPoints(placedPoints(subjects), { span, worthwhile: 1.25 });
 }
 
 function paintInset(image) {
@@ -64,12 +64,15 @@ function paint() {
     const { skeleton } = state.project;
     if (near) {
       drawPoses(pen, view, skeleton, near.subjects ?? edit.subjects, {
-        names: false,
+        names: "none",
         alpha: near.subjects ? 1 : 0.4,
       });
     } else {
       const marked = [[edit.active, edit.point], state.hover].filter(Boolean);
-      drawPoses(pen, view, skeleton, edit.subjects, { active: edit.active, marked, names: state.showNames });
+      // While points are being clicked through, names would cover the places still to be clicked.
+      const clicking = edit.armed && edit.dirty && edit.subject.visibility[edit.point] === UNLABELLED;
+      const names = state.showNames && !clicking ? "all" : "marked";
+      drawPoses(pen, view, skeleton, edit.subjects, { active: edit.active, marked, names });
       if (edit.armed && state.cursor && !state.dragging) {
         const colour = pointColours(skeleton, edit.active)[edit.point];
         drawPrompt(pen, edit.names[edit.point], colour, state.cursor);

@@ -1,15 +1,9 @@
 // Between a picture's coordinates, where (0, 0) is the centre of the top-left pixel, and the screen's.
 
+import { boundsOf } from "./edit.js";
+
 const MOST_ZOOM = 64;
 const MOST_AUTO_ZOOM = 5;
-
-// The lowest and highest x, then y.
-function boundsOf(points) {
-  const sorted = [0, 1].map((i) => points.map((point) => point[i]).sort((a, b) => a - b));
-  return sorted.map((values) => [values[0], values.at(-1)]);
-}
-
-export const spanOf = (points) => (points.length ? Math.max(...boundsOf(points).map(([low, high]) => high - low)) : 0);
 
 export class View {
   scale = 1;
@@ -43,7 +37,7 @@ export class View {
   }
 
   // Zoom to the points and at least `span` pixels each way, unless that enlarges by less than `worthwhile`.
-  showPoints(points, { span = 1, worthwhile = 1 } = {}) {
+  showPoints(points, { span = 0, worthwhile = 1 } = {}) {
     if (!points.length) return this.showAll();
     const ends = boundsOf(points.map(this.clamp));
     const scales = ends.map(([low, high], i) => (0.7 * this.room[i]) / Math.max(high - low, span));

@@ -1,0 +1,29 @@
+"""Kill the labelling server 200 times while it saves: python benchmarks/page_kills.py [KILLS]"""
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+
+
+def main(kills: int) -> None:
+    from web.kills import kill_cycles
+    from web.scenes import make_project, no_loop
+
+    out = Path(__file__).with_name("out")
+    out.mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=out) as scratch:
+        os.environ["POSEPICK_CACHE"] = scratch
+        folder = Path(scratch, "project").resolve()
+        make_project(folder).close()
+        with no_loop(folder):
+            tally = kill_cycles(folder, kills, seed=0)
+    for name, count in tally.items():
+        print(f"{name}: {count}")
+    sys.exit(bool(tally["lost"] or tally["extra"]))
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]) if sys.argv[1:] else 200)

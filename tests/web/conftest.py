@@ -1,0 +1,48 @@
+import os
+
+import pytest
+from web.driver import LAPTOP, Tab, chromium, find_chromium
+from web.scenes import make_project, no_loop
+
+from posepick import web
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if find_chromium() is None and not os.environ.get("CI"):
+        pytest.skip("no chromium on PATH: install it to test the labelling page")
+    with chromium() as launched:
+        yield launched
+
+
+@pytest.fixture
+def open_tab(browser):
+    """Opens tabs of one browser profile. An uncaught error in any of them fails the test."""
+    context, tabs = browser.new_context(viewport=LAPTOP), []
+
+    def opened(url):
+        tabs.append(Tab(context, url))
+        return tabs[-1]
+
+    yield opened
+    context.close()
+    assert not [error for tab in tabs for error in tab.errors]
+
+
+@pytest.fixture
+def project(tmp_path):
+    with make_project(tmp_path / "project") as made, no_loop(made.home):
+        yield made
+
+
+@pytest.fixture
+def page(project):
+    with web.label(project=project.home, browser=False, port=0) as served:
+        yield served
+
+
+@pytest.fixture
+def tab(page, open_tab):
+    opened = open_tab(page.url)
+    opened.shows(1)
+    return opened

@@ -1,0 +1,53 @@
+"""Small generated projects for the page."""
+
+import numpy as np
+from filelock import FileLock
+from videos import numbered_video
+
+from posepick.core.poses import Poses
+from posepick.core.skeleton import Skeleton
+from posepick.project import Project, Queued
+from posepick.web.background import LOCK
+
+MOUSE = Skeleton.from_names(["nose", "left_ear", "right_ear"], [("nose", "left_ear")])
+POSE = np.array([[40.0, 30.0], [52.0, 22.0], [52.0, 40.0]])
+AUDIT = 4
+"""The id of the one audit frame. Frame ids count from 1, and id i is frame 2i of the video."""
+
+
+def predicted(frame):
+    return POSE + np.array([frame / 2, 0])
+
+
+def queue(project, source, frames, **facts):
+    for frame, pixels in project.sources.media(source).read_many(frames, raw=source.camera is not None):
+        project.frames.keep_image(source, frame, pixels)
+    return project.frames.queue(Queued(source, frame, f"reason {frame}", **facts) for frame in frames)
+
+
+def make_project(folder, name="clip.mp4", skeleton=MOUSE):
+    """Twelve queued frames with imported predictions, whose last point is the suspect."""
+    project = Project(folder, create=True)
+    source = project.sources.add(numbered_video(folder.with_name(f"{folder.name}-videos") / name, 60))
+    project.set_skeleton(skeleton)
+    frames = np.arange(60)
+    poses = Poses.of(skeleton, frames, [predicted(f) for f in frames], confidence=0.9, box=[1, 2, 3, 4])
+    run = project.runs.add_imported(source, "lab", "f", skeleton, lambda stored: stored.append(poses, frames))
+    for i in range(1, 13):
+        queue(project, source, [2 * i], audit=i == AUDIT, run=run.id, suspects=[(0, 2)])
+    return project
+
+
+def no_loop(folder):
+    """While this is held, a server's background process waits, as it does for another server's."""
+    return FileLock(folder / LOCK)
+
+
+def labels_of(project, frame):
+    return project.frames.history(project.frames.get(frame))
+
+
+def give_label(project, frame, points, **columns):
+    frame = project.frames.get(frame)
+    poses = Poses.of(project.skeleton, [frame.frame], [points], **columns)
+    return project.frames.save_label(frame, poses, complete=True, origin="test", base=frame.label)

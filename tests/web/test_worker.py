@@ -1,0 +1,115 @@
+"""When the background loop does what. Training is stood in for; test_whole_loop.py has the real one."""
+
+import json
+from types import SimpleNamespace
+
+import pytest
+from web.scenes import AUDIT, POSE, give_label, queue
+
+from posepick.core.errors import PosepickError
+from posepick.core.progress import report
+from posepick.loop import training
+from posepick.web import standing, worker
+from posepick.web.background import NEWS
+
+
+@pytest.fixture
+def loop(project, monkeypatch):
+    """A worker with its own clock, whose fits and reviews are only counted."""
+    loop = SimpleNamespace(now=0.0, fits=[], reviews=[], during=lambda: None)
+
+    def fitted(project, skeleton, examples, **_):
+        loop.during()
+        report("Fitting", 1, 1)
+        loop.fits.append(len(examples))
+        return SimpleNamespace(save=lambda folder: None)
+
+    def step(seconds=0):
+        loop.now += seconds
+        loop.worker.step()
+        return json.loads(project.file(NEWS).read_text())
+
+    monkeypatch.setattr(training, "fitted", fitted)
+    monkeypatch.setattr(worker.models, "available", lambda: True)
+    for module in (training, worker, worker.picking):
+        monkeypatch.setattr(module, "catch_up", lambda *_: None)
+    monkeypatch.setattr(worker, "review", lambda **_: loop.reviews.append(project.frames.count_training()))
+    loop.worker, loop.step = worker.Worker(project, lambda: loop.now), step
+    return loop
+
+
+def label(project, count):
+    for frame in [frame for frame in project.frames.in_state("queued") if not frame.audit][:count]:
+        give_label(project, frame.id, POSE)
+
+
+def test_it_retrains_after_a_few_labels_or_a_pause_and_never_for_audit_frames(project, loop):
+    label(project, 2)
+    assert loop.step(100)["wanted"] == 1
+    label(project, 1)
+    loop.step()
+    label(project, 1)
+    loop.step()
+    assert loop.fits == [3]
+    loop.step(worker.PAUSE_SECONDS + 1)
+    give_label(project, AUDIT, POSE)
+    assert loop.step()["status"]["audit"] == 1
+    loop.step(100)
+    assert loop.fits == [3, 4]
+
+
+def test_without_pytorch_the_queue_refills_with_its_audit_share_until_the_footage_ends(
+    project, loop, monkeypatch
+):
+    monkeypatch.setattr(worker.models, "available", lambda: False)
+    loop.worker = worker.Worker(project)
+    label(project, 5)
+    news = loop.step()
+    assert (project.frames.count("queued"), len(project.frames.audit())) == (17, 3)
+    for _ in range(5):
+        for frame in project.frames.in_state("queued"):
+            project.frames.skip(frame)
+        news = loop.step()
+    assert project.frames.count() == 60
+    assert (news["exhausted"], news["can_train"], news["errors"], loop.fits) == (True, False, [], [])
+
+
+def test_a_failure_is_shown_and_tried_again_later(project, loop):
+    def fail():
+        raise PosepickError("no backbone")
+
+    loop.during = fail
+    label(project, 3)
+    assert loop.step()["errors"] == ["Training: no backbone"]
+    loop.during = lambda: None
+    assert loop.step(1)["errors"]
+    assert (loop.step(worker.RETRY_SECONDS)["errors"], loop.fits) == ([], [3])
+
+
+def test_a_thorough_model_stays_until_the_user_lets_it_go(project, loop):
+    def thorough_arrives():
+        loop.during = lambda: None
+        with worker.listening(None):
+            training.fit(project, effort="thorough")
+
+    loop.during = thorough_arrives
+    label(project, 3)
+    loop.step()
+    thorough = project.runs.model()
+    label(project, 3)
+    news = loop.step(100)
+    assert (news["kept"], news["untrained"], news["errors"], loop.fits) == (True, 3, [], [3])
+    standing.let_go_of_model(project)
+    loop.step()
+    assert project.runs.model().id > thorough.id
+
+
+def test_labels_are_reviewed_only_when_idle_and_grown_by_half(project, loop):
+    queue(project, project.sources.all()[0], range(25, 60))
+    for more in (19, 3, 7, 4):
+        label(project, more)
+        before = len(loop.reviews)
+        loop.step()
+        assert len(loop.reviews) == before
+        loop.step()
+    assert loop.reviews == [22, 33]
