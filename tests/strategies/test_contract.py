@@ -8,7 +8,7 @@ from labs import MOUSE, walk
 from videos import numbered_frame
 
 from posepick import PosepickError, Poses, signals
-from posepick.strategies import STRATEGIES, Pool
+from posepick.strategies import Pool, resolve
 from posepick.strategies.lcmd import lcmd
 
 
@@ -45,11 +45,11 @@ class Arrays:
 
 
 def run(name, footage, n, seed=0, has_features=False):
-    choices = STRATEGIES.get(name)(Pool(footage, MOUSE, has_features), n, np.random.default_rng(seed))
+    choices = resolve(name)(Pool(footage, MOUSE, has_features), n, np.random.default_rng(seed))
     return choices, [(choice.footage, choice.frame) for choice in choices]
 
 
-@pytest.mark.parametrize("name", ["auto", "random", "stride", "continuity"])
+@pytest.mark.parametrize("name", ["auto", "random", "stride", "continuity", "coreset", "matal"])
 @pytest.mark.parametrize("has_features", [False, True])
 @pytest.mark.parametrize("n", [1, 25, 1000])
 def test_a_strategy_gives_n_open_frames_best_first_and_repeatably(name, has_features, n):
@@ -66,6 +66,35 @@ def test_a_strategy_gives_n_open_frames_best_first_and_repeatably(name, has_feat
     assert np.isfinite(scores).all() and scores == sorted(scores, reverse=True)
     assert all(choice.reason for choice in choices)
     assert run(name, footage, n, has_features=has_features)[1] == picked
+
+
+@pytest.mark.parametrize(
+    "name", ["matal:agents=3:episodes=4", "matal-single:agents=3:episodes=4", "matal-untrained"]
+)
+@pytest.mark.parametrize("has_features", [False, True])
+@pytest.mark.parametrize("n", [1, 25, 1000])
+def test_with_labels_a_team_of_any_size_gives_any_batch(name, has_features, n):
+    footage = [
+        Arrays(150, walk(150), tuple(range(0, 150, 6))),
+        Arrays(2, None, (0, 1)),
+        Arrays(40, None, (5,)),
+    ]
+    choices, picked = run(name, footage, n, has_features=has_features)
+    assert len(set(picked)) == len(picked) == min(n, 164)
+    assert all(frame in footage[index].open_frames() for index, frame in picked)
+    assert [choice.score for choice in choices] == sorted((choice.score for choice in choices), reverse=True)
+    assert all("agent" in choice.reason and choice.stand_in is None for choice in choices)
+    assert run(name, footage, n, has_features=has_features)[1] == picked
+
+
+def test_coreset_takes_the_farthest_frame_each_time():
+    class OnALine(Arrays):
+        def features(self, frames):
+            return frames[:, None] ** 2.0
+
+    choices, picked = run("coreset", [OnALine(11, None, (2,))], 3, has_features=True)
+    assert [frame for _, frame in picked] == [10, 7, 5]
+    assert [choice.score for choice in choices] == pytest.approx([96, 45, 21])
 
 
 def test_continuity_takes_the_highest_scores_and_breaks_ties_at_random():
