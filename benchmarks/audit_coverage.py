@@ -96,17 +96,20 @@ def coverage(names: list[str]) -> None:
 
 def gain(names: list[str]) -> None:
     """Forecast from all but the last model of the curve and 30 audit frames, and compare with the last."""
-    row("Set", "Errors along the curve", "True gain", "Median forecast (90%)", "Covered")
+    row("Set", "Errors along the curve", "True gain", "Forecast given", "Its median (90%)", "Covered")
     for name in names:
         totals, counts = np.array([by_frame(*predicted(name, labels)) for labels in CURVE]).swapaxes(0, 1)
         errors = totals.sum(axis=1) / counts.sum(axis=1)
         true = 1 - errors[-1] / errors[-2]
         draws = np.random.default_rng(0).integers(totals.shape[1], size=(DRAWS, 30))
         gains = [forecast(np.array(CURVE[:-1]), totals[:-1, draw], np.ones(30)) for draw in draws]
-        share, low, high = np.array([(each.share, *each.interval) for each in gains if each]).T
-        said = f"{np.median(share):.0%} ({np.median(low):.0%} to {np.median(high):.0%})"
-        covered = f"{np.mean((low <= true) & (true <= high)):.0%}"
-        row(name, ", ".join(f"{error:.3f}" for error in errors), f"{true:.0%}", said, covered)
+        given, said, covered = [(each.share, *each.interval) for each in gains if each], "-", "-"
+        if given:
+            share, low, high = np.array(given).T
+            said = f"{np.median(share):.0%} ({np.median(low):.0%} to {np.median(high):.0%})"
+            covered = f"{np.mean((low <= true) & (true <= high)):.0%}"
+        curve = ", ".join(f"{error:.3f}" for error in errors)
+        row(name, curve, f"{true:.0%}", f"{len(given) / DRAWS:.0%}", said, covered)
 
 
 def planted(truth: Poses, rng: np.random.Generator) -> tuple[Poses, np.ndarray]:

@@ -68,12 +68,13 @@ def test_a_short_curve_gives_no_forecast(labels):
     assert curve(labels) is None
 
 
-def test_a_perfect_model_gives_no_forecast():
+def test_a_perfect_model_or_an_erratic_curve_gives_no_forecast():
+    assert forecast(np.array([10, 20, 40]), np.outer([3, 1, 2.8], np.ones(30)), np.ones(30)) is None
     assert forecast(np.array([10, 20, 40]), np.zeros((3, 30)), np.ones(30)) is None
 
 
 def test_a_forecast_is_less_sure_on_a_noisy_curve():
-    clean, noisy = curve([10, 20, 40]), curve([10, 20, 40], noise=1)
+    clean, noisy = curve([10, 20, 40]), curve([10, 20, 40], noise=0.3)
     assert clean.labels == 40
     assert 0 < clean.interval[0] < clean.share < clean.interval[1]
     assert np.ptp(noisy.interval) > np.ptp(clean.interval)

@@ -12,8 +12,10 @@ UNSEEN = 1.25
 enough. This many estimates over the root of its size are added to the interval's reach, in quadrature."""
 CURVE_SPAN = 8
 """A forecast rests on the models with at least an eighth of the newest one's labels."""
-TRAINING_NOISE = 0.05
+TRAINING_NOISE = 0.08
 """The least scatter assumed of a model's log error about the curve, from which frames it learnt from."""
+VAGUEST = 2
+"""A forecast that is unsure by more than this factor is not given."""
 
 
 @dataclass(frozen=True)
@@ -55,21 +57,24 @@ def forecast(labels: np.ndarray, totals: np.ndarray, weights: np.ndarray) -> Gai
     """The gain from doubling the labels, by a power law through the learning curve.
 
     `totals` is (models, frames): the summed error in the same frames of models trained on `labels` labels,
-    which rise. There is no forecast from fewer than three models, or from less than a doubling.
+    which rise. There is no forecast from fewer than three models, less than a doubling or an erratic curve.
     """
     recent = labels * CURVE_SPAN >= labels.max(initial=0)
     labels, weighted = labels[recent], totals[recent] * weights
     if len(labels) < 3 or labels[-1] < 2 * labels[0] or not weighted.any(axis=1).all():
         return None
-    x, y = np.log(labels), np.log(weighted.sum(axis=1))
+    x, y = np.log2(labels), np.log(weighted.sum(axis=1))
     x, y = x - x.mean(), y - y.mean()
     pull = x / (x @ x)
     slope = pull @ y
     # Each frame's influence on the slope. What makes a frame hard for every model cancels here.
     influence = pull @ (weighted / weighted.sum(axis=1, keepdims=True))
     scatter = max(((y - slope * x) ** 2).sum() / (len(x) - 2), TRAINING_NOISE**2)
-    margin = _student(effective_size(weights) - 1) * sqrt(influence @ influence + scatter * (pull @ pull))
-    share, low, high = (1 - exp(log(2) * s) for s in (slope, slope + margin, slope - margin))
+    # The scatter blurs the slope, and counts again for the newest model and for the next.
+    margin = _student(effective_size(weights) - 1) * sqrt(influence @ influence + scatter * (pull @ pull + 2))
+    if margin > log(VAGUEST):
+        return None
+    share, low, high = (1 - exp(step) for step in (slope, slope + margin, slope - margin))
     return Gain(int(labels[-1]), share, (low, high))
 
 

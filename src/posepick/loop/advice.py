@@ -17,8 +17,8 @@ FRAMES_TO_GO_ON = 10
 FRAMES_TO_STOP = 20
 """A small sample is likelier to lack the rare bad frames than to have too many, so stopping needs more."""
 MOST_UNCOVERED = 0.1
-SMALL_GAIN = 0.1
-"""The curve has levelled off if twice the labels would cut the error by less than this share at best."""
+SMALL_GAIN, SMALL_AT_BEST = 0.05, 0.25
+"""The curve has levelled off if twice the labels would cut the error by less than these shares."""
 
 
 @dataclass(frozen=True)
@@ -42,8 +42,8 @@ def verdict_of(grade: Grade, target: float, progress: Progress) -> str:
         return TOO_FEW
     low, high = grade.interval
     if low > target:
-        flat = grade.gain and grade.gain.interval[1] < SMALL_GAIN and not progress.imported
-        return LEVEL if flat and frames >= FRAMES_TO_STOP else GO_ON
+        flat = (gain := grade.gain) and gain.share < SMALL_GAIN and gain.interval[1] < SMALL_AT_BEST
+        return LEVEL if flat and not progress.imported and frames >= FRAMES_TO_STOP else GO_ON
     if frames < FRAMES_TO_STOP:
         return TOO_FEW
     return MET if high <= target else CLOSE

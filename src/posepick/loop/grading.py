@@ -70,8 +70,9 @@ class Grade:
 class Grader:
     def __init__(self, project: Project) -> None:
         self._project = project
-        self.sources = {source.id: source for source in project.sources.all()}
-        self._labelled = project.frames.labelled(audit=True)
+        self.sources = {source.id: source for source in project.sources.footage()}
+        labelled = project.frames.labelled(audit=True)
+        self._labelled = [(frame, label) for frame, label in labelled if frame.source in self.sources]
         trained = project.db.rows("SELECT source FROM frames WHERE state = 'labelled' AND NOT audit")
         self._trained = Counter(row[0] for row in trained)
         self.held_out = HeldOut(project)

@@ -52,12 +52,12 @@ def status(*, target: float | None = None, project: PathLike = DEFAULT_PROJECT) 
         grade = grader.grade()
         count = store.frames.count
         queued, labelled, skipped = count("queued"), count("labelled"), count("skipped")
-        frames = sum(source.frames for source in grader.sources.values())
+        free = sum(source.frames - store.frames.count_in(source) for source in grader.sources.values())
         model = store.runs.model()
         progress = Progress(
             sources=len(grader.sources),
             queued=queued,
-            free=max(frames - queued - labelled - skipped, 0),
+            free=free,
             untrained=store.frames.count_training(since=(model and model.stamp) or 0),
             imported=any(not run.model for run in grader.runs.values()),
         )
