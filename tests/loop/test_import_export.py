@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from labs import MOUSE, beside, coco_labels, dlc_table, flagged, label_queue, labels_of, poses_at, walk
 from PIL import Image
-from videos import number_of, numbered_frame, numbered_video
+from videos import decode_all, number_of, numbered_frame, numbered_video
 
 import posepick
 from posepick import PosepickError, Poses, Project, Visibility
@@ -186,7 +186,7 @@ def test_the_picture_decides_between_videos_with_one_name(tmp_path, folder):
         numbered_video(tmp_path / name / "cam.mp4", 30, first=first)
         for name, first in (("a", 0), ("b", 1365))
     ]
-    save_png(numbered_frame(1365 + 7), tmp_path / "lab/labeled-data/cam/img07.png")
+    save_png(decode_all(videos[1])[7], tmp_path / "lab/labeled-data/cam/img07.png")
     table = dlc_table(
         tmp_path / "lab/labeled-data/cam/CollectedData_x.csv", walk(1), ["labeled-data/cam/img07.png"]
     )
@@ -227,6 +227,127 @@ def test_labels_stay_with_the_video_that_they_name(video, tmp_path, folder):
     posepick.pick([other, labels_file(video, [5])], n=1, project=folder)
     with Project(folder) as project:
         assert number_of(read_image(project.frames.labelled()[0][0].image)) == 5
+
+
+def scene(path, place):
+    """A fixed camera and a small animal: two such pictures differ in few pixels."""
+    rgb = np.full((64, 96, 3), 200, np.uint8)
+    rgb[30:36, place : place + 6] = 20
+    save_png(rgb, path)
+
+
+def test_folders_with_one_name_keep_their_own_labels(tmp_path, folder):
+    for day, place in (("day1", 10), ("day2", 50)):
+        scene(tmp_path / day / "images/0.png", place)
+        labels = coco_labels(tmp_path / day / "labels.json", {"images/0.png": flagged(walk([place])[0])})
+        assert counts(posepick.import_files(labels, project=folder)) == (1, 0, 0, 0)
+
+
+def test_a_new_images_label_does_not_land_on_its_neighbour(tmp_path, folder):
+    for names in ([0, 2], [1]):
+        for name in names:
+            scene(tmp_path / f"frames/{name}.png", 10 + name)
+        labels = coco_labels(tmp_path / "labels.json", {f"frames/{names[-1]}.png": flagged(walk(names)[-1])})
+        assert counts(posepick.import_files(labels, project=folder)) == (1, 0, 0, 0)
+
+
+def test_a_listed_file_keeps_to_its_own_video_after_that_moved(video, tmp_path, folder):
+    posepick.import_files(labels_file(video, [5]), project=folder)
+    posepick.relink(video.rename(tmp_path / "renamed.mp4"), project=folder)
+    other = numbered_video(tmp_path / "other.mp4", 200, first=500)
+    posepick.pick([other, labels_file(video, [5, 6])], n=1, project=folder)
+    with Project(folder) as project:
+        assert [number_of(read_image(frame.image)) for frame, _ in project.frames.labelled()] == [5, 6]
+
+
+def test_a_version_that_came_by_another_file_does_not_undo_its_correction(video, folder):
+    for name, shift in (("a.json", 0), ("b.json", 3), ("c.json", 6), ("a.json", 3)):
+        posepick.import_files(labels_file(video, [5], shift=shift, name=name), project=folder)
+    assert np.allclose(labels_of(folder)[5].poses.xy, walk([5]) + 6)
+
+
+def pair(frame, names=("m1", "m2")):
+    return Poses.of(
+        MOUSE, [frame] * 2, [walk([frame])[0], walk([frame])[0] + 9], track=[0, 1], track_names=names
+    )
+
+
+def test_swapped_identities_are_a_correction(video, tmp_path, folder):
+    for project, names in ((folder, ("m1", "m2")), (tmp_path / "other", ("m2", "m1"))):
+        posepick.skeleton(MOUSE, project=project)
+        posepick.pick(video, n=1, project=project)
+        label_queue(project, lambda frame, names=names: pair(frame, names))
+    posepick.export("deeplabcut", tmp_path / "lab", project=tmp_path / "other")
+    assert posepick.import_files(tmp_path / "lab", project=folder).changed == 1
+    (label,) = labels_of(folder).values()
+    assert [record["track"] for record in label.poses.to_records()] == ["m2", "m1"]
+
+
+def test_each_picture_of_a_partly_cropped_folder_is_placed_by_itself(video, tmp_path, folder):
+    rows = ["labeled-data/cam/img007.png", "labeled-data/cam/img009.png"]
+    save_png(numbered_frame(7)[:40, 30:], tmp_path / "lab" / rows[0])
+    save_png(decode_all(video)[9], tmp_path / "lab" / rows[1])
+    table = dlc_table(tmp_path / "lab/labeled-data/cam/CollectedData_x.csv", walk(2), rows)
+    posepick.import_files(table, media=video, project=folder)
+    with Project(folder) as project:
+        assert {(f.file, f.frame) for f, _ in project.frames.labelled()} == {(None, 9), ("img007.png", 0)}
+    assert {pick.source for pick in posepick.pick(n=300, project=folder).picks} == {video}
+
+
+def test_labels_join_their_video_when_it_turns_up(video, tmp_path, folder):
+    save_png(decode_all(video)[9], tmp_path / "lab/labeled-data/cam/img009.png")
+    table = dlc_table(
+        tmp_path / "lab/labeled-data/cam/CollectedData_x.csv", walk(1), ["labeled-data/cam/img009.png"]
+    )
+    posepick.import_files(table, project=folder)
+    assert counts(posepick.import_files(table, media=video, project=folder)) == (0, 0, 1, 0)
+    with Project(folder) as project:
+        ((frame, _),) = project.frames.labelled()
+        source = project.sources.get(frame.source)
+    assert (source.path, source.name, frame.frame) == (video, "cam", 9)
+
+
+def test_prelabels_are_untouched_though_the_tool_dropped_or_rounded_some(video, tmp_path, folder):
+    posepick.skeleton(MOUSE, project=folder)
+    (pick,) = posepick.pick(video, n=1, project=folder).picks
+    with Project(folder) as project:
+        project.frames.hand_off([(project.frames.get(1), pair(pick.frame))], trains=True)
+    rows, points = [f"labeled-data/cam/img{pick.frame}.png"], walk([pick.frame])
+    fewer = dlc_table(tmp_path / "fewer.csv", points[:, 1:], rows, names=MOUSE.names[1:])
+    rounded = dlc_table(tmp_path / "rounded.csv", points.round(), rows)
+    assert counts(posepick.import_files([fewer, rounded], project=folder)) == (0, 0, 0, 2)
+    one_deleted = labels_file(video, [pick.frame])
+    assert posepick.import_files(one_deleted, project=folder).added == 1
+
+
+def test_an_untouched_coco_queue_is_no_label_in_another_project_either(video, tmp_path, folder):
+    dlc_table(beside(video), walk(200))
+    posepick.pick(video, n=3, project=folder)
+    path = posepick.export("coco", tmp_path / "out", project=folder).files[0]
+    assert counts(posepick.import_files(path, project=tmp_path / "fresh")) == (0, 0, 0, 3)
+
+
+def test_a_file_for_each_image_makes_one_run(tmp_path, folder):
+    for i in range(3):
+        scene(tmp_path / f"im/{i}.png", 10 * i)
+        found = [{"keypoints": [10.0 + i, 20.0, 0.9] * 17, "score": 0.9, "category_id": 1}] if i else []
+        (tmp_path / f"im/{i}.png.predictions.json").write_text(json.dumps(found))
+    posepick.pick(tmp_path / "im", project=folder)
+    assert len(posepick.runs(project=folder)) == 1
+    with Project(folder) as project:
+        found = {
+            f.frame: project.runs.prelabel(f)[1].xy[:, 0, 0].tolist()
+            for f in project.frames.in_state("queued")
+        }
+    assert found == {0: [], 1: [11], 2: [12]}
+
+
+def test_the_same_predictions_saved_again_are_the_same_run(video, folder):
+    table = dlc_table(beside(video), walk(200))
+    posepick.import_files(table, project=folder)
+    table.write_text(table.read_text() + "\n")
+    posepick.import_files(table, project=folder)
+    assert len(posepick.runs(project=folder)) == 1
 
 
 def test_another_animals_file_is_refused(video, folder):

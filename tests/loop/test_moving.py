@@ -44,6 +44,15 @@ def test_another_video_under_the_old_name_is_never_taken_for_it(labelled, video,
         number_of(read_image(p.image)) == 1000 + p.frame for p in posepick.pick(video, project=folder).picks
     )
     assert len(labels_of(folder)) == 3
+    assert not posepick.pick(project=folder).problems
+
+
+def test_a_video_that_is_gone_for_good_can_be_forgotten(labelled, video, tmp_path, folder):
+    video.unlink()
+    assert posepick.pick(numbered_video(tmp_path / "new.mp4"), n=1, project=folder).problems
+    posepick.relink(forget=True, project=folder)
+    assert not posepick.pick(n=1, project=folder).problems
+    assert len(labels_of(folder)) == 3
 
 
 def test_relink_restores_a_deleted_image(labelled, video, folder):

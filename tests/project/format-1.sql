@@ -18,11 +18,11 @@ CREATE TABLE frames (
     label    INTEGER REFERENCES labels,
     UNIQUE (source, frame)
 );
-INSERT INTO "frames" VALUES(1,1,41,NULL,'images/cam/000041.png',96,64,'labelled',0,'auto',1.0,'stands for 29% of the footage, unlike the other picks','[]',1,2);
-INSERT INTO "frames" VALUES(2,1,2,NULL,'images/cam/000002.png',96,64,'skipped',0,'auto',1.0,'stands for 8% of the footage, unlike the other picks','[]',1,NULL);
-INSERT INTO "frames" VALUES(3,1,54,NULL,'images/cam/000054.png',96,64,'queued',0,'auto',6.32389040235286636892e-01,'stands for 29% of the footage, unlike the other picks','[]',1,NULL);
-INSERT INTO "frames" VALUES(4,1,23,NULL,'images/cam/000023.png',96,64,'queued',0,'auto',3.04920608697210104853e-01,'stands for 35% of the footage, unlike the other picks','[]',1,NULL);
-INSERT INTO "frames" VALUES(5,1,8,NULL,'images/cam/000008.png',96,64,'labelled',1,NULL,0.0,'audit frame, drawn at random: label it from scratch, so that it can grade the model','[]',NULL,3);
+INSERT INTO "frames" VALUES(1,1,41,NULL,'images/1-cam/000041.png',96,64,'labelled',0,'auto',1.0,'stands for 29% of the footage, unlike the other picks','[]',1,2);
+INSERT INTO "frames" VALUES(2,1,2,NULL,'images/1-cam/000002.png',96,64,'skipped',0,'auto',1.0,'stands for 8% of the footage, unlike the other picks','[]',1,NULL);
+INSERT INTO "frames" VALUES(3,1,54,NULL,'images/1-cam/000054.png',96,64,'queued',0,'auto',6.32389040235286636892e-01,'stands for 29% of the footage, unlike the other picks','[]',1,NULL);
+INSERT INTO "frames" VALUES(4,1,23,NULL,'images/1-cam/000023.png',96,64,'queued',0,'auto',3.04920608697210104853e-01,'stands for 35% of the footage, unlike the other picks','[]',1,NULL);
+INSERT INTO "frames" VALUES(5,1,8,NULL,'images/1-cam/000008.png',96,64,'labelled',1,NULL,0.0,'audit frame, drawn at random: label it from scratch, so that it can grade the model','[]',NULL,3);
 CREATE TABLE guesses (
     frame    INTEGER NOT NULL REFERENCES frames,
     run      INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
@@ -56,9 +56,10 @@ CREATE TABLE predictions (
     source      INTEGER NOT NULL REFERENCES sources,
     folder      TEXT NOT NULL,
     fingerprint TEXT,
+    content     TEXT,
     PRIMARY KEY (run, source)
 );
-INSERT INTO "predictions" VALUES(1,1,'predictions/78a583dd961c4d89b9e7f422cf2643aa','f3fc5c03426b6a41744130c0de68cc18');
+INSERT INTO "predictions" VALUES(1,1,'predictions/78a583dd961c4d89b9e7f422cf2643aa','f3fc5c03426b6a41744130c0de68cc18','0');
 CREATE TABLE runs (
     id       INTEGER PRIMARY KEY AUTOINCREMENT,
     name     TEXT NOT NULL UNIQUE,
@@ -87,9 +88,10 @@ CREATE TABLE sources (
     fps         REAL,
     files       TEXT,
     camera      TEXT,
+    footage     INTEGER NOT NULL DEFAULT 1,
     stratum     INTEGER NOT NULL
 );
-INSERT INTO "sources" VALUES(1,'cam','/lab/cam.mp4','../cam.mp4','0228adb1b2b6f0de5201172d8b2ee510',60,96,64,30.0,NULL,NULL,0);
+INSERT INTO "sources" VALUES(1,'cam','/lab/cam.mp4','../cam.mp4','0228adb1b2b6f0de5201172d8b2ee510',60,96,64,30.0,NULL,NULL,1,0);
 CREATE INDEX frames_by_state ON frames (state, id);
 CREATE INDEX audit_frames ON frames (audit) WHERE audit;
 CREATE INDEX labels_by_frame ON labels (frame);

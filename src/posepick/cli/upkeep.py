@@ -52,7 +52,10 @@ def runs(
 
 
 def relink(
-    places: Annotated[list[Path], typer.Argument(help="Videos, or folders to search.")],
+    places: Annotated[list[Path] | None, typer.Argument(help="Videos, or folders to search.")] = None,
+    forget: Annotated[
+        bool, typer.Option("--forget", help="Go on without those not found. Labels stay.")
+    ] = False,
     project: ProjectFolder = PROJECT,
     as_json: Json = False,
 ) -> None:
@@ -60,7 +63,7 @@ def relink(
     with show.working():
         from posepick.loop import upkeep
 
-        result = upkeep.relink(places, project=project)
+        result = upkeep.relink(places or (), forget=forget, project=project)
     if as_json:
         show.print_json(result)
     else:

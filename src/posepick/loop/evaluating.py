@@ -11,8 +11,8 @@ from posepick.core.errors import PosepickError
 from posepick.core.geometry import Camera
 from posepick.core.poses import Poses
 from posepick.formats.model import Clip, PoseFile
+from posepick.loop.image_placing import extracted_number
 from posepick.loop.outcome import Outcome, PathLike, counted
-from posepick.loop.placing import extracted_number
 
 
 @dataclass(kw_only=True)
@@ -73,6 +73,9 @@ class _Truth:
     def of_video(self, file: PoseFile, clip: Clip) -> dict[int, int]:
         if len(self.by_video) == 1 and len({each.video for each in file.clips}) == 1:
             return next(iter(self.by_video.values()))
+        return self.named_by(file, clip)
+
+    def named_by(self, file: PoseFile, clip: Clip) -> dict[int, int]:
         if clip.video in self.by_video:
             return self.by_video[clip.video]
         videos = {Path(video): frames for video, frames in self.by_video.items()}
@@ -91,6 +94,7 @@ def evaluate(truth: PathLike, poses: PathLike, *, partial: bool = False) -> Eval
     if not (predictions.named and labels.named) and len(skeleton) == len(labels.skeleton):
         skeleton = labels.skeleton
     parts, scope, seen = [Poses.empty(skeleton)], set[int](), set[int]()
+    notes = []
     for clip in _clips(predictions, "predictions"):
         frames = clip.frames.tolist()
         if clip.images is not None:
@@ -103,6 +107,11 @@ def evaluate(truth: PathLike, poses: PathLike, *, partial: bool = False) -> Eval
         else:
             index = known.of_video(predictions, clip)
             scope.update(index.values())
+            if len(known.by_video) == 1 and index and not known.named_by(predictions, clip):
+                video = PurePosixPath(next(iter(known.by_video))).stem
+                notes.append(
+                    f"{predictions.path} does not name {video}, the only labelled video, and is taken to be for it."
+                )
         seen.update(index[n] for n in frames if n in index)
         for chunk in clip.chunks():
             if len(chunk := chunk.in_frames(list(index))):
@@ -123,7 +132,7 @@ def evaluate(truth: PathLike, poses: PathLike, *, partial: bool = False) -> Eval
         complete=known.complete,
         camera=next(iter(known.cameras)) if len(known.cameras) == 1 else None,
     )
-    outcome = Evaluated(measures=measures)
+    outcome = Evaluated(measures=measures, notes=notes)
     if other := len(known.frames) - len(scope):
         outcome.notes.append(f"Left out {counted(other, 'labelled frame')} of other videos.")
     if absent := len(scope - seen):

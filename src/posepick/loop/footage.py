@@ -93,7 +93,7 @@ def pool_of(
 ) -> tuple[Pool, list[ProjectFootage]]:
     """The pool for picking `n` frames, beside the audit frames just `drawn`."""
     total = sum(source.frames for source in sources)
-    held = project.frames.count() + len(drawn)
+    held = sum(map(project.frames.count_in, sources)) + len(drawn)
     roomy = total - held - total / 5 >= n
     clearance = audit.clearance(total, len(project.frames.audit()) + len(drawn)) if roomy else 0
     footage = [

@@ -3,16 +3,19 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from hashlib import sha256
 from pathlib import Path
 
 from posepick import formats, media
 from posepick.core.errors import PosepickError
 from posepick.core.poses import Poses
 from posepick.core.progress import steps
+from posepick.formats import together
 from posepick.formats.model import Clip, PoseFile
+from posepick.loop.image_placing import Place
 from posepick.loop.label_intake import LabelRules, take_labels
 from posepick.loop.outcome import Outcome, PathLike, counted, paths_of
-from posepick.loop.placing import Place, Placer
+from posepick.loop.placing import Placer
 from posepick.loop.prediction_intake import check_fit, returned_prelabels, take_predictions
 from posepick.loop.skeleton_intake import adopt, skeleton_of
 from posepick.project import DEFAULT_PROJECT, Project, Run, Source
@@ -54,7 +57,8 @@ def import_files(
         intake.add_media(paths_of(media))
         if outcome.problems:
             raise outcome.fail("")
-        intake.add_all(paths)
+        intake.add_all(paths, paired=True)
+        intake.tell_of_unused_runs()
     taken = outcome.added + outcome.changed + outcome.unchanged + outcome.left_out
     if outcome.problems and not taken and not outcome.runs:
         raise outcome.fail("")
@@ -79,9 +83,10 @@ class Intake:
     ) -> None:
         self._project, self._outcome = project, outcome
         self._rules, self._allow_mismatch = rules or LabelRules(), allow_mismatch
-        self.placer = Placer(project, [])
+        self.given: list[Source] = []
+        """The videos and image folders that the user named."""
 
-    def add_all(self, paths: list[Path]) -> None:
+    def add_all(self, paths: list[Path], *, paired: bool = False) -> None:
         """Add paths of any kind: media first, so that pose files can be paired with them."""
         workspaces, plain, files = [], [], []
         for path in paths:
@@ -95,8 +100,7 @@ class Intake:
         self.add_media(plain)
         for workspace in workspaces:
             self._add_workspace(workspace)
-        for path in files:
-            self.add_file(path)
+        self.add_files(files, paired=paired and not plain and not workspaces)
 
     def add_media(self, paths: list[Path]) -> None:
         found: list[Path] = []
@@ -112,21 +116,33 @@ class Intake:
                 found += inside
         for path in steps(found, "Indexing videos", len(found)):
             with self._outcome.attempt():
-                source = self.placer.add(path)
+                source = self._project.sources.add(path)
                 if source.path != path.resolve():
                     self._outcome.notes.append(f"{path} is a copy of {source.path}, so they count as one.")
-                if source not in self.placer.given:
-                    self.placer.given.append(source)
+                if source not in self.given:
+                    self.given.append(source)
 
     def add_beside(self, sources: Iterable[Source]) -> None:
-        """Add the predictions that lie beside videos under their tool's usual name."""
-        for source in sources:
-            if source.is_video and source.path.exists():
+        """Add the predictions that lie beside sources under their tool's usual name."""
+        for source in list(sources):
+            active, before = self._project.runs.active(), len(self._outcome.runs)
+            if not source.is_video:
+                self.add_files(together.beside_images(source.path, source.file_names))
+            elif source.path.exists():
                 # The best model comes last, and the first run to be added becomes the active one.
                 for path in reversed(formats.predictions_beside(source.path)):
-                    active = self._project.runs.active()
-                    if self.add_file(path, found_for=source) and active:
-                        self._project.runs.use(active)  # A file that was only found switches nothing.
+                    self._add([path], Placer(self._project, [source], paired=True), found_for=source)
+            if active and len(self._outcome.runs) > before:
+                self._project.runs.use(active)  # A file that was only found switches nothing.
+
+    def tell_of_unused_runs(self) -> None:
+        runs = self._project.runs
+        in_use = {run.name for source in self._project.sources.all() if (run := runs.for_source(source))}
+        for name in self._outcome.runs:
+            if name not in in_use:
+                self._outcome.note(
+                    f"{name} is kept as a run of its own. To switch: posepick runs --use '{name}'"
+                )
 
     def _add_workspace(self, workspace: formats.Workspace) -> None:
         if workspace.missing:
@@ -137,42 +153,53 @@ class Intake:
             adopt(self._project, workspace.skeleton, Path("config.yaml"), self._outcome, grow=True)
         self.add_media(list(workspace.videos))
         for path in workspace.labels:
-            self.add_file(path, blank_is_fine=True)
-        self.add_beside(self.placer.given)
+            self._add([path], Placer(self._project, self.given), blank_is_fine=True)
+        self.add_beside(self.given)
         for path in reversed(workspace.predictions):
-            if not self._project.runs.imported_from(media.fingerprint(path)):
-                self.add_file(path, placer=Placer(self._project, []))
+            if not self._project.runs.imported_from(_fingerprint([path])):
+                self._add([path], Placer(self._project, []))
 
-    def add_file(
+    def add_files(self, paths: list[Path], *, paired: bool = False) -> list[Run]:
+        """Add pose files, and return the runs that hold their predictions.
+
+        `paired`: the user said that they are for the sources given.
+        """
+        groups = [[path] for path in paths if not together.is_for_one_image(path)]
+        groups.append([path for path in paths if together.is_for_one_image(path)])
+        placer = Placer(self._project, self.given, paired=paired)
+        return [run for group in groups if group for run in self._add(group, placer)]
+
+    def _add(
         self,
-        path: Path,
+        paths: list[Path],
+        placer: Placer,
         *,
         found_for: Source | None = None,
         blank_is_fine: bool = False,
-        placer: Placer | None = None,
     ) -> list[Run]:
-        """Add one pose file, and return the runs that hold its predictions."""
+        """Add one file, or several that hold an image's predictions each."""
         runs: list[Run] = []
         with self._outcome.attempt():
-            fingerprint = media.fingerprint(path)
+            fingerprint = _fingerprint(paths)
             if found_for and self._project.runs.imported_from(fingerprint, found_for):
                 return runs
-            file = formats.read(path)
-            clips = [clip for clip in file.clips if len(clip.frames)]
-            if found_for:
-                placer = Placer(self._project, [found_for])
-                clips = [c for c in clips if len(file.clips) == 1 or _names(c, found_for) or c.video is None]
-            placer = placer or self.placer
+            files = [formats.read(path) for path in paths]
+            file = together.joined(files) if len(files) > 1 else files[0]
+            clips = list(file.clips)
+            if found_for and len({clip.video for clip in clips}) > 1:
+                clips = [clip for clip in clips if _names(clip, found_for)]
             tally: Counter[str] = Counter()
             for clip in sorted(clips, key=lambda clip: clip.kind):
                 with self._outcome.attempt():
-                    if clip.kind == "labels":
+                    if not len(clip.frames):
+                        placer.named_inside(file, clip)  # A video with no poses yet is footage all the same.
+                    elif clip.kind == "labels":
                         self._labels(file, clip, placer, tally)
                     else:
                         runs += self._predictions(file, clip, placer, fingerprint, tally)
-            if not clips:
-                self._outcome.notes.append(f"{path} holds no poses.")
-            self._account(path, tally, blank_is_fine or bool(runs))
+            if not any(len(clip.frames) for clip in clips):
+                self._outcome.notes.append(f"{file.path} holds no poses.")
+            self._account(file.path, tally, blank_is_fine or bool(runs))
         return runs
 
     def _labels(self, file: PoseFile, clip: Clip, placer: Placer, tally: Counter[str]) -> None:
@@ -189,7 +216,7 @@ class Intake:
         places = placer.places(file, clip) if by_row or may_be_ours else {}
         if may_be_ours and not project.runs.imported_from(fingerprint):
             poses = self._poses_of(file, clip)
-            if (waiting := returned_prelabels(project, poses, places)) is not None:
+            if (waiting := returned_prelabels(project, file, poses, places)) is not None:
                 if self._rules.accept_untouched:
                     tally += take_labels(project, file, clip, poses, waiting, self._rules)
                 else:
@@ -237,6 +264,10 @@ def _count_unplaced(file: PoseFile, clip: Clip, places: dict[int, Place], tally:
             f"Give their video or folder: posepick import {file.path} --media PATH"
         )
     tally["unplaced"] += len(clip.frames) - len(places)
+
+
+def _fingerprint(paths: list[Path]) -> str:
+    return sha256("".join(map(media.fingerprint, paths)).encode()).hexdigest()
 
 
 def _names(clip: Clip, source: Source) -> bool:

@@ -12,12 +12,13 @@ from posepick.core.geometry import Camera, nan_mean
 from posepick.core.poses import Poses, Visibility
 from posepick.core.progress import steps
 from posepick.formats.model import Clip, PoseFile
-from posepick.loop.placing import Place
+from posepick.loop.image_placing import Place
 from posepick.project import Frame, Label, Project
 
 UNMOVED = 0.05
 """Pixels by which a tool's rounding may shift a point that nobody touched."""
-_WITHOUT_FLAGS = {"deeplabcut", "lightning-pose", "sleap"}
+_TABLES = {"deeplabcut", "lightning-pose"}
+_WITHOUT_FLAGS = {*_TABLES, "sleap"}
 
 
 @dataclass(frozen=True)
@@ -30,13 +31,20 @@ class LabelRules:
     """Where the file does not say, every subject in view is labelled."""
 
 
-def same_points(a: Poses, b: Poses) -> bool:
-    """Whether two sets of subjects have their points in the same places, in any order of subjects."""
-    a, b = (poses[np.asarray(poses.placed.any(axis=1))] for poses in (a, b))
-    if len(a) != len(b):
+def is_untouched(file: PoseFile, back: Poses, sent: Poses) -> bool:
+    """Whether `back` is the pre-label `sent`, less only what its file had no column or precision for."""
+    room = (len(back.track_names) or 1) if file.format in _TABLES else len(sent)
+    back, sent = (poses[np.asarray(poses.placed.any(axis=1))] for poses in (back, sent))
+    occluded = [(poses.visibility == Visibility.OCCLUDED).sum() for poses in (back, sent)]
+    if len(back) != min(len(sent), room) or occluded[0] > occluded[1]:
         return False
-    alike = np.isclose(a.xy[:, None], b.xy[None], rtol=0, atol=UNMOVED, equal_nan=True).all(axis=(2, 3))
-    return bool(alike.any(axis=0).all() and alike.any(axis=1).all())
+    rounded = np.array_equal(back.xy, back.xy.round(), equal_nan=True)
+    rounded &= not np.array_equal(sent.xy, sent.xy.round(), equal_nan=True)
+    alike = np.isclose(
+        back.xy[:, None], sent.xy[None], rtol=0, atol=1 if rounded else UNMOVED, equal_nan=True
+    )
+    unsaid = (back.visibility == Visibility.UNLABELLED)[:, None]
+    return bool((alike.all(axis=3) | unsaid).all(axis=2).any(axis=1).all())
 
 
 def take_labels(
@@ -50,6 +58,9 @@ def take_labels(
         subjects, complete = poses.at(row), bool(stated.get(row, rules.complete))
         if not subjects.placed.any() and (len(subjects) or not complete):
             tally["blank"] += 1
+            continue
+        if clip.tags.get(row, {}).get("untouched") and not rules.accept_untouched:
+            tally["untouched"] += 1
             continue
         if (key := (place.source.id, place.frame)) in wanted:
             raise PosepickError(
@@ -109,26 +120,17 @@ def _take(
     if history and says_the_same(history[-1]):
         return "unchanged"
     if not rules.accept_untouched and any(
-        _untouched(poses, sent) for sent in project.frames.handed_off(frame)
+        is_untouched(file, poses, sent) for sent in project.frames.handed_off(frame)
     ):
         return "untouched"
-    if history and not rules.overwrite:
-        # An old version counts as news only if this same file has since said something else.
-        from_file = [label for label in history if label.origin == origin]
-        if any(map(says_the_same, from_file[-1:] or history)):
-            return "outdated"
+    # An earlier version is news only from the file that the current one came from.
+    if history and history[-1].origin != origin and not rules.overwrite and any(map(says_the_same, history)):
+        return "outdated"
     if history:
         poses = _carried_over(poses, history[-1].poses, flagless)
         complete = complete if stated or rules.complete else history[-1].complete
     project.frames.save_label(frame, poses, complete=complete, origin=origin, base=frame.label)
     return "changed" if history else "added"
-
-
-def _untouched(poses: Poses, sent: Poses) -> bool:
-    newly_occluded = (poses.visibility == Visibility.OCCLUDED).sum() > (
-        sent.visibility == Visibility.OCCLUDED
-    ).sum()
-    return same_points(poses, sent) and not newly_occluded
 
 
 def _equal(a: Poses, b: Poses) -> bool:
@@ -158,7 +160,7 @@ def _carried_over(new: Poses, old: Poses, flagless: bool) -> Poses:
             record["points"][k], record["visibility"][k] = was["points"][k], was["visibility"][k]
         for key in ("track", "category", "box", "area"):
             # A file that must have a box or an identity makes one up. That alone is no news.
-            made_up = (unmoved | unsaid).all() and (flagless or (key in ("box", "area") and was[key] is None))
+            made_up = (unmoved | unsaid).all() and was[key] is None and (flagless or key in ("box", "area"))
             if made_up or record[key] is None:
                 record[key] = was[key]
     ordered = [records[i] for i in sorted(range(len(records)), key=lambda i: partner.get(i, len(earlier)))]

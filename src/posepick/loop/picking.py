@@ -107,25 +107,18 @@ def _add(project: Project, paths: list[Path], pose_files: list[Path], allow_mism
     added = Imported()
     intake = Intake(project, added, allow_mismatch=allow_mismatch)
     intake.add_all(paths)
-    if paths and added.problems and not (intake.placer.given or added.runs or added.added or added.unchanged):
+    if paths and added.problems and not (intake.given or added.runs or added.added or added.unchanged):
         raise added.fail("")
     before = len(added.problems)
-    given = [run for path in pose_files for run in intake.add_file(path)]
+    given = intake.add_files(pose_files, paired=True)
     if given:
         project.runs.use(given[-1])
     elif len(added.problems) > before:
         raise added.fail("")
-    intake.add_beside(
-        s for s in intake.placer.given if not any(project.runs.predictions(r, s) for r in given)
-    )
+    intake.add_beside(s for s in intake.given if not any(project.runs.predictions(r, s) for r in given))
+    intake.tell_of_unused_runs()
     if added.added or added.changed:
         added.notes.append(f"Imported the labels of {counted(added.added + added.changed, 'frame')}.")
-    in_use = {run.name for source in project.sources.all() if (run := project.runs.for_source(source))}
-    added.notes += [
-        f"Kept the predictions of {name} as a run of their own. To switch: posepick runs --use '{name}'"
-        for name in added.runs
-        if name not in in_use
-    ]
     return added
 
 
@@ -135,6 +128,11 @@ def page_strategy(project: Project, use: str | None = None) -> str:
         resolve(use)
         project.db.set("strategy", use)
     return str(project.db.setting("strategy", "auto"))
+
+
+def frames_left(project: Project, sources: list[Source]) -> int:
+    """How many of the sources' frames are not yet labelled, queued or skipped."""
+    return sum(source.frames - project.frames.count_in(source) for source in sources)
 
 
 def choose(
@@ -148,15 +146,13 @@ def choose(
 ) -> list[Queued]:
     """Decide on `n` frames, `audit` of them audit frames, without queueing them."""
     sources = []
-    for source in project.sources.all():
+    for source in project.sources.footage():
         with outcome.attempt():
             project.sources.media(source)
             sources.append(source)
     if not sources:
         raise outcome.fail(f"{project.home} has no video or image folder. Add one: posepick pick VIDEO")
-    free = sum(
-        source.frames - sum(f.frame < source.frames for f in project.frames.of(source)) for source in sources
-    )
+    free = frames_left(project, sources)
     if free < n:
         left = counted(free, "frame")
         outcome.notes.append(

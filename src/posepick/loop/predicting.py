@@ -49,7 +49,7 @@ def predict(
         intake.add_media(paths)
         outcome = Predicted(run=run.name, notes=added.notes, problems=added.problems)
         estimator = Estimator(store, run)
-        for source in intake.placer.given if paths else store.sources.all():
+        for source in intake.given if paths else store.sources.footage():
             with outcome.attempt():
                 store.sources.media(source)
                 stored = store.runs.start_predictions(run, source)

@@ -10,9 +10,10 @@ from posepick.core.poses import Poses
 from posepick.core.progress import report
 from posepick.core.skeleton import Skeleton
 from posepick.formats.model import Clip, PoseFile
-from posepick.loop.label_intake import same_points
+from posepick.loop.image_placing import Place
+from posepick.loop.label_intake import is_untouched
 from posepick.loop.outcome import Outcome
-from posepick.loop.placing import Place, misfit
+from posepick.loop.placing import misfit
 from posepick.project import Project, Run, Source
 from posepick.project.predictions import Predictions
 
@@ -63,14 +64,16 @@ def take_predictions(
     return project.runs.add_imported(source, clip.model or file.format, fingerprint, skeleton, fill)
 
 
-def returned_prelabels(project: Project, poses: Poses, places: dict[int, Place]) -> dict[int, Place] | None:
+def returned_prelabels(
+    project: Project, file: PoseFile, poses: Poses, places: dict[int, Place]
+) -> dict[int, Place] | None:
     """If these "predictions" are only an export's pre-labels come back, the places that have no label yet."""
     waiting, recognised = {}, False
     for row, place in places.items():
         frame = project.frames.find(place.source, place.frame)
         if frame is None or not (sent := project.frames.handed_off(frame)):
             return None
-        recognised = recognised or any(same_points(poses.at(row), each) for each in sent)
+        recognised = recognised or any(is_untouched(file, poses.at(row), each) for each in sent)
         if frame.label is None:
             waiting[row] = place
     return waiting if recognised else None

@@ -17,8 +17,13 @@ class Relinked(Outcome):
     relinked: list[Path] = field(default_factory=list)
 
 
-def relink(places: PathLike | Iterable[PathLike], *, project: PathLike = DEFAULT_PROJECT) -> Relinked:
-    """Find moved videos and image folders under `places` by their content, and restore lost images."""
+def relink(
+    places: PathLike | Iterable[PathLike] = (), *, forget: bool = False, project: PathLike = DEFAULT_PROJECT
+) -> Relinked:
+    """Find moved videos and image folders under `places` by their content, and restore lost images.
+
+    With `forget`, those still not found are picked from no more. Their labels stay.
+    """
     outcome = Relinked()
     with Project(project) as store:
         lost = {source.id: source for source in store.sources.all() if not _in_place(source)}
@@ -28,7 +33,12 @@ def relink(places: PathLike | Iterable[PathLike], *, project: PathLike = DEFAULT
             source = store.sources.find(path) or next((s for s in lost.values() if _grown(s, path)), None)
             if source and lost.pop(source.id, None):
                 outcome.relinked.append(store.sources.relink(source, path).path)
-        outcome.problems += [f"{s.path} was not found. Name the folder that holds it." for s in lost.values()]
+        for source in (source for source in lost.values() if source.is_footage):
+            if forget:
+                store.sources.retire(source)
+                outcome.notes.append(f"{source.path} is no longer picked from. Its labels stay.")
+            else:
+                outcome.problems.append(f"{source.path} was not found. Name its folder, or add --forget.")
         for source in store.sources.all():
             gone = {
                 f.frame: f

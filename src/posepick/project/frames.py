@@ -130,6 +130,13 @@ class Frames:
         """Changes whenever anyone writes to the project. Comparable only within one `Project` object."""
         return f"{self._db.value('PRAGMA data_version')}.{self._db.value('SELECT total_changes()')}"
 
+    def count_in(self, source: Source) -> int:
+        return int(
+            self._db.value(
+                "SELECT count(*) FROM frames WHERE source = ? AND frame < ?", source.id, source.frames
+            )
+        )
+
     def keep_image(self, source: Source, frame: int, pixels: np.ndarray) -> None:
         """Save the project's own copy of a frame. Do this before queueing or labelling it."""
         from posepick.media import save_png
@@ -139,7 +146,7 @@ class Frames:
 
     @staticmethod
     def _image_name(source: Source, frame: int) -> str:
-        return f"images/{source.name}/{source.file_of(frame) or f'{frame:06d}'}.png"
+        return f"images/{source.id}-{source.name}/{source.file_of(frame) or f'{frame:06d}'}.png"
 
     def _add(self, source: Source, frame: int, **columns: object) -> Frame:
         from posepick.media import image_size
@@ -162,6 +169,10 @@ class Frames:
     def ensure(self, source: Source, frame: int) -> Frame:
         """The frame's record, made if it has none. Call it in the transaction that labels the frame."""
         return self.find(source, frame) or self._add(source, frame)
+
+    def move(self, frame: Frame, source: Source, number: int) -> None:
+        """Say that a frame's picture is this frame of another source."""
+        self._db.update("frames", frame.id, source=source.id, frame=number, file=source.file_of(number))
 
     def queue(self, wanted: Iterable[Queued]) -> list[Frame]:
         """Add frames to the end of the queue, leaving out any that the project already holds."""

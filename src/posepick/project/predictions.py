@@ -57,6 +57,13 @@ class Predictions:
         parts = self._parts()
         yield from (self._load(path) for *_, path in parts) if parts else [Poses.empty(self._wanted)]
 
+    def digest(self) -> str:
+        content = sha256()
+        for poses in self.chunks():
+            for column in (poses.frame, poses.track, np.nan_to_num(poses.points)):
+                content.update(np.ascontiguousarray(column))
+        return content.hexdigest()
+
     def at(self, frames: np.ndarray) -> Poses:
         """The poses of some frames, reading only the parts that hold them."""
         found = [

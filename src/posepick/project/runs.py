@@ -138,7 +138,15 @@ class Runs:
         The project's first imported run becomes the active one.
         """
         folder = self._filled(skeleton, fill)
+        content = Predictions(self._project.file(folder), skeleton, skeleton).digest()
         with self._db.transaction():
+            same = "source = ? AND content = ?"
+            self._db.run(
+                f"UPDATE predictions SET fingerprint = ? WHERE {same}", fingerprint, source.id, content
+            )
+            if known := self.imported_from(fingerprint, source):
+                shutil.rmtree(self._project.file(folder))
+                return known
             self._db.run(
                 "DELETE FROM predictions WHERE source = ? AND fingerprint = ?", source.id, fingerprint
             )
@@ -153,7 +161,12 @@ class Runs:
             )
             run = next(fitting, None) or self._add(maker, skeleton)
             self._db.insert(
-                "predictions", run=run.id, source=source.id, folder=folder, fingerprint=fingerprint
+                "predictions",
+                run=run.id,
+                source=source.id,
+                folder=folder,
+                fingerprint=fingerprint,
+                content=content,
             )
             if self._db.setting("active_run") is None:
                 self.use(run)
@@ -177,7 +190,7 @@ class Runs:
                 return stored
             folder = self._filled(run.skeleton, lambda _: None)
             self._db.run(
-                "INSERT OR REPLACE INTO predictions VALUES (?, ?, ?, NULL)", run.id, source.id, folder
+                "INSERT OR REPLACE INTO predictions VALUES (?, ?, ?, NULL, NULL)", run.id, source.id, folder
             )
         return Predictions(self._project.file(folder), run.skeleton, self._project.need_skeleton())
 

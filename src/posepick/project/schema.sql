@@ -15,6 +15,7 @@ CREATE TABLE sources (
     fps         REAL,
     files       TEXT,                  -- an image folder's file names in frame order; NULL for a video
     camera      TEXT,                  -- intrinsics of depth images
+    footage     INTEGER NOT NULL DEFAULT 1,  -- 0: kept for its labels only, and never picked from
     stratum     INTEGER NOT NULL       -- how many audit frames had been drawn when the source was added
 );
 
@@ -35,6 +36,7 @@ CREATE TABLE predictions (
     source      INTEGER NOT NULL REFERENCES sources,
     folder      TEXT NOT NULL,
     fingerprint TEXT,                  -- of the imported file
+    content     TEXT,                  -- of its predictions, which outlast changes to the labels beside them
     PRIMARY KEY (run, source)
 );
 

@@ -35,6 +35,8 @@ class Source:
     listing: str | None
     camera: Camera | None
     stratum: int
+    is_footage: bool
+    """False for a source that is kept for its labels only, and is never picked from."""
 
     @property
     def is_video(self) -> bool:
@@ -83,10 +85,19 @@ class Sources:
             row["files"],
             Camera(**json.loads(row["camera"])) if row["camera"] else None,
             row["stratum"],
+            bool(row["footage"]),
         )
 
     def all(self) -> list[Source]:
         return [self._from(row) for row in self._db.rows("SELECT * FROM sources ORDER BY id")]
+
+    def footage(self) -> list[Source]:
+        """The sources to pick from."""
+        return [source for source in self.all() if source.is_footage]
+
+    def retire(self, source: Source) -> None:
+        """Pick from it no more. Its labels stay, and adding it again brings it back."""
+        self._db.update("sources", source.id, footage=False)
 
     def get(self, source: int) -> Source:
         return self._from(self._db.rows("SELECT * FROM sources WHERE id = ?", source)[0])
@@ -103,18 +114,33 @@ class Sources:
             return next((source for source in folders if source.path == path.resolve()), None)
         return None
 
-    def add(self, path: Path) -> Source:
+    def add(self, path: Path, *, footage: bool = True) -> Source:
         """Add a video or image folder. A known one is relinked if it moved, and brought up to date."""
         media = self._read(path.resolve())
         with self._db.transaction():
             known = self.find(media.path)
             if known is None:
-                drawn = self._db.value("SELECT count(*) FROM frames WHERE audit")
-                name = self._free_name(media)
-                return self.get(self._db.insert("sources", name=name, stratum=drawn, **self._facts(media)))
-            if known.path != media.path and known.path.exists() and self.find(known.path) == known:
-                return known
+                return self._insert(media, footage)
+            if footage and not known.is_footage:
+                self._db.update("sources", known.id, footage=True)
+            here = known.path == media.path
+            if here and known.fingerprint == media.fingerprint:
+                return self.get(known.id)
+            if not here and known.path.exists() and (there := self.find(known.path)) and there.id == known.id:
+                return there
             return self.relink(known, media.path)
+
+    def _insert(self, media: Media, footage: bool) -> Source:
+        name = media.path.name if media.names is not None else media.path.stem
+        name = re.sub(r'[<>:"/\\|?*\x00-\x1f]', "_", name).strip(". ") or "source"
+        # The file that was at this path has been replaced.
+        self._db.run("UPDATE sources SET footage = 0 WHERE path = ?", media.path.as_posix())
+        if footage:  # Exports go by name, and other tools know the footage by this one.
+            for row in self._db.rows("SELECT id FROM sources WHERE name = ? AND NOT footage", name):
+                self._db.update("sources", row["id"], name=self._free_name(name))
+        drawn = self._db.value("SELECT count(*) FROM frames WHERE audit")
+        facts = self._facts(media) | {"name": self._free_name(name), "stratum": drawn, "footage": footage}
+        return self.get(self._db.insert("sources", **facts))
 
     def relink(self, source: Source, path: Path) -> Source:
         """Say that `source` is now at `path`."""
@@ -135,11 +161,14 @@ class Sources:
         key = source.id, source.fingerprint
         if self._open is None or self._open[0] != key:
             if not source.path.exists():
-                raise PosepickError(f"{source.path} is gone. If it moved, run `posepick relink NEW_FOLDER`.")
+                raise PosepickError(
+                    f"{source.path} is gone. If it moved, run `posepick relink NEW_FOLDER`; to go on without "
+                    "it, `posepick relink --forget`."
+                )
             media = self._read(source.path)
             if media.fingerprint != source.fingerprint:
                 raise PosepickError(
-                    f"{source.path} has changed since it was added. Add it again with `posepick pick`, or "
+                    f"{source.path} has changed since it was added. Name it again in `posepick pick`, or "
                     "find the original with `posepick relink FOLDER`."
                 )
             self.close()
@@ -165,9 +194,7 @@ class Sources:
             "files": None if media.names is None else json.dumps(list(media.names)),
         } | ({"camera": json.dumps(asdict(media.camera))} if media.camera else {})
 
-    def _free_name(self, media: Media) -> str:
-        name = media.path.name if media.names is not None else PurePosixPath(media.path.name).stem
-        name = re.sub(r'[<>:"/\\|?*\x00-\x1f]', "_", name).strip(". ") or "source"
+    def _free_name(self, name: str) -> str:
         used = {row["name"].casefold() for row in self._db.rows("SELECT name FROM sources")}
         names = (name if i == 1 else f"{name}~{i}" for i in count(1))
         return next(name for name in names if name.casefold() not in used)

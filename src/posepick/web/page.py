@@ -73,7 +73,7 @@ def open_page(
         added = Imported()
         intake = Intake(project, added)
         intake.add_all(paths)
-        intake.add_beside(intake.placer.given)
+        intake.add_beside(intake.given)
         if not project.sources.all():
             raise added.fail(f"{project.home} has no video or image folder. Add one: posepick label VIDEO")
         page = Page(project, port, added)

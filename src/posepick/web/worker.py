@@ -101,7 +101,7 @@ class Worker:
         project = self._project
         wanted = min(max(FEWEST_QUEUED, round(self._training_seconds / SECONDS_A_LABEL)), MOST_QUEUED)
         if (short := wanted - len(project.frames.in_state("queued", limit=wanted))) > 0:
-            exhausted = project.frames.count() >= sum(source.frames for source in project.sources.all())
+            exhausted = not picking.frames_left(project, project.sources.footage())
             self._news["exhausted"] = exhausted
             if not exhausted:
                 self._attempt("Picking frames", lambda: self._pick(-(-short // BATCH) * BATCH))

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+from zlib import crc32
 
 import numpy as np
 
@@ -52,6 +53,9 @@ def read(probe: Probe) -> PoseFile:
 
     clips = []
     for shown, blank in _groups(data, probe.path):
+        for frame, image in shown.items():
+            if "prelabel_check" in image and image["prelabel_check"] == check_of(held[identity(image["id"])]):
+                blank.tags[frame]["untouched"] = True
         for predicted in sorted(scored or {False}):
             rows = [
                 (frame, image, record)
@@ -63,6 +67,11 @@ def read(probe: Probe) -> PoseFile:
             clip = replace(blank, chunks=chunks)
             clips.append(replace(clip, kind="predictions", complete=None) if predicted else clip)
     return PoseFile(probe.path, "coco", skeleton, tuple(clips), named=bool(own))
+
+
+def check_of(records: Sequence[Record]) -> int:
+    """A checksum of an image's keypoints. While it holds, nobody has touched the pre-labels."""
+    return crc32(repr(sorted([float(v) for v in r.get("keypoints") or []] for r in records)).encode())
 
 
 def by_id(records: Sequence[Record], noun: str) -> dict[str, Record]:

@@ -132,9 +132,12 @@ class _Document:
             raise PosepickError(f"{picture} is already there and is another picture. Export to a new folder.")
         open_frame = self._is_open(image, item.poses)
         if open_frame and (new or len(item.poses) or item.complete):
-            self.data["annotations"] += self._annotations(item.poses, [image["id"]] * len(item.poses))
+            added = list(self._annotations(item.poses, [image["id"]] * len(item.poses)))
+            self.data["annotations"] += added
             if self.what == "labels":
                 image["complete"] = item.complete
+            else:
+                image["prelabel_check"] = reader.check_of(added)
             self.changed = True
         return {picture: item} if image.get("file_name") == copy else {}
 

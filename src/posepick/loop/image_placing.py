@@ -1,0 +1,158 @@
+"""Places for rows that are images. A label always stays with the very picture that it was made on."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from hashlib import sha256
+from pathlib import Path, PurePosixPath
+
+import numpy as np
+from PIL import Image
+
+from posepick import formats, media
+from posepick.core.errors import PosepickError
+from posepick.core.progress import steps
+from posepick.formats.model import Clip, PoseFile
+from posepick.project import Project, Source
+
+_EXTRACTED = re.compile(r"(?:img|frame_?)?([0-9]+)", re.IGNORECASE)
+_OTHER_DECODER = 10
+"""Grey levels by which two decoders may differ in the worst 8x8 block of one video frame."""
+
+
+@dataclass(frozen=True)
+class Place:
+    source: Source
+    frame: int
+    image: Path | None = None
+    """The picture that the row describes, where it was saved apart from the source."""
+
+
+def of_images(project: Project, file: PoseFile, clip: Clip, given: Sequence[Source]) -> dict[int, Place]:
+    """A picture in a folder named after a source goes to the frame that it shows. Any other stays put."""
+    assert clip.images is not None
+    folders: dict[PurePosixPath, dict[int, PurePosixPath]] = {}
+    for row in clip.frames.tolist():
+        name = PurePosixPath(clip.images[row])
+        folders.setdefault(name.parent, {})[row] = name
+    places: dict[int, Place] = {}
+    lying: dict[Path, Source] = {}
+    for folder, names in folders.items():
+        namesakes = _namesakes(project, file, folder.name)
+        for row, name in steps(names.items(), "Finding pictures", len(names)):
+            path = formats.locate(str(name), file.path)
+            if path is None:
+                place = _by_name_alone(project, file, name, namesakes, given)
+            elif (place := _shown(project, path, namesakes)) is None:
+                if path.parent not in lying:
+                    # A labelling tool's folder of extracted frames is no footage to pick from.
+                    footage = path.parent.parent.name != "labeled-data"
+                    lying[path.parent] = project.sources.add(path.parent, footage=footage)
+                source = lying[path.parent]
+                place = Place(source, source.files[path.name]) if path.name in source.files else None
+            if place:
+                places[row] = place
+    return places
+
+
+def _namesakes(project: Project, file: PoseFile, folder: str) -> list[Source]:
+    """The sources that a folder of this name may hold copies from, videos first."""
+    sources = [s for s in project.sources.all() if folder in (s.name, s.path.stem)]
+    if not any(source.is_video for source in sources):
+        videos = (path for path in file.path.resolve().parent.iterdir() if media.is_video(path))
+        sources += [project.sources.add(path) for path in videos if path.stem == folder]
+    return sorted(sources, key=lambda source: not source.is_video)
+
+
+def _shown(project: Project, path: Path, namesakes: list[Source]) -> Place | None:
+    """The frame that this picture is a copy of. A label already made on the picture moves there."""
+    home = next((source for source in namesakes if source.path == path.parent.resolve()), None)
+    if home and home.is_footage:
+        return None
+    for source in namesakes:
+        frame = _frame_named(source, PurePosixPath(path.name))
+        if source != home and frame is not None and _shows(project, path, source, frame):
+            earlier = project.frames.find(home, home.files.get(path.name, -1)) if home else None
+            if earlier and project.frames.find(source, frame) is None:
+                project.frames.move(earlier, source, frame)
+            return Place(source, frame, path)
+    return None
+
+
+def _shows(project: Project, path: Path, source: Source, frame: int) -> bool:
+    kept = project.frames.find(source, frame)
+    try:
+        if kept and media.fingerprint(kept.image) == media.fingerprint(path):
+            return True
+        ours = media.read_image(kept.image) if kept else project.sources.media(source).read(frame)
+    except PosepickError:  # Its source is away, so nothing shows that the two are the same.
+        return False
+    theirs = media.read_image(path)
+    if ours.shape != theirs.shape or not source.is_video:
+        return np.array_equal(ours, theirs)
+    a, b = (np.asarray(Image.fromarray(rgb).convert("F").reduce(8)).ravel() for rgb in (ours, theirs))
+    # Decoders disagree on whether black is 0 or 16, so allow for a little gain and an offset.
+    gain = np.clip((a.std() + 1) / (b.std() + 1), 0.85, 1.18)
+    worst = np.abs((a - a.mean()) - gain * (b - b.mean())).max()
+    return bool(worst <= _OTHER_DECODER and abs(a.mean() - b.mean()) <= 20)
+
+
+def _by_name_alone(
+    project: Project, file: PoseFile, name: PurePosixPath, namesakes: list[Source], given: Sequence[Source]
+) -> Place | None:
+    """For a picture that is not at hand: by its folder's name, or by its own in the folders given."""
+    options = [Place(s, frame) for s in namesakes if (frame := _frame_named(s, name)) is not None]
+    if not options:
+        folders = given or (project.sources.all() if not name.parent.name else ())
+        options = [Place(source, source.files[name.name]) for source in folders if name.name in source.files]
+    if len(options) > 1:
+        options = [place for place in options if place.source in given]
+        if len(options) != 1:
+            raise PosepickError(
+                f"{file.path} names {name}, which could be in several videos or folders. "
+                f"Pair them with: posepick import {file.path} --media PATH"
+            )
+    return options[0] if options else None
+
+
+def _frame_named(source: Source, name: PurePosixPath) -> int | None:
+    if not source.is_video:
+        return source.files.get(name.name, source.stems.get(name.stem))
+    number = extracted_number(name)
+    return number if number is not None and number < source.frames else None
+
+
+def extracted_number(name: PurePosixPath) -> int | None:
+    """The frame that a picture taken from a video is named after, as in `img0012.png`."""
+    number = _EXTRACTED.fullmatch(name.stem)
+    return int(number[1]) if number else None
+
+
+def unpacked(project: Project, file: PoseFile, clip: Clip) -> dict[int, Place]:
+    """Make an image folder, inside the project, of the pictures that a file holds."""
+    assert clip.embedded
+    origin = PurePosixPath(clip.video or file.path.name)
+    folder = project.file(f"unpacked/{_digest(str(origin).encode())}/{origin.stem or 'images'}")
+    names = {}
+    for frame in clip.frames.tolist():
+        pixels = clip.embedded(frame)
+        # Named by content, so that another file's picture is never taken for this one.
+        stem = PurePosixPath(clip.images[frame]).stem if clip.images else f"img{frame:06d}"
+        names[frame] = f"{stem.lstrip('.')}-{_digest(pixels.tobytes())}.png"
+        if not (folder / names[frame]).exists():
+            media.save_png(pixels, folder / names[frame])
+    source = project.sources.add(folder, footage=False)
+    return {frame: Place(source, source.files[name]) for frame, name in names.items()}
+
+
+def _digest(content: bytes) -> str:
+    return sha256(content).hexdigest()[:10]
+
+
+def by_image_id(source: Source, clip: Clip) -> dict[int, Place]:
+    """COCO results give only an image's id, and COCO names its images after their ids."""
+    numbers = [re.findall(r"[0-9]+", PurePosixPath(name).stem) for name in source.files]
+    frames = {int(digits[-1]): frame for frame, digits in enumerate(numbers) if digits}
+    if len(frames) < source.frames:
+        return {}
+    return {image: Place(source, frames[image]) for image in clip.frames.tolist() if image in frames}
