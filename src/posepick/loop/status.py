@@ -67,7 +67,7 @@ def status(*, target: float | None = None, project: PathLike = DEFAULT_PROJECT) 
             **vars(grade),
             project=store.home.name,
             sources=progress.sources,
-            frames=frames,
+            frames=sum(source.frames for source in grader.sources.values()),
             queued=queued,
             labelled=labelled,
             skipped=skipped,
