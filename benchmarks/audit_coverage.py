@@ -6,6 +6,7 @@ benchmarks/out/audit; delete that folder after a change to the model.
 
 import os
 import sys
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -14,7 +15,7 @@ import numpy as np
 
 from posepick import models
 from posepick.bench.sets import LabelledSet, load_set
-from posepick.core.estimate import forecast, mean_error
+from posepick.core.estimate import Estimate, forecast, mean_error
 from posepick.core.metrics import evaluate, median_subject_size, scorable, subject_sizes
 from posepick.core.poses import COLUMNS, Poses
 from posepick.core.skeleton import Skeleton
@@ -40,19 +41,19 @@ def labelled_set(name: str) -> LabelledSet:
 
 
 @cache
-def predicted(name: str, labels: int, crops: bool = False) -> tuple[Poses, Poses]:
+def predicted(name: str, labels: int) -> tuple[Poses, Poses]:
     """The truth and the built-in model's predictions, in pool and test frames that no fit here sees."""
     data, rng = labelled_set(name), np.random.default_rng(0)
     pool = rng.permutation(data.pool)
     held = np.sort(rng.permutation([*pool[max(CURVE) :], *data.test])[:HELD_OUT])
-    path = OUT / f"{name}-{labels}{'-crops' if crops else ''}.npz"
+    path = OUT / f"{name}-{labels}.npz"
     if not path.exists():
         model = models.create(data.skeleton)
-        model.fit(data.examples(np.sort(pool[:labels]), crops))
-        poses = model.predict(data.pictures(held, crops))
+        model.fit(data.examples(np.sort(pool[:labels]), crops=False))
+        poses = model.predict(data.pictures(held, crops=False))
         OUT.mkdir(parents=True, exist_ok=True)
         np.savez(path, **{column: getattr(poses, column) for column in COLUMNS})
-    return data.labels(held, crops), Poses(data.skeleton, **np.load(path))
+    return data.labels(held, crops=False), Poses(data.skeleton, **np.load(path))
 
 
 def nyu(part: str, name: str) -> Poses:
@@ -60,9 +61,9 @@ def nyu(part: str, name: str) -> Poses:
     return Poses.of(Skeleton(tuple(map(str, range(14)))), np.arange(len(points)), points)
 
 
-def by_frame(truth: Poses, guess: Poses, paired: bool = False) -> tuple[np.ndarray, np.ndarray]:
+def by_frame(truth: Poses, guess: Poses) -> tuple[np.ndarray, np.ndarray]:
     """Each frame's summed error and number of scored points."""
-    scores = evaluate(truth, guess, paired=paired)
+    scores = evaluate(truth, guess)
     sums = np.nansum(scores.errors, axis=1), np.isfinite(scores.errors).sum(axis=1)
     return np.bincount(scores.frame, sums[0]), np.bincount(scores.frame, sums[1])
 
@@ -73,25 +74,33 @@ def populations(name: str) -> dict[str, tuple[np.ndarray, np.ndarray]]:
     return {f"{labels} labels": by_frame(*predicted(name, labels)) for labels in (20, 80)}
 
 
-def replay(totals: np.ndarray, counts: np.ndarray, frames: int) -> np.ndarray:
+def replay(
+    totals: np.ndarray, counts: np.ndarray, frames: int, estimator: Callable = mean_error
+) -> np.ndarray:
     """(3, draws) estimates and their intervals. Draws are with replacement, as from endless footage."""
     draws = np.random.default_rng(0).integers(len(totals), size=(DRAWS, frames))
-    estimates = (mean_error(totals[draw], counts[draw], np.ones(frames)) for draw in draws)
+    estimates = (estimator(totals[draw], counts[draw], np.ones(frames)) for draw in draws)
     return np.array([(each.value, each.low, each.high) for each in estimates]).T
 
 
+def plain_t(totals: np.ndarray, counts: np.ndarray, _: np.ndarray) -> Estimate:
+    """The textbook interval for a ratio from 30 frames, to compare with."""
+    value = totals.sum() / counts.sum()
+    reach = 1.699 * np.std(totals - value * counts, ddof=1) / counts.mean() / np.sqrt(30)
+    return Estimate(value, value - reach, value + reach)
+
+
 def coverage(names: list[str]) -> None:
-    row(
-        "Set", "Model", "True error", "Covered", "Under the truth", "Median reach", "Covered, 20 frames", "60"
-    )
+    row("Set", "Model", "Error", "Covered", "Too low", "Median reach", "20 frames", "60 frames", "Plain t")
     for name in names:
         for model, (totals, counts) in populations(name).items():
             true = totals.sum() / counts.sum()
-            runs = {frames: replay(totals, counts, frames) for frames in (30, 20, 60)}
-            covered = [f"{np.mean((low <= true) & (true <= high)):.1%}" for _, low, high in runs.values()]
-            value, low, high = runs[30]
+            runs = [replay(totals, counts, frames) for frames in (30, 20, 60)]
+            runs.append(replay(totals, counts, 30, plain_t))
+            covered = [f"{np.mean((low <= true) & (true <= high)):.0%}" for _, low, high in runs]
+            value, low, high = runs[0]
             reach = f"{np.median(low / value) - 1:+.0%} {np.median(high / value) - 1:+.0%}"
-            row(name, model, f"{true:.4f}", covered[0], f"{np.mean(high < true):.1%}", reach, *covered[1:])
+            row(name, model, f"{true:.3f}", covered[0], f"{np.mean(high < true):.0%}", reach, *covered[1:])
 
 
 def gain(names: list[str]) -> None:

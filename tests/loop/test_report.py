@@ -47,11 +47,11 @@ def test_the_curve_falls_and_ends_in_a_forecast(home):
 
 
 def test_users_text_stays_text_and_nothing_is_fetched(home):
-    finding = Finding(1, 1, ODD, 3, "", 0, "far", [ODD], ODD, 1.0)
+    finding = Finding(1, 1, ODD, 3, ODD, "", 0, "far", [ODD], ODD, 1.0)
     page = Page(
         report_html(replace(status(project=home), project=ODD, run=ODD, review=[finding], notes=["<b>"]))
     )
-    assert page.text.count(ODD) == 6
+    assert page.text.count(ODD) == 7
     assert not [tag for tag, a in page.tags if tag in ("script", "b", "link") or {"src", "href"} & set(a)]
 
 

@@ -119,6 +119,7 @@ def test_review_cross_validates_and_status_remembers(project, monkeypatch):
 
     save(project, frames[13], swapped(poses(13)))
     assert [finding.frame for finding in review(project=project.home).findings] == [4]
+    project.sources.retire(source)
     project.rename_keypoint("tail", "tip")
     assert status(project=project.home).review[0].reason == "far from where the model puts it: tip"
     save(project, frames[4], poses(4))

@@ -72,7 +72,7 @@ def _show(result: "Status") -> None:
 
 
 def _findings(findings: "list[Finding]") -> None:
-    rows = ((Path(each.source).name, each.frame, each.subject + 1, each.reason) for each in findings)
+    rows = ((Path(f.source).name, f.file or f.frame, f.subject + 1, f.reason) for f in findings)
     show.table(("source", "frame", "subject", "reason"), rows)
 
 

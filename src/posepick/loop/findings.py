@@ -7,7 +7,7 @@ import numpy as np
 from posepick.loop.doubts import doubts
 from posepick.loop.grading import Grader
 from posepick.loop.held_out import Graded, guesses_of, labels_of
-from posepick.project import Frame, Label, Project, Source
+from posepick.project import Frame, Label, Project
 
 LATEST = 50
 """`status` checks this many of the newest training labels against imported predictions, and `review` all."""
@@ -20,6 +20,8 @@ class Finding:
     label: int
     source: str
     frame: int
+    file: str | None
+    """Its name in an image folder."""
     image: str
     subject: int
     """Its place in the label, from 0."""
@@ -68,7 +70,7 @@ def listed(project: Project, grader: Grader) -> list[Finding]:
     for each in sorted(found, key=lambda each: -each["score"]):
         frame = project.frames.get(each["id"])
         if frame and frame.label == each["label"] not in accepted and not _saved_again(project, frame):
-            finding = _finding(project, grader.sources[frame.source], frame, each)
+            finding = _finding(project, frame, each)
             findings.setdefault((frame.id, finding.subject), finding)
     return list(findings.values())
 
@@ -83,12 +85,13 @@ def _saved_again(project: Project, frame: Frame) -> bool:
     )
 
 
-def _finding(project: Project, source: Source, frame: Frame, stored: dict) -> Finding:
+def _finding(project: Project, frame: Frame, stored: dict) -> Finding:
+    source = project.sources.get(frame.source)
     names = [project.need_skeleton().names[k] for k in stored["keypoints"]]
     reason = (
         f"left and right look swapped: {', '.join(names)}"
         if stored["kind"] == "swap"
         else f"far from where the model puts {'it' if len(names) == 1 else 'them'}: {', '.join(names)}"
     )
-    facts: dict = stored | {"keypoints": names}
+    facts: dict = stored | {"keypoints": names, "file": frame.file}
     return Finding(source=str(source.path), frame=frame.frame, image=str(frame.image), reason=reason, **facts)

@@ -150,8 +150,8 @@ def _keypoints(status: Status) -> str:
 
 def _findings(status: Status) -> str:
     rows = "".join(
-        f"<tr><td>{escape(Path(each.source).name)}</td><td>{each.frame}</td><td>{each.subject + 1}</td>"
-        f'<td class="wide">{escape(each.reason)}</td></tr>'
+        f"<tr><td>{escape(Path(each.source).name)}</td><td>{escape(str(each.file or each.frame))}</td>"
+        f'<td>{each.subject + 1}</td><td class="wide">{escape(each.reason)}</td></tr>'
         for each in status.review
     )
     return f"<table><tr><th>Source</th><th>Frame</th><th>Subject</th><th>Reason</th></tr>{rows}</table>"
