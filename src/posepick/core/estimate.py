@@ -1,15 +1,15 @@
 """What a random sample of frames says of all the footage. docs/stopping.md gives the method."""
 
 from dataclasses import dataclass
-from math import exp, hypot, log, sqrt
+from math import exp, log, sqrt
 
 import numpy as np
 
 _Z = 1.6448536269514722
 """The normal quantile that leaves 5% on each side: every interval here is a 90% one."""
-UNSEEN = 1.25
-"""A sample that lacks the rare bad frames has a low mean and a low spread at once, so its own spread is not
-enough. This many estimates over the root of its size are added to the interval's reach, in quadrature."""
+LEAST_SPREAD = 1.2
+"""The least standard deviation assumed of the frames' errors, over their mean. A sample that lacks the rare
+bad frames has a low mean and a low spread at once, so its own spread cannot be trusted."""
 CURVE_SPAN = 8
 """A forecast rests on the models with at least an eighth of the newest one's labels."""
 TRAINING_NOISE = 0.08
@@ -44,13 +44,14 @@ def mean_error(totals: np.ndarray, counts: np.ndarray, weights: np.ndarray) -> E
 
     At least two frames must have points.
     """
-    errors, mass = totals[counts > 0] / counts[counts > 0], (weights * counts)[counts > 0]
-    share, size = mass / mass.sum(), effective_size(mass)
-    value = float(share @ errors)
-    variance = ((share * (errors - value)) ** 2).sum() * len(errors) / (len(errors) - 1)
-    seen = _student(size - 1) * sqrt(variance) / value if value else 0.0
-    reach = hypot(seen, UNSEEN / sqrt(size))
-    return Estimate(value, value * exp(-reach), value * (1 + reach))
+    totals, counts, weights = (values[counts > 0] for values in (totals, counts, weights))
+    value = float(weights @ totals / (weights @ counts))
+    influence = weights * (totals - value * counts) / (weights @ counts)
+    size = effective_size(weights)
+    t = _student(size - 1)
+    seen = t * sqrt(influence @ influence * len(totals) / (len(totals) - 1)) / value if value else 0.0
+    least = t * LEAST_SPREAD / sqrt(size)
+    return Estimate(value, value * exp(-max(seen, least)), value * max(exp(seen), 1 + least))
 
 
 def forecast(labels: np.ndarray, totals: np.ndarray, weights: np.ndarray) -> Gain | None:
