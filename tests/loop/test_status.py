@@ -175,9 +175,9 @@ def test_a_flat_curve_above_the_target_has_levelled_off(project, source):
     for labels in (10, 20, 40, 80):
         add_model(project, labels, 9)
     assert of(project).verdict == "levelled off"
-    import_run(project, source, poses(ALL, 7))
+    import_run(project, source, poses(ALL, 8))
     found = of(project)
-    assert (found.verdict, found.error, len(found.curve)) == ("keep labelling", pytest.approx(0.07), 4)
+    assert (found.verdict, found.error, len(found.curve)) == ("keep labelling", pytest.approx(0.08), 4)
 
 
 def test_the_command_needs_no_video_and_no_heavy_package(project, source):
