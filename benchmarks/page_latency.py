@@ -1,4 +1,6 @@
-"""Time from the key that accepts a frame to the next frame on screen: python benchmarks/page_latency.py [CASE...]
+"""Time from the key that accepts a frame to the next frame on screen.
+
+    python benchmarks/page_latency.py [CASE...]
 
 The cases are idle, training, queue and large. The data is found through POSEPICK_SHARED (default ../shared).
 """

@@ -62,7 +62,8 @@ class Tab:
         """The value of an expression over `state` and `view`, once the page has been drawn."""
         return self.page.evaluate(
             f"""async () => {{
-                const [{{ state }}, {{ view }}] = [await import("/static/state.js"), await import("/static/view.js")];
+                const {{ state }} = await import("/static/state.js");
+                const {{ view }} = await import("/static/view.js");
                 await new Promise(requestAnimationFrame);
                 return {expression};
             }}"""

@@ -10,6 +10,7 @@ from videos import number_of, numbered_video
 from web.scenes import AUDIT, MOUSE, POSE, give_label, labels_of, make_project, no_loop, predicted, queue
 
 from posepick import web
+from posepick.core.poses import Poses
 from posepick.core.skeleton import Skeleton
 from posepick.project import Project
 
@@ -172,7 +173,8 @@ def test_holding_a_key_accepts_one_frame(project, tab):
             const start = performance.now();
             for (let i = 0; i < 8; i++) {
                 const press = new KeyboardEvent("keydown", { key: "Enter", bubbles: true });
-                document.body.dispatchEvent(Object.defineProperty(press, "timeStamp", { value: start + 30 * i }));
+                Object.defineProperty(press, "timeStamp", { value: start + 30 * i });
+                document.body.dispatchEvent(press);
                 await new Promise((resolve) => setTimeout(resolve, 50));
             }
         }"""
@@ -211,10 +213,10 @@ def test_added_and_renamed_keypoints_lose_no_label(project, tab):
     assert np.allclose(labels_of(project, 1)[-1].poses.xy[0], [*predicted(2), (70, 30)], atol=0.2)
 
 
-def test_an_edit_keeps_the_other_depths_and_what_the_page_does_not_show(project, page, open_tab):
+def test_an_edit_keeps_the_other_depths_and_what_the_page_does_not_show(project, tab):
     points = np.column_stack([POSE, [700, 710, 720]])
     give_label(project, 5, points, box=[30, 10, 40, 40], area=900, category=0, category_names=["rat"])
-    tab = open_tab(f"{page.url}#5")
+    tab.press("b")
     tab.shows(5)
     tab.drag(POSE[0], (30, 30))
     tab.leave()
@@ -241,3 +243,17 @@ def test_names_stay_text_and_the_picture_brightens(tmp_path, open_tab):
         assert stage_pixels(tab).mean() > 1.1 * dim
         tab.press("?")
         expect(tab["dialog"]).to_contain_text("Swap left and right")
+
+
+def test_a_switch_to_the_own_model_changes_the_frames_to_come_and_not_the_one_on_screen(project, tab):
+    run = project.runs.add_model(MOUSE, 3, 0, lambda folder: None)
+    guess = Poses.of(MOUSE, [0], [POSE + 9], confidence=[[0.1, 0.9, 0.9]])
+    project.runs.save_guesses(run, [(project.frames.get(frame), guess) for frame in (1, 2)])
+    tab["#switch"].click()
+    expect(tab["#guide"]).to_contain_text("A newer pre-label is ready")
+    assert tab.subjects[0]["points"] == predicted(2).tolist()
+    tab.press("r")
+    assert tab.subjects[0]["points"] == (POSE + 9).tolist()
+    tab.leave()
+    assert tab.subjects[0]["points"] == (POSE + 9).tolist()
+    expect(tab["#points li"]).to_have_text(["nosecheck", "left_ear", "right_ear"])

@@ -189,3 +189,10 @@ def test_kills_lose_no_confirmed_label(project):
     tally = kill_cycles(project.home, kills=5, seed=0)
     assert tally["confirmed"] >= 5
     assert tally["lost"] == tally["extra"] == 0
+
+
+def test_keypoints_renamed_to_left_and_right_become_a_pair(project, client):
+    added, renamed = [*MOUSE.names, "paw1", "paw2"], [*MOUSE.names, "paw_right", "paw_left"]
+    for was, names in ((MOUSE.names, added), (added, renamed)):
+        assert client.post("/api/skeleton", json={"was": was, "names": names, "keep": True}).is_success
+    assert project.skeleton.pairs == ((1, 2), (4, 3))

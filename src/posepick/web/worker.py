@@ -22,7 +22,7 @@ BATCH = 10
 """Frames are picked in tens, of which the audit share is a whole number."""
 FEWEST_QUEUED, MOST_QUEUED = 8, 60
 SECONDS_A_LABEL = 3
-"""A quick user's pace. The queue is kept long enough to outlast one training at this pace."""
+"""A quick user's pace. The queue is kept long enough to outlast a training and a pick at this pace."""
 FIRST_TRAINING = 3
 GROWTH = 0.1
 """Retrain once this share of the labels, and at least FIRST_TRAINING, are new, or the user pauses."""
@@ -45,7 +45,7 @@ class Worker:
         self._estimator: Estimator | None = None
         self._revision = self._told = ""
         self._stamp, self._stamped, self._told_at = 0, clock(), 0.0
-        self._training_seconds = 0.0
+        self._training_seconds = self._picking_seconds = 0.0
 
     def step(self) -> None:
         """Do whatever is due, the most urgent first."""
@@ -99,7 +99,8 @@ class Worker:
 
     def _refill_if_low(self) -> None:
         project = self._project
-        wanted = min(max(FEWEST_QUEUED, round(self._training_seconds / SECONDS_A_LABEL)), MOST_QUEUED)
+        busy = self._training_seconds + self._picking_seconds
+        wanted = min(max(FEWEST_QUEUED, round(busy / SECONDS_A_LABEL)), MOST_QUEUED)
         if (short := wanted - len(project.frames.in_state("queued", limit=wanted))) > 0:
             exhausted = not picking.frames_left(project, project.sources.footage())
             self._news["exhausted"] = exhausted
@@ -107,9 +108,10 @@ class Worker:
                 self._attempt("Picking frames", lambda: self._pick(-(-short // BATCH) * BATCH))
 
     def _pick(self, n: int) -> None:
-        project, outcome = self._project, Outcome()
+        project, outcome, began = self._project, Outcome(), self._clock()
         chosen = picking.choose(project, n, "auto", 0, audit.share_of(project, n), outcome, self._newest())
         queued = picking.enqueue(project, chosen, self._newest())
+        self._picking_seconds = self._clock() - began
         if not queued:
             raise outcome.fail("No frame is left to pick. Add footage with `posepick label VIDEO`.")
         # Footage that cannot be read is told of, but does not hold up picking from the rest.

@@ -73,10 +73,13 @@ def set_skeleton(project: Project, sent: NewSkeleton) -> None:
                 raise Refused(f"The presets are {', '.join(PRESETS)}.")
             project.set_skeleton(PRESETS[sent.preset])
             return
-        skeleton = Skeleton.from_names(sent.names)
+        skeleton = by_name = Skeleton.from_names(sent.names)
         if old and sent.keep:
             for was, name in zip(old.names, sent.names, strict=False):
                 if was != name:
                     project.rename_keypoint(was, name)
             skeleton = project.need_skeleton().extended(sent.names[len(old) :])
+            paired = {i for pair in skeleton.pairs for i in pair}
+            renamed_into = (pair for pair in by_name.pairs if paired.isdisjoint(pair))
+            skeleton = replace(skeleton, pairs=(*skeleton.pairs, *renamed_into))
         project.set_skeleton(replace(skeleton, edges=tuple(dict.fromkeys((*skeleton.edges, *sent.edges)))))

@@ -44,8 +44,10 @@ function mirrorPair() {
   mirror(state.project.skeleton.pairs.filter((pair) => pair.includes(k)));
 }
 
-function selectSubject(key) {
-  if (key <= state.edit.subjects.length) state.edit.select(key - 1);
+export function selectSubject(number) {
+  if (number > state.edit.subjects.length) return;
+  state.edit.select(number - 1);
+  view.reveal(placedPoints([state.edit.subject]));
 }
 
 function nextSubject() {

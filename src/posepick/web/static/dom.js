@@ -8,6 +8,12 @@ export function make(tag, properties = {}, ...children) {
   return element;
 }
 
+// Only what differs is written, which spares the browser a layout, and keeps a click on the element alive.
+export function set(id, properties) {
+  const element = byId(id);
+  for (const [name, value] of Object.entries(properties)) if (element[name] !== value) element[name] = value;
+}
+
 export const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 
 let toastTimer;

@@ -1,7 +1,7 @@
 // The text round the picture: the header, the line of guidance, and the lists of subjects and points.
 
-import { toggleComplete } from "./commands.js";
-import { byId, make } from "./dom.js";
+import { selectSubject, toggleComplete } from "./commands.js";
+import { byId, make, set } from "./dom.js";
 import { pointColours, subjectColour } from "./draw.js";
 import { placedPoints } from "./edit.js";
 import { outbox } from "./outbox.js";
@@ -85,16 +85,15 @@ function paintHeader() {
   const doubts = frame ? doubtsAbout(frame).map((doubt) => doubt.reason) : [];
   const picked = frame?.reason && !frame.audit ? `Picked: ${frame.reason}` : (frame?.reason ?? "");
   const reason = doubts.length ? `Second look: ${doubts.join("; ")}` : picked;
-  document.title = `${project.name} · posepick`;
-  Object.assign(byId("title"), { textContent: frame?.title ?? project.name, title: frame?.title ?? "" });
-  Object.assign(byId("kind"), {
+  set("title", { textContent: frame?.title ?? project.name, title: frame?.title ?? "" });
+  set("kind", {
     textContent: kind.replace(/(pre-label: .{20}).+/, "$1…"),
     title: kind,
     hidden: !kind,
   });
-  Object.assign(byId("reason"), { textContent: reason, title: reason });
+  set("reason", { textContent: reason, title: reason });
   const [labelled, queued] = ["labelled", "queued"].map((name) => project.counts[name].toLocaleString("en"));
-  byId("counts").textContent = `${labelled} labelled · ${queued} queued`;
+  set("counts", { textContent: `${labelled} labelled · ${queued} queued` });
 }
 
 function paintSaving() {
@@ -105,8 +104,8 @@ function paintSaving() {
     : trouble || problems
       ? [`${unsent} not saved`, "bad"]
       : ["Saving…", "warn"];
-  Object.assign(byId("saved"), { textContent, className });
-  byId("choose").hidden = !problems;
+  set("saved", { textContent, className });
+  set("choose", { hidden: !problems });
   const alerts = [
     trouble &&
       `${trouble} ${browserStore.failed ? "Keep this tab open" : "Your work is kept in this browser"}, and will be sent when it can be.`,
@@ -114,14 +113,14 @@ function paintSaving() {
       "This browser's storage is off or full, so a reload loses whatever is not yet saved.",
     ...(state.project?.loop.errors ?? []),
   ].filter(Boolean);
-  Object.assign(byId("alert"), { textContent: alerts.join("\n"), hidden: !alerts.length });
+  set("alert", { textContent: alerts.join("\n"), hidden: !alerts.length });
 }
 
 function paintSubjects({ edit } = state) {
   const tracks = edit?.subjects.map((subject) => subject.track) ?? [];
   update("subjects", [tracks, edit?.active], () =>
     tracks.map((track, s) => {
-      const onclick = () => (state.edit.select(s), changed());
+      const onclick = () => (selectSubject(s + 1), changed());
       const button = make(
         "button",
         { ariaPressed: s === edit.active, onclick },
@@ -135,9 +134,9 @@ function paintSubjects({ edit } = state) {
   update("identities", identities.size, () =>
     [...identities].map((value) => value && make("option", { value })),
   );
-  identity.disabled = !edit?.subject;
-  if (document.activeElement !== identity) identity.value = edit?.subject?.track ?? "";
-  Object.assign(byId("complete"), {
+  set("identity", { disabled: !edit?.subject });
+  if (document.activeElement !== identity) set("identity", { value: edit?.subject?.track ?? "" });
+  set("complete", {
     checked: edit?.complete ?? true,
     disabled: !edit || Boolean(state.near),
   });

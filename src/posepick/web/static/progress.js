@@ -1,7 +1,7 @@
 // Whether to go on, what the loop behind the page is doing, and which labels need a second look.
 
 import { post, token } from "./api.js";
-import { byId, counted, dialog, make, openDialog, toast } from "./dom.js";
+import { counted, dialog, make, openDialog, set, toast } from "./dom.js";
 import { toReview } from "./review.js";
 import { onChange, state } from "./state.js";
 import { sync } from "./sync.js";
@@ -110,16 +110,13 @@ onChange(() => {
   if (!state.project) return;
   const { loop, model, active } = state.project;
   const [verdict, activity] = [loop.status ? verdictOf(loop.status) : "", activityOf(state.project)];
-  Object.assign(byId("verdict"), {
+  set("verdict", {
     textContent: verdict,
     title: verdict,
     className: loop.status?.verdict === "target met" ? "good" : "",
   });
-  Object.assign(byId("loop"), { textContent: activity, title: activity });
-  byId("switch").hidden = !model || active === OWN_MODEL;
+  set("loop", { textContent: activity, title: activity });
+  set("switch", { hidden: !model || active === OWN_MODEL });
   const doubts = toReview().length;
-  const text = `${doubts} to check`;
-  // Only when it differs, since replacing a button's text between press and release loses the click.
-  if (byId("second").textContent !== text)
-    Object.assign(byId("second"), { textContent: text, hidden: !doubts });
+  set("second", { textContent: `${doubts} to check`, hidden: !doubts });
 });

@@ -5,6 +5,7 @@ import { preload } from "./images.js";
 import { outbox } from "./outbox.js";
 import { changed, state } from "./state.js";
 
+const IN_HAND = 4;
 const known = new Map();
 const finished = new Set(); // accepted or skipped in this tab
 let upcoming = [];
@@ -45,4 +46,10 @@ export async function refresh() {
   if (quiet && !outbox.entries.length) state.latest = answer.latest;
   preload(ahead());
   changed();
+}
+
+// After a step along the queue, the frames in hand will do. A failure is told by the next poll.
+export function lookAhead() {
+  if (upcoming.includes(state.frame) && ahead().length >= IN_HAND) preload(ahead());
+  else refresh().catch(() => {});
 }

@@ -10,13 +10,11 @@ import * as queue from "./queue.js";
 import { doubtsAbout, settle } from "./review.js";
 import { frameSubjects } from "./stage.js";
 import { changed, state } from "./state.js";
-import { browserStore, drafts } from "./storage.js";
+import { browserStore, drafts, tabStore } from "./storage.js";
+import { view } from "./view.js";
 
 const trail = []; // the frames shown before this one
 let opening = 0;
-
-// The server may be away. That is told by the next poll, which also tries again.
-const refresh = () => queue.refresh().catch(() => {});
 
 async function show(frame, { remember = true } = {}) {
   const mine = ++opening;
@@ -44,10 +42,11 @@ async function show(frame, { remember = true } = {}) {
     painted: false,
   });
   nearOffset = 0;
-  history.replaceState(null, "", frame ? `#${frame.id}` : location.search);
+  tabStore.set("frame", frame?.id ?? null);
   if (frame) frameSubjects();
   changed();
-  if (frame) refresh();
+  // Getting the next ones ready must not compete with drawing this one.
+  if (frame) requestAnimationFrame(() => setTimeout(queue.lookAhead));
 }
 
 export async function open(id, options) {
@@ -111,6 +110,7 @@ export function reset() {
   edit.replace(start.subjects, start.complete);
   Object.assign(edit, { base: start.base, run: start.run ?? null, dirty: false });
   drafts.remove(frame.key);
+  view.reveal(placedPoints(edit.subjects));
 }
 
 export function copyPrevious() {
@@ -122,6 +122,7 @@ export function copyPrevious() {
   edit.replace(
     subjects.map((s) => ({ ...s, points: s.points.map((p) => p.slice(0, 2)), box: null, area: null })),
   );
+  view.reveal(placedPoints(edit.subjects));
   return showNear(0);
 }
 

@@ -1,6 +1,6 @@
 // The picture with its poses, and the inset that shows the whole frame while part of it is out of view.
 
-import { byId } from "./dom.js";
+import { byId, set } from "./dom.js";
 import { drawPicture, drawPoses, penFor, pointColours, subjectColour } from "./draw.js";
 import { largestSpan, placedPoints, UNLABELLED } from "./edit.js";
 import { drawPrompt } from "./names.js";
@@ -9,7 +9,7 @@ import { View, view } from "./view.js";
 
 const [stage, picture, marks, inset] = ["stage", "picture", "marks", "inset"].map(byId);
 const INSET = [170, 120];
-let drawn = [];
+const drawn = new Map();
 
 function measure() {
   const { width, height } = stage.getBoundingClientRect();
@@ -26,9 +26,6 @@ export function frameSubjects() {
 }
 
 function paintInset(image) {
-  const inTheWay = state.cursor?.every((at, i) => at > view.room[i] - INSET[i] - 20);
-  inset.hidden = !image || view.showsAll || Boolean(inTheWay);
-  if (inset.hidden) return;
   const small = Object.assign(new View(), { size: view.size, room: INSET });
   small.scale = small.wholeScale;
   const room = view.size.map((side) => side * small.scale);
@@ -46,40 +43,55 @@ function paintInset(image) {
   );
 }
 
+function paintPoses({ edit, near, project, hover, showNames }, prompt) {
+  const pen = penFor(marks, view.room);
+  if (!edit || !state.showPoses) return;
+  const { skeleton } = project;
+  if (near) {
+    const alpha = near.subjects ? 1 : 0.4;
+    return drawPoses(pen, view, skeleton, near.subjects ?? edit.subjects, { names: "none", alpha });
+  }
+  const marked = [[edit.active, edit.point], hover].filter(Boolean);
+  // While points are being clicked through, names would cover the places still to be clicked.
+  const clicking = edit.armed && edit.dirty && edit.subject.visibility[edit.point] === UNLABELLED;
+  const names = showNames && !clicking ? "all" : "marked";
+  drawPoses(pen, view, skeleton, edit.subjects, { active: edit.active, marked, names });
+  if (prompt)
+    drawPrompt(pen, edit.names[edit.point], pointColours(skeleton, edit.active)[edit.point], prompt);
+}
+
+// Whether a layer shows something other than `facts`, which it is then taken to show.
+function stale(layer, ...facts) {
+  const before = drawn.get(layer) ?? [];
+  drawn.set(layer, facts);
+  return facts.some((fact, i) => fact !== before[i]);
+}
+
 function paint() {
-  const { edit, near } = state;
+  const { edit, near, cursor } = state;
   const image = near?.image ?? state.image;
-  const wanted = [image, view.scale, ...view.origin, ...view.room, devicePixelRatio];
-  if (wanted.some((value, i) => value !== drawn[i])) {
+  const sight = JSON.stringify([view, devicePixelRatio]);
+  if (stale(picture, image, sight)) {
     const pen = penFor(picture, view.room);
     if (image) drawPicture(pen, view, image);
-    drawn = wanted;
   }
   const [brightness, contrast] = ["brightness", "contrast"].map((id) => 1.12 ** byId(id).valueAsNumber);
   picture.style.filter = inset.style.filter =
     brightness === 1 && contrast === 1 ? "" : `brightness(${brightness}) contrast(${contrast})`;
 
-  const pen = penFor(marks, view.room);
-  if (edit && state.showPoses) {
-    const { skeleton } = state.project;
-    if (near) {
-      drawPoses(pen, view, skeleton, near.subjects ?? edit.subjects, {
-        names: "none",
-        alpha: near.subjects ? 1 : 0.4,
-      });
-    } else {
-      const marked = [[edit.active, edit.point], state.hover].filter(Boolean);
-      // While points are being clicked through, names would cover the places still to be clicked.
-      const clicking = edit.armed && edit.dirty && edit.subject.visibility[edit.point] === UNLABELLED;
-      const names = state.showNames && !clicking ? "all" : "marked";
-      drawPoses(pen, view, skeleton, edit.subjects, { active: edit.active, marked, names });
-      if (edit.armed && state.cursor && !state.dragging) {
-        const colour = pointColours(skeleton, edit.active)[edit.point];
-        drawPrompt(pen, edit.names[edit.point], colour, state.cursor);
-      }
-    }
-  }
-  paintInset(image);
+  const prompt = edit?.armed && !state.dragging && cursor;
+  const poses = JSON.stringify([
+    edit,
+    state.project?.skeleton,
+    state.hover,
+    state.showNames,
+    state.showPoses,
+  ]);
+  if (stale(marks, near, sight, poses, prompt)) paintPoses(state, prompt);
+
+  const inTheWay = cursor?.every((at, i) => at > view.room[i] - INSET[i] - 20);
+  set("inset", { hidden: !image || view.showsAll || Boolean(inTheWay) });
+  if (!inset.hidden && stale(inset, image, sight, poses)) paintInset(image);
   marks.style.cursor = state.dragging || edit?.armed ? "crosshair" : state.hover ? "pointer" : "grab";
   stage.dataset.frame = state.frame?.id ?? "";
   state.painted = true;
@@ -89,7 +101,7 @@ onChange(paint);
 new ResizeObserver(() => {
   const [before, showedAll] = [view.room, view.showsAll];
   measure();
-  // A line that comes or goes above the stage must not make the picture jump in size.
+  // A line that comes or goes below the stage must not make the picture jump in size.
   if (showedAll && before[0] !== view.room[0]) view.showAll();
   changed();
 }).observe(stage);

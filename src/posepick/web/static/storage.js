@@ -38,7 +38,7 @@ class Store {
 }
 
 export const browserStore = new Store("localStorage");
-const tabStore = new Store("sessionStorage");
+export const tabStore = new Store("sessionStorage");
 
 // Edits not yet accepted. A tab's own come first, so two tabs on one frame each keep theirs.
 export const drafts = {

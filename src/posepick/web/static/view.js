@@ -49,6 +49,13 @@ export class View {
     );
   }
 
+  // Show the whole picture if any of the points is out of view.
+  reveal(points) {
+    const outside = (point) =>
+      this.toScreen(this.clamp(point)).some((at, i) => at < -1 || at > this.room[i] + 1);
+    if (points.some(outside)) this.showAll();
+  }
+
   zoom(factor, at = this.room.map((room) => room / 2)) {
     const scale = Math.min(
       Math.max(this.scale * factor, this.wholeScale / 2),

@@ -1,0 +1,43 @@
+"""Make docs/images/page.png from the generated demo video: python benchmarks/page_picture.py"""
+
+import os
+import sys
+import tempfile
+from io import BytesIO
+from pathlib import Path
+
+from PIL import Image
+
+import posepick
+from posepick.demo.figures import write_video
+
+ROOT = Path(__file__).parents[1]
+sys.path.append(str(ROOT / "tests"))
+
+
+def main(scratch: Path) -> None:
+    from web.driver import LAPTOP, Tab, chromium, expect
+
+    os.environ["POSEPICK_CACHE"] = str(scratch)
+    video, folder = scratch / "demo.mp4", scratch / "pose-project"
+    truth = write_video(video)
+    posepick.skeleton(truth.skeleton, project=folder)
+    posepick.pick(video, n=13, audit=10, project=folder)
+    with posepick.Project(folder) as project:
+        for frame in project.frames.in_state("queued"):
+            project.frames.save_label(frame, truth.at(frame.frame), complete=True, origin="demo", base=None)
+    posepick.train(project=folder)
+    with posepick.label(browser=False, port=0, project=folder) as page, chromium() as browser:
+        tab = Tab(browser.new_context(viewport=LAPTOP), page.url)
+        expect(tab["#loop"]).to_contain_text("Model trained", timeout=300_000)
+        expect(tab["#verdict"]).to_contain_text("error")
+        tab.page.reload()
+        tab.shows()
+        picture = Image.open(BytesIO(tab.page.screenshot()))
+    (ROOT / "docs/images").mkdir(exist_ok=True)
+    picture.convert("RGB").save(ROOT / "docs/images/page.png", optimize=True)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as made:
+        main(Path(made))
