@@ -110,7 +110,7 @@ def evaluate(truth: PathLike, poses: PathLike, *, partial: bool = False) -> Eval
             if len(known.by_video) == 1 and index and not known.named_by(predictions, clip):
                 video = PurePosixPath(next(iter(known.by_video))).stem
                 notes.append(
-                    f"{predictions.path} does not name {video}, the only labelled video, and is taken to be for it."
+                    f"{predictions.path} does not name {video}, the only labelled video, but is taken for it."
                 )
         seen.update(index[n] for n in frames if n in index)
         for chunk in clip.chunks():

@@ -60,7 +60,8 @@ def export(
             )
             if format == "sleap" and Path(dest).is_file() and any(frame.audit for frame, *_ in rows):
                 outcome.notes.append(
-                    f"If {dest} has its own predictions for the audit frames, label those from scratch all the same. To hide them, export to a new file."
+                    f"If {dest} has its own predictions for the audit frames, label those from scratch "
+                    "all the same. To hide them, export to a new file."
                 )
         written = formats.write(format, bundle, Path(dest))
     outcome.files = written.files
