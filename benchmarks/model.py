@@ -42,9 +42,9 @@ def measure(name: str, labels: int | None, seed: int, crops: bool, effort: model
     if not path.exists():
         data = labelled_set(name)
         model = models.create(data.skeleton)
-        began = time.perf_counter()
+        began = time.process_time()
         model.fit(data.examples(drawn(data, labels, seed), crops), seed=seed, effort=effort)
-        seconds = time.perf_counter() - began
+        seconds = time.process_time() - began
         scores = data.evaluate(model.predict(data.pictures(data.test, crops)), data.test, crops)
         with replacing(path) as scratch:
             scratch.write_text(json.dumps(scores.to_dict() | {"seconds": seconds}))
@@ -92,7 +92,7 @@ def frames(names: tuple[str, ...] = ("campus", "horse", "treadmill", "flies")) -
 
 
 def thorough(names: tuple[str, ...] = ("hands", "treadmill", "horse")) -> None:
-    row("Set", "Quick error", "Thorough error", "Cut, %", "Seconds")
+    row("Set", "Quick error", "Thorough error", "Cut, %", "CPU seconds")
     for name in names:
         quick = over_seeds(name, 80, True)
         tuned = [measure(name, 80, seed, True, "thorough") for seed in SEEDS]

@@ -2,15 +2,18 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
+from scipy.ndimage import center_of_mass
 
 from posepick.core.errors import PosepickError
 from posepick.core.geometry import Camera, extent
 from posepick.core.poses import Poses, Visibility
 from posepick.core.skeleton import Skeleton
 from posepick.models import Example, Picture
+from posepick.models.distort import bend
 from posepick.models.pixels import Source
 from posepick.models.subjects import CROP, gather
 from posepick.models.windows import GREY, Window, whole
@@ -135,3 +138,16 @@ def test_depth_looks_the_same_at_any_distance():
     assert far.relief[0] - near.relief[0] == pytest.approx(400, abs=2)
     assert np.abs(near.pixels[..., 0].astype(int) - far.pixels[..., 0]).mean() < 3
     assert np.ptp(near.pixels[..., 0]) > 100
+
+
+@given(st.integers(0, 10_000))
+def test_a_marked_pixel_and_its_keypoint_bend_together(seed):
+    rng = np.random.default_rng(seed)
+    x, y = rng.integers(50, 110, 2)
+    pixels = torch.full((1, 3, CROP, CROP), 0.5)
+    pixels[0, :, y - 1 : y + 2, x - 1 : x + 2] = 1
+    bent, points = bend(pixels, np.array([[(x + 0.5, y + 0.5, 700), (np.nan,) * 3]]), rng)
+    weights = (bent[0, 0] - 0.5).numpy()
+    assert np.array(center_of_mass(weights))[::-1] + 0.5 == pytest.approx(points[0, 0, :2], abs=0.3)
+    assert points[0, 0, 2] == 700
+    assert np.isnan(points[0, 1]).all()

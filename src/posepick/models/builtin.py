@@ -112,9 +112,9 @@ class BuiltinModel:
                 "Give boxes, or train it on whole frames."
             )
         crop_features = self._crop_features(learnt.tuned)
-        return Predictor(self.skeleton, learnt.head, crop_features, learnt.detector, self._frozen).chunks(
-            pictures, store
-        )
+        zooms = (1, 0.87, 1.15) if learnt.tuned else (1,)
+        predictor = Predictor(self.skeleton, learnt.head, crop_features, learnt.detector, self._frozen, zooms)
+        return predictor.chunks(pictures, store)
 
 
 def _check(pictures: Sequence[Picture], depth: bool) -> None:

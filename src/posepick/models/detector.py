@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from posepick.core.geometry import box_overlap
 from posepick.models.compute import compute
 from posepick.models.extractor import Fitted
 from posepick.models.trunk import CELL, Trunk, cell_centres
@@ -19,7 +20,9 @@ SUBJECT = 56
 """The longer side, in pixels, that the median subject has for the detector."""
 MOST_SUBJECTS = 300
 _WIDTH = 32
-_LEAST_SCORE = 0.15
+_LEAST_SCORE = 0.2
+_SAME_BOX = 0.45
+_NARROWEST = 0.2
 _MOST_ENLARGED = 1024 * 1024
 """A frame is enlarged for the sake of small subjects only up to this many pixels."""
 
@@ -69,17 +72,23 @@ class Detector(nn.Module):
     def find(self, stages: Sequence[Tensor]) -> tuple[np.ndarray, np.ndarray]:
         """Boxes in the window's pixels and their scores, best first, for a batch of one frame."""
         logits, boxes = self(stages)
-        scores = logits.sigmoid().view(1, *stages[0].shape[2:])
-        peaks = (scores == functional.max_pool2d(scores, 3, 1, 1)) & (scores > _LEAST_SCORE)
-        weights = scores.square()
-        pooled = functional.avg_pool2d(
-            torch.cat([boxes.view(4, *scores.shape[1:]) * weights, weights]), 3, 1, 1
-        )
-        found = (pooled[:4] / pooled[4])[:, peaks[0]].T.cpu().numpy() * CELL
-        score = scores[peaks].cpu().numpy()
-        best = np.argsort(-score, kind="stable")[:MOST_SUBJECTS]
-        sides = found[best, 2:].clip(1)
-        return np.hstack([found[best, :2] - sides / 2, sides]), score[best]
+        scores = logits[0].sigmoid().cpu().numpy()
+        cells = np.argsort(-scores, kind="stable")[: min((scores > _LEAST_SCORE).sum(), 20 * MOST_SUBJECTS)]
+        centres, sides = np.hsplit(boxes[0].T.cpu().numpy()[cells] * CELL, 2)
+        sides = np.maximum(sides, _NARROWEST * sides.max(axis=1, keepdims=True).clip(SUBJECT / 2))
+        return _merged(np.hstack([centres - sides / 2, sides]), scores[cells])
+
+
+def _merged(boxes: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Average the boxes that agree with the best one left. Unlike peaks, this parts subjects a cell apart."""
+    merged = [np.zeros((0, 4))]
+    best: list[float] = []
+    while len(boxes) and len(best) < MOST_SUBJECTS:
+        agreeing = box_overlap(boxes[0], boxes) > _SAME_BOX
+        merged.append(np.average(boxes[agreeing], axis=0, weights=scores[agreeing] ** 2))
+        best.append(scores[0])
+        boxes, scores = boxes[~agreeing], scores[~agreeing]
+    return np.vstack(merged), np.array(best)
 
 
 def target(boxes: np.ndarray, complete: bool) -> np.ndarray:

@@ -27,7 +27,7 @@ its `step`."""
 
 @dataclass(frozen=True)
 class Fitted:
-    """A window that depends on the picture's size, which is not known until the picture is decoded."""
+    """A view of a scene. It depends on the picture's size, which is not known until it is decoded."""
 
     key: str
     window: Callable[[tuple[int, int]], Window]
@@ -57,7 +57,7 @@ class Extractor:
                 source = decoded[1]
                 placed = window.window(source.image.size) if isinstance(window, Fitted) else window
                 ready[-1]["step"] = np.array([placed.step])
-                waiting.append((key, source.cutout(placed), ready[-1]))
+                waiting.append((key, source.cutout(placed, one_subject=placed is window), ready[-1]))
             pixels = sum(cutout.pixels.size // 3 for _, cutout, _ in waiting)
             if pixels >= _BATCH_PIXELS or len(ready) >= _BATCH_ENTRIES:
                 self._fill(waiting, strides, store)
@@ -68,9 +68,11 @@ class Extractor:
 
     @torch.no_grad()
     def _fill(self, waiting: list[tuple[str, Cutout, Entry]], strides: Sequence[int], store: bool) -> None:
-        for shape in {cutout.pixels.shape for _, cutout, _ in waiting}:
-            keys, cutouts, entries = zip(*(w for w in waiting if w[1].pixels.shape == shape), strict=True)
-            for stride, stage in zip(STRIDES, run(self.backbone(), cutouts), strict=True):
+        for kind in {(cutout.pixels.shape, cutout.depth) for _, cutout, _ in waiting}:
+            alike = [each for each in waiting if (each[1].pixels.shape, each[1].depth) == kind]
+            keys, cutouts, entries = zip(*alike, strict=True)
+            computed = run(self.backbone(), batch(cutouts), cutouts[0].depth)
+            for stride, stage in zip(STRIDES, computed, strict=True):
                 if stride not in strides:
                     continue
                 values = stage.permute(0, 2, 3, 1).float()
@@ -84,14 +86,18 @@ class Extractor:
                     self.cache.put(key, entry)
 
 
-def run(backbone: Backbone, cutouts: Sequence[Cutout]) -> list[Tensor]:
-    """The stages of cutouts of one size. Depth itself joins the finest, since 3D points are read from it."""
+def batch(cutouts: Sequence[Cutout]) -> Tensor:
+    """Cutouts of one size as (N, 3, H, W) in 0..1, on the device."""
     stacked = torch.from_numpy(np.stack([cutout.pixels for cutout in cutouts]))
-    pixels = stacked.to(compute().device).permute(0, 3, 1, 2).to(backbone.mean.dtype) / 255
-    stages: list[Tensor] = backbone(pixels)
-    if cutouts[0].relief[0] != 0:
-        depth = functional.pixel_unshuffle(pixels[:, :1] - 0.5, STRIDES[0])
-        stages[0] = torch.cat([stages[0], depth.to(stages[0].dtype)], dim=1)
+    return stacked.to(compute().device).permute(0, 3, 1, 2) / 255
+
+
+def run(backbone: Backbone, pixels: Tensor, depth: bool) -> list[Tensor]:
+    """The backbone's stages. Depth itself joins the finest, since 3D points are read from it."""
+    stages: list[Tensor] = backbone(pixels.to(backbone.mean.dtype, memory_format=torch.channels_last))
+    if depth:
+        surface = functional.pixel_unshuffle(pixels[:, :1] - 0.5, STRIDES[0])
+        stages[0] = torch.cat([stages[0], surface.to(stages[0].dtype)], dim=1)
     return stages
 
 

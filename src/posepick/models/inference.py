@@ -16,14 +16,15 @@ from posepick.models.backbone import STRIDES
 from posepick.models.base import Heatmaps, Picture
 from posepick.models.detector import Detector
 from posepick.models.extractor import Extractor
-from posepick.models.head import GRID, KeypointHead
+from posepick.models.head import GRID, KeypointHead, Reading
 from posepick.models.subjects import crop_round
+from posepick.models.windows import Window
 
 _PICTURES = 12
 _CROPS = 32
-_LEAST_PRESENCE = 0.2
-_LEAST_SCORE = 0.35
-_SAME_SUBJECT = 0.15
+_LEAST_PRESENCE = 0.05
+_LEAST_SCORE = 0.45
+_SAME_SUBJECT = 0.12
 """Two poses whose points lie this close on average, in subject sizes, are of one subject."""
 
 
@@ -34,6 +35,8 @@ class Predictor:
     crop_features: Extractor
     detector: Detector | None
     frame_features: Extractor
+    zooms: Sequence[float]
+    """Each subject is read in a crop of each of these sizes, and the readings are averaged."""
 
     def chunks(self, pictures: Sequence[Picture], store: bool) -> Iterator[Heatmaps]:
         """The predictions, a few pictures at a time. Both stages share one decoding of each picture."""
@@ -78,19 +81,19 @@ class Predictor:
         store: bool,
     ) -> Heatmaps:
         windows = [crop_round(box) for box in boxes]
-        requests = zip((pictures[i] for i in frame), windows, strict=True)
-        entries = list(self.crop_features.entries(requests, STRIDES, store))
-        readings = [
-            self.head.read(extractor.stages(entries[i : i + _CROPS], STRIDES))
-            for i in range(0, len(entries), _CROPS)
-        ]
-        points, presence, agreement, maps = (
-            np.concatenate([getattr(reading, name) for reading in readings])
-            for name in ("points", "presence", "agreement", "maps")
+        views = [replace(window, step=window.step * zoom) for window in windows for zoom in self.zooms]
+        reading = self._look([pictures[i] for i in frame.repeat(len(self.zooms))], views, store)
+        points, presence, agreement = (
+            values.reshape(len(boxes), len(self.zooms), *values.shape[1:])
+            for values in (reading.points, reading.presence, reading.agreement)
         )
-        for pose, window, entry in zip(points, windows, entries, strict=True):
-            near, span = entry["relief"]
-            pose[:, :2], pose[:, 2:] = window.to_picture(pose[:, :2]), near + span * pose[:, 2:]
+        weights = agreement[..., None] ** 2 + 1e-9
+        points = (points * weights).sum(axis=1) / weights.sum(axis=1)
+        presence, agreement, maps = (
+            presence.mean(axis=1),
+            agreement.mean(axis=1),
+            reading.maps[:: len(self.zooms)],
+        )
         present = presence >= _LEAST_PRESENCE
         points[~present] = np.nan
         confidence = presence * agreement
@@ -101,6 +104,17 @@ class Predictor:
         poses = Poses.of(self.skeleton, frame, points, confidence=confidence, score=score, box=box)
         kept = given | _distinct(poses, boxes[:, 2:].max(axis=1), ~given & (score >= _LEAST_SCORE))
         return Heatmaps(poses[kept], maps[kept], np.array([window.box for window in windows])[kept])
+
+    def _look(self, pictures: Sequence[Picture], windows: Sequence[Window], store: bool) -> Reading:
+        """A row for each window, with points in the picture's pixels and depth in mm."""
+        entries = list(self.crop_features.entries(zip(pictures, windows, strict=True), STRIDES, store))
+        batches = (entries[i : i + _CROPS] for i in range(0, len(entries), _CROPS))
+        parts = [vars(self.head.read(extractor.stages(batch, STRIDES))).values() for batch in batches]
+        reading = Reading(*map(np.concatenate, zip(*parts, strict=True)))
+        for pose, window, entry in zip(reading.points, windows, entries, strict=True):
+            near, span = entry["relief"]
+            pose[:, :2], pose[:, 2:] = window.to_picture(pose[:, :2]), near + span * pose[:, 2:]
+        return reading
 
 
 def _distinct(poses: Poses, sizes: np.ndarray, candidates: np.ndarray) -> np.ndarray:

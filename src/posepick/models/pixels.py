@@ -9,7 +9,8 @@ from posepick.core.errors import PosepickError
 from posepick.models.base import Picture
 from posepick.models.windows import Window
 
-_NEAR_PERCENTILE = 15
+_NEAR_PERCENTILE = 5
+_SCENE_SPAN = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +19,7 @@ class Cutout:
     """(H, W, 3) uint8."""
     relief: np.ndarray
     """For depth: that of the subject's near surface, and the window's width at that depth, in mm."""
+    depth: bool
 
 
 @dataclass(frozen=True)
@@ -44,25 +46,28 @@ class Source:
         """The window as a picture of its own."""
         return Source(window.cut(self.image), self.focal and self.focal / window.step)
 
-    def cutout(self, window: Window) -> Cutout:
+    def cutout(self, window: Window, one_subject: bool = True) -> Cutout:
         pixels = np.array(window.cut(self.image))
         if self.focal is None:
-            return Cutout(pixels, np.array([0, 1], np.float32))
-        return _shade(pixels, window.step / self.focal)
+            return Cutout(pixels, np.array([0, 1], np.float32), False)
+        return _shade(pixels, window.step / self.focal, one_subject)
 
 
-def _shade(depth: np.ndarray, pitch: float) -> Cutout:
+def _shade(depth: np.ndarray, pitch: float, one_subject: bool) -> Cutout:
     """Depth behind the near surface, and its slopes: the same for a subject at any distance.
 
-    `pitch` is a pixel's width over its depth.
+    `pitch` is a pixel's width over its depth. In a wider scene, each place has a near surface of its own.
     """
+    from scipy.ndimage import minimum_filter, uniform_filter
+
     height, width = depth.shape
     middle = depth[height // 4 : -height // 4, width // 4 : -width // 4]
     readings = middle[middle > 0] if middle.any() else depth[depth > 0]
-    near = float(np.percentile(readings, _NEAR_PERCENTILE)) if len(readings) else np.nan
-    span = near * pitch * width
+    nearest = float(np.percentile(readings, _NEAR_PERCENTILE)) if len(readings) else np.nan
+    depth = np.where(depth > 0, depth, np.inf)
+    near, span = (nearest, width) if one_subject else (minimum_filter(depth, _SCENE_SPAN), _SCENE_SPAN)
     with np.errstate(invalid="ignore"):
-        behind = np.where(depth > 0, (depth - near) / span, np.inf).clip(-1, 1)
-    slopes = [np.arctan(slope * width) / (np.pi / 2) for slope in np.gradient(behind)]
-    channels = np.stack([-behind, *slopes], axis=-1)
-    return Cutout(np.rint(127.5 * (1 + channels)).astype(np.uint8), np.array([near, span], np.float32))
+        behind = np.where(np.isfinite(depth), (depth - near) / (near * pitch * span), 1).clip(-1, 1)
+    slopes = [np.arctan(slope * span) / (np.pi / 2) for slope in np.gradient(uniform_filter(behind, 3))]
+    channels = np.rint(127.5 * (1 + np.stack([-behind, *slopes], axis=-1))).astype(np.uint8)
+    return Cutout(channels, np.array([nearest, nearest * pitch * width], np.float32), True)

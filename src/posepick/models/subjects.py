@@ -16,7 +16,7 @@ from posepick.models.base import Example
 from posepick.models.windows import Window
 
 CROP = 160
-MARGIN = 1.35
+MARGIN = 1.25
 """A crop's side over the longer side of its box."""
 _SHIFT = 0.1
 _ZOOM = 0.15
@@ -53,17 +53,19 @@ class Labels:
     """Whether subjects point any way, as they do from above."""
     mirror: np.ndarray | None
     """Each keypoint's twin, or -1 for one with a side and no twin. None: mirroring may be unsafe."""
+    reach: float = 1.0
+    """Scales how far views are tilted and zoomed."""
 
     def attitude(self, view: int, rng: np.random.Generator) -> tuple[float, bool]:
         """The angle of a subject's view number `view`, and whether it is mirrored."""
         wide = view % 8 == 6 or (self.turning and view % 4 in (1, 2))
-        angle = rng.uniform(-1, 1) * (math.pi if wide else _TILT * math.sqrt(rng.random()))
+        angle = rng.uniform(-1, 1) * (math.pi if wide else self.reach * _TILT * math.sqrt(rng.random()))
         return angle, self.mirror is not None and (view + view // 4) % 2 == 1
 
     def crop(self, subject: Subject, view: int) -> Window:
         """A view round a box as loose as a detector's. It is the same in every fit, so it stays cached."""
         rng = np.random.default_rng([subject.seed, view])
-        shift, zoom = rng.uniform(-_SHIFT, _SHIFT, 2), 1 + rng.uniform(-_ZOOM, _ZOOM)
+        shift, zoom = rng.uniform(-_SHIFT, _SHIFT, 2), 1 + self.reach * rng.uniform(-_ZOOM, _ZOOM)
         turned = Window(0, 0, 1, 0, 0, *self.attitude(view, rng))
         box = extent(turned.from_picture(subject.outline))
         sides = box[2:] + subject.padding

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -11,6 +12,7 @@ from posepick.core import progress
 from posepick.models import extractor
 from posepick.models.backbone import STRIDES, Backbone
 from posepick.models.compute import compute
+from posepick.models.distort import bend, recolour
 from posepick.models.extractor import Extractor
 from posepick.models.head import KeypointHead
 from posepick.models.optimise import batches, optimise, steps_for
@@ -20,8 +22,9 @@ from posepick.models.windows import Window
 
 _BATCH = 12
 _QUICK_STEPS = 300
-_THOROUGH_STEPS = 1000
-_BACKBONE_RATE = 1e-3
+_THOROUGH_STEPS = 1200
+_BACKBONE_RATE = 3e-3
+_THOROUGH_REACH = 1.7
 _VIEWS = 960
 _MOST_VIEWS = 6000
 
@@ -66,6 +69,7 @@ def fit_head(
 def fine_tune(labels: Labels, head: KeypointHead, backbone: Backbone, rng: np.random.Generator) -> Backbone:
     """Train `head` on, together with a copy of `backbone`, on views that never repeat. Returns the copy."""
     backbone = compute().place(copy.deepcopy(backbone).float())
+    labels = replace(labels, reach=_THOROUGH_REACH)
     patches = _patches(labels)
     order = batches(len(labels.subjects), _BATCH, rng)
 
@@ -77,11 +81,13 @@ def fine_tune(labels: Labels, head: KeypointHead, backbone: Backbone, rng: np.ra
             cutouts.append(source.cutout(view.within(patch)))
             targets.append(labels.target(subject, view))
         points, visibility = map(np.stack, zip(*targets, strict=True))
+        pixels, points = bend(extractor.batch(cutouts), points, rng)
+        depth = cutouts[0].depth
         with compute().autocast():
-            stages = extractor.run(backbone, cutouts)
+            stages = extractor.run(backbone, pixels if depth else recolour(pixels, rng), depth)
         return head.loss(stages, _relative(points, [cutout.relief for cutout in cutouts]), visibility)
 
-    tuned = list(backbone.requires_grad_().parameters())
+    tuned = list(backbone.train().requires_grad_().parameters())
     steps = steps_for(labels, _THOROUGH_STEPS)
     optimise(head, loss, steps, "Fine-tuning", 0.5, [{"params": tuned, "lr": _BACKBONE_RATE}])
     return backbone
