@@ -11,21 +11,28 @@ import { state } from "./state.js";
 import { View } from "./view.js";
 
 const ROOM = [470, 380];
+const MOST_MARKED = 6;
 
-function version(title, label, skeleton, picture, button) {
+// The [subject, keypoint] where two labels disagree, if they are few enough to point out.
+function differences(label, other) {
+  const differs = (subject, twin, k) =>
+    subject.visibility[k] !== twin?.visibility[k] ||
+    [0, 1].some((i) => Math.abs(subject.points[k][i] - twin.points[k][i]) > 0.1);
+  const found = label.subjects.flatMap((subject, s) =>
+    subject.points.flatMap((_, k) => (differs(subject, other?.subjects[s], k) ? [[s, k]] : [])),
+  );
+  return found.length > MOST_MARKED ? [] : found;
+}
+
+function version(title, [label, other], skeleton, picture, button) {
   const canvas = picture && make("canvas");
   if (picture) {
     const pen = penFor(canvas, ROOM);
+    const subjects = label.subjects.map((subject) => fitted(subject, skeleton.names.length));
     drawPicture(pen, picture.view, picture.image);
-    drawPoses(
-      pen,
-      picture.view,
-      skeleton,
-      label.subjects.map((subject) => fitted(subject, skeleton.names.length)),
-      { active: 0 },
-    );
+    drawPoses(pen, picture.view, skeleton, subjects, { names: "marked", marked: differences(label, other) });
   }
-  const facts = `${counted(label.subjects.length, "subject")}${label.complete ? "" : ", not all in view"}`;
+  const facts = `${counted(label.subjects.length, "subject")}${label.complete ? "" : ", others left out"}`;
   return make("section", {}, make("h3", {}, `${title}: ${facts}`), canvas, button);
 }
 
@@ -67,8 +74,8 @@ export async function choose() {
   const keep = choice("Keep mine", () => outbox.sendOver(entry, theirs?.id ?? null));
   const drop = choice(theirs ? "Keep the saved one" : "Discard it", () => discard(entry));
   const versions = [
-    version("Yours", mine, skeleton, picture, entry.problem.conflict ? keep : drop),
-    theirs && version("Already saved", theirs, skeleton, picture, drop),
+    version("Yours", [mine, theirs || null], skeleton, picture, entry.problem.conflict ? keep : drop),
+    theirs && version("Already saved", [theirs, mine], skeleton, picture, drop),
   ];
   const why = theirs
     ? "It was labelled in another tab or tool in the meantime. If you keep yours, the other stays in its history."
