@@ -92,7 +92,8 @@ def test_the_real_model_as_reward_learns_from_labelled_frames_only(labelled, mon
         Remembering, "fit", lambda self, *a, **k: (fit(self, *a, **k), learnt.append(self.known))
     )
     posepick.pick(n=2, strategy="matal:agents=3:episodes=1:reward=model", project=project)
-    assert [len(known) for known in learnt] == [2, 5, 5, 8, 8]
+    # The last episode: the starting set, then a random batch and the team's, twice.
+    assert [len(known) for known in learnt[-5:]] == [2, 5, 5, 8, 8]
     assert max(map(max, learnt)) < 20
 
 
@@ -116,7 +117,8 @@ def test_bench_renames_a_run_that_fell_back_and_hands_out_its_team(labelled, tmp
     assert rows(whole) == [QUICK] and not whole.notes
     team, picture = whole.files[2:]
     assert Trained.from_bytes(team.read_bytes(), "").labels == 40 and picture.stat().st_size > 5000
-    assert rows(bench(f"matal:team={team}", [6, 12])) == [f"matal:team={team}"]
+    monkeypatch.chdir(team.parent)
+    assert rows(bench("matal:team=matal.npz", [6, 12])) == ["matal:team=matal.npz"]
     fits = Remembering.fits
     bench("matal:agents=3:episodes=1:reward=model", [20, 23])
     assert Remembering.fits >= fits + 5

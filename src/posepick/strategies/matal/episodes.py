@@ -100,9 +100,9 @@ class Simulation:
         for step in range(horizon):
             pool = rng.permutation(pool)
             round = self.round(pool[: max(_CANDIDATES, 3 * self.batch)], known, step / horizon)
-            picked, inputs = team.pick(round, self.batch, rng, explore)
+            picked, inputs = team.swayed(explore, rng).pick(round, self.batch)
             if steps:
-                best = team.pick(round, self.batch, rng)[1] if explore else inputs
+                best = team.pick(round, self.batch)[1] if explore else inputs
                 steps[-1] = replace(steps[-1], following=best)
             chance = [
                 before - self.error(np.append(known, rng.permutation(pool)[: self.batch]), scored)
@@ -111,6 +111,6 @@ class Simulation:
             known, pool = np.append(known, pool[picked]), np.delete(pool, picked)
             after = self.error(known, scored)
             gain = before - after - sum(chance) / max(self.draws, 1)
-            steps.append(Step(inputs, _REWARD_SCALE * gain / max(start, 1e-6), None))
+            steps.append(Step(inputs, _REWARD_SCALE * self.batch * gain / max(start, 1e-6), None))
             before = after
         return steps

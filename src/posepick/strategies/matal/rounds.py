@@ -47,6 +47,7 @@ class Round:
         """(candidates, INPUTS) for the agent whose teammates have `picked`.
 
         h is the novelty and cover that their picks take from each candidate, and their mean action.
+        The action is given net of what was taken, so that to value novelty is also to shun a teammate's twin.
         """
         inputs = np.zeros((len(self), INPUTS), np.float32)
         inputs[:, 0], inputs[:, 1 : 1 + STATE] = 1, self.state
@@ -54,6 +55,7 @@ class Round:
         if picked:
             nearest = np.maximum(self._nearest, self._among[:, picked].max(axis=1))
             taken = (self._worth - self._novelty_and_cover(nearest)) / self._spread[: 2 * SPACES]
-            inputs[:, OWN.start + ACTION : OWN.stop] = taken.clip(0, 2 * _LIMIT)
+            inputs[:, OWN.start + ACTION : OWN.stop] = taken = taken.clip(0, 2 * _LIMIT)
+            inputs[:, OWN.start : OWN.start + 2 * SPACES] -= taken
             inputs[:, OWN.stop :] = self.actions[picked].mean(axis=0)
         return inputs

@@ -1,7 +1,6 @@
 """The strategy: train a team when one is due, then let it pick."""
 
 import hashlib
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -22,7 +21,7 @@ from posepick.strategies.matal.team import Team
 from posepick.strategies.pool import SHELF, Choice, Pool
 from posepick.strategies.shortlist import Sample, join
 
-EPISODES = {"fast": 300, "model": 12}
+EPISODES = {"fast": 200, "model": 10}
 MOST_AGENTS = 200
 CANDIDATES = 1000
 """Open frames that a team chooses among in one round."""
@@ -143,11 +142,11 @@ class Matal:
             labelled, np.arange(len(known)), self.agents, self.split, error, DRAWS if fast else 1
         )
         episodes = self._recipe["episodes"]
-        start = kept.meta if kept else Team.untrained(1 if self.lone else self.agents, rng)
-        meta = (
-            start if kept else learning.meta_train(start, simulation, learning.meta_iterations(episodes), rng)
-        )
-        team = learning.train(meta, simulation, episodes, rng)
+        if kept:
+            team, meta = learning.train(kept.meta, simulation, (episodes + 1) // 2, rng), kept.meta
+        else:
+            start = Team.untrained(1 if self.lone else self.agents, rng)
+            team, meta = learning.first_training(start, simulation, episodes, rng)
         pool.shelf[self._file] = Trained(team, meta, count, self._recipe).to_bytes()
         did = "Retrained the team from its meta-parameters" if kept else "Trained a team"
         pool.notes.append(f"{did} on {count} labelled frames. It is next retrained at {2 * count}.")
@@ -167,9 +166,7 @@ def deploy(
         report("Picking", len(picks), n)
         shown = rng.permutation(free)[:CANDIDATES]
         round = Round(candidates[shown], taken, len(picks) / n)
-        picked, _ = team.pick(
-            round, min(n - len(picks), len(team) if len(team) > 1 else CANDIDATES // 2), rng
-        )
+        picked, _ = team.pick(round, min(n - len(picks), len(team) if len(team) > 1 else CANDIDATES // 2))
         for turn, row in enumerate(picked):
             who = f"agent {turn + 1} of {len(team)}" if len(team) > 1 else "the single agent"
             ahead = (round.actions[:, 0] < round.actions[row, 0]).mean()
@@ -197,7 +194,7 @@ _SETTINGS: dict[str, Any] = {
     "agents": (int, lambda agents: 2 <= agents <= MOST_AGENTS, f"a whole number from 2 to {MOST_AGENTS}"),
     "split": (
         lambda text: tuple(map(float, text.split(":"))),
-        lambda split: len(split) == 3 and all(0 < share < math.inf for share in split),
+        lambda split: len(split) == 3 and all(0.001 <= share <= 1000 for share in split),
         "the reward, pool and starting sets' shares, such as 3:6:1",
     ),
     "reward": (str, EPISODES.__contains__, "fast or model"),

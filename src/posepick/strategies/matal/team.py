@@ -41,18 +41,24 @@ class Team:
         each = np.hstack([first, pull @ hidden, pull @ inputs[..., OWN], (pull @ inputs[..., :1])])
         return each if len(self) > 1 else each.sum(axis=0, keepdims=True)
 
-    def pick(
-        self, round: Round, n: int, rng: np.random.Generator, explore: float = 0
-    ) -> tuple[list[int], np.ndarray]:
-        """The first `n` agents pick in turn, at random with chance `explore`. Also gives what each saw."""
+    def swayed(self, amount: float, rng: np.random.Generator) -> "Team":
+        """A copy to explore with, in which all agents lean the same random way.
+
+        Their picks then move the shared reward together, where separate random picks would cancel out.
+        """
+        weights = self.weights.copy()
+        weights[:, -1 - _DIRECT : -1] += rng.normal(0, amount, _DIRECT)
+        return Team(weights)
+
+    def pick(self, round: Round, n: int) -> tuple[list[int], np.ndarray]:
+        """The first `n` agents pick in turn. Also gives what each saw of its pick."""
         picked, seen = list[int](), []
         for turn in range(n):
             if turn == 0 or len(self) > 1:
                 inputs = round.inputs(picked)
                 values = _forward(self.weights[turn : turn + 1], inputs[None])[0][0]
-            merit = rng.random(len(round)) if rng.random() < explore else values.copy()
-            merit[picked] = -np.inf
-            picked.append(int(merit.argmax()))
+            values[picked] = -np.inf
+            picked.append(int(values.argmax()))
             seen.append(inputs[picked[-1]])
         return picked, np.array(seen)
 
