@@ -74,6 +74,13 @@ def test_without_pytorch_the_queue_refills_with_its_audit_share_until_the_footag
     assert (news["exhausted"], news["can_train"], news["errors"], loop.fits) == (True, False, [], [])
 
 
+def test_the_queue_refills_with_the_projects_strategy(project, loop):
+    worker.picking.page_strategy(project, "stride")
+    label(project, 5)
+    loop.step()
+    assert any("one frame in every" in frame.reason for frame in project.frames.in_state("queued"))
+
+
 def test_a_failure_is_shown_and_tried_again_later(project, loop):
     def fail():
         raise PosepickError("no backbone")

@@ -18,6 +18,9 @@ def label(
     port: Annotated[
         int | None, typer.Option(metavar="P", help="0 takes any free port. [default: the project's own]")
     ] = None,
+    strategy: Annotated[
+        str | None, typer.Option(help="What refills the queue, from now on. [default: auto]")
+    ] = None,
     project: ProjectFolder = PROJECT,
     as_json: Json = False,
 ) -> None:
@@ -25,7 +28,7 @@ def label(
     with show.working():
         from posepick import web
 
-        page = web.label(media or (), browser=not no_browser, port=port, project=project)
+        page = web.label(media or (), browser=not no_browser, port=port, strategy=strategy, project=project)
     with page:
         show.say(json.dumps({"url": page.url}) if as_json else page.url)
         try:

@@ -17,13 +17,15 @@ def label(
     *,
     browser: bool = True,
     port: int | None = None,
+    strategy: str | None = None,
     project: _Path = "pose-project",
 ) -> Page:
     """Add any new media, start serving the labelling page, and open it unless `browser` is false.
 
     It returns at once: `Page.url` is the address, `Page.wait` blocks until Ctrl+C, and `Page.close` stops
-    the server. With no `port`, a project gets the one that it had last time.
+    the server. With no `port`, a project gets the one that it had last time. `strategy` refills the queue,
+    and is kept for next time; at first it is `auto`.
     """
     from posepick.web.page import open_page
 
-    return open_page(media, browser, port, project)
+    return open_page(media, browser, port, strategy, project)

@@ -12,6 +12,7 @@ import uvicorn
 from posepick.core.errors import PosepickError, UsageError
 from posepick.loop.intake import Imported, Intake, require_any
 from posepick.loop.outcome import Outcome, PathLike, paths_of
+from posepick.loop.picking import page_strategy
 from posepick.project import Project
 from posepick.web import address
 from posepick.web.app import Service
@@ -59,7 +60,11 @@ class Page:
 
 
 def open_page(
-    media: PathLike | Iterable[PathLike], browser: bool, port: int | None, folder: PathLike
+    media: PathLike | Iterable[PathLike],
+    browser: bool,
+    port: int | None,
+    strategy: str | None,
+    folder: PathLike,
 ) -> Page:
     if not 0 <= (port or 0) <= 65535:
         raise UsageError("--port must be 0 to 65535.")
@@ -70,10 +75,12 @@ def open_page(
             f"There is no project in {folder}. Start one with `posepick label VIDEO`, or name yours with -p."
         )
     with Project(folder, create=bool(paths)) as project:
+        page_strategy(project, strategy)
         added = Imported()
         intake = Intake(project, added)
         intake.add_all(paths)
         intake.add_beside(intake.given)
+        intake.tell_of_unused_runs()
         if not project.sources.all():
             raise added.fail(f"{project.home} has no video or image folder. Add one: posepick label VIDEO")
         page = Page(project, port, added)

@@ -109,7 +109,8 @@ class Worker:
 
     def _pick(self, n: int) -> None:
         project, outcome, began = self._project, Outcome(), self._clock()
-        chosen = picking.choose(project, n, "auto", 0, audit.share_of(project, n), outcome, self._newest())
+        strategy, audited = picking.page_strategy(project), audit.share_of(project, n)
+        chosen = picking.choose(project, n, strategy, 0, audited, outcome, self._newest())
         queued = picking.enqueue(project, chosen, self._newest())
         self._picking_seconds = self._clock() - began
         if not queued:
