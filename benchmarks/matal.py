@@ -28,7 +28,8 @@ OUT = Path(__file__).parent / "out" / "matal"
 SETS = {name: SHARED / "data" / name for name in ("hands", "treadmill", "actions")}
 SETS["depth"] = OUT.parent / "depth" / "nyu-1"
 SCHEDULE = np.array([100, 140, 200, 280])
-BORROWED = "team from another set"
+BORROWED = "borrowed"
+"""A team that was trained on another set."""
 ROWS = ("random", "matal", "matal-untrained", "matal-single", "coreset", BORROWED)
 CLAMP = 4
 

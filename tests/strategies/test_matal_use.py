@@ -46,6 +46,7 @@ def test_with_too_few_labels_it_says_so_and_says_what_it_used(labelled):
     project = labelled(20)
     result = CliRunner().invoke(app, ["pick", "-n", "4", "--strategy", "matal", "-p", str(project)])
     assert "needs 50 labelled frames" in result.stderr and "there are 20. Used `auto`" in result.stderr
+    assert result.stdout.count("by auto") == 4
     with Project(project) as store:
         assert [row[0] for row in store.db.rows("SELECT strategy FROM frames WHERE state = 'queued'")] == [
             "auto"
@@ -88,6 +89,7 @@ def test_a_team_from_another_project_picks_where_none_could_be_trained(labelled)
 def test_the_real_model_as_reward_learns_from_labelled_frames_only(labelled, monkeypatch):
     use_stand_in(monkeypatch)
     project, learnt, fit = labelled(20), [], Remembering.fit
+    posepick.train(project=project)
     monkeypatch.setattr(
         Remembering, "fit", lambda self, *a, **k: (fit(self, *a, **k), learnt.append(self.known))
     )

@@ -90,7 +90,8 @@ class Matal:
             pool.notes.append(
                 f"MATAL needs {needed} labelled frames to {task}, and there are {count}. Used `auto` instead."
             )
-            return [replace(choice, stand_in="auto") for choice in auto(pool, n, rng)]
+            why = f" (by auto, until MATAL has {needed} labels)"
+            return [replace(each, reason=each.reason + why, stand_in="auto") for each in auto(pool, n, rng)]
 
         limit = max(TAKEN, needed)
         known, queued = (
