@@ -195,6 +195,26 @@ def test_audit_frames_have_no_prelabel_and_no_pick_beside_them(video, folder):
             assert (project.runs.prelabel(frame) is None) == frame.audit
 
 
+def test_small_picks_add_up_to_their_audit_share(video, folder):
+    audit = [pick.audit for _ in range(5) for pick in posepick.pick(video, n=2, project=folder).picks]
+    assert sum(audit) == 2
+
+
+def test_a_later_file_of_a_run_is_not_graded_on_frames_exported_before_it(video, tmp_path, folder):
+    other = numbered_video(tmp_path / "other.mp4", 200, first=300)
+    dlc_table(beside(video), walk(200))
+    posepick.pick([video, other], n=10, audit=10, project=folder)
+    posepick.export("sleap", tmp_path / "queue.slp", project=folder)
+    posepick.import_files(dlc_table(beside(other), walk(200)), project=folder)
+    with Project(folder) as project:
+        (run,) = project.runs.all()
+        assert (
+            project.runs.exposed(run)
+            == {f.id for f in project.frames.of(project.sources.find(other))}
+            != set()
+        )
+
+
 def test_the_audit_sample_is_uniform_and_a_later_video_catches_up(video, tmp_path, folder):
     first = frames_of(posepick.pick(video, n=60, audit=60, project=folder))
     assert np.histogram(first, 4, (0, 200))[0].min() >= 8

@@ -57,9 +57,10 @@ CREATE TABLE predictions (
     folder      TEXT NOT NULL,
     fingerprint TEXT,
     content     TEXT,
+    created     REAL NOT NULL,
     PRIMARY KEY (run, source)
 );
-INSERT INTO "predictions" VALUES(1,1,'predictions/78a583dd961c4d89b9e7f422cf2643aa','f3fc5c03426b6a41744130c0de68cc18','0');
+INSERT INTO "predictions" VALUES(1,1,'predictions/78a583dd961c4d89b9e7f422cf2643aa','f3fc5c03426b6a41744130c0de68cc18','0',1798767000.0);
 CREATE TABLE runs (
     id       INTEGER PRIMARY KEY AUTOINCREMENT,
     name     TEXT NOT NULL UNIQUE,

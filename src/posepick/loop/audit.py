@@ -17,12 +17,13 @@ REASON = "audit frame, drawn at random: label it from scratch, so that it can gr
 
 
 def share_of(project: Project, n: int) -> int:
-    """How many of the next `n` queued frames are audit frames."""
-    audit = project.frames.audit()
-    usable = sum(frame.state != "skipped" for frame in audit)
-    newest = max((source.stratum for source in project.sources.all()), default=0)
-    catching_up = len(audit) < 2 * newest
-    return n // (5 if usable < ENOUGH or catching_up else 10)
+    """How many of the next `n` queued frames are audit frames. Small picks add up to their share."""
+    audit, active = project.frames.audit(), project.runs.active()
+    exposed = project.runs.exposed(active) if active and not active.model else set()
+    usable = sum(frame.state != "skipped" and frame.id not in exposed for frame in audit)
+    newest = max((source.stratum for source in project.sources.footage()), default=0)
+    every = 5 if usable < ENOUGH or len(audit) < 2 * newest else 10
+    return (n + project.frames.count_picked() % every) // every
 
 
 def draw(project: Project, sources: list[Source], count: int, seed: int) -> list[Queued]:

@@ -53,6 +53,7 @@ def against_stored(grader: Grader, labelled: list[tuple[Frame, Label]]) -> list[
         for frame, label in labelled
         if (run := grader.runs.get(frame.source))
         and not run.model
+        and frame.run != run.id  # Whoever corrected this run's pre-label has had that look already.
         and (graded := grader.held_out.get(run, frame, label))
     ]
 

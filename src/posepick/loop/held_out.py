@@ -46,7 +46,7 @@ class HeldOut:
         self._project = project
         self._source = cache(project.sources.get)
         self._stored = cache(lambda run, source: project.runs.predictions(run, self._source(source)))
-        self._exposed = cache(project.frames.exposed_before)
+        self._exposed = cache(project.runs.exposed)
         self._kept: dict[str, list[dict]] = {}
         self._used: dict[str, list[dict]] = {}
         self._names = list(skeleton.names) if (skeleton := project.skeleton) else []
@@ -56,7 +56,7 @@ class HeldOut:
 
     def is_exposed(self, run: Run, frame: Frame) -> bool:
         """Whether the frame had gone to a tool that trains on all its labels when the run was imported."""
-        return not run.model and frame.id in self._exposed(run.created)
+        return not run.model and frame.id in self._exposed(run)
 
     def get(self, run: Run, frame: Frame, label: Label) -> Graded | None:
         """None if the run never looked at the frame, or is exposed to it. Give a model audit frames only."""

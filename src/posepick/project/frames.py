@@ -130,6 +130,9 @@ class Frames:
         """Changes whenever anyone writes to the project. Comparable only within one `Project` object."""
         return f"{self._db.value('PRAGMA data_version')}.{self._db.value('SELECT total_changes()')}"
 
+    def count_picked(self) -> int:
+        return int(self._db.value("SELECT count(reason) FROM frames"))
+
     def count_in(self, source: Source) -> int:
         return int(
             self._db.value(
@@ -267,9 +270,3 @@ class Frames:
         return [
             Poses.from_records(self._project.need_skeleton(), frame.frame, json.loads(r[0])) for r in rows
         ]
-
-    def exposed_before(self, moment: float) -> set[int]:
-        """The frames that an outside model from that moment may have been trained on."""
-        return {
-            row[0] for row in self._db.rows("SELECT frame FROM handoffs WHERE trains AND created < ?", moment)
-        }

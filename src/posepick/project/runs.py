@@ -116,6 +116,16 @@ class Runs:
     def _and_earlier(self, run: Run) -> list[Run]:
         return [r for r in reversed(self.all()) if r.model and r.id <= run.id] if run.model else [run]
 
+    def exposed(self, run: Run) -> set[int]:
+        """The frames that had gone to a tool that trains on all its labels when the run's files came in."""
+        rows = self._db.rows(
+            "SELECT frames.id FROM handoffs JOIN frames ON frames.id = handoffs.frame "
+            "JOIN predictions USING (source) "
+            "WHERE predictions.run = ? AND trains AND handoffs.created < predictions.created",
+            run.id,
+        )
+        return {row[0] for row in rows}
+
     def imported_from(self, fingerprint: str, source: Source | None = None) -> Run | None:
         """The run that already holds this file, for `source` or for any."""
         for row in self._db.rows(
@@ -167,6 +177,7 @@ class Runs:
                 folder=folder,
                 fingerprint=fingerprint,
                 content=content,
+                created=time.time(),
             )
             if self._db.setting("active_run") is None:
                 self.use(run)
@@ -190,7 +201,11 @@ class Runs:
                 return stored
             folder = self._filled(run.skeleton, lambda _: None)
             self._db.run(
-                "INSERT OR REPLACE INTO predictions VALUES (?, ?, ?, NULL, NULL)", run.id, source.id, folder
+                "INSERT OR REPLACE INTO predictions VALUES (?, ?, ?, NULL, NULL, ?)",
+                run.id,
+                source.id,
+                folder,
+                time.time(),
             )
         return Predictions(self._project.file(folder), run.skeleton, self._project.need_skeleton())
 

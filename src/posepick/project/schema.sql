@@ -37,6 +37,7 @@ CREATE TABLE predictions (
     folder      TEXT NOT NULL,
     fingerprint TEXT,                  -- of the imported file
     content     TEXT,                  -- of its predictions, which outlast changes to the labels beside them
+    created     REAL NOT NULL,
     PRIMARY KEY (run, source)
 );
 
