@@ -5,9 +5,9 @@ benchmarks/out/model, so a run resumes; delete that folder after changing the mo
 through POSEPICK_SHARED (default ../shared), and `depth` needs render_depth.py to have run.
 """
 
+import argparse
 import json
 import os
-import sys
 import time
 from functools import lru_cache
 from pathlib import Path
@@ -23,7 +23,7 @@ SHARED = Path(os.environ.get("POSEPICK_SHARED", Path(__file__).parents[2] / "sha
 OUT = Path(__file__).parent / "out"
 SETS = ("campus", "horse", "hands", "treadmill", "actions", "flies", "sports")
 PARTLY_LABELLED = ("campus", "actions", "sports")
-SEEDS = range(3)
+SEEDS = 3
 Result = dict[str, float]
 
 
@@ -51,8 +51,10 @@ def measure(name: str, labels: int | None, seed: int, crops: bool, effort: model
     return json.loads(path.read_text())
 
 
-def over_seeds(name: str, labels: int, crops: bool) -> list[Result]:
-    return [measure(name, labels, seed, crops) for seed in SEEDS]
+def over_seeds(
+    name: str, labels: int | None, crops: bool, seeds: int = SEEDS, effort: models.Effort = "quick"
+) -> list[Result]:
+    return [measure(name, labels, seed, crops, effort) for seed in range(seeds)]
 
 
 def spread(results: list[Result], key: str, digits: int = 3) -> str:
@@ -72,56 +74,41 @@ def row(*cells: object) -> None:
     print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
-def crops(names: tuple[str, ...] = SETS) -> None:
-    row("Set", "PCK@0.1, 80 labels", "Error, 80", "Error, 160", "Error, whole pool")
-    for name in names:
-        few, more, pool = (
-            over_seeds(name, 80, True),
-            over_seeds(name, 160, True),
-            [measure(name, None, 0, True)],
-        )
-        row(name, spread(few, "pck"), *(spread(results, "error", 4) for results in (few, more, pool)))
+def crops(names: list[str], seeds: int) -> None:
+    row("Set", "PCK@0.1, 80 labels", "Error, 80 labels", "Curve: 80", "160", "Whole pool")
+    for name in names or SETS:
+        few = over_seeds(name, 80, True)
+        curve = [spread(over_seeds(name, labels, True, seeds), "error", 4) for labels in (80, 160, None)]
+        row(name, spread(few, "pck"), spread(few, "error", 4), *curve)
 
 
-def frames(names: tuple[str, ...] = ("campus", "horse", "treadmill", "flies")) -> None:
+def frames(names: list[str], seeds: int) -> None:
     row("Set", "Recall", "Precision", "PCK@0.1", "PCK@0.1 on crops")
-    for name in names:
-        whole = over_seeds(name, 80, False)
-        cells = [spread(whole, key) for key in ("recall", "precision", "pck")]
-        row(name, *cells, spread(over_seeds(name, 80, True), "pck"))
+    for name in names or ("campus", "horse", "treadmill", "flies"):
+        whole, cropped = (over_seeds(name, 80, boxed, max(seeds, SEEDS)) for boxed in (False, True))
+        row(name, *(spread(whole, key) for key in ("recall", "precision", "pck")), spread(cropped, "pck"))
 
 
-def thorough(names: tuple[str, ...] = ("hands", "treadmill", "horse")) -> None:
-    row("Set", "Quick error", "Thorough error", "Cut, %", "CPU seconds")
-    for name in names:
-        quick = over_seeds(name, 80, True)
-        tuned = [measure(name, 80, seed, True, "thorough") for seed in SEEDS]
+def thorough(names: list[str], seeds: int) -> None:
+    row("Set", "Quick error", "Thorough error", "Cut, %")
+    for name in names or ("hands", "treadmill", "flies"):
+        quick, tuned = (over_seeds(name, 80, True, seeds, effort) for effort in ("quick", "thorough"))
         cuts = [{"cut": 100 * (1 - b["error"] / a["error"])} for a, b in zip(quick, tuned, strict=True)]
-        slowest = max(result["seconds"] for result in tuned)
-        row(
-            name,
-            spread(quick, "error", 4),
-            spread(tuned, "error", 4),
-            spread(cuts, "cut", 0),
-            f"{slowest:.0f}",
-        )
+        row(name, spread(quick, "error", 4), spread(tuned, "error", 4), spread(cuts, "cut", 1))
 
 
-def depth(names: tuple[str, ...] = ("nyu-1", "nyu-2")) -> None:
-    row("Set", "Crops, 80 labels, mm", "Crops, whole pool, mm", "Whole frames, 80 labels, mm", "Recall")
-    for name in names:
-        few, pool, whole = (
-            over_seeds(name, 80, True),
-            [measure(name, None, 0, True)],
-            over_seeds(name, 80, False),
-        )
-        row(
-            name, *(spread(results, "error_3d", 1) for results in (few, pool, whole)), spread(whole, "recall")
-        )
+def depth(names: list[str], seeds: int) -> None:
+    row("Set", "Crops, mm", "Whole frames, mm", "Recall on whole frames")
+    for name in names or ("nyu-1", "nyu-2"):
+        cropped, whole = (over_seeds(name, 80, boxed, seeds) for boxed in (True, False))
+        row(name, spread(cropped, "error_3d", 1), spread(whole, "error_3d", 1), spread(whole, "recall"))
 
 
 if __name__ == "__main__":
     tables = {table.__name__: table for table in (crops, frames, thorough, depth)}
-    if len(sys.argv) < 2 or sys.argv[1] not in tables:
-        sys.exit(__doc__)
-    tables[sys.argv[1]](*[tuple(sys.argv[2:])] if sys.argv[2:] else [])
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("table", choices=tables)
+    parser.add_argument("sets", nargs="*")
+    parser.add_argument("--seeds", type=int, default=1, help="for the curve, the thorough fits and depth")
+    arguments = parser.parse_args()
+    tables[arguments.table](arguments.sets, arguments.seeds)

@@ -1,6 +1,6 @@
-"""Time the built-in model with its features cached: python benchmarks/model_speed.py [SET...]
+"""Time the built-in model: python benchmarks/model_speed.py quick|thorough [SET...]
 
-Everything runs twice: first with an empty cache, and then timed again. Use a quiet machine.
+Each quick job runs twice: with an empty cache, and then with its features cached. Use a quiet machine.
 """
 
 import sys
@@ -38,9 +38,9 @@ def seconds(work: Callable[[], object]) -> float:
     return time.perf_counter() - began
 
 
-if __name__ == "__main__":
+def quick(names: list[str]) -> None:
     row("Set", "Fit 80, crops", "Fit 80, whole frames", "Benchmark run", "Whole frames predicted a second")
-    for name in sys.argv[1:] or ["campus", "flies"]:
+    for name in names or ["campus", "flies"]:
         data = labelled_set(name)
         cells = []
         for job in (partial(fit_80, crops=True), replay, partial(fit_80, crops=False)):
@@ -51,3 +51,20 @@ if __name__ == "__main__":
         pictures = data.pictures(data.test[:60], False)
         rate = len(pictures) / seconds(partial(model.predict, pictures, cache=False))
         row(name, cells[0], cells[2], cells[1], f"{rate:.0f}")
+
+
+def thorough(names: list[str]) -> None:
+    row("Set", "Thorough fit of 80, crops")
+    for name in names or ["hands"]:
+        data = labelled_set(name)
+        with tempfile.TemporaryDirectory() as cache:
+            model = models.create(data.skeleton, cache_dir=Path(cache))
+            fit = partial(model.fit, data.examples(drawn(data, 80, 0), True), effort="thorough")
+            row(name, f"{seconds(fit):.0f} s cold")
+
+
+if __name__ == "__main__":
+    tables = {"quick": quick, "thorough": thorough}
+    if len(sys.argv) < 2 or sys.argv[1] not in tables:
+        sys.exit(__doc__)
+    tables[sys.argv[1]](sys.argv[2:])
