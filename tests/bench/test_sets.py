@@ -61,6 +61,7 @@ def test_crop_boxes_are_jittered_by_a_fixed_tenth(tmp_path):
 def test_completeness_comes_from_the_caller_or_the_image(tmp_path):
     write_set(tmp_path, 5, lambda i: {"complete": True} if i == 1 else {})
     assert [frame.complete for frame in load_set(tmp_path).frames] == [False, True, False, False, False]
+    write_set(tmp_path, 5)
     assert all(example.complete for example in load_set(tmp_path, True).examples(range(5), False))
     assert not any(frame.complete for frame in load_set(tmp_path, False).frames)
 

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import cast
 
 import numpy as np
 
@@ -82,7 +81,7 @@ class LabelledSet:
         return self._video(frame.source).read(frame.number)
 
     def pictures(self, indices: Iterable[int], crops: bool) -> list[Picture]:
-        """What a model predicts from. Crops have true boxes, each shifted and scaled by a fixed random 10%."""
+        """What a model predicts from. Crops have true boxes, shifted and scaled by a fixed random 10%."""
         return [self._picture(i, self._jittered[self._rows(i, crops)] if crops else None) for i in indices]
 
     def examples(self, indices: Iterable[int], crops: bool) -> list[Example]:
@@ -95,7 +94,7 @@ class LabelledSet:
         return examples
 
     def labels(self, indices: Iterable[int], crops: bool) -> Poses:
-        """The truth without identities, numbered as predictions for `pictures` are; for crops, row for row."""
+        """The truth without identities, numbered as predictions for `pictures` are; on crops, row by row."""
         rows = [self._rows(i, crops) for i in indices]
         poses = self.truth[np.concatenate([np.zeros(0, int), *rows])]
         numbers = np.repeat(np.arange(len(rows)), [len(each) for each in rows])
@@ -139,11 +138,8 @@ class LabelledSet:
         return self._videos[path]
 
 
-def load_set(folder: Path, complete: bool | None = None) -> LabelledSet:
-    """Read the labels in `folder`. `complete` says whether every subject in view is labelled.
-
-    With None, each image's own `complete` field says so, and an image without one is not complete.
-    """
+def load_set(folder: Path, complete: bool = True) -> LabelledSet:
+    """Read the labels in `folder`. Where they do not say, `complete` says if every subject is labelled."""
     path = _labels_file(folder)
     file = formats.read(path)
     frames: list[Frame] = []
@@ -182,13 +178,10 @@ def _labels_file(folder: Path) -> Path:
     return found[0]
 
 
-def _frames(folder: Path, clip: Clip, complete: bool | None) -> list[Frame]:
+def _frames(folder: Path, clip: Clip, complete: bool) -> list[Frame]:
     """A frame for each of `clip.frames`."""
     numbers = clip.frames.tolist()
-    if complete is not None or clip.complete is None:
-        whole = [bool(complete)] * len(numbers)
-    else:
-        whole = clip.complete.tolist()
+    whole = [complete] * len(numbers) if clip.complete is None else clip.complete.tolist()
     if clip.images is None:
         video = _locate(folder, clip.video or "")
         return [Frame(video, n, None, None, known) for n, known in zip(numbers, whole, strict=True)]
@@ -211,7 +204,7 @@ def _locate(folder: Path, name: str) -> Path:
 
 
 def _camera(tags: Mapping[str, object]) -> Camera | None:
-    return cast(Camera | None, tags.get("camera"))
+    return camera if isinstance(camera := tags.get("camera"), Camera) else None
 
 
 def _boxes(poses: Poses, median_size: float) -> np.ndarray:

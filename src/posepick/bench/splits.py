@@ -8,7 +8,7 @@ _GAP_SHARE = 0.02
 
 
 def make_split(source: np.ndarray, frame: np.ndarray) -> np.ndarray:
-    """`pool`, `test` or `gap` for each frame: by source if that leaves about a fifth to test, else by time."""
+    """`pool`, `test` or `gap` for each frame: by source if that tests about a fifth, else by time."""
     test = _test_sources(source)
     if TEST_SHARE / 2 <= test.mean() <= 0.5:
         return np.where(test, "test", "pool")

@@ -61,7 +61,7 @@ class Predictions:
         content = sha256()
         for poses in self.chunks():
             for column in (poses.frame, poses.track, np.nan_to_num(poses.points)):
-                content.update(np.ascontiguousarray(column))
+                content.update(column.tobytes())
         return content.hexdigest()
 
     def at(self, frames: np.ndarray) -> Poses:
