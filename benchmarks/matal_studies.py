@@ -1,7 +1,6 @@
 """MATAL's settings, reward and speed: python benchmarks/matal_studies.py STUDY [SET]
 
 settings    team sizes and split ratios, judged by the fast estimator
-remedies    what each measure against reward noise is worth, judged by the fast estimator
 meta        the episodes that retraining needs, with and without meta-parameters
 agreement   the fast estimator's reward against the built-in model's
 speed       training on 200 labels, and picking 40 of 100,000 generated frames
@@ -9,8 +8,6 @@ speed       training on 200 labels, and picking 40 of 100,000 generated frames
 
 import sys
 import time
-from dataclasses import replace
-from unittest.mock import patch
 
 import numpy as np
 from matal import header, load, mean_of, replay_of, row
@@ -87,31 +84,6 @@ def settings(name: str = "actions") -> None:
             seconds.append(time.process_time() - began)
             cuts.append(data.cut(team, known, (120, 120), rng))
         row(agents, ":".join(map(str, split)), mean_of(cuts, ".1%"), f"{np.mean(seconds):.0f}")
-
-
-def remedies() -> None:
-    sets = [Vectors(name) for name in ("hands", "treadmill")]
-    variants = {
-        "as built": ({}, {}),
-        "no random batches taken from the reward": ({"draws": 0}, {}),
-        "no ridge penalty": ({}, {"PRIOR": 0}),
-        "a twentieth of the exploration": ({}, {"EXPLORE": learning.EXPLORE / 20}),
-        "untrained": None,
-    }
-    header("team", "less error than random")
-    for label, variant in variants.items():
-        cuts = []
-        for seed in range(5):
-            both = []
-            for data in sets:
-                rng = np.random.default_rng(1000 + seed)
-                known, team = rng.permutation(data.pool)[:100], Team.untrained(10, rng)
-                if variant:
-                    with patch.dict(vars(learning), variant[1]):
-                        team = trained(replace(data.simulation(known), **variant[0]), rng)
-                both.append(data.cut(team, known, (40, 60, 80), rng))
-            cuts.append(np.mean(both))
-        row(label, mean_of(cuts, ".1%"))
 
 
 def meta(name: str = "actions", labels: str = "600") -> None:
@@ -205,7 +177,7 @@ def speed() -> None:
 
 
 if __name__ == "__main__":
-    studies = {study.__name__: study for study in (settings, remedies, meta, agreement, speed)}
+    studies = {study.__name__: study for study in (settings, meta, agreement, speed)}
     if len(sys.argv) < 2 or sys.argv[1] not in studies:
         sys.exit(__doc__)
     studies[sys.argv[1]](*sys.argv[2:])
