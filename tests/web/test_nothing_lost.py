@@ -68,6 +68,7 @@ def test_two_tabs_on_one_frame_see_both_versions_and_choose(project, page, tab, 
         (1, "Keep mine", [[20, 20], [30, 50]]),
         (2, "Keep the saved one", [[20, 20]]),
     ):
+        other.shows(frame)  # A tab that opens the frame after an edit takes up that draft.
         for each, place in ((tab, (20, 20)), (other, (30, 50))):
             each.shows(frame)
             each.drag(predicted(2 * frame)[0], place)

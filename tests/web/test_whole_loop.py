@@ -91,6 +91,7 @@ def test_the_page_shows_the_verdict_takes_a_target_and_settles_a_second_look(pro
         return news["status"]
 
     project.db.run("UPDATE frames SET audit = 1 WHERE id BETWEEN 5 AND 11")
+    project.db.run("UPDATE frames SET run = NULL WHERE id = 12")  # Labelled without seeing the prediction.
     for frame in range(4, 12):
         give_label(project, frame, predicted(2 * frame) + frame / 10)
     give_label(project, 12, predicted(24)[[0, 2, 1]])
