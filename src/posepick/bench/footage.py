@@ -10,7 +10,6 @@ from posepick import media, signals
 from posepick.bench.sets import LabelledSet
 from posepick.core.poses import Poses
 from posepick.models import Model, Picture
-from posepick.signals.order import in_time_order
 from posepick.strategies import Pool
 from posepick.strategies.pool import Place
 
@@ -53,8 +52,9 @@ class SetFootage:
 
     def scores(self, signal: str) -> signals.Scores:
         if signal not in self._scores:
-            ordered = self._video or signal == "continuity" or in_time_order(self._predicted)
-            self._scores[signal] = signals.score(lambda: [self._predicted], self._frames, signal, ordered)
+            self._scores[signal] = signals.score_source(
+                lambda: [self._predicted], self._frames, signal, video=self._video
+            )
         return self._scores[signal]
 
     def predicted(self, frames: np.ndarray) -> Poses:

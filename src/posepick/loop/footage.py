@@ -34,6 +34,7 @@ class ProjectFootage:
             self._stored = None
         self._estimator: Estimator | None = None
         self._sample_size = 0
+        self._sample_scores: dict[str, signals.Scores] = {}
 
     def sample_with(self, estimator: Estimator, size: int) -> None:
         self._estimator, self._sample_size = estimator, size
@@ -68,8 +69,10 @@ class ProjectFootage:
             return self._stored.scores(signal, video=self.source.is_video)
         if self._estimator is None or signal == "continuity":
             return None
-        frames, poses = self._sample
-        return signals.score(lambda: [poses], frames, signal, ordered=False)
+        if signal not in self._sample_scores:
+            frames, poses = self._sample
+            self._sample_scores[signal] = signals.score(lambda: [poses], frames, signal, ordered=False)
+        return self._sample_scores[signal]
 
     def predicted(self, frames: np.ndarray) -> Poses | None:
         if self._stored:

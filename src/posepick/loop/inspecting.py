@@ -7,7 +7,6 @@ from typing import Any
 from posepick import formats, media, signals
 from posepick.core.skeleton import Skeleton
 from posepick.loop.outcome import PathLike
-from posepick.signals.order import in_time_order
 
 
 def inspect(file: PathLike) -> dict[str, Any]:
@@ -57,7 +56,6 @@ def score(poses: PathLike, *, signal: str = "auto") -> list[Scored]:
     scored = []
     for clip in [clip for clip in file.clips if clip.kind == "predictions"] or file.clips:
         stills = clip.images is not None or file.format == "coco-results"
-        ordered = not stills or signal == "continuity" or in_time_order(next(clip.chunks()))
-        scores = signals.score(clip.chunks, clip.frames, signal, ordered=ordered)
+        scores = signals.score_source(clip.chunks, clip.frames, signal, video=not stills)
         scored.append(Scored(scores, file.skeleton, clip.video, clip.images))
     return scored

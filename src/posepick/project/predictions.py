@@ -89,14 +89,12 @@ class Predictions:
     def scores(self, signal: str, *, video: bool) -> "Scores":
         """A signal's scores, worked out once and then kept beside the predictions."""
         from posepick import signals
-        from posepick.signals.order import in_time_order
 
         terms = signal, signals.VERSION, video, self.stop, self._wanted.to_dict()
         path = self.folder / f"scores-{sha256(repr(terms).encode()).hexdigest()[:16]}.npz"
         if path.exists():
             return signals.Scores.load(path)
-        ordered = video or signal == "continuity" or in_time_order(next(self.chunks()))
-        scores = signals.score(self.chunks, self.frames(), signal, ordered=ordered)
+        scores = signals.score_source(self.chunks, self.frames(), signal, video=video)
         scores.save(path)
         return scores
 

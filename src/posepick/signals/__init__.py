@@ -6,10 +6,11 @@ import numpy as np
 
 from posepick.core.poses import Poses
 from posepick.core.registry import Registry
+from posepick.signals.order import in_time_order
 from posepick.signals.recording import Recording
 from posepick.signals.scores import VERSION, Scores
 
-__all__ = ["SIGNALS", "VERSION", "Recording", "Scores", "Signal", "score"]
+__all__ = ["SIGNALS", "VERSION", "Recording", "Scores", "Signal", "score", "score_source"]
 
 Signal = Callable[[Recording], Iterable[Scores]]
 """Scores all of a recording's frames, in order, in any number of pieces."""
@@ -43,3 +44,11 @@ def score(
     scorer = SIGNALS.get(signal)
     recording = Recording(chunks, frames, ordered)
     return Scores.concatenate(list(scorer(recording)) if len(recording.frames) else [])
+
+
+def score_source(
+    chunks: Callable[[], Iterable[Poses]], frames: np.ndarray, signal: str, *, video: bool
+) -> Scores:
+    """`score`, with images taken as ordered where their poses show it or the signal needs it."""
+    ordered = video or signal == "continuity" or in_time_order(next(iter(chunks())))
+    return score(chunks, frames, signal, ordered)

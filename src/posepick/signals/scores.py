@@ -98,6 +98,13 @@ class Scores:
         at = int(np.searchsorted(self.frame, frame))
         return at if at < len(self) and self.frame[at] == frame else None
 
+    def at(self, frames: np.ndarray, default: float) -> np.ndarray:
+        """The score of each of these distinct frames, and `default` for one that was not scored."""
+        values = np.full(len(frames), default, float)
+        _, theirs, ours = np.intersect1d(frames, self.frame, assume_unique=True, return_indices=True)
+        values[theirs] = self.score[ours]
+        return values
+
     def reason(self, frame: int, skeleton: Skeleton) -> str:
         """The strongest finding in a frame, as a sentence. `skeleton` is that of the scored poses."""
         if (at := self._find(frame)) is None:

@@ -16,11 +16,8 @@ def continuity(pool: Pool, n: int, rng: np.random.Generator) -> list[Choice]:
     for index, footage in enumerate(pool.footage):
         frames = footage.open_frames()
         scores = footage.scores("continuity")
-        values = np.zeros(len(frames))
-        if scores is not None:
-            scored = True
-            _, ours, theirs = np.intersect1d(frames, scores.frame, assume_unique=True, return_indices=True)
-            values[ours] = scores.score[theirs]
+        scored = scored or scores is not None
+        values = np.zeros(len(frames)) if scores is None else scores.at(frames, 0)
         lots = rng.random(len(frames))
         for i in np.lexsort((lots, -values))[:n]:
             frame, value = int(frames[i]), float(values[i])

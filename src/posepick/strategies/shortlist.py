@@ -66,10 +66,8 @@ def open_sample(pool: Pool, n: int, predicted: int, unseen: int, rng: np.random.
             continue
         share = sizes[index] / sizes.sum()
         frames = footage.open_frames()
-        doubt = np.full(len(frames), np.nan)
-        if (scores := footage.scores("auto")) is not None:
-            _, ours, theirs = np.intersect1d(frames, scores.frame, assume_unique=True, return_indices=True)
-            doubt[ours] = scores.score[theirs]
+        scores = footage.scores("auto")
+        doubt = np.full(len(frames), np.nan) if scores is None else scores.at(frames, np.nan)
         known = ~np.isnan(doubt)
         covered = known
         if known.sum() >= max(n * share, 3):
