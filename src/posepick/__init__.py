@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from posepick.core.progress import listening
     from posepick.core.skeleton import Skeleton
     from posepick.demo import run_demo
+    from posepick.loop.choice import model
     from posepick.loop.evaluating import evaluate
     from posepick.loop.exporting import export
     from posepick.loop.inspecting import inspect, score
@@ -40,6 +41,7 @@ _HOMES = {
     "inspect": "loop.inspecting",
     "label": "web",
     "listening": "core.progress",
+    "model": "loop.choice",
     "pick": "loop.picking",
     "predict": "loop.predicting",
     "relink": "loop.upkeep",

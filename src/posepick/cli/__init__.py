@@ -30,6 +30,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "evaluate": files.evaluate,
     "bench": research.bench,
     "demo": research.demo,
+    "model": training.model,
     "skeleton": upkeep.skeleton,
     "runs": upkeep.runs,
     "relink": upkeep.relink,

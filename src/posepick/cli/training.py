@@ -1,5 +1,6 @@
-"""The commands `train` and `predict`."""
+"""The commands `train`, `predict` and `model`."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -8,6 +9,8 @@ import typer
 from posepick.cli import show
 from posepick.cli.options import PROJECT, Json, ProjectFolder, Seed
 
+_MODEL = "A TOML file with your own model's commands, a plug-in's name, or builtin."
+
 
 def train(
     effort: Annotated[
@@ -15,6 +18,7 @@ def train(
         typer.Option(help="quick takes seconds; thorough also tunes the backbone, and takes minutes."),
     ] = "quick",
     seed: Seed = 0,
+    model: Annotated[str | None, typer.Option(metavar="FILE|NAME", help=_MODEL)] = None,
     backbone: Annotated[
         str | None, typer.Option(help="A timm model's name, or a folder that holds one.")
     ] = None,
@@ -28,7 +32,9 @@ def train(
     with show.working():
         from posepick.loop import training
 
-        result = training.train(effort=effort, seed=seed, backbone=backbone, start=start, project=project)
+        result = training.train(
+            effort=effort, seed=seed, model=model, backbone=backbone, start=start, project=project
+        )
     if as_json:
         show.print_json(result)
     else:
@@ -59,4 +65,23 @@ def predict(
         )
         for video in result.videos:
             show.say(str(video))
+    show.finish(result)
+
+
+def model(
+    use: Annotated[str | None, typer.Argument(metavar="[FILE|NAME]", help=_MODEL)] = None,
+    project: ProjectFolder = PROJECT,
+    as_json: Json = False,
+) -> None:
+    """Show or choose the model that the project trains."""
+    with show.working():
+        from posepick.loop import choice
+
+        result = choice.model(use, project=project)
+    if as_json:
+        show.print_json(result)
+    else:
+        show.say(f"model: {result.settings or result.name}")
+        if result.settings:
+            show.say(f"train: {shlex.join(result.train)}\npredict: {shlex.join(result.predict)}")
     show.finish(result)

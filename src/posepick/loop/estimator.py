@@ -2,13 +2,15 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
 
 from posepick import media, models
+from posepick.core.errors import PosepickError
 from posepick.core.poses import Poses
+from posepick.loop.choice import settings_files
 from posepick.models import Picture
 from posepick.project import Frame, Project, Run, Source
 
@@ -18,6 +20,10 @@ PRELABELLED = 100
 
 def feature_cache(project: Project) -> Path:
     return project.file("cache/features")
+
+
+def load_model(project: Project, folder: Path) -> models.Model:
+    return models.load(folder, feature_cache(project), settings_files(project))
 
 
 def source_pictures(project: Project, source: Source, frames: Iterable[int]) -> list[Picture]:
@@ -45,17 +51,46 @@ class Estimator:
 
     def __init__(self, project: Project, run: Run, model: models.Model | None = None) -> None:
         self._project, self.run, self._model = project, run, model
+        self.failed_earlier: set[int] = set()
+        """Earlier runs that `catch_up` does not try again."""
+
+    @cached_property
+    def name(self) -> str:
+        """Of the kind of model."""
+        assert self.run.model
+        return models.name_of(self.run.model)
+
+    def obstacle(self) -> str | None:
+        """Why the model cannot run here, if so. Asking runs no command and imports no PyTorch."""
+        assert self.run.model
+        try:
+            if models.is_settings(self.name):
+                load_model(self._project, self.run.model)
+            else:
+                models.require(self.name)
+        except PosepickError as error:
+            return str(error)
+        return None
+
+    @property
+    def has_features(self) -> bool:
+        return models.has_features(self.name)
 
     @property
     def model(self) -> models.Model:
         if self._model is None:
             assert self.run.model
-            self._model = models.load(self.run.model, feature_cache(self._project))
+            self._model = load_model(self._project, self.run.model)
         return self._model
 
     def predict(self, pictures: Sequence[Picture], *, cache: bool = True) -> Poses:
         """Under the run's keypoint names, which follow renames; the saved model's do not."""
         return replace(self.model.predict(pictures, cache), skeleton=self.run.skeleton)
+
+    def features(self, pictures: Sequence[Picture]) -> np.ndarray:
+        """Only if it `has_features`."""
+        assert isinstance(self.model, models.WithFeatures)
+        return self.model.features(pictures)
 
     def guess(self, frames: Iterable[Frame]) -> None:
         """Predict and store those of the frames that this run has not seen."""
@@ -68,19 +103,31 @@ class Estimator:
             runs.save_guesses(self.run, ((frame, poses.at(i)) for i, frame in enumerate(unseen)))
 
 
+def awaiting(project: Project) -> list[Frame]:
+    """The frames that the newest model is to predict: the head of the queue, and the audit frames."""
+    theirs = {s.id for s in project.sources.all() if (run := project.runs.for_source(s)) and not run.model}
+    queued = project.frames.in_state("queued", limit=PRELABELLED)
+    audit = [frame for frame in project.frames.audit() if frame.state != "skipped"]
+    return [frame for frame in queued if not frame.audit and frame.source not in theirs] + audit
+
+
 def catch_up(project: Project, newest: Estimator | None = None) -> None:
     """Pre-label the head of the queue, and have every kept model predict every audit frame.
 
-    All points of the learning curve are then measured on the same frames. Without PyTorch, do nothing.
+    All points of the learning curve are then measured on the same frames. A model that cannot run here
+    does nothing, and an earlier one that fails only loses its point on the curve.
     """
     trained = [run for run in project.runs.all() if run.model and run.model.is_dir()]
-    if not trained or not models.available():
+    if not trained:
         return
     if newest is None or newest.run.id != trained[-1].id:
         newest = Estimator(project, trained[-1])
-    ours = {s.id for s in project.sources.all() if (run := project.runs.for_source(s)) and run.model}
-    queued = project.frames.in_state("queued", limit=PRELABELLED)
-    newest.guess(frame for frame in queued if not frame.audit and frame.source in ours)
-    audit = [frame for frame in project.frames.audit() if frame.state != "skipped"]
-    for estimator in (newest, *(Estimator(project, run) for run in trained[:-1])):
-        estimator.guess(audit)
+    if newest.obstacle():
+        return
+    newest.guess(frames := awaiting(project))
+    for run in trained[:-1]:
+        if run.id not in newest.failed_earlier:
+            try:
+                Estimator(project, run).guess(frame for frame in frames if frame.audit)
+            except PosepickError:
+                newest.failed_earlier.add(run.id)

@@ -14,13 +14,15 @@ from posepick.loop.estimator import Estimator, source_pictures
 from posepick.loop.intake import Imported, Intake, require_any
 from posepick.loop.outcome import Outcome, PathLike, paths_of
 from posepick.media import VideoWriter
+from posepick.models.command import MOST_PICTURES, CommandModel
+from posepick.models.process import CommandError
 from posepick.project import DEFAULT_PROJECT, Project, Source
 from posepick.project.predictions import Predictions
 from posepick.render.skeletons import with_poses
 
 BATCH = 64
 SAVE_SECONDS = 20
-"""An interrupted prediction loses at most this much work."""
+"""An interrupted prediction loses at most this much work, or one run of a predict command."""
 
 
 @dataclass(kw_only=True)
@@ -52,10 +54,14 @@ def predict(
         for source in intake.given if paths else store.sources.footage():
             with outcome.attempt():
                 store.sources.media(source)
-                stored = store.runs.start_predictions(run, source)
-                outcome.frames += _finish(store, estimator, source, stored)
+                try:
+                    outcome.frames += _finish(store, estimator, source)
+                except CommandError as error:  # It would fail on every other source too.
+                    outcome.problems.append(str(error))
+                    break
                 outcome.sources.append(source.path)
                 if draw is not None:
+                    stored = store.runs.start_predictions(run, source)
                     outcome.videos.append(_draw(store, source, stored, Path(draw)))
         if not outcome.sources:
             raise outcome.fail(f"{store.home} has no video or image folder. Name one: posepick predict VIDEO")
@@ -66,16 +72,22 @@ def predict(
     return outcome
 
 
-def _finish(project: Project, estimator: Estimator, source: Source, stored: Predictions) -> int:
-    first = saved = stored.stop
+def _finish(project: Project, estimator: Estimator, source: Source) -> int:
+    """Nothing is stored before there is a result, so a failure never hides an earlier model's predictions."""
+    stored = project.runs.predictions(estimator.run, source)
+    first = saved = stored.stop if stored else 0
+    if first >= source.frames:
+        return 0
+    batch = MOST_PICTURES if isinstance(estimator.model, CommandModel) else BATCH
     waiting: list[Poses] = []
     deadline = time.monotonic() + SAVE_SECONDS
-    for start in range(first, source.frames, BATCH):
-        stop = min(start + BATCH, source.frames)
+    for start in range(first, source.frames, batch):
+        stop = min(start + batch, source.frames)
         with listening(None):
             poses = estimator.predict(source_pictures(project, source, range(start, stop)), cache=False)
         waiting.append(poses.with_frames(poses.frame + start))
         if stop == source.frames or time.monotonic() > deadline:
+            stored = stored or project.runs.start_predictions(estimator.run, source)
             stored.append(Poses.concatenate(waiting), np.arange(saved, stop))
             saved, waiting, deadline = stop, [], time.monotonic() + SAVE_SECONDS
         report(f"Predicting {source.name}", stop, source.frames)

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from posepick import models
 from posepick.core.progress import listening, steps
+from posepick.loop.choice import can_train
 from posepick.loop.estimator import kept_pictures
 from posepick.loop.findings import Finding, against_stored, check, listed
 from posepick.loop.grading import Grader
@@ -47,7 +47,7 @@ def review(*, accept: bool = False, seed: int = 0, project: PathLike = DEFAULT_P
             outcome.notes.append(
                 f"Cross-validation needs {FEWEST} training labels, and the project has {len(training)}."
             )
-        elif samples[0] and not models.available():
+        elif samples[0] and not can_train(store):
             outcome.notes.append(
                 "Checked against stored predictions only. For more: pip install torch timm safetensors"
             )

@@ -9,11 +9,13 @@ from typing import get_args
 from posepick import models
 from posepick.core.errors import PosepickError, UsageError
 from posepick.core.skeleton import Skeleton
-from posepick.loop.estimator import Estimator, catch_up, feature_cache, kept_pictures
+from posepick.loop.choice import Recipe, recipe_of, remember
+from posepick.loop.estimator import Estimator, awaiting, catch_up, feature_cache, kept_pictures, load_model
 from posepick.loop.intake import Imported, Intake
 from posepick.loop.outcome import Outcome, PathLike
 from posepick.models import Effort, Example
 from posepick.models.base import MANIFEST
+from posepick.models.command import NO_START, CommandModel
 from posepick.project import DEFAULT_PROJECT, Project
 from posepick.project.database import FILE_NAME
 
@@ -33,22 +35,28 @@ def train(
     *,
     effort: Effort = "quick",
     seed: int = 0,
+    model: PathLike | None = None,
     backbone: str | None = None,
     start: PathLike | None = None,
     project: PathLike = DEFAULT_PROJECT,
 ) -> Trained:
     """Fit the model to every label but the audit frames'. The last model is in use until this is whole.
 
+    `model` is a settings file with the commands of another tool, an entry point's name, or `builtin`.
     `start` is an earlier model, another project or a file of labels to learn from first. Later trainings
-    keep to the same `backbone` and `start`.
+    keep to the same `model`, `backbone` and `start`.
     """
     if effort not in get_args(Effort) or seed < 0:
         raise UsageError("--effort must be quick or thorough, and --seed 0 or more.")
     began = time.perf_counter()
     with Project(project) as store:
-        recipe = store.db.setting("training", {})
+        recipe = recipe_of(store, model)
+        name = recipe.get("model", models.BUILTIN)
+        if models.is_settings(name) and (backbone or start):
+            raise UsageError(NO_START)
         if backbone:
-            recipe = {"backbone": str(Path(backbone).resolve()) if Path(backbone).is_dir() else backbone}
+            backbone = str(Path(backbone).resolve()) if Path(backbone).is_dir() else backbone
+            recipe = {"model": name, "backbone": backbone}
         if start:
             recipe["start"] = _keep_start(store, Path(start), recipe, effort, seed)
         run = fit(store, effort=effort, seed=seed, recipe=recipe).run
@@ -80,12 +88,11 @@ def fitted(
     *,
     effort: Effort = "quick",
     seed: int = 0,
-    recipe: dict[str, str] | None = None,
+    recipe: Recipe | None = None,
 ) -> models.Model:
     """A model made the project's way, and not stored."""
-    recipe = project.db.setting("training", {}) if recipe is None else recipe
-    cache = feature_cache(project)
-    start = models.load(project.file(recipe["start"]), cache) if "start" in recipe else None
+    recipe = recipe_of(project) if recipe is None else recipe
+    start = load_model(project, project.file(recipe["start"])) if "start" in recipe else None
     if start and not examples and start.skeleton.names == skeleton.names:
         return start
     if not examples:
@@ -93,24 +100,28 @@ def fitted(
             f"{project.home} has no labels to train on; audit frames do not count. "
             "Label some with `posepick label`, or bring yours with `posepick import`."
         )
-    model = models.create(skeleton, backbone=recipe.get("backbone", models.DEFAULT_BACKBONE), cache_dir=cache)
+    name, backbone = recipe.get("model", models.BUILTIN), recipe.get("backbone", models.DEFAULT_BACKBONE)
+    model = models.create(skeleton, name, backbone, feature_cache(project))
     model.fit(examples, seed=seed, effort=effort, start=start)
     return model
 
 
 def fit(
-    project: Project, *, effort: Effort = "quick", seed: int = 0, recipe: dict[str, str] | None = None
+    project: Project, *, effort: Effort = "quick", seed: int = 0, recipe: Recipe | None = None
 ) -> Estimator:
     """Train and store a model, and bring pre-labels and audit predictions up to date."""
     with project.db.transaction():
         stamp, skeleton = project.frames.training_stamp(), project.need_skeleton()
     examples = examples_of(project, skeleton)
     model = fitted(project, skeleton, examples, effort=effort, seed=seed, recipe=recipe)
+    if isinstance(model, CommandModel):
+        # A broken predict command must fail before anything is stored. The model keeps these answers.
+        model.predict(kept_pictures(project, awaiting(project)) or [examples[0].picture])
     estimator = Estimator(project, project.runs.add_model(skeleton, len(examples), stamp, model.save), model)
     if effort == "thorough":
         project.db.set("thorough_run", estimator.run.id)  # The labelling page does not retrain over it.
     if recipe is not None:
-        project.db.set("training", recipe)
+        remember(project, recipe)
     _thin_out(project)
     catch_up(project, estimator)
     return estimator
@@ -127,7 +138,7 @@ def _thin_out(project: Project) -> None:
             project.runs.remove_model(run)
 
 
-def _keep_start(project: Project, path: Path, recipe: dict[str, str], effort: Effort, seed: int) -> str:
+def _keep_start(project: Project, path: Path, recipe: Recipe, effort: Effort, seed: int) -> str:
     """Put the model to start from into the project, so that it stays when `path` goes."""
     cache = feature_cache(project)
     if (path / FILE_NAME).is_file():
@@ -135,8 +146,10 @@ def _keep_start(project: Project, path: Path, recipe: dict[str, str], effort: Ef
             run = other.runs.model()
         if run is None or run.model is None:
             raise PosepickError(f"{path} has no model. Train one there first.")
-        model = models.load(run.model, cache)
-    elif (path / MANIFEST).is_file():
+        path = run.model
+    if (path / MANIFEST).is_file():
+        if models.is_settings(models.name_of(path)):
+            raise UsageError(f"The model in {path} runs by commands, so no other can learn onward from it.")
         model = models.load(path, cache)
     else:
         with Project.rehearsal(project.file("cache/no-project")) as scratch:

@@ -1,15 +1,24 @@
-"""Pose models that learn from a few labels. PyTorch is imported only once a model is made."""
+"""Pose models that learn from a few labels. PyTorch is imported only once the built-in one is made.
 
+A model's `name` is `builtin`, an entry point's name, or the path of a TOML file of commands.
+"""
+
+import inspect
 import json
+from collections.abc import Mapping
+from hashlib import sha256
 from importlib.util import find_spec
 from pathlib import Path
 
-from posepick.core.errors import PosepickError
+from posepick.core.errors import PosepickError, UsageError
 from posepick.core.registry import Registry
 from posepick.core.skeleton import Skeleton
-from posepick.models.base import MANIFEST, Effort, Example, Heatmaps, Model, ModelKind, Picture
+from posepick.models.base import MANIFEST, Effort, Example, Heatmaps, Model, ModelKind, Picture, WithFeatures
+from posepick.models.command import NO_CROPS, CommandModel
+from posepick.models.settings import Settings, is_settings
 
 __all__ = [
+    "BUILTIN",
     "DEFAULT_BACKBONE",
     "MODELS",
     "Effort",
@@ -17,15 +26,21 @@ __all__ = [
     "Heatmaps",
     "Model",
     "Picture",
+    "WithFeatures",
     "available",
     "create",
+    "fingerprint",
+    "has_features",
+    "is_settings",
     "load",
+    "name_of",
     "require",
 ]
 
+BUILTIN = "builtin"
 DEFAULT_BACKBONE = "resnet18.a1_in1k"
 MODELS: Registry[ModelKind] = Registry(
-    "model", "posepick.models", {"builtin": "posepick.models.builtin:BuiltinModel"}
+    "model", "posepick.models", {BUILTIN: "posepick.models.builtin:BuiltinModel"}
 )
 
 
@@ -34,36 +49,79 @@ def available() -> bool:
     return all(find_spec(package) for package in ("torch", "timm", "safetensors"))
 
 
-def require() -> None:
-    """Fail, with the remedy, unless the built-in model can be used."""
-    if not available():
+def require(name: str = BUILTIN, crops: bool = False) -> None:
+    """Fail, with the remedy, unless the model can be used; with `crops`, on pictures that come with boxes."""
+    if is_settings(name):
+        Settings.read(Path(name))
+        if crops:
+            raise UsageError(NO_CROPS)
+    elif name != BUILTIN:
+        _kind(name)
+    elif not available():
         raise PosepickError(
             "The built-in model needs PyTorch and timm. Run: pip install torch timm safetensors"
         )
 
 
+def has_features(name: str) -> bool:
+    """Whether such a model fits `WithFeatures`."""
+    return name == BUILTIN or (not is_settings(name) and hasattr(_kind(name), "features"))
+
+
+def fingerprint(name: str) -> str:
+    """Changes with a settings file and the files that it names, or with the source file of a plug-in."""
+    if is_settings(name):
+        return Settings.read(Path(name)).fingerprint()
+    if name == BUILTIN:
+        return name
+    source = getattr(inspect.getmodule(_kind(name)), "__file__", None)
+    return sha256(name.encode() + (Path(source).read_bytes() if source else b"")).hexdigest()
+
+
 def create(
     skeleton: Skeleton,
-    name: str = "builtin",
+    name: str = BUILTIN,
     backbone: str = DEFAULT_BACKBONE,
     cache_dir: Path | None = None,
 ) -> Model:
     """An untrained model. `backbone` is a timm model's name, or a folder that holds one."""
+    if is_settings(name):
+        return CommandModel(skeleton, Settings.read(Path(name)))
     return _kind(name)(skeleton, backbone=backbone, cache_dir=cache_dir)
 
 
-def load(folder: Path, cache_dir: Path | None = None) -> Model:
-    """The model that `Model.save` wrote to `folder`."""
+def name_of(folder: Path) -> str:
+    """Which kind of model is saved in `folder`. Of a settings file, it knows the bare name only."""
     try:
-        name = str(json.loads((folder / MANIFEST).read_bytes())["name"])
+        return str(json.loads((folder / MANIFEST).read_bytes())["name"])
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise PosepickError(
             f"{folder} holds no readable model: {error}\nGive the folder with {MANIFEST}, or train again."
         ) from error
-    return _kind(name).load(folder, cache_dir)
+
+
+def load(folder: Path, cache_dir: Path | None = None, settings: Mapping[str, str] | None = None) -> Model:
+    """The model that `Model.save` wrote to `folder`.
+
+    A saved model holds no commands. One that needs some finds its file's path in `settings`, by its name.
+    """
+    name = name_of(folder)
+    if not is_settings(name):
+        return _kind(name).load(folder, cache_dir)
+    if not settings or name not in settings:
+        raise PosepickError(
+            f"The model in {folder} needs the commands of a file {name}, which you have not chosen here. "
+            f"Read that file, and then run: posepick model PATH/{name}"
+        )
+    return CommandModel.load(folder, Settings.read(Path(settings[name])))
 
 
 def _kind(name: str) -> ModelKind:
-    if name == "builtin":
+    if name == BUILTIN:
         require()
-    return MODELS.get(name)
+    try:
+        return MODELS.get(name)
+    except UsageError as error:
+        raise UsageError(f"{error} Or give a settings file, whose name ends in .toml.") from None
+    except (ImportError, AttributeError) as error:
+        raise PosepickError(f"The model {name} cannot be imported: {error}. Reinstall it.") from error

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Literal, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -44,7 +44,7 @@ class Example:
 
 @dataclass(frozen=True, eq=False)
 class Heatmaps:
-    """Predictions, with the distribution over places that each point was read from."""
+    """The built-in model's predictions, with the distribution that each point was read from."""
 
     poses: Poses
     maps: np.ndarray
@@ -74,14 +74,16 @@ class Model(Protocol):
     def predict(self, pictures: Sequence[Picture], cache: bool = True) -> Poses:
         """Poses with confidence, score and box. With `cache` false, nothing is added to the cache."""
 
-    def features(self, pictures: Sequence[Picture]) -> np.ndarray:
-        """(n, d) appearance, a row a picture. It needs no fit, and no fit changes it."""
-
-    def heatmaps(self, pictures: Sequence[Picture]) -> Heatmaps:
-        """What `predict` gives, and its heatmaps."""
-
     def save(self, folder: Path) -> None:
         """Write MANIFEST and whatever else is needed. An interrupted save leaves the earlier model whole."""
+
+
+@runtime_checkable
+class WithFeatures(Protocol):
+    """What a model may offer besides. Without it, strategies compare tiny pictures instead."""
+
+    def features(self, pictures: Sequence[Picture]) -> np.ndarray:
+        """(n, d) appearance, a row a picture. It needs no fit, and no fit changes it."""
 
 
 class ModelKind(Protocol):

@@ -10,7 +10,7 @@ from posepick import models
 from posepick.core.errors import PosepickError
 from posepick.core.files import replacing
 from posepick.core.progress import listening
-from posepick.loop import audit, picking, training
+from posepick.loop import audit, choice, picking, training
 from posepick.loop.estimator import Estimator, catch_up
 from posepick.loop.outcome import Outcome
 from posepick.loop.reviewing import review
@@ -33,14 +33,14 @@ RETRY_SECONDS = 60
 
 
 class _Displacing(Exception):
-    """A thorough model arrived while a quick one was being trained."""
+    """A thorough model arrived, or the user chose another kind, while a quick one was being trained."""
 
 
 class Worker:
     def __init__(self, project: Project, clock: Callable[[], float] = time.monotonic) -> None:
         self._project, self._clock = project, clock
-        self._can_train = models.available()
-        self._news: dict[str, Any] = {"doing": None, "errors": [], "can_train": self._can_train}
+        self._news: dict[str, Any] = {"doing": None, "errors": [], "can_train": choice.can_train(project)}
+        self._model = choice.name_of(project)
         self._failed: dict[str, tuple[float, str]] = {}
         self._estimator: Estimator | None = None
         self._revision = self._told = ""
@@ -51,6 +51,7 @@ class Worker:
         """Do whatever is due, the most urgent first."""
         self._refill_if_low()
         self._follow()
+        self._model, self._news["can_train"] = choice.name_of(self._project), choice.can_train(self._project)
         if self._training_due():
             self._attempt("Training", self._train)
         elif self._review_due():
@@ -75,9 +76,11 @@ class Worker:
             self._failed[task] = self._clock(), f"{task} failed: {error!r}. See {LOG} in the project."
 
     def _progress(self, task: str, done: int, total: int) -> None:
-        if task == "Training" and standing.keeps_model(self._project):
+        project = self._project
+        if task == "Training" and (standing.keeps_model(project) or choice.name_of(project) != self._model):
             raise _Displacing
-        if task == "Checking labels":  # It reports only between its trainings, where the queue comes first.
+        # The queue comes first: between a check's trainings, and during the user's own, which may take hours.
+        if task == "Checking labels" or (task == "Training" and self._model != models.BUILTIN):
             self._refill_if_low()
         if self._clock() - self._told_at > 1:
             self._tell(doing=task)
@@ -137,7 +140,7 @@ class Worker:
         labels, new = frames.count_training(), frames.count_training(since=(run and run.stamp) or 0)
         kept = standing.keeps_model(self._project)
         self._news |= {"kept": kept, "untrained": new, "wanted": max(FIRST_TRAINING - labels, 0)}
-        if not self._can_train or kept or not new or labels < FIRST_TRAINING:
+        if not self._news["can_train"] or kept or not new or labels < FIRST_TRAINING:
             return False
         paused = self._clock() - self._stamped > max(PAUSE_SECONDS, self._training_seconds)
         return paused or new >= max(FIRST_TRAINING, GROWTH * labels)
@@ -148,8 +151,10 @@ class Worker:
         self._training_seconds = self._clock() - began
 
     def _review_due(self) -> bool:
+        """It takes three trainings, which only the built-in model is known to do quickly."""
         wanted = max(FIRST_REVIEW, REVIEW_GROWTH * self._project.db.setting("labels_reviewed", 0))
-        return self._can_train and self._project.frames.count_training() >= wanted
+        quick = self._model == models.BUILTIN and self._news["can_train"]
+        return quick and self._project.frames.count_training() >= wanted
 
     def _review(self) -> None:
         labels = self._project.frames.count_training()
