@@ -1,0 +1,1 @@
+"""CVAT: its XML and its archives."""
