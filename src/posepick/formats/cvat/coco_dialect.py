@@ -1,21 +1,18 @@
-"""COCO Keypoints as CVAT writes it, put into the words of our COCO reader."""
+"""What our archive for CVAT says through attributes and pictures' names, which are all that CVAT keeps."""
 
 from posepick.formats.frame_keys import is_partial, key_in
-from posepick.formats.records import Record, identity, truth
-
-DEFAULT_CLASS = "subject"
-"""What a subject with no class is called in a tool that needs a name."""
+from posepick.formats.records import Record, identity
+from posepick.formats.subjects import DEFAULT_CLASS
 
 
 def plain_coco(data: Record) -> Record:
-    """`data` with what CVAT keeps in `attributes` and in our pictures' names moved to our own fields.
-
-    Any other COCO file comes back as it was.
-    """
+    """`data` with those facts in the fields of our COCO reader. Another COCO file comes back as it was."""
     names = {identity(image["id"]): str(image.get("file_name")) for image in data["images"]}
-    ours = {key for key, name in names.items() if key_in(name)}
+    if not (ours := {key for key, name in names.items() if key_in(name)}):
+        return data
     annotations = [
-        _annotation(record, identity(record["image_id"]) in ours) for record in data["annotations"]
+        _annotation(record) if identity(record["image_id"]) in ours else record
+        for record in data["annotations"]
     ]
     posed = {identity(record["image_id"]) for record in annotations}
     # A picture with nothing on it may just not have been reached yet.
@@ -25,20 +22,16 @@ def plain_coco(data: Record) -> Record:
         for key in [identity(image["id"])]
     ]
     categories = [
-        category | {"default": True} if ours and category.get("name") == DEFAULT_CLASS else category
+        category | {"default": True} if category.get("name") == DEFAULT_CLASS else category
         for category in data.get("categories") or []
     ]
     return data | {"images": images, "annotations": annotations, "categories": categories}
 
 
-def _annotation(record: Record, ours: bool) -> Record:
+def _annotation(record: Record) -> Record:
     if not isinstance(given := record.get("attributes"), dict):
         return record
-    fields: Record = {"derived": ["bbox", "area"]} if ours else {}  # CVAT works both out from the points.
-    if (name := str(given.get("identity") or "").strip() or given.get("track_id")) is not None:
-        fields["track_id"] = name
-    if ours:
-        fields["unlabelled"] = str(given.get("unlabelled") or "").split()
-    if "keyframe" in given and not truth(given["keyframe"]):
-        fields |= {"score": 1, "keypoint_scores": [], "derived": ["score"]}
-    return fields | record
+    # CVAT works out the box and the area from the points.
+    usual = {"derived": ["bbox", "area"], "unlabelled": str(given.get("unlabelled") or "").split()}
+    name = identity(given.get("identity", "")).strip()
+    return usual | record | ({"track_id": name} if name else {})

@@ -1,0 +1,91 @@
+"""What exports to annotation servers share. A server takes a file once, so each round gets its own."""
+
+import colorsys
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+
+from posepick.core.errors import UsageError
+from posepick.core.files import replacing
+from posepick.core.poses import Poses
+from posepick.formats.frame_keys import key_in, keyed_name
+from posepick.formats.model import Bundle, Item, Written
+from posepick.formats.outgoing import Losses
+from posepick.formats.probe import checking
+from posepick.formats.subjects import DEFAULT_CLASS
+
+
+@dataclass(frozen=True)
+class Batch:
+    """The frames, by their pictures' names, that go to the new file `path`."""
+
+    path: Path
+    items: dict[str, Item]
+    written: Written
+
+    @classmethod
+    def next(
+        cls, bundle: Bundle, first: Path, tool: str, names_in: Callable[[Path], Iterable[str]]
+    ) -> "Batch":
+        """The frames that are in none of `first`, `first-2` and so on. No file is ever replaced."""
+        if bundle.what == "predictions":
+            raise UsageError(
+                f"{tool} takes frames with their pictures: export --what queue or labels. "
+                "For all the predictions, export coco."
+            )
+        items, written = {keyed_name(bundle, item): item for item in bundle.items}, Written()
+        for path in _numbered(first):
+            if not path.exists():
+                break
+            with checking(path):
+                sent = set(map(key_in, names_in(path)))
+            if again := [name for name in items if key_in(name) in sent]:
+                items = {name: item for name, item in items.items() if key_in(name) not in sent}
+                written.files.append(path)
+                written.notes.append(
+                    f"{path} already holds {len(again):,} of the frames, and was left as it is. "
+                    "To send them afresh, export to a new folder."
+                )
+        return cls(path, items, written)
+
+
+def _numbered(first: Path) -> Iterator[Path]:
+    yield first
+    yield from (first.with_stem(f"{first.stem}-{number}") for number in count(2))
+
+
+def save_beside(first: Path, text: str) -> Path:
+    """Save `text` at `first`, or under the next number if another text, perhaps the user's, is there."""
+    content = f"{text}\n".encode()
+    path = next(path for path in _numbered(first) if not path.exists() or path.read_bytes() == content)
+    if not path.exists():
+        with replacing(path) as scratch:
+            scratch.write_bytes(content)
+    return path
+
+
+def classes_of(bundle: Bundle) -> list[str]:
+    used = {
+        item.poses.category_names[number] if number >= 0 else DEFAULT_CLASS
+        for item in bundle.items
+        for number in item.poses.category.tolist()
+    }
+    return sorted(used) or [DEFAULT_CLASS]
+
+
+def drawable(poses: Poses, losses: Losses) -> Poses:
+    """The instances that can be drawn as points on a picture, having counted what cannot."""
+    pointless = ~poses.placed.any(axis=1) & ~poses.crowd
+    losses.add("depths were left out", np.isfinite(poses.points[..., 2:]).sum())
+    losses.add("crowd regions were left out", poses.crowd.sum())
+    losses.add("instances with no point were left out", pointless.sum())
+    return poses[~pointless & ~poses.crowd].with_dims(2)
+
+
+def colours(number: int) -> list[str]:
+    """Bright colours, each far in hue from the one before."""
+    shades = (colorsys.hsv_to_rgb(k * 0.381966 % 1, 0.85, 0.95) for k in range(number))
+    return ["#" + bytes(round(255 * value) for value in shade).hex() for shade in shades]

@@ -1,0 +1,1 @@
+"""Label Studio: its native JSON."""

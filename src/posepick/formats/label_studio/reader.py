@@ -1,0 +1,160 @@
+"""Label Studio's native JSON: a list of tasks, each with its annotations and predictions."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Literal
+from urllib.parse import parse_qs, unquote, urlsplit
+
+import numpy as np
+
+from posepick.core.errors import PosepickError
+from posepick.core.files import natural_key
+from posepick.core.skeleton import Skeleton
+from posepick.formats.frame_keys import is_partial, key_in
+from posepick.formats.label_studio.regions import has_shape, subjects_of
+from posepick.formats.model import Clip, PoseFile
+from posepick.formats.paths import forward
+from posepick.formats.probe import Probe, checking
+from posepick.formats.records import BOXES_ONLY, Record, chunked, truth
+from posepick.formats.subjects import Subject, poses_of, within
+
+_PICTURE = re.compile(r"\.(?:png|jpe?g|bmp|tiff?|webp)(?:$|[?#&])", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class _Row:
+    """What one task says of its picture."""
+
+    kind: Literal["labels", "predictions"]
+    address: str
+    name: str
+    ours: bool
+    rank: tuple[object, ...]
+    subjects: list[Subject]
+    untouched: bool = False
+    model: str | None = None
+
+
+def _tasks(probe: Probe) -> list[Record]:
+    return [probe.json] if isinstance(probe.json, dict) else probe.json if probe.first_record else []
+
+
+def _is_minimal(task: Record) -> bool:
+    return "annotation_id" in task and "annotator" in task
+
+
+def recognises(probe: Probe) -> bool:
+    task = next(iter(_tasks(probe)), {})
+    said = "annotations" in task or "predictions" in task
+    return _is_minimal(task) or (said and isinstance(task.get("data"), dict))
+
+
+def read(probe: Probe) -> PoseFile:
+    tasks = _tasks(probe)
+    if _is_minimal(tasks[0]):
+        raise PosepickError("It is Label Studio's JSON-MIN, which loses the subjects. Export as JSON.")
+    names: dict[str, None] = {}
+    rows: dict[str, _Row] = {}
+    skipped = contested = boxed = 0
+    for number, task in enumerate(tasks, 1):
+        which = f"task {task.get('id', number) if isinstance(task, dict) else number}"
+        with checking(probe.path, which), within(which):
+            names |= dict.fromkeys(map(str, sent_with(task).get("keypoints", ())))
+            annotations = task.get("annotations") or []
+            done = [each for each in annotations if not truth(each.get("was_cancelled"))]
+            # A person who skipped a task has not accepted its predictions either.
+            said = done if annotations else _predictions(task)
+            skipped += bool(annotations) and not done
+            contested += len(done) > 1
+            if said:
+                best = max(reversed(said), key=_rank)
+                row = _row(task, best, "labels" if done else "predictions")
+                boxed += has_shape(best["result"], "box")
+                rival = rows.setdefault(row.address, row)
+                contested += rival is not row and rival.kind == row.kind == "labels"
+                rows[row.address] = max(row, rival, key=lambda row: (row.kind == "labels", row.rank))
+    names |= dict.fromkeys(name for row in rows.values() for s in row.subjects for name in s.points)
+    if not names:
+        raise PosepickError(BOXES_ONLY if boxed else "It holds no keypoints. Label some, and export again.")
+    skeleton = Skeleton.from_names(names)
+    notes = {
+        f"left out {skipped:,} skipped tasks": skipped,
+        f"{contested:,} pictures have several annotations; the ground truth or the latest counts": contested,
+    }
+    told = tuple(f"{probe.path}: {note}." for note, count in notes.items() if count)
+    return PoseFile(probe.path, "label-studio", skeleton, tuple(_clips(skeleton, rows)), notes=told)
+
+
+def sent_with(task: Record) -> Record:
+    """What our export put in a task's data; nothing for another task."""
+    return dict(task["data"].get("posepick") or {})
+
+
+def _predictions(task: Record) -> list[Record]:
+    """An export may list a task's predictions by their ids alone."""
+    return [each for each in task.get("predictions") or [] if isinstance(each, dict)]
+
+
+def _rank(said: Record) -> tuple[object, ...]:
+    return truth(said.get("ground_truth")), str(said.get("updated_at") or said.get("created_at") or "")
+
+
+def _row(task: Record, said: Record, kind: Literal["labels", "predictions"]) -> _Row:
+    sent = sent_with(task)
+    address = str(sent["name"]) if sent else _address(task["data"])
+    name = f"images/{address}" if sent else _name(address)
+    subjects = subjects_of(said["result"], sent)
+    if kind == "predictions":
+        return _Row(kind, address, name, bool(sent), _rank(said), subjects, model=said.get("model_version"))
+    offered = [each for each in (said.get("prediction"), *_predictions(task)) if isinstance(each, dict)]
+    untouched = bool(subjects) and _shapes(said) in map(_shapes, offered)
+    return _Row(kind, address, name, bool(sent), _rank(said), subjects, untouched)
+
+
+def _shapes(said: Record) -> list[str]:
+    """What an annotation or a prediction says, less what the editor adds by merely saving it."""
+
+    def facts(result: Record) -> Any:
+        value = result.get("value") or {}
+        sides = ("x", "y", "width", "height")[: 4 if "height" in value else 2]
+        place = [round(float(value[side]), 4) + 0.0 for side in sides if side in value]
+        return place, value.get(result["type"]), value.get("text")
+
+    return sorted(repr(facts(result)) for result in said.get("result") or [])
+
+
+def _address(data: Record) -> str:
+    texts = [value for value in data.values() if isinstance(value, str)]
+    found = [data["image"]] if isinstance(data.get("image"), str) else list(filter(_PICTURE.search, texts))
+    if len(set(found)) != 1:
+        raise PosepickError("Its data must name one picture, or have the key `image`.")
+    return found[0]
+
+
+def _name(address: str) -> str:
+    """The picture's path, as it was before Label Studio served it."""
+    parts = urlsplit(address)
+    if parts.path.rstrip("/").endswith("/data/local-files"):
+        return forward(parse_qs(parts.query)["d"][0])
+    if upload := re.search(r"(?:^|/)upload/(?:[0-9]+/)?(?:[0-9a-f]{8}-)?([^/]+)$", parts.path):
+        return unquote(upload[1])
+    return unquote(parts.path).lstrip("/") if parts.netloc else forward(address)
+
+
+def _clips(skeleton: Skeleton, rows: dict[str, _Row]) -> Iterator[Clip]:
+    groups: dict[tuple[Literal["labels", "predictions"], bool, str | None], list[_Row]] = {}
+    for row in sorted(rows.values(), key=lambda row: natural_key(row.name)):
+        groups.setdefault((row.kind, row.ours, row.model and str(row.model)), []).append(row)
+    for (kind, ours, model), held in groups.items():
+        # Our tasks ask for every subject. What another project asks for is not known.
+        complete = [bool(key_in(row.name)) and not is_partial(row.name) for row in held]
+        yield Clip(
+            kind,
+            chunked(poses_of(skeleton, {frame: row.subjects for frame, row in enumerate(held)})),
+            np.arange(len(held)),
+            images=tuple(row.name for row in held),
+            complete=np.array(complete) if ours and kind == "labels" else None,
+            model=model,
+            tags={frame: {"untouched": True} for frame, row in enumerate(held) if row.untouched},
+        )

@@ -1,0 +1,86 @@
+"""Subjects put together from shapes drawn one by one, as CVAT and Label Studio hold them."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from posepick.core.errors import PosepickError
+from posepick.core.poses import Poses, Visibility
+from posepick.core.skeleton import Skeleton
+from posepick.formats.records import numbered
+
+MAX_POINTS = 20_000_000
+DEFAULT_CLASS = "subject"
+"""What a subject with no class is called in a tool that needs a name."""
+
+Point = tuple[float, float, Visibility]
+Box = tuple[float, float, float, float]
+UNLABELLED: Point = (math.nan, math.nan, Visibility.UNLABELLED)
+
+
+@dataclass(slots=True)
+class Subject:
+    """A keypoint that `points` lacks is absent."""
+
+    category: str | None = None
+    track: str | None = None
+    box: Box | None = None
+    points: dict[str, Point] = field(default_factory=dict)
+
+    @property
+    def is_placed(self) -> bool:
+        return any(flag > 0 for _, _, flag in self.points.values())
+
+
+@contextmanager
+def within(part: str) -> Iterator[None]:
+    """Say which picture or task a refusal is about."""
+    try:
+        yield
+    except PosepickError as error:
+        raise PosepickError(f"{part}: {error}") from error
+
+
+def coordinate(value: Any) -> float:
+    if isinstance(value, bool) or not abs(number := float(value)) < 1e9:
+        raise ValueError(f"{value!r} is not a coordinate")
+    return number
+
+
+def upright(box: Box, degrees: float, pivot: tuple[float, float]) -> Box:
+    """The upright box round one that is turned clockwise about `pivot`."""
+    if not degrees:
+        return box
+    x, y, width, height = box
+    cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
+    corners = np.array([[x, y], [x + width, y], [x, y + height], [x + width, y + height]])
+    turned = (corners - pivot) @ [[cos, sin], [-sin, cos]] + pivot
+    return (*turned.min(axis=0), *np.ptp(turned, axis=0))
+
+
+def poses_of(skeleton: Skeleton, frames: Mapping[int, Sequence[Subject]]) -> Poses:
+    rows = [(frame, subject) for frame, subjects in frames.items() for subject in subjects]
+    if len(rows) * len(skeleton) > MAX_POINTS:
+        raise PosepickError(f"It is past the limit of {MAX_POINTS:,} points. Export it in parts.")
+    index = {name: k for k, name in enumerate(skeleton.names)}
+    values = np.zeros((len(rows), len(skeleton), 3), np.float32)
+    for i, (_, subject) in enumerate(rows):
+        for name, point in subject.points.items():
+            values[i, index[name]] = point
+    track, track_names = numbered(subject.track for _, subject in rows)
+    category, category_names = numbered(None if s.category == DEFAULT_CLASS else s.category for _, s in rows)
+    return Poses.of(
+        skeleton,
+        [frame for frame, _ in rows],
+        values[..., :2],
+        visibility=values[..., 2],
+        box=np.array([subject.box or [np.nan] * 4 for _, subject in rows]).reshape(-1, 4),
+        track=track,
+        track_names=track_names,
+        category=category,
+        category_names=category_names,
+    )
