@@ -6,6 +6,8 @@ import numpy as np
 from videos import number_of
 
 from posepick import Poses, Skeleton, models
+from posepick.core.geometry import extent
+from posepick.core.heatmaps import Heatmaps
 
 
 class Remembering:
@@ -26,6 +28,12 @@ class Remembering:
 
     def features(self, pictures):
         return np.array([[number_of(picture.load())] for picture in pictures], float)
+
+    def heatmaps(self, pictures):
+        poses = self.predict(pictures)
+        shape = poses.placed.shape
+        looks = np.broadcast_to(self.features(pictures).reshape(-1, 1, 1, 1), (*shape, 1, 1))
+        return Heatmaps(poses, np.full((*shape, 2, 2), 0.25), extent(poses.xy), np.ones(shape), looks)
 
     def save(self, folder):
         frames = sorted(self.known)

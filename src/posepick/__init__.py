@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from posepick.bench.replay import benchmark
+    from posepick.bench.compare import benchmark
     from posepick.core.errors import PosepickError, UsageError
     from posepick.core.poses import Poses, Visibility
     from posepick.core.progress import listening
@@ -34,7 +34,7 @@ _HOMES = {
     "Skeleton": "core.skeleton",
     "UsageError": "core.errors",
     "Visibility": "core.poses",
-    "benchmark": "bench.replay",
+    "benchmark": "bench.compare",
     "evaluate": "loop.evaluating",
     "export": "loop.exporting",
     "import_files": "loop.intake",

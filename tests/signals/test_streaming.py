@@ -73,9 +73,11 @@ def test_any_small_input_gets_a_score_and_a_reason(seed, count, subjects, keypoi
 
 def test_auto_is_the_sum_of_its_parts():
     poses, frames = messy(0, 300)
-    parts = set(SIGNALS.names()) - {"auto", "continuity"}
-    total = sum(score([poses].copy, frames, part).score for part in parts)
-    assert_allclose(score([poses].copy, frames).score, total, rtol=1e-5)
+    names = "jump", "jitter", "swap", "shape", "confidence", "missing"
+    parts = np.column_stack([score([poses].copy, frames, part).score for part in names])
+    whole = score([poses].copy, frames)
+    assert_allclose(whole.score, parts.sum(axis=1), rtol=1e-5)
+    assert_allclose(whole.parts, parts, rtol=1e-3, atol=1e-6)
 
 
 def test_stills_have_no_temporal_terms():

@@ -15,10 +15,10 @@ _PACKAGE = Path(__file__).parents[1]
 
 
 @cache
-def code_digest(*parts: str) -> str:
-    """Changes whenever the source of these packages or modules of ours does."""
+def code_digest(*parts: str, salt: str = "") -> str:
+    """Changes whenever the source of these packages or modules of ours does, and with `salt`."""
     files = [file for part in parts for file in sorted(_PACKAGE.glob(f"{part}/**/*.py")) or [_PACKAGE / part]]
-    return sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+    return sha256(b"".join(file.read_bytes() for file in files) + salt.encode()).hexdigest()
 
 
 def source_digest(function: Callable[..., object]) -> str:

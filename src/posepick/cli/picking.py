@@ -21,7 +21,7 @@ def pick(
     strategy: Annotated[
         str,
         typer.Option(
-            help="auto, random, stride, continuity, coreset, matal, matal-single, or a plug-in's. "
+            help="auto, random, stride, matal, a baseline such as kmeans or continuity, or a plug-in's. "
             "Settings follow the name: matal:agents=20."
         ),
     ] = "auto",

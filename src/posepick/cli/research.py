@@ -9,7 +9,7 @@ from posepick.cli import show
 from posepick.cli.options import Json, Partial, Seed
 
 if TYPE_CHECKING:
-    from posepick.bench.replay import Benchmark
+    from posepick.bench.compare import Benchmark
 
 
 def bench(
@@ -24,6 +24,13 @@ def bench(
     first: Annotated[
         int | None, typer.Option(help="Random labels that all start from. [default: 10]")
     ] = None,
+    cold: Annotated[
+        bool, typer.Option("--cold", help="Let each strategy pick the first labels too.")
+    ] = False,
+    sees: Annotated[
+        Literal["model", "predictions", "pixels"],
+        typer.Option(help="What strategies get: the model's features too, its predictions, or pixels alone."),
+    ] = "model",
     whole_frames: Annotated[
         bool,
         typer.Option("--whole-frames", help="Find the subjects too, in place of crops round given boxes."),
@@ -32,6 +39,7 @@ def bench(
     pool: Annotated[int | None, typer.Option(help="Thin the pool to this many frames.")] = None,
     test: Annotated[int | None, typer.Option(help="Thin the test split to this many frames.")] = None,
     effort: Literal["quick", "thorough"] = "quick",
+    model: Annotated[str, typer.Option(help="builtin, a plug-in's name, or a settings file.")] = "builtin",
     backbone: Annotated[
         str | None, typer.Option(help="A timm model's name, or a folder that holds one.")
     ] = None,
@@ -47,7 +55,7 @@ def bench(
         raise typer.BadParameter("--budgets takes whole numbers, such as 10,20,40.") from None
     with show.working():
         from posepick import models
-        from posepick.bench.replay import benchmark
+        from posepick.bench.compare import benchmark
 
         result = benchmark(
             labelled_set,
@@ -55,11 +63,14 @@ def bench(
             budgets=numbers,
             seeds=seeds,
             first=first,
+            cold=cold,
+            sees=sees,
             whole_frames=whole_frames,
             partial=partial,
             pool=pool,
             test=test,
             effort=effort,
+            model=model,
             backbone=backbone or models.DEFAULT_BACKBONE,
             out=out,
         )

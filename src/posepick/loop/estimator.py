@@ -9,6 +9,7 @@ import numpy as np
 
 from posepick import media, models
 from posepick.core.errors import PosepickError
+from posepick.core.heatmaps import Heatmaps
 from posepick.core.poses import Poses
 from posepick.loop.choice import settings_files
 from posepick.models import Picture
@@ -91,6 +92,12 @@ class Estimator:
         """Only if it `has_features`."""
         assert isinstance(self.model, models.WithFeatures)
         return self.model.features(pictures)
+
+    def heatmaps(self, pictures: Sequence[Picture]) -> Heatmaps:
+        """Only if it `has_features`."""
+        assert isinstance(self.model, models.WithFeatures)
+        heat = self.model.heatmaps(pictures)
+        return replace(heat, poses=replace(heat.poses, skeleton=self.run.skeleton))
 
     def guess(self, frames: Iterable[Frame]) -> None:
         """Predict and store those of the frames that this run has not seen."""

@@ -8,6 +8,7 @@ from typing import Literal, Protocol, runtime_checkable
 import numpy as np
 
 from posepick.core.geometry import Camera
+from posepick.core.heatmaps import Heatmaps
 from posepick.core.poses import Poses
 from posepick.core.skeleton import Skeleton
 
@@ -42,17 +43,6 @@ class Example:
     """Whether every subject is labelled, so that the rest of the picture is sure to be background."""
 
 
-@dataclass(frozen=True, eq=False)
-class Heatmaps:
-    """The built-in model's predictions, with the distribution that each point was read from."""
-
-    poses: Poses
-    maps: np.ndarray
-    """(N, K, h, w) float32, a row for each row of `poses`. Each map sums to 1."""
-    windows: np.ndarray
-    """(N, 4) x, y, width and height of the part of the picture that a row's maps cover."""
-
-
 class Model(Protocol):
     """A trainable pose model. In what it returns, `frame` is an index into the pictures given."""
 
@@ -84,6 +74,9 @@ class WithFeatures(Protocol):
 
     def features(self, pictures: Sequence[Picture]) -> np.ndarray:
         """(n, d) appearance, a row a picture. It needs no fit, and no fit changes it."""
+
+    def heatmaps(self, pictures: Sequence[Picture]) -> Heatmaps:
+        """What `predict` gives, and what it was read from."""
 
 
 class ModelKind(Protocol):

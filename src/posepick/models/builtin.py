@@ -10,12 +10,13 @@ import numpy as np
 
 from posepick.core.errors import PosepickError, UsageError
 from posepick.core.files import user_cache
+from posepick.core.heatmaps import Heatmaps
 from posepick.core.poses import Poses
 from posepick.core.skeleton import Skeleton
 from posepick.models import backbone as backbones
 from posepick.models import storage
 from posepick.models.appearance import appearance
-from posepick.models.base import Effort, Example, Heatmaps, Model, Picture
+from posepick.models.base import Effort, Example, Model, Picture
 from posepick.models.cache import FeatureCache, size_limit
 from posepick.models.extractor import Extractor
 from posepick.models.inference import Predictor
@@ -73,12 +74,7 @@ class BuiltinModel:
         return Poses.concatenate([chunk.poses for chunk in self._chunks(pictures, cache)])
 
     def heatmaps(self, pictures: Sequence[Picture]) -> Heatmaps:
-        chunks = list(self._chunks(pictures, True))
-        return Heatmaps(
-            Poses.concatenate([chunk.poses for chunk in chunks]),
-            np.concatenate([chunk.maps for chunk in chunks]),
-            np.concatenate([chunk.windows for chunk in chunks]),
-        )
+        return Heatmaps.concatenate(list(self._chunks(pictures, True)))
 
     def features(self, pictures: Sequence[Picture]) -> np.ndarray:
         return appearance(pictures, self._frozen)

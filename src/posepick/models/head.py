@@ -15,6 +15,8 @@ from posepick.models.trunk import CELL, Trunk, cell_centres
 
 GRID = CROP // CELL
 _WIDTH = 64
+LOOK = 128
+"""The most channels that the backbone's middle stage has. Shorter vectors are padded with zeros."""
 _SIGMA = 0.75
 """Of the target heatmap, in cells."""
 _NEAR = 0.1 * GRID / MARGIN
@@ -32,6 +34,8 @@ class Reading:
     agreement: np.ndarray
     """(N, K) the share of the votes that lie near the point."""
     maps: np.ndarray
+    looks: np.ndarray
+    """(N, K, 2, LOOK) the backbone's middle stage and the trunk's map, averaged under each heatmap."""
 
 
 class KeypointHead(nn.Module):
@@ -61,8 +65,9 @@ class KeypointHead(nn.Module):
                 :, theirs
             ].cpu()
 
-    def forward(self, stages: Sequence[Tensor]) -> tuple[Tensor, Tensor, Tensor]:
-        """Log weights (N, K, cells), votes in cells (N, dims, K, cells), and the logit of presence (N, K)."""
+    def forward(self, stages: Sequence[Tensor]) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """Log weights (N, K, cells), votes in cells (N, dims, K, cells), the logit of presence (N, K), and
+        the trunk's map."""
         with compute().autocast():
             fine, overall = self.trunk(stages)
             out, absent = self.votes(fine), self.absent(overall)
@@ -75,11 +80,11 @@ class KeypointHead(nn.Module):
         logits = logits.squeeze(1)
         total = logits.logsumexp(dim=-1)
         centres = functional.pad(cell_centres(GRID, GRID, out.device), (0, 0, 0, self.dims - 2))
-        return logits - total[..., None], offsets + centres[:, None], total - 4 - absent.float()
+        return logits - total[..., None], offsets + centres[:, None], total - 4 - absent.float(), fine
 
     def loss(self, stages: Sequence[Tensor], points: np.ndarray, visibility: np.ndarray) -> Tensor:
         """`points` are in the units of `Reading.points`, NaN where not known."""
-        log_weights, votes, presence = self(stages)
+        log_weights, votes, presence, _ = self(stages)
         device = votes.device
         scaled = (points * (1 / CELL, 1 / CELL, GRID))[..., : self.dims].astype(np.float32)
         truth = torch.from_numpy(scaled).to(device).transpose(1, 2)[..., None]
@@ -102,7 +107,7 @@ class KeypointHead(nn.Module):
     @torch.no_grad()
     def read(self, stages: Sequence[Tensor]) -> Reading:
         """Each point is the weighted geometric median of its votes, which has the least expected distance."""
-        log_weights, votes, presence = self(stages)
+        log_weights, votes, presence, fine = self(stages)
         weights = shares = log_weights.clamp_min(-30).exp()
         for _ in range(5):
             point = (shares[:, None] * votes).sum(-1, keepdim=True)
@@ -110,9 +115,12 @@ class KeypointHead(nn.Module):
             shares = weights * (squares + 0.1).rsqrt()
             shares = shares / shares.sum(-1, keepdim=True)
         points = point[..., 0].transpose(1, 2).cpu().numpy() * np.array([CELL, CELL, 1 / GRID])[: self.dims]
+        seen, learnt = (weights @ values.flatten(2).transpose(1, 2).float() for values in (stages[1], fine))
+        looks = [functional.normalize(seen, dim=-1), learnt]
         return Reading(
             points,
             (presence.sigmoid() * self.taught).cpu().numpy(),
             (weights * (-squares / (2 * _NEAR**2)).clamp_min(-30).exp()).sum(-1).cpu().numpy(),
             weights.unflatten(-1, (GRID, GRID)).cpu().numpy(),
+            torch.stack([functional.pad(v, (0, LOOK - v.shape[-1])) for v in looks], dim=2).cpu().numpy(),
         )

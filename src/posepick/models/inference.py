@@ -8,15 +8,16 @@ import numpy as np
 
 from posepick.core import progress
 from posepick.core.geometry import extent, nan_mean
+from posepick.core.heatmaps import Heatmaps
 from posepick.core.poses import Poses
 from posepick.core.skeleton import Skeleton
 from posepick.models import detector as detection
 from posepick.models import extractor
 from posepick.models.backbone import STRIDES
-from posepick.models.base import Heatmaps, Picture
+from posepick.models.base import Picture
 from posepick.models.detector import Detector
 from posepick.models.extractor import Extractor
-from posepick.models.head import GRID, KeypointHead, Reading
+from posepick.models.head import GRID, LOOK, KeypointHead, Reading
 from posepick.models.subjects import crop_round
 from posepick.models.windows import Window
 
@@ -45,6 +46,8 @@ class Predictor:
             Poses.empty(self.skeleton, dims),
             np.zeros((0, len(self.skeleton), GRID, GRID), np.float32),
             np.zeros((0, 4)),
+            np.zeros((0, len(self.skeleton)), np.float32),
+            np.zeros((0, len(self.skeleton), 2, LOOK), np.float32),
         )
         for first in range(0, len(pictures), _PICTURES):
             progress.report("Predicting", first, len(pictures))
@@ -89,11 +92,7 @@ class Predictor:
         )
         weights = agreement[..., None] ** 2 + 1e-9
         points = (points * weights).sum(axis=1) / weights.sum(axis=1)
-        presence, agreement, maps = (
-            presence.mean(axis=1),
-            agreement.mean(axis=1),
-            reading.maps[:: len(self.zooms)],
-        )
+        presence, agreement = presence.mean(axis=1), agreement.mean(axis=1)
         present = presence >= _LEAST_PRESENCE
         points[~present] = np.nan
         confidence = presence * agreement
@@ -103,7 +102,8 @@ class Predictor:
         box = np.where(given[:, None], boxes, extent(points))
         poses = Poses.of(self.skeleton, frame, points, confidence=confidence, score=score, box=box)
         kept = given | _distinct(poses, boxes[:, 2:].max(axis=1), ~given & (score >= _LEAST_SCORE))
-        return Heatmaps(poses[kept], maps[kept], np.array([window.box for window in windows])[kept])
+        maps, looks = reading.maps[:: len(self.zooms)], reading.looks[:: len(self.zooms)]
+        return Heatmaps(poses, maps, np.array([window.box for window in windows]), presence, looks)[kept]
 
     def _look(self, pictures: Sequence[Picture], windows: Sequence[Window], store: bool) -> Reading:
         """A row for each window, with points in the picture's pixels and depth in mm."""

@@ -10,7 +10,7 @@ from posepick.signals.order import in_time_order
 from posepick.signals.recording import Recording
 from posepick.signals.scores import VERSION, Scores
 
-__all__ = ["SIGNALS", "VERSION", "Recording", "Scores", "Signal", "score", "score_source"]
+__all__ = ["NEED_NEIGHBOURS", "SIGNALS", "VERSION", "Recording", "Scores", "Signal", "score", "score_source"]
 
 Signal = Callable[[Recording], Iterable[Scores]]
 """Scores all of a recording's frames, in order, in any number of pieces."""
@@ -21,12 +21,16 @@ SIGNALS: Registry[Signal] = Registry(
     {
         "auto": "posepick.signals.auto:auto",
         "continuity": "posepick.signals.continuity:continuity",
+        "largest-step": "posepick.signals.plain:largest_step",
+        "least-confidence": "posepick.signals.plain:least_confidence",
         **{
             part: f"posepick.signals.auto:{part}"
             for part in ("jump", "jitter", "shape", "confidence", "missing", "swap")
         },
     },
 )
+NEED_NEIGHBOURS = ("continuity", "largest-step")
+"""The signals that say nothing of a frame by itself."""
 
 
 def score(

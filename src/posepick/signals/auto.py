@@ -22,7 +22,8 @@ def combine(parts: tuple[Part, ...], recording: Recording) -> Iterator[Scores]:
     norms = Norms(recording)
     for block in recording.blocks():
         scene = Scene(block, _tracks(block, recording))
-        yield scene.scores(sum(part(scene, norms) for part in parts) / np.maximum(scene.subjects, 1))
+        terms = np.array([part(scene, norms) for part in parts]) / np.maximum(scene.subjects, 1)
+        yield scene.scores(terms.sum(axis=0), terms.T)
 
 
 def _tracks(block: Block, recording: Recording) -> np.ndarray:

@@ -35,13 +35,13 @@ def continuity(recording: Recording) -> Iterator[Scores]:
 def scenes(recording: Recording) -> Iterator[tuple[Scene, np.ndarray]]:
     """Each block's subjects, with √S of each."""
     largest: dict[str, float] = {}
-    for poses in _identified(recording):
+    for poses in identified(recording):
         real = poses.placed.any(axis=1)
         areas = np.zeros(len(poses.track_names))
         np.maximum.at(areas, poses.track[real], extent(poses.xy)[real, 2:].prod(axis=1, dtype=float))
         for name, area in zip(poses.track_names, areas.tolist(), strict=True):
             largest[name] = max(largest.get(name, 0), area)  # equation 1
-    for block in recording.blocks(_identified(recording)):
+    for block in recording.blocks(identified(recording)):
         scene = Scene(block, block.poses.track)
         tracks, own = np.unique(scene.track, return_inverse=True)
         yield scene, np.sqrt([largest[block.poses.track_names[i]] for i in tracks])[own]
@@ -53,7 +53,7 @@ def tracking_failures(scene: Scene, root: np.ndarray) -> np.ndarray:
     return known(distance) + known(scene.shift(distance, 1)) > GATE * root
 
 
-def _identified(recording: Recording) -> Iterable[Poses]:
+def identified(recording: Recording) -> Iterable[Poses]:
     """The poses with their own identities where those are whole, and else with the tracker's."""
     if recording.most <= 1 or not recording.ordered:
         return (replace(p, track=np.zeros(len(p), np.int32), track_names=("",)) for p in recording.chunks())

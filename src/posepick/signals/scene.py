@@ -138,8 +138,8 @@ class Scene:
         subjects = np.flatnonzero(flagged.any(axis=0))
         return np.where(flagged[:, subjects], severity[:, subjects], -np.inf).argmax(axis=0), subjects
 
-    def scores(self, score: np.ndarray) -> Scores:
-        """The block's own frames, with `score` and what was noted."""
+    def scores(self, score: np.ndarray, parts: np.ndarray | None = None) -> Scores:
+        """The block's own frames, with `score`, its (frames, P) `parts` and what was noted."""
         own, frame = self.block.own, self.block.poses.frame
         suspect = self.suspect & self.placed
         subjects = np.flatnonzero(suspect.any(axis=0) & (own.start <= self.at) & (self.at < own.stop))
@@ -154,4 +154,5 @@ class Scene:
             frame[rows],
             (rows - np.searchsorted(frame, frame[rows])).astype(np.int32),
             np.packbits(suspect[:, subjects].T, axis=1),
+            (np.empty((len(score), 0)) if parts is None else parts)[own].astype(np.float16),
         )

@@ -1,7 +1,7 @@
 """A score for each frame, and the reason for it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from enum import IntEnum
 from pathlib import Path
 from zipfile import BadZipFile
@@ -12,7 +12,7 @@ from posepick.core.errors import PosepickError
 from posepick.core.files import replacing
 from posepick.core.skeleton import Skeleton
 
-VERSION = 1
+VERSION = 2
 """Part of the key of cached scores. Raise it whenever a signal's result or the file's layout changes."""
 
 
@@ -69,6 +69,7 @@ class Scores:
     suspect_frame: np.ndarray  # (S,) int64, sorted, for each instance that has a suspect point
     suspect_row: np.ndarray  # (S,) int32, its place among its frame's instances
     suspect_points: np.ndarray  # (S, ceil(K / 8)) uint8, a bit a keypoint
+    parts: np.ndarray  # (F, P) float16, the terms that add up to the score; P is 0 where it is no sum
 
     @classmethod
     def of(cls, frame: np.ndarray, score: np.ndarray) -> "Scores":
@@ -83,6 +84,7 @@ class Scores:
             np.empty(0, np.int64),
             np.empty(0, np.int32),
             np.empty((0, 0), np.uint8),
+            np.empty((n, 0), np.float16),
         )
 
     @classmethod
@@ -104,6 +106,10 @@ class Scores:
         _, theirs, ours = np.intersect1d(frames, self.frame, assume_unique=True, return_indices=True)
         values[theirs] = self.score[ours]
         return values
+
+    def weighed(self, weights: np.ndarray) -> "Scores":
+        """With each of the score's parts times its weight."""
+        return replace(self, score=self.parts @ weights.astype(np.float32)) if len(self) else self
 
     def reason(self, frame: int, skeleton: Skeleton) -> str:
         """The strongest finding in a frame, as a sentence. `skeleton` is that of the scored poses."""

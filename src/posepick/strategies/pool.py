@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
+from posepick.core.errors import PosepickError
 from posepick.core.geometry import Camera
+from posepick.core.heatmaps import Heatmaps
 from posepick.core.poses import Poses
 from posepick.core.skeleton import Skeleton
 
@@ -21,6 +23,10 @@ Place = tuple[int, int]
 """An index into the pool's footage, and a frame."""
 Trial = Callable[[Sequence[Place], Sequence[Place]], float]
 """Fits a fresh model to some labelled frames, and gives its error on other labelled frames."""
+
+
+class Lacking(PosepickError):
+    """The pool does not offer what the strategy works from."""
 
 
 class Footage(Protocol):
@@ -49,6 +55,9 @@ class Footage(Protocol):
 
     def features(self, frames: np.ndarray) -> np.ndarray:
         """A model's appearance vector for each frame. Only where the pool `has_features`."""
+
+    def heatmaps(self, frames: np.ndarray) -> Heatmaps:
+        """That model's subjects in open or taken frames, with what it read them from."""
 
 
 class Shelf(Protocol):

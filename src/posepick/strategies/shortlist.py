@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from posepick.strategies.pool import Footage, Pool
+from posepick.strategies.pool import Choice, Footage, Pool
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,9 @@ class Sample:
     def by_footage(self) -> list[tuple[int, np.ndarray]]:
         """Each footage's index, with its rows."""
         return [(int(index), np.flatnonzero(self.footage == index)) for index in np.unique(self.footage)]
+
+    def choice(self, row: int, score: float, reason: str) -> Choice:
+        return Choice(int(self.footage[row]), int(self.frame[row]), float(score), reason)
 
     @property
     def time(self) -> np.ndarray:

@@ -1,0 +1,63 @@
+"""Methods that go by distance in appearance alone."""
+
+import numpy as np
+
+from posepick.strategies.lcmd import Clusters
+from posepick.strategies.looks import appearance, even_sample
+from posepick.strategies.pool import Choice, Pool
+from posepick.strategies.shortlist import Sample, join, taken_sample
+
+CANDIDATES = 4000
+TAKEN = 4000
+
+
+def coreset(pool: Pool, n: int, rng: np.random.Generator) -> list[Choice]:
+    """Sener and Savarese, "Active Learning for Convolutional Neural Networks: A Core-Set Approach".
+
+    Again and again, the frame that looks least like any labelled, queued or picked. The score is that
+    distance. With nothing to be far from, the first pick is random.
+    """
+    if (n := min(n, int(pool.sizes().sum()))) == 0:
+        return []
+    sample = even_sample(pool, n, CANDIDATES, rng)
+    clusters = clusters_of(pool, sample, rng)
+    choices = []
+    for _ in range(n):
+        row = int(clusters.distance.argmax() if clusters.count else rng.integers(len(sample)))
+        distance = clusters.distance[row]
+        clusters.add(clusters.items[[row]])
+        score = float(np.sqrt(distance if np.isfinite(distance) else clusters.distance.max()))
+        clusters.distance[row] = -1
+        choices.append(sample.choice(row, score, "the least like any frame labelled, queued or picked"))
+    return choices
+
+
+def lcmd(pool: Pool, n: int, rng: np.random.Generator) -> list[Choice]:
+    """Holzmüller et al., "A Framework and Benchmark for Deep Batch Active Learning for Regression".
+
+    Again and again, the farthest member of the cluster with the largest sum of squared distances. With
+    nothing to be far from, the first pick is the farthest from the mean.
+    """
+    if (n := min(n, int(pool.sizes().sum()))) == 0:
+        return []
+    sample = even_sample(pool, n, CANDIDATES, rng)
+    clusters = clusters_of(pool, sample, rng)
+    free = np.ones(len(sample), bool)
+    choices = []
+    for rank in range(n):
+        if clusters.count:
+            loads = np.bincount(clusters.owner[free], clusters.distance[free], clusters.count)
+            largest = max(np.unique(clusters.owner[free]), key=loads.__getitem__)
+            row = int(np.where(free & (clusters.owner == largest), clusters.distance, -1).argmax())
+        else:
+            row = int(((clusters.items - clusters.items.mean(axis=0)) ** 2).sum(axis=1).argmax())
+        clusters.add(clusters.items[[row]])
+        free[row] = False
+        choices.append(sample.choice(row, 1 - rank / n, "the farthest frame of the widest cluster"))
+    return choices
+
+
+def clusters_of(pool: Pool, sample: Sample, rng: np.random.Generator) -> Clusters:
+    """The sample's frames, each assigned to the labelled or queued frame that it looks most like."""
+    looks = appearance(pool, join([sample, taken_sample(pool, TAKEN, rng)])).astype(float)
+    return Clusters(looks[: len(sample)], looks[len(sample) :])
