@@ -94,7 +94,7 @@ def test_openpifpaf_lines_count_from_one(put, frames):
         ('{"frame":1,"predictions":[]}\n' * 2, "comes twice"),
         ('{"frame":0,"predictions":[]}\n', "counts from 1"),
         pytest.param("[" * 200_000, "nested too deeply", id="deep"),
-        ([FOUND | {"image_id": "0.jpg"}], "The formats are: deeplabcut, lightning-pose, sleap"),
+        ([{"image_id": "0.jpg"}], "The formats are: deeplabcut, lightning-pose, sleap"),
     ],
 )
 def test_a_bad_file_is_refused_with_the_cause(put, content, cause):

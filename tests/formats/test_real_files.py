@@ -5,46 +5,121 @@ import os
 import re
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
 import sleap_io
 
+import posepick
 from posepick import formats
 from posepick.core.errors import PosepickError
+from posepick.media import image_size
 
 INDEX = Path(os.environ.get("POSEPICK_SHARED", Path(__file__).parents[3] / "shared")) / "formats/FILES.tsv"
 ROWS = list(csv.DictReader(INDEX.read_text().splitlines(), delimiter="\t")) if INDEX.exists() else []
 FORMATS = {
-    **{name: name for name in ("coco", "coco-results", "lightning-pose", "openpifpaf", "sleap")},
-    **{"cvat-coco": "coco", "posetrack": "coco", "dlc-labels": "deeplabcut", "dlc-predictions": "deeplabcut"},
+    **{"cvat-coco": "coco", "cvat-xml": "cvat", "yolo-pose": "yolo"},
+    **{"dlc-labels": "deeplabcut", "dlc-predictions": "deeplabcut"},
+}
+"""Where a folder is not named after its format."""
+NO_POSES = {
+    "boxes_only.json": "boxes but no keypoints",
+    "label_config_keypoints.xml": "(?i)labell?ing (config|interface|setup)",
 }
 
 
-def is_read(row):
-    return row["file"].split("/")[0] in FORMATS and not re.search(r"yaml$|boxes_only|analysis", row["file"])
+def rows(wanted):
+    return pytest.mark.parametrize("row", list(filter(wanted, ROWS)), ids=lambda row: row["file"])
 
 
-@pytest.mark.parametrize("row", list(filter(is_read, ROWS)), ids=lambda row: row["file"])
+def holds_poses(row):
+    return bool(row["instances"]) and not row["file"].endswith(tuple(NO_POSES))
+
+
+def known_point(row):
+    """The x and y that the index gives for some point of the file."""
+    found = re.search(r"(?:=[(\[]?'?)(-?[\d.]+(?:e-\d+)?)'?, ?'?(-?[\d.]+(?:e-\d+)?)", row["spot_check"])
+    return np.array(found.groups(), float)
+
+
+@rows(holds_poses)
 def test_a_file_gives_its_known_facts(shared, row):
-    file = formats.read(shared / "formats" / row["file"])
-    facts = formats.summary(file)
-    assert facts["format"] == FORMATS[row["file"].split("/")[0]]
+    path, folder = shared / "formats" / row["file"], row["file"].split("/")[0]
+    file, facts = formats.read(path), posepick.inspect(path)
+    assert facts["format"] == FORMATS.get(folder, folder) + "-analysis" * ("analysis" in row["file"])
     assert facts["frames_listed"] == int(row["frames"])
     # The index counts frames with no instance too, which these three files have.
     empty = {"Daniel": 1, "indoor": 87, "fall-24": 22}
     assert facts["frames"] == int(row["frames"]) - sum(n for name, n in empty.items() if name in row["file"])
-    assert facts["instances"] == int(row["instances"])
-    assert len(facts["keypoints"]) == int(re.search(r"\d+", row["keypoints"])[0])
-    if spot := re.search(r"=\(([\d.]+),([\d.]+)", row["spot_check"]):
+    instances, keypoints = (int(re.search(r"\d+", row[name])[0]) for name in ("instances", "keypoints"))
+    if folder == "openpose":  # Body, face and hands are listed apart.
+        keypoints = sum(map(int, re.findall(r"\d+", row["keypoints"])))
+    if "<points>" in row["instances"]:  # Each point is a shape of its own, and an image has one mouse.
+        instances, keypoints = int(row["frames"]), instances // int(row["frames"])
+    assert (facts["instances"], len(facts["keypoints"])) == (instances, keypoints)
+    if instances:
         points = np.concatenate([clip.read().xy.reshape(-1, 2) for clip in file.clips])
-        assert (np.abs(points - np.array(spot.groups(), float)) < 0.006).all(axis=1).any()
+        if folder == "yolo-pose" and file.clips[0].units == "pixels":
+            points = points / image_size(Path(file.clips[0].images[0]))
+        tolerance = 0.006 if known_point(row).max() > 1 else 1e-6
+        assert (np.abs(points - known_point(row)) < tolerance).all(axis=1).any()
 
 
-@pytest.mark.parametrize("row", [row for row in ROWS if not is_read(row)], ids=lambda row: row["file"])
-def test_any_other_file_is_refused(shared, row):
-    with pytest.raises(PosepickError, match=r"The formats are: deeplabcut|boxes but no keypoints"):
-        formats.read(shared / "formats" / row["file"])
+@rows(lambda row: row["file"].endswith(tuple(NO_POSES)))
+def test_a_file_with_no_poses_is_refused_with_the_cause(shared, row):
+    cause = next(cause for ending, cause in NO_POSES.items() if row["file"].endswith(ending))
+    with pytest.raises(PosepickError, match=cause):
+        posepick.inspect(shared / "formats" / row["file"])
+
+
+@rows(lambda row: not row["instances"] and not row["file"].endswith(tuple(NO_POSES)))
+def test_a_video_picture_or_project_is_known_for_what_it_is(shared, row):
+    facts = posepick.inspect(shared / "formats" / row["file"])
+    if row["file"].startswith("video/"):
+        size = re.search(r"cv2_size=\((\d+), (\d+)", row["other_facts"]).groups()
+        assert (facts["frames"], facts["width"], facts["height"]) == (int(row["frames"]), *map(int, size))
+    elif row["file"].endswith(".jpg"):
+        assert facts["format"] == "image"
+    elif row["file"].startswith("yolo-pose/"):
+        home = row["file"].rpartition("/")[0]
+        labels = [other for other in ROWS if other["file"].startswith(f"{home}/labels/")]
+        assert facts["labels"] == sum(int(other["instances"]) for other in labels)
+        assert len(facts["keypoints"]) == int(labels[0]["keypoints"])
+    else:
+        assert (facts["format"], len(facts["keypoints"])) == ("deeplabcut-project", 4)
+
+
+def test_the_index_lists_every_file(shared):
+    files = {
+        p.relative_to(shared / "formats").as_posix() for p in (shared / "formats").rglob("*") if p.is_file()
+    }
+    assert files - {"FILES.tsv"} == {row["file"] for row in ROWS}
+
+
+def test_an_analysis_file_equals_its_arrays(shared):
+    path = shared / "formats/sleap/predictions.analysis.h5"
+    with h5py.File(path) as file:
+        theirs = file["tracks"][()].transpose(3, 0, 2, 1).reshape(-1, 13, 2)
+    np.testing.assert_allclose(formats.read(path).clips[0].read().points, theirs, atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("video", "poses"),
+    [("FOOTBALL.mp4", "mmpose/inferencer_wholebody_FOOTBALL.json"), ("sign_video.mp4", "openpose/sign")],
+)
+def test_real_predictions_are_picked_from_with_their_video(shared, tmp_path, video, poses):
+    folder = shared / "formats"
+    picked = posepick.pick(folder / "video" / video, poses=folder / poses, n=2, audit=0, project=tmp_path)
+    assert (len(picked.picks), picked.problems) == (2, [])
+    assert {pick.run for pick in picked.picks} == {poses.partition("/")[0]}
+
+
+def test_3d_output_is_described_but_never_taken_for_pixels(shared):
+    path = shared / "formats/mmpose/demo_results_demo.json"
+    assert posepick.inspect(path)["units"] == "space"
+    with pytest.raises(PosepickError, match="3D poses"):
+        posepick.score(path)
 
 
 def test_h5_equals_what_pandas_reads_and_its_csv_twin(shared):

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from posepick.cli import show
-from posepick.cli.options import PROJECT, AllowMismatch, Json, Partial, ProjectFolder
+from posepick.cli.options import PROJECT, AllowMismatch, Json, KeypointNames, Partial, ProjectFolder, Stride
 
 if TYPE_CHECKING:
     from posepick.loop.inspecting import Scored
 
 
 def import_(
-    files: Annotated[list[Path], typer.Argument(help="Files of labels or predictions, or a config.yaml.")],
+    files: Annotated[list[Path], typer.Argument(help="Files or folders of poses, or a project's YAML file.")],
     media: Annotated[
         list[Path] | None, typer.Option(metavar="PATH", help="The video or image folder that they belong to.")
     ] = None,
@@ -31,6 +31,8 @@ def import_(
         typer.Option("--complete", help="Every subject in view is labelled, though the file does not say."),
     ] = False,
     allow_mismatch: AllowMismatch = False,
+    keypoints: KeypointNames = None,
+    stride: Stride = None,
     project: ProjectFolder = PROJECT,
     as_json: Json = False,
 ) -> None:
@@ -46,6 +48,8 @@ def import_(
             overwrite=overwrite,
             complete=complete,
             allow_mismatch=allow_mismatch,
+            keypoints=keypoints,
+            stride=stride,
         )
     if as_json:
         show.print_json(result)
@@ -60,7 +64,9 @@ def import_(
 
 
 def export(
-    format: Annotated[str, typer.Argument(help="deeplabcut, lightning-pose, sleap or coco.")],
+    format: Annotated[
+        str, typer.Argument(help="deeplabcut, lightning-pose, sleap, coco, cvat, label-studio, yolo or csv.")
+    ],
     dest: Annotated[Path, typer.Argument(help="A new folder or file, or your own project.")],
     what: Annotated[
         Literal["queue", "labels", "predictions"] | None,
@@ -88,12 +94,12 @@ def export(
     show.finish(result)
 
 
-def inspect(file: Path, as_json: Json = False) -> None:
+def inspect(file: Path, keypoints: KeypointNames = None, as_json: Json = False) -> None:
     """Say what a video, a folder or a file of poses holds."""
     with show.working():
         from posepick.loop import inspecting
 
-        facts = inspecting.inspect(file)
+        facts = inspecting.inspect(file, keypoints=keypoints)
     if as_json:
         show.print_json(facts)
         return
@@ -107,20 +113,23 @@ def score(
     signal: Annotated[
         str, typer.Option(help="auto, continuity, or one part of auto, such as jump.")
     ] = "auto",
+    keypoints: KeypointNames = None,
+    stride: Stride = None,
     as_json: Json = False,
 ) -> None:
     """Score each frame of a predictions file, as CSV: higher is more likely wrong."""
     with show.working():
+        from posepick.formats.cells import as_text
         from posepick.loop import inspecting
 
-        scored = inspecting.score(poses, signal=signal)
+        scored = inspecting.score(poses, signal=signal, keypoints=keypoints, stride=stride)
     header = ("frame", "score", "reason", "source")
     if as_json:
         show.print_json([dict(zip(header, row, strict=True)) for row in _score_rows(scored)])
         return
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(header)
-    writer.writerows((frame, value, *map(_as_text, texts)) for frame, value, *texts in _score_rows(scored))
+    writer.writerows((frame, value, *map(as_text, texts)) for frame, value, *texts in _score_rows(scored))
 
 
 def _score_rows(scored: "list[Scored]") -> Iterator[tuple[int, float, str, str]]:
@@ -130,28 +139,25 @@ def _score_rows(scored: "list[Scored]") -> Iterator[tuple[int, float, str, str]]
             yield frame, float(f"{value:.7g}"), each.scores.reason(frame, each.skeleton), source
 
 
-def _as_text(cell: str) -> str:
-    """Keep a spreadsheet from running a name such as `=1+1`."""
-    return f"'{cell}" if cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
-
-
 def evaluate(
     truth: Annotated[Path, typer.Option(metavar="FILE", help="Labels.")],
     poses: Annotated[Path, typer.Option(metavar="FILE", help="Predictions.")],
     partial: Partial = False,
+    keypoints: KeypointNames = None,
+    stride: Stride = None,
     as_json: Json = False,
 ) -> None:
     """Measure predictions against labels: AP, PCK, error, recall and precision."""
     with show.working():
         from posepick.loop import evaluating
 
-        result = evaluating.evaluate(truth, poses, partial=partial)
+        result = evaluating.evaluate(truth, poses, partial=partial, keypoints=keypoints, stride=stride)
     measures = result.measures.to_dict()
     if as_json:
         show.print_json(measures)
     else:
-        keypoints = measures.pop("keypoints")
+        errors = measures.pop("keypoints")
         show.table(("measure", "value"), measures.items())
         show.say("")
-        show.table(("keypoint", "error"), keypoints.items())
+        show.table(("keypoint", "error"), errors.items())
     show.finish(result)

@@ -16,3 +16,15 @@ AllowMismatch = Annotated[
     bool, typer.Option("--allow-mismatch", help="Use predictions whose frame count is not the video's.")
 ]
 Partial = Annotated[bool, typer.Option("--partial", help="Some subjects in view may have no label.")]
+KeypointNames = Annotated[
+    str | None,
+    typer.Option(
+        "--keypoints",
+        metavar="PRESET|a,b,c",
+        help="The keypoints of a file that does not name them, in its order: a preset such as coco-17, "
+        "a skeleton file, or a list.",
+    ),
+]
+Stride = Annotated[
+    int | None, typer.Option(min=1, metavar="N", help="The vid_stride that YOLO was run with.")
+]

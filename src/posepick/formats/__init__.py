@@ -1,9 +1,9 @@
 """Other tools' files of poses: reading them, finding them, and writing them."""
 
-from posepick.formats.beside import is_rendering, predictions_beside, video_named_by
+from posepick.formats.beside import is_rendering, predictions_beside, series_beside, video_named_by
 from posepick.formats.deeplabcut.workspace import Workspace, open_workspace
 from posepick.formats.dispatch import READERS, WRITERS, read, summary, write
-from posepick.formats.model import Bundle, Clip, Item, PoseFile, Sequenced, Written
+from posepick.formats.model import Bundle, Clip, Hints, Item, PoseFile, Sequenced, Written
 from posepick.formats.outgoing import png_name
 from posepick.formats.paths import locate
 
@@ -12,6 +12,7 @@ __all__ = [
     "WRITERS",
     "Bundle",
     "Clip",
+    "Hints",
     "Item",
     "PoseFile",
     "Sequenced",
@@ -23,6 +24,7 @@ __all__ = [
     "png_name",
     "predictions_beside",
     "read",
+    "series_beside",
     "summary",
     "video_named_by",
     "write",

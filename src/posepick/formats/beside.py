@@ -12,27 +12,39 @@ import numpy as np
 
 from posepick.core.errors import PosepickError
 from posepick.core.files import natural_key
-from posepick.formats import openpifpaf
+from posepick.formats import openpifpaf, openpose, together
 from posepick.formats.deeplabcut.csv_table import header
 from posepick.formats.deeplabcut.h5_table import read_h5, table_key
 from posepick.formats.deeplabcut.reader import FULL_FRAME
 from posepick.formats.paths import last_part, locate
-from posepick.formats.probe import Probe, checking
+from posepick.formats.plain_csv.columns import find_header
+from posepick.formats.probe import Probe, checking, files_in
+from posepick.formats.sleap import analysis
 from posepick.formats.sleap import contents as sleap
+from posepick.formats.yolo import dataset
+from posepick.formats.yolo import reader as yolo
+from posepick.formats.yolo.rows import rows_of
 
-_AFTER_STEM = re.compile(r"\.|DLC|DeepCut|_superanimal")
+_AFTER_STEM = re.compile(r"\.|DLC|DeepCut|_superanimal|[_-]alphapose")
 _COPY = re.compile(r"(_(el|bx|sk|ctd))?(_filtered)?$")
 _RENDERING = re.compile(
     r"_labeled(_before_adapt|_after_adapt)?$|(DLC|DeepCut)_.*_full$|\.openpifpaf$|\.slp$|\.predictions$"
 )
-_SUBFOLDERS = ("video_preds", "predictions")
-_SUFFIXES = (".h5", ".csv", ".slp", ".openpifpaf.json")
+_SUBFOLDERS = ("video_preds", "predictions", "vis_results")
+_SERIES_FOLDERS = ("predictions", "labels", "json", "output_json", "output_jsons", "openpose")
+_SUFFIXES = (".h5", ".csv", ".slp", ".json")
+_ALPHAPOSE = "alphapose-results.json"
+_BEFORE_STEM = (analysis.FILE_NAME, re.compile(r"results_(.+)\.json"))
+# AlphaPose's and MMPose's files of a video, known by their first bytes since they can be large.
+_FILMED_JSON = re.compile(rb'"image_id"\s*:\s*"[0-9]+\.jpg"|"frame_id"\s*:\s*[0-9]+\s*,\s*"instances"')
+_IN_SPACE = re.compile(rb'"keypoints"\s*:\s*\[\s*\[[^][,]+,[^][,]+,')
 _SETTLED_NS = 2_000_000_000  # A folder's time may be this coarse, so a newer listing is not kept.
 
 
 def is_rendering(video: Path) -> bool:
-    """Whether a video is a tool's own copy of another, with the poses drawn on."""
-    return bool(_RENDERING.search(video.stem))
+    """Whether a video, or a folder of images, is a tool's own copy of another, with the poses drawn on."""
+    drawn_on = dataset.is_run(video) or dataset.is_run(video.parent) or video.name.startswith("AlphaPose_")
+    return drawn_on or bool(_RENDERING.search(video.stem))
 
 
 def _starts(name: str) -> list[str]:
@@ -45,7 +57,7 @@ def _starts(name: str) -> list[str]:
         # After `a.avi`, the start `a` would claim the file for `a.mp4` as well.
         if not is_video(start + "." + name[mark.end() :].partition(".")[0]) or mark[0] != ".":
             starts.append(start)
-    return starts[::-1]
+    return starts[::-1] + [found[1] for form in _BEFORE_STEM if (found := form.fullmatch(name))]
 
 
 def video_named_by(poses_path: Path, videos: Sequence[Path]) -> list[Path]:
@@ -80,15 +92,29 @@ def _look(path: Path, _modified: int, _size: int) -> _Facts:
             probe = Probe(path)
             if probe.h5_names >= sleap.TABLES:
                 return _look_in_slp(path)
+            if analysis.recognises(probe):
+                return _look_in_analysis(path)
             if key := table_key(probe):
                 return _Facts(any(column.coord == "likelihood" for column in read_h5(path, key).columns))
             if head := header(probe):
                 return _Facts({"x", "y", "likelihood"} <= {names[-1].lower() for names in head.heads})
-            return _Facts(openpifpaf.recognises(probe))
+            if plain := find_header(probe):
+                return _Facts(plain.is_scored)
+            if path.name.lower().endswith(".openpifpaf.json"):
+                return _Facts(openpifpaf.recognises(probe))
+            return _Facts(bool(_FILMED_JSON.search(probe.head)) and not _IN_SPACE.search(probe.head))
     except PosepickError as error:
         # A file that was cut off is still offered, so that reading it tells the user what is wrong.
         damaged = isinstance(error.__cause__, OSError)
         return _Facts(damaged, damaged=damaged)
+
+
+def _look_in_analysis(path: Path) -> _Facts:
+    import h5py
+
+    with h5py.File(path, "r") as file:
+        video = analysis.video_of(file, path)
+    return _Facts(True, (video,) if video else ())
 
 
 def _look_in_slp(path: Path) -> _Facts:
@@ -114,6 +140,9 @@ class _Folder:
         with os.scandir(path) as entries:
             names = [entry.name for entry in entries if not entry.name.startswith(".")]
         self.files = [path / name for name in names if name.lower().endswith(_SUFFIXES)]
+        self.files = [file for file in self.files if not openpose.FRAME.fullmatch(file.name)]
+        self.runs = [path / name / "labels" for name in names if dataset.is_run(path / name)]
+        self.path, self.video_count = path, sum(map(is_video, names))
         self.videos = {start for name in names if is_video(name) for start in (name, Path(name).stem)}
         self.by_start: dict[str, list[Path]] = {}
         for file in self.files:
@@ -122,11 +151,23 @@ class _Folder:
 
     @cached_property
     def by_video(self) -> dict[str, list[Path]]:
-        """The .slp files, by the name of each video that they hold predictions for."""
+        """SLEAP's files, by the name of each video that they hold predictions for."""
         found: dict[str, list[Path]] = {}
         for file in self.files:
-            for video in _facts(file).videos if file.suffix == ".slp" else ():
+            for video in _facts(file).videos if file.name.endswith((".slp", ".analysis.h5")) else ():
                 found.setdefault(last_part(video).name, []).append(file)
+        return found
+
+    @cached_property
+    def series(self) -> dict[tuple[str, str], list[Path]]:
+        """OpenPose's and YOLO's files of a frame each, by their video's stem and their suffix."""
+        found: dict[tuple[str, str], list[Path]] = {}
+        files = files_in(self.path)
+        pictured = {file.stem for file in files if file.suffix not in (".txt", ".json")}
+        for file in sorted(files):
+            named = openpose.FRAME.fullmatch(file.name) or yolo.FRAME.fullmatch(file.name)
+            if named and file.stem not in pictured:
+                found.setdefault((named[1], file.suffix), []).append(file)
         return found
 
 
@@ -156,6 +197,9 @@ def predictions_beside(video: Path) -> list[Path]:
                 if nearest == start and _facts(file).predicted and len(_facts(file).videos) <= 1:
                     found.append(file)
         found += [file for file in folder.by_video.get(video.name, ()) if _names_inside(file, video)]
+    # AlphaPose gives every run one name, so only its place can say which video it is of.
+    for place in (video.with_suffix(""), *([video.parent] if home.video_count == 1 else [])):
+        found += [place / _ALPHAPOSE] if _facts(place / _ALPHAPOSE).predicted else []
     models: dict[tuple[Path, str], Path] = {}
     for file in sorted(set(found), key=_preference):
         models.setdefault((file.parent, _model(file)), file)
@@ -164,10 +208,39 @@ def predictions_beside(video: Path) -> list[Path]:
         newest[_family(file)] = max(newest.get(_family(file), 0), file.stat().st_mtime_ns)
 
     def rank(file: Path) -> tuple[object, ...]:
-        secondary = FULL_FRAME in file.name or _facts(file).labelled
+        secondary = FULL_FRAME in file.name or ".analysis." in file.name or _facts(file).labelled
         return not secondary, newest[_family(file)], natural_key(_model(file))
 
     return sorted(models.values(), key=rank)
+
+
+def series_beside(video: Path) -> list[list[Path]]:
+    """The runs of OpenPose and YOLO that lie beside a video, each as its files; the newest first."""
+    home, stem = video.parent, video.stem
+    places = [home, *(home / name for name in (stem, f"{stem}_json", f"{stem}/labels", *_SERIES_FOLDERS))]
+    places += folder.runs if (folder := _folder(home)) else []
+    places += [run / "labels" for run in home.glob("runs/pose/*") if dataset.is_run(run)]
+    found = [
+        files
+        for folder in filter(None, map(_folder, dict.fromkeys(places)))
+        for suffix in (".json", ".txt")
+        if (files := folder.series.get((stem, suffix))) and _is_predicted(files)
+    ]
+    return sorted(found, key=lambda files: -files[-1].stat().st_mtime_ns)
+
+
+def _is_predicted(files: list[Path]) -> bool:
+    """Text files named like frames may be notes, a detector's boxes, or the labels of a set."""
+    if files[0].suffix == ".json":
+        return True
+    try:
+        rows = rows_of(files[0]) if together.kind_of(files[0]) else []
+        owner = dataset.governing(files[0])
+    except PosepickError:
+        return False
+    return (
+        bool(rows) and len(rows[0]) > 7 and 2 not in rows[0][5:-1] and not (owner and owner.lists(files[0]))
+    )
 
 
 def _names_inside(file: Path, video: Path) -> bool:

@@ -1,6 +1,6 @@
 """The registries of readers and writers, and the functions that choose from them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, Protocol
@@ -9,7 +9,8 @@ import numpy as np
 
 from posepick.core.errors import PosepickError
 from posepick.core.registry import Registry
-from posepick.formats.model import Bundle, PoseFile, Written
+from posepick.formats import together
+from posepick.formats.model import Bundle, Hints, PoseFile, Written
 from posepick.formats.probe import Probe, checking
 
 
@@ -30,7 +31,17 @@ READERS: Registry[Reader] = Registry(
         "sleap": "posepick.formats.sleap.reader",
         "coco": "posepick.formats.coco.reader",
         "coco-results": "posepick.formats.coco.results",
+        "posetrack": "posepick.formats.posetrack",
+        "mpii": "posepick.formats.mpii",
         "openpifpaf": "posepick.formats.openpifpaf",
+        "openpose": "posepick.formats.openpose",
+        "alphapose": "posepick.formats.alphapose",
+        "mmpose": "posepick.formats.mmpose",
+        "yolo": "posepick.formats.yolo.reader",
+        "sleap-analysis": "posepick.formats.sleap.analysis",
+        "csv": "posepick.formats.plain_csv.reader",
+        "cvat": "posepick.formats.cvat.reader",
+        "label-studio": "posepick.formats.label_studio.reader",
     },
 )
 WRITERS: Registry[Callable[[Bundle, Path], Written]] = Registry(
@@ -41,6 +52,10 @@ WRITERS: Registry[Callable[[Bundle, Path], Written]] = Registry(
         "lightning-pose": "posepick.formats.deeplabcut.lightning_writer:write",
         "sleap": "posepick.formats.sleap.writer:write",
         "coco": "posepick.formats.coco.writer:write",
+        "cvat": "posepick.formats.cvat.writer:write",
+        "label-studio": "posepick.formats.label_studio.writer:write",
+        "yolo": "posepick.formats.yolo.writer:write",
+        "csv": "posepick.formats.plain_csv.writer:write",
     },
 )
 
@@ -50,14 +65,38 @@ def _readers() -> dict[str, Reader]:
     return {name: READERS.get(name) for name in READERS.names()}
 
 
-def read(path: str | Path, config: str | Path | None = None) -> PoseFile:
-    """Open a file of poses in any format that we read. `config` is its DeepLabCut config.yaml."""
-    path = Path(path)
+def read(
+    path: str | Path | Sequence[Path], config: str | Path | None = None, hints: Hints | None = None
+) -> PoseFile:
+    """Open poses in any format that we read: a file, a folder, or a run's files of one frame each.
+
+    `config` is the file's DeepLabCut config.yaml.
+    """
+    hints, paths = hints or Hints(), [Path(path)] if isinstance(path, str | Path) else list(path)
+
+    def one(path: Path) -> PoseFile:
+        return _read_file(path, None if config is None else Path(config), hints)
+
+    if len(paths) > 1:
+        file = together.read_files(paths, paths[0].parent, hints, one)
+    else:
+        file = together.read_folder(paths[0], hints, one) if paths[0].is_dir() else one(paths[0])
+    if file.named or hints.keypoints is None:
+        return file
+    if len(hints.keypoints) != len(file.skeleton) and file.has_instances():
+        raise PosepickError(
+            f"{file.path} has {len(file.skeleton)} keypoints, and --keypoints gives {len(hints.keypoints)}. "
+            "Name each one, in the file's order."
+        )
+    return file.renamed(hints.keypoints)
+
+
+def _read_file(path: Path, config: Path | None, hints: Hints) -> PoseFile:
     with checking(path):
         if not path.is_file():
             cause = "is not a file" if path.exists() else "does not exist"
             raise PosepickError(f"{path} {cause}. Give the path of a file of poses.")
-        probe = Probe(path, None if config is None else Path(config))
+        probe = Probe(path, config, hints)
         found = [name for name, reader in _readers().items() if reader.recognises(probe)]
         if len(found) > 1:
             raise PosepickError(f"{path} fits {' and '.join(found)} alike. Export it in one format only.")
@@ -105,5 +144,7 @@ def summary(file: PoseFile) -> dict[str, Any]:
         "tracks": len(tracks),
         "videos": list(dict.fromkeys(clip.video for clip in file.clips if clip.video)),
         "images": len({image for clip in file.clips for image in clip.images or ()}),
+        "units": next((clip.units for clip in file.clips if clip.units != "pixels"), "pixels"),
         "models": list(dict.fromkeys(clip.model for clip in file.clips if clip.model)),
+        "notes": list(file.notes),
     }

@@ -1,7 +1,7 @@
 """What readers give and writers take, whatever the format."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
@@ -12,6 +12,20 @@ from posepick.core.poses import Poses
 from posepick.core.skeleton import Skeleton
 
 CHUNK_FRAMES = 50_000
+ANY_SUFFIX = ".*"
+"""Ends the name of a video or an image of which a file gives only the stem."""
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What the user says of a file that does not say it itself."""
+
+    keypoints: Skeleton | None = None
+    """The names of unnamed keypoints, in the file's order."""
+    stride: int | None = None
+    """Ultralytics' `vid_stride`."""
+    predictions: bool = False
+    """Take poses that could be either for predictions, not labels."""
 
 
 @dataclass(frozen=True)
@@ -41,9 +55,45 @@ class Clip:
     """Gives one of `frames` as RGB pixels, or 16-bit depth, where the file holds the pictures."""
     tags: dict[int, dict[str, object]] = field(default_factory=dict)
     """Further facts by frame, such as COCO's image `id` and `split`, and a depth image's `camera`."""
+    units: Literal["pixels", "fractions", "space"] = "pixels"
+    """Fractions are of a picture's width and height. Points in space have no place in a picture."""
+    step: int = 0
+    """Above 0, the tool looked at every `step`-th frame, and `frames` are those where it found something."""
+    stills: Mapping[int, str] | None = None
+    """Where the rows may be images just as well as frames of a video: the image that each would be."""
 
     def read(self) -> Poses:
         return Poses.concatenate(list(self.chunks()))
+
+    def mapped(self, change: Callable[[Poses], Poses]) -> "Clip":
+        """With `change` made to each chunk as it is read."""
+        return replace(self, chunks=lambda: map(change, self.chunks()))
+
+    def looked_at(self, length: int) -> np.ndarray:
+        """The frames that the clip answers for in a video of `length` frames."""
+        return np.arange(self.step - 1, length, self.step) if self.step else self.frames[self.frames < length]
+
+    def as_images(self) -> "Clip":
+        """The other reading of a clip that has `stills`."""
+        assert self.stills is not None
+        return replace(
+            self.mapped(lambda poses: poses.with_frames(np.searchsorted(self.frames, poses.frame))),
+            frames=np.arange(len(self.frames)),
+            images=tuple(self.stills[frame] for frame in self.frames.tolist()),
+            video=None,
+            step=0,
+            stills=None,
+        )
+
+    def in_pixels(self, size_of: Callable[[int], tuple[int, int]]) -> "Clip":
+        """Fractions as pixels, given the width and height of each frame's picture."""
+
+        def scaled(poses: Poses) -> Poses:
+            frames, row = np.unique(poses.frame, return_inverse=True)
+            size = np.array([size_of(frame) for frame in frames.tolist()], np.float32).reshape(-1, 2)[row]
+            return replace(poses, points=poses.points * size[:, None], box=poses.box * np.tile(size, 2))
+
+        return replace(self.mapped(scaled), units="pixels") if self.units == "fractions" else self
 
 
 @dataclass(frozen=True)
@@ -56,6 +106,40 @@ class PoseFile:
     clips: tuple[Clip, ...]
     named: bool = True
     """False where the file has no keypoint names, so those of `skeleton` are a guess from their count."""
+    notes: tuple[str, ...] = ()
+    """What the reader left out or assumed, in sentences for the user."""
+
+    def renamed(self, skeleton: Skeleton) -> "PoseFile":
+        """With other names for the same keypoints, in the same order."""
+
+        def change(poses: Poses) -> Poses:
+            return replace(poses, skeleton=skeleton) if len(poses) else Poses.empty(skeleton)
+
+        clips = tuple(clip.mapped(change) for clip in self.clips)
+        return replace(self, skeleton=skeleton, clips=clips, named=True)
+
+    def settled(self, are_images: Callable[[Clip], bool]) -> "PoseFile":
+        """With the clips that have `stills` read as images where `are_images` says so, all in one clip."""
+        clips = [c.as_images() if c.stills and are_images(c) else c for c in self.clips]
+        kinds = {(clip.kind, clip.model, clip.units) for clip in clips if clip.images}
+        if all(a is b for a, b in zip(clips, self.clips, strict=True)) or len(kinds) > 1:
+            return replace(self, clips=tuple(clips))
+        parts = [clip for clip in clips if clip.images]
+        images = tuple(image for clip in parts for image in clip.images or ())
+
+        def chunks() -> Iterator[Poses]:
+            first = 0
+            for clip in parts:
+                yield from (poses.with_frames(poses.frame + first) for poses in clip.chunks())
+                first += len(clip.frames)
+
+        complete = [clip.complete for clip in parts if clip.complete is not None]
+        one = replace(parts[0], chunks=chunks, frames=np.arange(len(images)), images=images)
+        one = replace(one, complete=np.concatenate(complete) if complete else None)
+        return replace(self, clips=(*(clip for clip in clips if not clip.images), one))
+
+    def has_instances(self) -> bool:
+        return any(len(poses) for clip in self.clips for poses in clip.chunks())
 
 
 @dataclass(frozen=True)
@@ -78,6 +162,8 @@ class Item:
     complete: bool = False
     camera: Camera | None = None
     """Given for a depth image."""
+    audit: bool = False
+    """An audit frame grades models, so it is never put among the frames to train on."""
 
 
 @dataclass(frozen=True)
@@ -101,6 +187,32 @@ class Bundle:
     skeleton: Skeleton
     items: Sequence[Item] = ()
     sequences: Sequence[Sequenced] = ()
+    former_names: Mapping[str, int] = field(default_factory=dict)
+    """The names that renamed keypoints had, each with its index in `skeleton`."""
+
+    def names_in(self, theirs: Skeleton) -> Skeleton:
+        """Our skeleton, with each renamed keypoint under the former name that `theirs` still has."""
+        names, found = list(self.skeleton.names), theirs.locate(self.skeleton).tolist()
+        for name, index in self.former_names.items():
+            (at,) = theirs.locate(Skeleton((name,))).tolist()
+            if found[index] < 0 and at >= 0 and at not in found and name not in names:
+                names[index], found[index] = name, at
+        return replace(self.skeleton, names=tuple(names))
+
+    def for_skeleton(self, theirs: Skeleton) -> "Bundle":
+        """The same poses for a file or project that was made before some keypoints were renamed."""
+        skeleton = self.names_in(theirs)
+        if skeleton == self.skeleton:
+            return self
+
+        def renamed(poses: Poses) -> Poses:
+            return replace(poses.with_skeleton(self.skeleton), skeleton=skeleton)
+
+        def later(sequence: Sequenced) -> Sequenced:
+            return replace(sequence, chunks=lambda: map(renamed, sequence.chunks()))
+
+        items = [replace(item, poses=renamed(item.poses)) for item in self.items]
+        return Bundle(self.what, skeleton, items, list(map(later, self.sequences)))
 
 
 @dataclass

@@ -16,6 +16,8 @@ from posepick.core.poses import Poses, Visibility
 from posepick.core.skeleton import Skeleton
 from posepick.formats.model import Bundle, Item, Written
 
+FLAT = "__"
+"""Between a source's name and a frame's, where the pictures of all sources share one folder."""
 _LOSSES: dict[str, Callable[[Poses], np.ndarray]] = {
     "occluded points were written as visible": lambda p: p.visibility == Visibility.OCCLUDED,
     "unlabelled points were written as absent": lambda p: p.visibility == Visibility.UNLABELLED,

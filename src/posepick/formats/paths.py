@@ -1,5 +1,6 @@
 """Paths that a file names, which may come from another machine or operating system."""
 
+import glob
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -23,6 +24,15 @@ def locate(named: str, near: Path) -> Path | None:
     """
     # os.path.exists, unlike Path.exists, is false for a name that is too long or a folder that is shut.
     return next((path for path in _candidates(forward(named), near) if os.path.exists(path)), None)  # noqa: PTH110
+
+
+def videos_near(stem: str, near: Path) -> Iterator[Path]:
+    """The videos with this stem in the folder of `near` and the four above it, nearest first."""
+    from posepick.media import is_video
+
+    near = near.absolute()
+    for folder in [near, *near.parents][not near.is_dir() :][:5]:
+        yield from sorted(p for p in folder.glob(f"{glob.escape(stem)}.*") if p.stem == stem and is_video(p))
 
 
 def _candidates(named: str, near: Path) -> Iterator[Path]:

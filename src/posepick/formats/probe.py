@@ -1,19 +1,23 @@
 """A file on its way in: what readers look at to recognise it, each part read once."""
 
 import json
+import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
 from posepick.core.errors import PosepickError
+from posepick.formats.model import Hints
 
 T = TypeVar("T")
 MAX_JSON_BYTES = 1 << 30
 MAX_LINE_CHARS = 1 << 24
 MAX_ROWS = 100_000_000
+MAX_FILES = 2_000_000
 _HEAD_BYTES = 1 << 16
 
 
@@ -46,11 +50,26 @@ def lines(path: Path) -> Iterator[str]:
             yield line
 
 
-class Probe:
-    """The file at `path`, and the tool's project file that the user gave with it, if any."""
+def load_json(path: Path) -> Any:
+    if path.stat().st_size > MAX_JSON_BYTES:
+        raise PosepickError(f"{path} is past the limit of 1 GiB for a JSON file. Split it.")
+    return json.loads(path.read_bytes())
 
-    def __init__(self, path: Path, config: Path | None = None) -> None:
-        self.path, self.config = path, config
+
+def files_in(folder: Path) -> list[Path]:
+    """A folder's own visible files, in no order."""
+    with os.scandir(folder) as entries:
+        names = [e.name for e in islice(entries, MAX_FILES + 1) if e.is_file() and e.name[0] != "."]
+        if next(entries, None) or len(names) > MAX_FILES:
+            raise PosepickError(f"{folder} is past the limit of {MAX_FILES:,} files. Split it by video.")
+    return [folder / name for name in names]
+
+
+class Probe:
+    """The file at `path`, and what the user gave with it: the tool's project file, and hints."""
+
+    def __init__(self, path: Path, config: Path | None = None, hints: Hints | None = None) -> None:
+        self.path, self.config, self.hints = path, config, hints or Hints()
         self._found: dict[Callable[..., Any], Any] = {}
         with path.open("rb") as file:
             self.head = file.read(_HEAD_BYTES)
@@ -80,9 +99,7 @@ class Probe:
             return None
         if re.match(r"\{.*\}\s*\n\s*\{", start):
             return json.loads(start.partition("\n")[0])
-        if self.path.stat().st_size > MAX_JSON_BYTES:
-            raise PosepickError(f"{self.path} is past the limit of 1 GiB for a JSON file. Split it.")
-        return json.loads(self.path.read_bytes())
+        return load_json(self.path)
 
     @property
     def first_record(self) -> dict[str, Any]:

@@ -7,11 +7,12 @@ import numpy as np
 
 from posepick.core.errors import PosepickError
 from posepick.core.poses import Poses, Visibility
-from posepick.core.presets import COCO_17, PRESETS
-from posepick.core.skeleton import Skeleton
+from posepick.core.presets import LAYOUTS
+from posepick.core.skeleton import MAX_KEYPOINTS, Skeleton
 from posepick.formats.model import CHUNK_FRAMES
 
 Record = dict[str, Any]
+MAX_SPARSE = 50
 BOXES_ONLY = "It holds boxes but no keypoints. Give the output of a pose model, not of its detector."
 
 
@@ -26,11 +27,38 @@ def chunked(poses: Poses) -> Callable[[], Iterator[Poses]]:
     return chunks
 
 
+def skeleton_for(count: int) -> Skeleton:
+    """For keypoints with no names: the layout that nearly all models with that many have, or numbers."""
+    usual = {
+        len(LAYOUTS[name]): LAYOUTS[name] for name in ("coco-17", "halpe-26", "wholebody-133", "halpe-136")
+    }
+    return usual.get(count) or numbered_skeleton(count)
+
+
+def numbered_skeleton(count: int) -> Skeleton:
+    if count > MAX_KEYPOINTS:
+        raise PosepickError(f"It has {count:,} keypoints, past the limit of {MAX_KEYPOINTS:,}.")
+    return Skeleton(tuple(f"keypoint_{i + 1}" for i in range(count)))
+
+
 def guessed_skeleton(records: Iterable[Record]) -> Skeleton:
-    """For records with no keypoint names: the preset with that many keypoints, or numbered ones."""
-    count = next((np.size(r["keypoints"]) // 3 for r in records if r.get("keypoints")), len(COCO_17))
-    presets = {len(preset): preset for preset in PRESETS.values()}
-    return presets.get(count) or Skeleton(tuple(f"keypoint_{i + 1}" for i in range(count)))
+    return skeleton_for(next((np.size(r["keypoints"]) // 3 for r in records if r.get("keypoints")), 17))
+
+
+def refuse_fractions(points: np.ndarray) -> None:
+    """Some tools can be set to write fractions of the picture's size, and their files do not say so."""
+    values = points[np.isfinite(points)]
+    if len(values) >= 4 and (np.abs(values) <= 1.5).all() and (values % 1).any():
+        raise PosepickError("Its coordinates are all near 0 to 1, so they are not pixels. Write pixels.")
+
+
+def check_cells(instances: int, keypoints: int, given: int) -> None:
+    """Refuse a small file that stands for huge arrays, by giving few of its instances' points."""
+    if instances * keypoints > max(MAX_SPARSE * given, 5_000_000):
+        raise PosepickError(
+            f"It gives {given:,} points for {instances:,} instances of {keypoints:,} keypoints, which is "
+            f"past the limit of {MAX_SPARSE} missing for each one given. Keep one skeleton in a file."
+        )
 
 
 def whole(value: Any) -> int:
@@ -90,6 +118,7 @@ def detections(
     skeleton: Skeleton, frames: Sequence[int], records: Sequence[Record], track_key: str = "track_id"
 ) -> Poses:
     """Records whose `keypoints` are x, y and confidence. Confidence 0 means undetected."""
+    check_cells(len(records), len(skeleton), len(skeleton) * sum(bool(r.get("keypoints")) for r in records))
     triples = numbers(records, "keypoints", 3 * len(skeleton)).reshape(-1, len(skeleton), 3)
     found = (triples[..., 2] != 0) & np.isfinite(triples[..., :2]).all(axis=-1)
     # Class 1 is the only class of nearly every model, and these files do not name it.

@@ -1,35 +1,142 @@
-"""Tools that write a file for each image: their files, joined as one."""
+"""Tools that write a file for each image or frame: finding their files, and reading them as one."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from posepick.core.errors import PosepickError
+from posepick.core.files import natural_key
 from posepick.core.poses import Poses
-from posepick.formats.model import Clip, PoseFile
+from posepick.formats import openpose
+from posepick.formats.model import ANY_SUFFIX, Clip, Hints, PoseFile
 from posepick.formats.paths import locate
+from posepick.formats.probe import checking, files_in
+from posepick.formats.records import chunked
+from posepick.formats.yolo import dataset
+from posepick.formats.yolo import reader as yolo
 
-_SUFFIX = ".predictions.json"
+_PIFPAF = ".predictions.json"
+_STARTS = {
+    "openpose": re.compile(rb'(\xef\xbb\xbf)?\s*\{[^\[]*"people"\s*:'),
+    "mmpose": re.compile(rb'(\xef\xbb\xbf)?\s*\[\s*\{\s*"keypoints"\s*:\s*\[\s*\['),
+}
+_SAMPLE = 50
 
 
-def is_for_one_image(path: Path) -> bool:
-    """Whether the file is named as OpenPifPaf names an image's predictions."""
-    return path.name.endswith(_SUFFIX)
+def kind_of(path: Path) -> str | None:
+    """The tool whose file of one image or frame this is, by its name and first bytes."""
+    if openpose.FRAME.fullmatch(path.name):
+        return "openpose"
+    if path.suffix.lower() not in (".json", ".txt") or not path.is_file():
+        return None
+    with checking(path), path.open("rb") as file:
+        head = file.read(256)
+    if dataset.is_rows_name(path):
+        return "yolo" if yolo.ROW.match(head) or not head.strip() else None
+    if path.name.endswith(_PIFPAF):
+        return None if b'"frame"' in head else "openpifpaf"
+    return next((kind for kind, start in _STARTS.items() if start.match(head)), None)
+
+
+def grouped(paths: Iterable[Path]) -> list[list[Path]]:
+    """Each path alone, but for one tool's files of a frame each that share a folder."""
+    groups: dict[object, list[Path]] = {}
+    for path in dict.fromkeys(paths):
+        groups.setdefault((kind, path.parent) if (kind := kind_of(path)) else path, []).append(path)
+    return list(groups.values())
 
 
 def beside_images(folder: Path, names: Sequence[str]) -> list[Path]:
-    return [path for name in names if (path := folder / f"{name}{_SUFFIX}").is_file()]
+    """OpenPifPaf's and OpenPose's files in a folder of images."""
+    usual = (each for name in names for each in (name + _PIFPAF, Path(name).stem + openpose.SUFFIX))
+    return [path for name in usual if (path := folder / name).is_file()]
 
 
-def joined(files: Sequence[PoseFile]) -> PoseFile:
+def _members(folder: Path) -> list[Path]:
+    """One tool's files in a folder. A damaged file counts if it is named like the rest, so it is refused."""
+    with checking(folder):
+        files = sorted(file for file in files_in(folder) if file.suffix.lower() in (".json", ".txt"))
+    sample = files[:: len(files) // _SAMPLE + 1]
+    kinds = {kind for file in sample if file.stat().st_size and (kind := kind_of(file))}
+    if len(kinds) > 1:
+        raise PosepickError(
+            f"{folder} holds files of {' and '.join(sorted(kinds))}. Keep one run in a folder."
+        )
+    named_so: dict[str, Callable[[Path], bool]] = {
+        "yolo": dataset.is_rows_name,
+        "openpifpaf": lambda file: file.name.endswith(_PIFPAF),
+        "openpose": lambda file: file.name.endswith(openpose.SUFFIX) or kind_of(file) == "openpose",
+        "mmpose": lambda file: file.suffix.lower() == ".json",
+    }
+    return [file for kind in kinds for file in files if named_so[kind](file)]
+
+
+def _found(folder: Path) -> list[Path]:
+    return _members(folder) or (_members(folder / "labels") if (folder / "labels").is_dir() else [])
+
+
+def holds_poses(folder: Path, *, even_with_media: bool = False) -> bool:
+    """Whether a folder is to be read as poses, and not searched for videos and images."""
+    from posepick.media import find_media
+
+    if not folder.is_dir():
+        return False
+    if dataset.is_run(folder) or (dataset.dataset_in(folder) and even_with_media):
+        return True
+    return (even_with_media or not find_media(folder)) and bool(dataset.dataset_in(folder) or _found(folder))
+
+
+def files_of(path: Path) -> list[Path]:
+    """The files whose content is what reading `path` gives."""
+    config = dataset.dataset_in(path) if path.is_dir() else path if dataset.is_dataset(path) else None
+    if config is None:
+        return _found(path) if path.is_dir() else [path]
+    with checking(config):
+        return [config, *(dataset.open_dataset(config).label_files()[0] or _found(config.parent))]
+
+
+def read_folder(folder: Path, hints: Hints, read_one: Callable[[Path], PoseFile]) -> PoseFile:
+    if config := dataset.dataset_in(folder):
+        return read_one(config)
+    if not (files := _found(folder)):
+        raise PosepickError(
+            f"{folder} holds no data.yaml, and no files of OpenPose, YOLO, MMPose or OpenPifPaf for single "
+            "frames. Give the file of poses itself."
+        )
+    return read_files(files, folder, hints, read_one)
+
+
+def read_files(files: list[Path], path: Path, hints: Hints, read_one: Callable[[Path], PoseFile]) -> PoseFile:
+    """One tool's files, as the poses of `path`."""
+    kind = next(filter(None, map(kind_of, files)), None)
+    with checking(path):
+        if kind in ("openpose", "yolo"):
+            return (openpose.read_files if kind == "openpose" else yolo.read_files)(files, path, hints)
+        return _joined([read_one(file) for file in sorted(files, key=lambda file: natural_key(file.name))])
+
+
+def _joined(files: Sequence[PoseFile]) -> PoseFile:
     """One file of predictions, with an image for each of `files`."""
     parts = [file.clips[0].read() for file in files]
     # An image with no detection says nothing of the format or the skeleton.
     telling = next((file for file, poses in zip(files, parts, strict=True) if len(poses)), files[0])
+    for file, poses in zip(files, parts, strict=True):
+        alike = (file.format, file.skeleton) == (telling.format, telling.skeleton)
+        if len(poses) and not (alike and file.clips[0].frames.tolist() == [0]):
+            raise PosepickError(f"{file.path} is not one image's poses like the rest. Give it on its own.")
     skeleton = telling.skeleton
     poses = Poses.concatenate([part.with_skeleton(skeleton).with_frames(i) for i, part in enumerate(parts)])
-    names = [(file.path.name.removesuffix(_SUFFIX), file.path) for file in files]
-    images = tuple(Path(locate(name, path) or name).as_posix() for name, path in names)
-    clip = Clip("predictions", lambda: iter([poses]), np.arange(len(files)), images=images)
+    images = tuple(_image_of(file.path) for file in files)
+    units = telling.clips[0].units
+    clip = Clip("predictions", chunked(poses), np.arange(len(files)), images=images, units=units)
     return replace(telling, clips=(clip,))
+
+
+def _image_of(path: Path) -> str:
+    if not path.name.endswith(_PIFPAF):
+        return path.stem + ANY_SUFFIX
+    name = path.name.removesuffix(_PIFPAF)
+    return Path(locate(name, path) or name).as_posix()

@@ -1,18 +1,25 @@
 """`evaluate`: join a file of predictions to a file of labels, and measure."""
 
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
+from typing import cast
 
 import numpy as np
 
-from posepick import formats
+from posepick import formats, media
 from posepick.core import metrics
 from posepick.core.errors import PosepickError
 from posepick.core.geometry import Camera
 from posepick.core.poses import Poses
-from posepick.formats.model import Clip, PoseFile
+from posepick.core.presets import Keypoints
+from posepick.formats.model import ANY_SUFFIX, Clip, Hints, PoseFile
+from posepick.formats.outgoing import FLAT
+from posepick.loop.hinting import hints_of, need_pictures
 from posepick.loop.image_placing import extracted_number
 from posepick.loop.outcome import Outcome, PathLike, counted
+from posepick.loop.skeleton_intake import names_for
 
 
 @dataclass(kw_only=True)
@@ -30,6 +37,9 @@ class _Truth:
         self.frames: list[int] = []
         self.complete: list[int] = []
         self.cameras: set[Camera | None] = set()
+        self.path = file.path
+        self._rows: list[tuple[Clip, int]] = []
+        self._video_sizes: dict[Path, tuple[int, int]] = {}
         parts = []
         for clip in _clips(file, "labels"):
             first = len(self.frames)
@@ -38,6 +48,7 @@ class _Truth:
                 if not partial and (clip.complete is None or clip.complete[i]):
                     self.complete.append(first + i)
                 self._name(clip, frame, first + i)
+                self._rows.append((clip, frame))
             poses = clip.read()
             parts.append(poses.with_frames(first + np.searchsorted(clip.frames, poses.frame)))
         self.poses = Poses.concatenate(parts or [Poses.empty(file.skeleton)])
@@ -47,20 +58,46 @@ class _Truth:
         self.cameras.add(camera if isinstance(camera := tags.get("camera"), Camera) else None)
         if "id" in tags:
             self.by_id[tags["id"]] = index
+        name = clip.images[frame] if clip.images else (clip.stills or {}).get(frame)
+        if name:
+            path = _unflattened(name)
+            for key in {path.name, path.stem + ANY_SUFFIX}:
+                self.by_image.setdefault(key, []).append((path, index))
         if clip.images is None:
             self.by_video.setdefault(clip.video or "", {})[frame] = index
             return
-        path = PurePosixPath(clip.images[frame])
-        self.by_image.setdefault(path.name, []).append((path, index))
         if (number := extracted_number(path)) is not None:
             self.by_video.setdefault(f"{path.parent}.video", {})[number] = index
 
+    def size_of(self, index: int) -> tuple[int, int]:
+        """The width and height of a labelled frame, as the file states them or its picture has them."""
+        clip, frame = self._rows[index]
+        if size := clip.size or clip.tags.get(frame, {}).get("size"):
+            return cast(tuple[int, int], size)
+        named = clip.images[frame] if clip.images else clip.video or ""
+        if (path := formats.locate(named, self.path)) is None:
+            raise PosepickError(
+                f"The predictions are in fractions of a picture's size, which {self.path} does not give. "
+                f"Put {named or 'the video, named in the file,'} beside it."
+            )
+        if clip.images:
+            return media.image_size(path)
+        if path not in self._video_sizes:
+            with media.open_media(path) as video:
+                self._video_sizes[path] = video.size
+        return self._video_sizes[path]
+
+    def has_images(self, clip: Clip) -> bool:
+        """Whether rows that may be images or a video's frames are the labelled images."""
+        names = (PurePosixPath(name).name for name in (clip.stills or {}).values())
+        return any(name in self.by_image for name in names)
+
     def of_image(self, name: str) -> int | None:
-        path = PurePosixPath(name)
+        path = _unflattened(name)
         same = [
             index
             for ours, index in self.by_image.get(path.name, [])
-            if all(a == b for a, b in zip(ours.parts[:-3:-1], path.parts[:-3:-1], strict=False))
+            if all(a == b for a, b in zip(ours.parent.parts[-1:], path.parent.parts[-1:], strict=False))
         ] or [index for _, index in self.by_image.get(path.name, []) if extracted_number(path) is None]
         if len(same) == 1:
             return same[0]
@@ -84,17 +121,56 @@ class _Truth:
         return videos[named[0]] if len(named) == 1 else {}
 
 
-def evaluate(truth: PathLike, poses: PathLike, *, partial: bool = False) -> Evaluated:
-    """Measure `poses` against `truth`. With `partial`, some subjects in view may have no label."""
-    labels, predictions = formats.read(Path(truth)), formats.read(Path(poses))
+def _unflattened(name: str) -> PurePosixPath:
+    """A picture's path, with `cam__000012.png` of a YOLO export as `cam/000012.png`."""
+    path = PurePosixPath(name)
+    flat = re.fullmatch(rf"(.+){FLAT}([0-9]+\.[^.]+)", path.name)
+    return PurePosixPath(*flat.groups()) if flat else path
+
+
+def _read_both(truth: PathLike, poses: PathLike, hints: Hints, told: Outcome) -> tuple[PoseFile, PoseFile]:
+    """The two files, with unnamed keypoints under the other file's names."""
+    labels = formats.read(Path(truth), hints=hints)
+    predictions = formats.read(Path(poses), hints=replace(hints, predictions=True))
+    for file in (labels, predictions):
+        need_pictures(file)
+        told.notes += file.notes
+    if any(clip.units == "fractions" for clip in labels.clips):
+        raise PosepickError(
+            f"{labels.path} is in fractions of its pictures' sizes, and they were not all found. "
+            "Put them in the set's `images` folders."
+        )
+    # COCO's results are by definition in the order of the annotations that they are measured against.
+    defined = predictions.format == "coco-results" and len(predictions.skeleton) == len(labels.skeleton)
+    if not predictions.named and (defined or not predictions.has_instances()):
+        return labels, predictions.renamed(labels.skeleton)
+    if predictions.named:
+        return labels.renamed(
+            names_for(labels, predictions.skeleton, str(predictions.path), told)
+        ), predictions
+    return labels, predictions.renamed(names_for(predictions, labels.skeleton, str(labels.path), told))
+
+
+def evaluate(
+    truth: PathLike,
+    poses: PathLike,
+    *,
+    partial: bool = False,
+    keypoints: Keypoints | None = None,
+    stride: int | None = None,
+) -> Evaluated:
+    """Measure `poses` against `truth`. With `partial`, some subjects in view may have no label.
+
+    `keypoints` names the keypoints of a file that does not, and `stride` is YOLO's `vid_stride`.
+    """
+    told = Outcome()
+    labels, predictions = _read_both(truth, poses, hints_of(keypoints, stride), told)
     known = _Truth(labels, partial)
+    predictions = predictions.settled(known.has_images)
     if not known.poses.placed.any():
         raise PosepickError(f"{labels.path} has no labelled point to measure against.")
-    skeleton = predictions.skeleton
-    if not (predictions.named and labels.named) and len(skeleton) == len(labels.skeleton):
-        skeleton = labels.skeleton
-    parts, scope, seen = [Poses.empty(skeleton)], set[int](), set[int]()
-    notes = []
+    parts, scope, seen = [Poses.empty(predictions.skeleton)], set[int](), set[int]()
+    notes = told.notes
     for clip in _clips(predictions, "predictions"):
         frames = clip.frames.tolist()
         if clip.images is not None:
@@ -107,17 +183,18 @@ def evaluate(truth: PathLike, poses: PathLike, *, partial: bool = False) -> Eval
         else:
             index = known.of_video(predictions, clip)
             scope.update(index.values())
+            if stride is None and predictions.format == "yolo" and max(index, default=0) > 2 * frames[-1] + 1:
+                raise PosepickError(
+                    f"{predictions.path} ends at file number {frames[-1] + 1}, far short of the labels, as "
+                    "when YOLO is run with vid_stride. Give that with --stride, or 1 if it saw every frame."
+                )
             if len(known.by_video) == 1 and index and not known.named_by(predictions, clip):
                 video = PurePosixPath(next(iter(known.by_video))).stem
                 notes.append(
                     f"{predictions.path} does not name {video}, the only labelled video, but is taken for it."
                 )
         seen.update(index[n] for n in frames if n in index)
-        for chunk in clip.chunks():
-            if len(chunk := chunk.in_frames(list(index))):
-                parts.append(
-                    replace(chunk, skeleton=skeleton).with_frames([index[n] for n in chunk.frame.tolist()])
-                )
+        parts += _at_labels(clip, index, known)
     if not any(len(clip.frames) for clip in predictions.clips):
         scope.update(known.frames)
     if not scope:
@@ -140,6 +217,13 @@ def evaluate(truth: PathLike, poses: PathLike, *, partial: bool = False) -> Eval
             f"{predictions.path} has nothing for {counted(absent, 'labelled frame')}: they count as missed."
         )
     return outcome
+
+
+def _at_labels(clip: Clip, index: dict[int, int], known: _Truth) -> Iterator[Poses]:
+    """The clip's poses in labelled frames, in pixels and under those frames' numbers."""
+    kept = clip.mapped(lambda poses: poses.in_frames(list(index)))
+    for poses in kept.in_pixels(lambda frame: known.size_of(index[frame])).chunks():
+        yield poses.with_frames([index[frame] for frame in poses.frame.tolist()])
 
 
 def _clips(file: PoseFile, kind: str) -> list[Clip]:

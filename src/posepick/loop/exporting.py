@@ -1,6 +1,6 @@
 """`export`: hand the queue, the labels or the predictions to another tool."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -43,12 +43,13 @@ def export(
         outcome = Exported(what=what or ("queue" if store.frames.count("queued") else "labels"))
         skeleton = store.need_skeleton()
         sources = {source.id: source for source in store.sources.all()}
+        bundle = Bundle(outcome.what, skeleton, former_names=store.db.setting("former_names", {}))
         if outcome.what == "predictions":
-            bundle = Bundle("predictions", skeleton, sequences=_predictions(store, run, outcome))
+            bundle = replace(bundle, sequences=_predictions(store, run, outcome))
         else:
             rows = _queue(store) if outcome.what == "queue" else _labels(store, with_audit, outcome)
             items = [_item(sources[frame.source], frame, poses, complete) for frame, poses, complete in rows]
-            bundle, outcome.frames = Bundle(outcome.what, skeleton, items), len(items)
+            bundle, outcome.frames = replace(bundle, items=items), len(items)
             # Recorded first: pre-labels that went out unrecorded would come back as labels.
             store.frames.hand_off(
                 (
@@ -56,7 +57,7 @@ def export(
                     for frame, poses, _ in rows
                     if outcome.what == "queue" or frame.audit
                 ),
-                trains=format in _TRAINS_ON_ALL,
+                trains=format in _TRAINS_ON_ALL or (format, outcome.what) == ("yolo", "queue"),
             )
             if format == "sleap" and Path(dest).is_file() and any(frame.audit for frame, *_ in rows):
                 outcome.notes.append(
@@ -73,7 +74,7 @@ def _item(source: Source, frame: Frame, poses: Poses, complete: bool) -> Item:
     if not frame.image.is_file():
         raise PosepickError(f"{frame.image} is gone. Restore it with `posepick relink {source.path.parent}`.")
     where = source.path, source.name, source.frames, frame.frame, frame.file
-    return Item(*where, frame.size, frame.image, poses, complete, source.camera)
+    return Item(*where, frame.size, frame.image, poses, complete, source.camera, frame.audit)
 
 
 def _queue(project: Project) -> list[tuple[Frame, Poses, bool]]:

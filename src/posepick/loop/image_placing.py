@@ -12,10 +12,13 @@ from PIL import Image
 from posepick import formats, media
 from posepick.core.errors import PosepickError
 from posepick.core.progress import steps
-from posepick.formats.model import Clip, PoseFile
+from posepick.formats.frame_keys import frame_key, key_in
+from posepick.formats.model import ANY_SUFFIX, Clip, PoseFile
+from posepick.formats.outgoing import FLAT
 from posepick.project import Project, Source
 
 _EXTRACTED = re.compile(r"(?:img|frame_?)?([0-9]+)", re.IGNORECASE)
+_CVAT_FRAME = re.compile(r"frame_[0-9]{6}(\.PNG|\.png)?")
 _OTHER_DECODER = 10
 """Grey levels by which two decoders may differ in the worst 8x8 block of one video frame."""
 
@@ -31,19 +34,24 @@ class Place:
 def of_images(project: Project, file: PoseFile, clip: Clip, given: Sequence[Source]) -> dict[int, Place]:
     """A picture in a folder named after a source goes to the frame that it shows. Any other stays put."""
     assert clip.images is not None
-    folders: dict[PurePosixPath, dict[int, PurePosixPath]] = {}
+    places = _by_key(project, clip)
+    known = [source.name for source in project.sources.all()]
+    folders: dict[str, dict[int, PurePosixPath]] = {}
     for row in clip.frames.tolist():
-        name = PurePosixPath(clip.images[row])
-        folders.setdefault(name.parent, {})[row] = name
-    places: dict[int, Place] = {}
+        if row not in places:
+            name = PurePosixPath(clip.images[row])
+            starts = (
+                [each for each in known if name.name.startswith(each + FLAT)] if FLAT in name.name else []
+            )
+            folders.setdefault(max(starts, key=len, default=name.parent.name), {})[row] = name
     lying: dict[Path, Source] = {}
     for folder, names in folders.items():
-        namesakes = _namesakes(project, file, folder.name)
+        namesakes = _namesakes(project, file, folder)
         for row, name in steps(names.items(), "Finding pictures", len(names)):
-            path = formats.locate(str(name), file.path)
+            path = None if name.suffix == ANY_SUFFIX else formats.locate(str(name), file.path)
             if path is None:
                 place = _by_name_alone(project, file, name, namesakes, given)
-            elif (place := _shown(project, path, namesakes)) is None:
+            elif (place := _shown(project, path, namesakes or _filmed(name, given))) is None:
                 if path.parent not in lying:
                     # A labelling tool's folder of extracted frames is no footage to pick from.
                     footage = path.parent.parent.name != "labeled-data"
@@ -53,6 +61,24 @@ def of_images(project: Project, file: PoseFile, clip: Clip, given: Sequence[Sour
             if place:
                 places[row] = place
     return places
+
+
+def _by_key(project: Project, clip: Clip) -> dict[int, Place]:
+    """The rows whose pictures went out under a name that holds the key of a frame."""
+    keys = {row: key for row in clip.frames.tolist() if clip.images and (key := key_in(clip.images[row]))}
+    kept = {
+        frame_key(source.name, frame.frame, frame.file, frame.image): Place(source, frame.frame)
+        for source in (project.sources.all() if keys else ())
+        for frame in project.frames.of(source)
+        if frame.image.is_file()
+    }
+    return {row: kept[key] for row, key in keys.items() if key in kept}
+
+
+def _filmed(name: PurePosixPath, given: Sequence[Source]) -> list[Source]:
+    """The only video given, if this is what CVAT calls a frame of a task's video."""
+    only = len(given) == 1 and given[0].is_video
+    return list(given) if only and _CVAT_FRAME.fullmatch(name.name) else []
 
 
 def _namesakes(project: Project, file: PoseFile, folder: str) -> list[Source]:
@@ -101,10 +127,11 @@ def _by_name_alone(
     project: Project, file: PoseFile, name: PurePosixPath, namesakes: list[Source], given: Sequence[Source]
 ) -> Place | None:
     """For a picture that is not at hand: by its folder's name, or by its own in the folders given."""
+    namesakes = namesakes or ([] if name.parent.name else _filmed(name, given))
     options = [Place(s, frame) for s in namesakes if (frame := _frame_named(s, name)) is not None]
     if not options:
         folders = given or (project.sources.all() if not name.parent.name else ())
-        options = [Place(source, source.files[name.name]) for source in folders if name.name in source.files]
+        options = [Place(s, frame) for s in folders if (frame := image_named(s, name)) is not None]
     if len(options) > 1:
         options = [place for place in options if place.source in given]
         if len(options) != 1:
@@ -115,7 +142,14 @@ def _by_name_alone(
     return options[0] if options else None
 
 
+def image_named(source: Source, name: PurePosixPath) -> int | None:
+    """The frame of a folder's image that has this name, or this stem where the file gives no more."""
+    return source.stems.get(name.stem) if name.suffix == ANY_SUFFIX else source.files.get(name.name)
+
+
 def _frame_named(source: Source, name: PurePosixPath) -> int | None:
+    if name.name not in source.files:
+        name = PurePosixPath(name.name.removeprefix(source.name + FLAT))
     if not source.is_video:
         return source.files.get(name.name, source.stems.get(name.stem))
     number = extracted_number(name)
@@ -126,6 +160,20 @@ def extracted_number(name: PurePosixPath) -> int | None:
     """The frame that a picture taken from a video is named after, as in `img0012.png`."""
     number = _EXTRACTED.fullmatch(name.stem)
     return int(number[1]) if number else None
+
+
+def placed(clip: Clip, places: dict[int, Place]) -> Clip:
+    """The rows that have a place, in the pixels of its picture."""
+    rows = list(places)
+    return clip.mapped(lambda poses: poses.in_frames(rows)).in_pixels(lambda row: _size_at(places[row]))
+
+
+def _size_at(place: Place) -> tuple[int, int]:
+    """A folder's images need not share one size."""
+    source = place.source
+    if place.image is None and source.is_video:
+        return source.size
+    return media.image_size(place.image or source.path / source.file_names[place.frame])
 
 
 def unpacked(project: Project, file: PoseFile, clip: Clip) -> dict[int, Place]:

@@ -5,13 +5,24 @@ from pathlib import Path
 from typing import Any
 
 from posepick import formats, media, signals
+from posepick.core.presets import Keypoints
 from posepick.core.skeleton import Skeleton
+from posepick.formats import together
+from posepick.formats.paths import videos_near
+from posepick.loop.hinting import hints_of, need_pictures
 from posepick.loop.outcome import PathLike
+from posepick.media.files import image_names
+
+_MOST_GAP = 100
+"""Numbers further apart than this on average are those of photographs, not of a video's frames."""
 
 
-def inspect(file: PathLike) -> dict[str, Any]:
-    """What a video, an image, an image folder, a DeepLabCut project or a file of poses holds."""
-    path = Path(file)
+def inspect(file: PathLike, *, keypoints: Keypoints | None = None) -> dict[str, Any]:
+    """What a video, an image, a folder, a DeepLabCut project or a file of poses holds.
+
+    `keypoints` names the keypoints of a file that does not.
+    """
+    path, hints = Path(file), hints_of(keypoints)
     if workspace := formats.open_workspace(path):
         return {
             "format": "deeplabcut-project",
@@ -24,7 +35,7 @@ def inspect(file: PathLike) -> dict[str, Any]:
     if media.is_image(path):
         width, height = media.image_size(path)
         return {"format": "image", "frames": 1, "width": width, "height": height}
-    if path.is_dir() or media.is_video(path):
+    if media.is_video(path) or (path.is_dir() and not _is_of_poses(path)):
         with media.open_media(path) as source:
             width, height = source.size
             kind = "video" if source.names is None else "images"
@@ -35,7 +46,11 @@ def inspect(file: PathLike) -> dict[str, Any]:
                 "height": height,
                 "fps": source.fps,
             }
-    return formats.summary(formats.read(path))
+    return formats.summary(formats.read(path, hints=hints))
+
+
+def _is_of_poses(folder: Path) -> bool:
+    return together.holds_poses(folder, even_with_media=not image_names(folder))
 
 
 @dataclass(frozen=True)
@@ -49,13 +64,33 @@ class Scored:
     """The image that each frame number stands for, where the rows are images."""
 
 
-def score(poses: PathLike, *, signal: str = "auto") -> list[Scored]:
+def score(
+    poses: PathLike, *, signal: str = "auto", keypoints: Keypoints | None = None, stride: int | None = None
+) -> list[Scored]:
     """Score each frame of a predictions file, for each video in it. Higher is more likely wrong."""
     signals.SIGNALS.get(signal)
-    file = formats.read(Path(poses))
+    file = formats.read(Path(poses), hints=hints_of(keypoints, stride, predictions=True))
+    need_pictures(file)
     scored = []
     for clip in [clip for clip in file.clips if clip.kind == "predictions"] or file.clips:
         stills = clip.images is not None or file.format == "coco-results"
-        scores = signals.score_source(clip.chunks, clip.frames, signal, video=not stills)
+        # A frame that such a tool passed over in silence is one in which it found nobody.
+        frames = clip.looked_at(int(clip.frames[-1]) + 1) if _has_gaps(clip) else clip.frames
+        scores = signals.score_source(_sized(file, clip).chunks, frames, signal, video=not stills)
         scored.append(Scored(scores, file.skeleton, clip.video, clip.images))
     return scored
+
+
+def _has_gaps(clip: formats.Clip) -> bool:
+    return bool(clip.step) and clip.frames[-1] < _MOST_GAP * clip.step * len(clip.frames)
+
+
+def _sized(file: formats.PoseFile, clip: formats.Clip) -> formats.Clip:
+    """Fractions as pixels of the video, or of a square where it is not at hand."""
+    size = 1000, 1000
+    if clip.units == "fractions" and (
+        video := next(videos_near(Path(clip.video or "").stem, file.path), None)
+    ):
+        with media.open_media(video) as source:
+            size = source.size
+    return clip.in_pixels(lambda _: size)

@@ -3,26 +3,28 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from hashlib import sha256
 from pathlib import Path
 
 from posepick import formats, media
 from posepick.core.errors import PosepickError
 from posepick.core.poses import Poses
+from posepick.core.presets import Keypoints
 from posepick.core.progress import steps
 from posepick.formats import together
 from posepick.formats.model import Clip, PoseFile
-from posepick.loop.image_placing import Place
+from posepick.loop.hinting import Reading, hints_of, need_pictures
+from posepick.loop.image_placing import Place, placed
 from posepick.loop.label_intake import LabelRules, take_labels
 from posepick.loop.outcome import Outcome, PathLike, counted, paths_of
 from posepick.loop.placing import Placer
-from posepick.loop.prediction_intake import check_fit, returned_prelabels, take_predictions
+from posepick.loop.prediction_intake import check_counting, check_fit, returned_prelabels, take_predictions
 from posepick.loop.skeleton_intake import adopt, skeleton_of
 from posepick.project import DEFAULT_PROJECT, Project, Run, Source
 
 _LEFT_OUT = {
     "untouched": "came back with the pre-labels untouched; --accept-untouched counts them as labels",
     "outdated": "hold an earlier version of a label that was corrected since; --overwrite goes back to it",
+    "automatic": "hold shapes that CVAT interpolated or detected; only keyframes are labels",
     "blank": "have no labelled point",
     "unplaced": "name an image or frame that was not found; give its video or folder with --media",
 }
@@ -48,12 +50,18 @@ def import_files(
     overwrite: bool = False,
     complete: bool = False,
     allow_mismatch: bool = False,
+    keypoints: Keypoints | None = None,
+    stride: int | None = None,
 ) -> Imported:
-    """Add labels and predictions. `media` are the videos or folders that they belong to, if unclear."""
-    paths, outcome = paths_of(files), Imported()
+    """Add labels and predictions. `media` are the videos or folders that they belong to, if unclear.
+
+    `keypoints` names the keypoints of files that do not, and `stride` is YOLO's `vid_stride`.
+    """
+    paths, outcome, hints = paths_of(files), Imported(), hints_of(keypoints, stride)
     require_any(paths)
     with Project(project, create=True) as store:
-        intake = Intake(store, outcome, LabelRules(accept_untouched, overwrite, complete), allow_mismatch)
+        rules = LabelRules(accept_untouched, overwrite, complete)
+        intake = Intake(store, outcome, rules, allow_mismatch, hints.keypoints, stride)
         intake.add_media(paths_of(media))
         if outcome.problems:
             raise outcome.fail("")
@@ -80,8 +88,10 @@ class Intake:
         outcome: Imported,
         rules: LabelRules | None = None,
         allow_mismatch: bool = False,
+        keypoints: Keypoints | None = None,
+        stride: int | None = None,
     ) -> None:
-        self._project, self._outcome = project, outcome
+        self._project, self._outcome, self._hints = project, outcome, hints_of(keypoints, stride)
         self._rules, self._allow_mismatch = rules or LabelRules(), allow_mismatch
         self.given: list[Source] = []
         """The videos and image folders that the user named."""
@@ -93,6 +103,8 @@ class Intake:
             with self._outcome.attempt():
                 if workspace := formats.open_workspace(path):
                     workspaces.append(workspace)
+                elif together.holds_poses(path, even_with_media=paired):
+                    files.append(path)
                 elif path.is_dir() or media.is_video(path) or media.is_image(path):
                     plain.append(path)
                 else:
@@ -100,7 +112,9 @@ class Intake:
         self.add_media(plain)
         for workspace in workspaces:
             self._add_workspace(workspace)
-        self.add_files(files, paired=paired and not plain and not workspaces)
+        self._add_groups(
+            files, Placer(self._project, self.given, paired=paired and not plain and not workspaces)
+        )
 
     def add_media(self, paths: list[Path]) -> None:
         found: list[Path] = []
@@ -127,11 +141,13 @@ class Intake:
         for source in list(sources):
             active, before = self._project.runs.active(), len(self._outcome.runs)
             if not source.is_video:
-                self.add_files(together.beside_images(source.path, source.file_names))
+                for files in together.grouped(together.beside_images(source.path, source.file_names)):
+                    self._add(files, Placer(self._project, [source]), found_for=source)
             elif source.path.exists():
                 # The best model comes last, and the first run to be added becomes the active one.
-                for path in reversed(formats.predictions_beside(source.path)):
-                    self._add([path], Placer(self._project, [source], paired=True), found_for=source)
+                whole = [[path] for path in reversed(formats.predictions_beside(source.path))]
+                for files in (*whole, *formats.series_beside(source.path)):
+                    self._add(files, Placer(self._project, [source], paired=True), found_for=source)
             if active and len(self._outcome.runs) > before:
                 self._project.runs.use(active)  # A file that was only found switches nothing.
 
@@ -156,18 +172,19 @@ class Intake:
             self._add([path], Placer(self._project, self.given), blank_is_fine=True)
         self.add_beside(self.given)
         for path in reversed(workspace.predictions):
-            if not self._project.runs.imported_from(_fingerprint([path])):
+            if not self._project.runs.imported_from(Reading(self._project, [path], self._hints).key):
                 self._add([path], Placer(self._project, []))
 
     def add_files(self, paths: list[Path], *, paired: bool = False) -> list[Run]:
-        """Add pose files, and return the runs that hold their predictions.
+        """Add what the user gave as predictions, and return the runs that hold them.
 
         `paired`: the user said that they are for the sources given.
         """
-        groups = [[path] for path in paths if not together.is_for_one_image(path)]
-        groups.append([path for path in paths if together.is_for_one_image(path)])
-        placer = Placer(self._project, self.given, paired=paired)
-        return [run for group in groups if group for run in self._add(group, placer)]
+        return self._add_groups(paths, Placer(self._project, self.given, paired=paired), predictions=True)
+
+    def _add_groups(self, paths: list[Path], placer: Placer, predictions: bool = False) -> list[Run]:
+        groups = together.grouped(paths)
+        return [run for group in groups for run in self._add(group, placer, predictions=predictions)]
 
     def _add(
         self,
@@ -176,17 +193,19 @@ class Intake:
         *,
         found_for: Source | None = None,
         blank_is_fine: bool = False,
+        predictions: bool = False,
     ) -> list[Run]:
-        """Add one file, or several that hold an image's predictions each."""
+        """Add one file or folder, or several files that hold a frame each."""
         runs: list[Run] = []
         with self._outcome.attempt():
-            fingerprint = _fingerprint(paths)
-            if found_for and self._project.runs.imported_from(fingerprint, found_for):
+            hints = replace(self._hints, predictions=predictions or found_for is not None)
+            reading = Reading(self._project, paths, hints)
+            if found_for and self._project.runs.imported_from(reading.key, found_for):
                 return runs
-            files = [formats.read(path) for path in paths]
-            file = together.joined(files) if len(files) > 1 else files[0]
+            file = placer.settled(reading.read(self._outcome))
+            need_pictures(file)
             clips = list(file.clips)
-            if found_for and len({clip.video for clip in clips}) > 1:
+            if found_for and found_for.is_video and len({clip.video for clip in clips}) > 1:
                 clips = [clip for clip in clips if _names(clip, found_for)]
             tally: Counter[str] = Counter()
             for clip in sorted(clips, key=lambda clip: clip.kind):
@@ -195,8 +214,12 @@ class Intake:
                         placer.named_inside(file, clip)  # A video with no poses yet is footage all the same.
                     elif clip.kind == "labels":
                         self._labels(file, clip, placer, tally)
+                    elif file.format == "cvat":  # As a run, they would pass for a model's.
+                        tally["automatic"] += len(clip.frames)
                     else:
-                        runs += self._predictions(file, clip, placer, fingerprint, tally)
+                        runs += self._predictions(file, clip, placer, reading, tally)
+            if runs:
+                reading.remember()
             if not any(len(clip.frames) for clip in clips):
                 self._outcome.notes.append(f"{file.path} holds no poses.")
             self._account(file.path, tally, blank_is_fine or bool(runs))
@@ -205,17 +228,19 @@ class Intake:
     def _labels(self, file: PoseFile, clip: Clip, placer: Placer, tally: Counter[str]) -> None:
         places = placer.places(file, clip)
         _count_unplaced(file, clip, places, tally)
-        tally += take_labels(self._project, file, clip, self._poses_of(file, clip), places, self._rules)
+        tally += take_labels(
+            self._project, file, clip, self._poses_of(file, clip, places), places, self._rules
+        )
 
     def _predictions(
-        self, file: PoseFile, clip: Clip, placer: Placer, fingerprint: str, tally: Counter[str]
+        self, file: PoseFile, clip: Clip, placer: Placer, reading: Reading, tally: Counter[str]
     ) -> list[Run]:
-        project = self._project
+        project, fingerprint = self._project, reading.key_of(file, clip)
         by_row = clip.images is not None or clip.embedded is not None or file.format == "coco-results"
         may_be_ours = len(clip.frames) <= project.frames.count_handed_off()
         places = placer.places(file, clip) if by_row or may_be_ours else {}
         if may_be_ours and not project.runs.imported_from(fingerprint):
-            poses = self._poses_of(file, clip)
+            poses = self._poses_of(file, clip, places)
             if (waiting := returned_prelabels(project, file, poses, places)) is not None:
                 if self._rules.accept_untouched:
                     tally += take_labels(project, file, clip, poses, waiting, self._rules)
@@ -227,6 +252,8 @@ class Intake:
             sources = list({place.source.id: place.source for place in places.values()}.values())
         else:
             sources = [placer.source_of(file, clip)]
+            if not self._allow_mismatch:
+                check_counting(file, clip, sources[0], reading.hints.stride)
             check_fit(file, clip, sources[0], self._allow_mismatch, self._outcome)
         skeleton = skeleton_of(project, file, self._outcome)
         runs = [
@@ -236,9 +263,10 @@ class Intake:
         self._outcome.runs = list(dict.fromkeys([*self._outcome.runs, *(run.name for run in runs)]))
         return runs
 
-    def _poses_of(self, file: PoseFile, clip: Clip) -> Poses:
+    def _poses_of(self, file: PoseFile, clip: Clip, places: dict[int, Place]) -> Poses:
         skeleton = skeleton_of(self._project, file, self._outcome, grow=clip.kind == "labels")
-        return replace(clip.read(), skeleton=skeleton).with_skeleton(self._project.need_skeleton())
+        poses = replace(placed(clip, places).read(), skeleton=skeleton)
+        return poses.with_skeleton(self._project.need_skeleton())
 
     def _account(self, path: Path, tally: Counter[str], blank_is_fine: bool) -> None:
         outcome = self._outcome
@@ -264,10 +292,6 @@ def _count_unplaced(file: PoseFile, clip: Clip, places: dict[int, Place], tally:
             f"Give their video or folder: posepick import {file.path} --media PATH"
         )
     tally["unplaced"] += len(clip.frames) - len(places)
-
-
-def _fingerprint(paths: list[Path]) -> str:
-    return sha256("".join(map(media.fingerprint, paths)).encode()).hexdigest()
 
 
 def _names(clip: Clip, source: Source) -> bool:

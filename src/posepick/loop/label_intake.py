@@ -11,7 +11,9 @@ from posepick.core.errors import PosepickError
 from posepick.core.geometry import Camera, nan_mean
 from posepick.core.poses import Poses, Visibility
 from posepick.core.progress import steps
+from posepick.formats.frame_keys import key_in
 from posepick.formats.model import Clip, PoseFile
+from posepick.formats.yolo.rows import as_held
 from posepick.loop.image_placing import Place
 from posepick.project import Frame, Label, Project
 
@@ -19,6 +21,7 @@ UNMOVED = 0.05
 """Pixels by which a tool's rounding may shift a point that nobody touched."""
 _TABLES = {"deeplabcut", "lightning-pose"}
 _WITHOUT_FLAGS = {*_TABLES, "sleap"}
+_WITHOUT_CROWDS = {*_WITHOUT_FLAGS, "yolo", "cvat", "label-studio"}
 
 
 @dataclass(frozen=True)
@@ -31,8 +34,14 @@ class LabelRules:
     """Where the file does not say, every subject in view is labelled."""
 
 
-def is_untouched(file: PoseFile, back: Poses, sent: Poses) -> bool:
+def _as_held(file: PoseFile, poses: Poses, size: tuple[int, int]) -> Poses:
+    """Our poses as they come back from the file's format, if nobody touches them."""
+    return as_held(poses, size) if file.format == "yolo" else poses
+
+
+def is_untouched(file: PoseFile, back: Poses, sent: Poses, size: tuple[int, int]) -> bool:
     """Whether `back` is the pre-label `sent`, less only what its file had no column or precision for."""
+    sent = _as_held(file, sent, size)
     room = (len(back.track_names) or 1) if file.format in _TABLES else len(sent)
     back, sent = (poses[np.asarray(poses.placed.any(axis=1))] for poses in (back, sent))
     occluded = [(poses.visibility == Visibility.OCCLUDED).sum() for poses in (back, sent)]
@@ -73,10 +82,12 @@ def take_labels(
         place = wanted[key][0]
         if project.frames.find(place.source, place.frame) is None:
             project.frames.keep_image(place.source, place.frame, _pixels(project, place))
+    # Keyed pictures have been through CVAT or Label Studio, whatever the format that they come back in.
+    crowdless = file.format in _WITHOUT_CROWDS or any(map(key_in, clip.images or ()))
     with project.db.transaction():
         for place, subjects, complete in wanted.values():
             frame = project.frames.ensure(place.source, place.frame)
-            tally[_take(project, file, frame, subjects, complete, clip.complete is not None, rules)] += 1
+            tally[_take(project, file, frame, subjects, complete, bool(stated), crowdless, rules)] += 1
     return tally
 
 
@@ -106,28 +117,33 @@ def _take(
     poses: Poses,
     complete: bool,
     stated: bool,
+    crowdless: bool,
     rules: LabelRules,
 ) -> str:
     origin = Path(file.path).resolve().as_posix()
     history = project.frames.history(frame)
     flagless = file.format in _WITHOUT_FLAGS
+    always_complete = flagless or file.format == "yolo"
+
+    def over(label: Label) -> Poses:
+        return _carried_over(poses, label.poses, _as_held(file, label.poses, frame.size), flagless, crowdless)
 
     def says_the_same(label: Label) -> bool:
-        return _equal(_carried_over(poses, label.poses, flagless), label.poses) and (
-            complete == label.complete or flagless or not (stated or rules.complete)
+        return _equal(over(label), label.poses) and (
+            complete == label.complete or always_complete or not (stated or rules.complete)
         )
 
     if history and says_the_same(history[-1]):
         return "unchanged"
     if not rules.accept_untouched and any(
-        is_untouched(file, poses, sent) for sent in project.frames.handed_off(frame)
+        is_untouched(file, poses, sent, frame.size) for sent in project.frames.handed_off(frame)
     ):
         return "untouched"
     # An earlier version is news only from the file that the current one came from.
     if history and history[-1].origin != origin and not rules.overwrite and any(map(says_the_same, history)):
         return "outdated"
     if history:
-        poses = _carried_over(poses, history[-1].poses, flagless)
+        poses = over(history[-1])
         complete = complete if stated or rules.complete else history[-1].complete
     project.frames.save_label(frame, poses, complete=complete, origin=origin, base=frame.label)
     return "changed" if history else "added"
@@ -145,8 +161,11 @@ def _equal(a: Poses, b: Poses) -> bool:
     )
 
 
-def _carried_over(new: Poses, old: Poses, flagless: bool) -> Poses:
-    """The new label, with what the old one knew and the new one's file has no way to say."""
+def _carried_over(new: Poses, old: Poses, held: Poses, flagless: bool, crowdless: bool) -> Poses:
+    """The new label, with what the old one knew and the new one's file has no way to say.
+
+    `held` is `old` as that file would hold it.
+    """
     from scipy.optimize import linear_sum_assignment
 
     apart = nan_mean(np.linalg.norm(new.xy[:, None] - old.xy[None], axis=-1), 2)
@@ -155,17 +174,26 @@ def _carried_over(new: Poses, old: Poses, flagless: bool) -> Poses:
     for i, j in partner.items():
         record, was = records[i], earlier[j]
         unsaid = new.visibility[i] == Visibility.UNLABELLED
-        unmoved = np.isclose(new.xy[i], old.xy[j], rtol=0, atol=UNMOVED, equal_nan=True).all(axis=1)
-        for k in np.flatnonzero(unsaid | (unmoved & flagless)):
-            record["points"][k], record["visibility"][k] = was["points"][k], was["visibility"][k]
+        unmoved = np.isclose(new.xy[i], held.xy[j], rtol=0, atol=UNMOVED, equal_nan=True).all(axis=1)
+        same_flag = new.visibility[i] == held.visibility[j]
+        for k in np.flatnonzero(unsaid | (unmoved & (flagless or new.dims == 2))):
+            record["points"][k] = was["points"][k]
+            if unsaid[k] or flagless or same_flag[k]:
+                record["visibility"][k] = was["visibility"][k]
+        if np.allclose(new.box[i], held.box[j], rtol=0, atol=UNMOVED):
+            record["box"] = was["box"]
         for key in ("track", "category", "box", "area"):
             # A file that must have a box or an identity makes one up. That alone is no news.
             made_up = (unmoved | unsaid).all() and was[key] is None and (flagless or key in ("box", "area"))
             if made_up or record[key] is None:
                 record[key] = was[key]
     ordered = [records[i] for i in sorted(range(len(records)), key=lambda i: partner.get(i, len(earlier)))]
-    # Subjects with no point, such as COCO's crowds, cannot go through a flagless file at all.
+    # Subjects with no point, such as COCO's crowds, cannot go through most files at all.
     pointless = [
-        j for j in range(len(old)) if flagless and j not in partner.values() and not old.placed[j].any()
+        j for j in range(len(old)) if crowdless and j not in partner.values() and _is_lost(old, held, j)
     ]
     return Poses.from_records(new.skeleton, 0, ordered + [earlier[j] for j in pointless])
+
+
+def _is_lost(old: Poses, held: Poses, row: int) -> bool:
+    return bool(old.crowd[row] or not held.placed[row].any())

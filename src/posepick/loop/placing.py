@@ -5,8 +5,10 @@ from pathlib import Path, PurePosixPath
 
 from posepick import formats, media
 from posepick.core.errors import PosepickError
-from posepick.formats.model import Clip, PoseFile
-from posepick.loop.image_placing import Place, by_image_id, of_images, unpacked
+from posepick.formats.model import ANY_SUFFIX, Clip, PoseFile
+from posepick.formats.paths import videos_near
+from posepick.formats.yolo.dataset import is_run
+from posepick.loop.image_placing import Place, by_image_id, image_named, of_images, unpacked
 from posepick.project import Project, Source
 
 
@@ -16,6 +18,24 @@ class Placer:
     def __init__(self, project: Project, given: Sequence[Source], *, paired: bool = False) -> None:
         """`paired`: the user said that the files are for these sources, and did not just list both."""
         self._project, self._given, self._paired = project, given, paired
+
+    def settled(self, file: PoseFile) -> PoseFile:
+        """Where rows may be images or a video's frames, they are whichever the sources have."""
+        known = self._project.sources.all()
+
+        def are_images(clip: Clip) -> bool:
+            name = PurePosixPath(next(iter((clip.stills or {}).values())))
+            stem = PurePosixPath(clip.video or "").stem
+            for sources in (self._given, known):
+                if any(source.is_video and source.path.stem == stem for source in sources):
+                    return False
+                if any(image_named(source, name) is not None for source in sources):
+                    return True
+                if self._paired and any(source.is_video for source in sources):
+                    return False
+            return name.suffix != ANY_SUFFIX and formats.locate(str(name), file.path) is not None
+
+        return file.settled(are_images)
 
     def places(self, file: PoseFile, clip: Clip) -> dict[int, Place]:
         """The place of each of the clip's frames that can be found."""
@@ -57,6 +77,8 @@ class Placer:
     def named_inside(self, file: PoseFile, clip: Clip) -> Source | None:
         if not clip.video:
             return None
+        if clip.video.endswith(ANY_SUFFIX):
+            return self._with_stem(file, clip.video.removesuffix(ANY_SUFFIX))
         found = formats.locate(clip.video, file.path)
         if found and (found.is_dir() or media.is_video(found)):
             return self._project.sources.add(found)
@@ -66,6 +88,15 @@ class Placer:
                 return named[0] if len(named) == 1 else None
         # A source keeps its first name when its file is renamed.
         return next((source for source in known if source.is_video and source.name == name.stem), None)
+
+    def _with_stem(self, file: PoseFile, stem: str) -> Source | None:
+        for sources in (self._given, self._project.sources.footage()):
+            if named := [s for s in sources if s.is_video and stem in (s.path.stem, s.path.name)]:
+                return named[0] if len(named) == 1 else None
+        # Ultralytics and MMPose's demos save a copy with the poses drawn on, under the video's own name.
+        beside_copy = file.path.absolute().parent if file.format == "mmpose" else None
+        near = (v for v in videos_near(stem, file.path) if v.parent != beside_copy and not is_run(v.parent))
+        return self._project.sources.add(video) if (video := next(near, None)) else None
 
     def _named_by(self, path: Path) -> Source | None:
         folder = path.resolve().parent

@@ -10,7 +10,7 @@ from posepick.core.poses import Poses
 from posepick.core.progress import report
 from posepick.core.skeleton import Skeleton
 from posepick.formats.model import Clip, PoseFile
-from posepick.loop.image_placing import Place
+from posepick.loop.image_placing import Place, placed
 from posepick.loop.label_intake import is_untouched
 from posepick.loop.outcome import Outcome
 from posepick.loop.placing import misfit
@@ -27,6 +27,26 @@ def check_fit(file: PoseFile, clip: Clip, source: Source, allow_mismatch: bool, 
         )
     if why := misfit(file, clip, source, exact=True):
         outcome.note(f"{why} Rows are matched to frames by their stored numbers.")
+    elif file.format in ("openpose", "csv") and len(clip.frames) < source.frames:
+        outcome.note(
+            f"{file.path} has {len(clip.frames):,} of the {source.frames:,} frames of {source.path}."
+        )
+
+
+def check_counting(file: PoseFile, clip: Clip, source: Source, stride: int | None) -> None:
+    """Refuse frame numbers that look as if they were counted in another way than ours."""
+    first, last = clip.frames[[0, -1]].tolist()
+    if file.format == "yolo" and stride is None and 2 * (last + 1) <= source.frames:
+        raise PosepickError(
+            f"{file.path} ends at file number {last + 1}, and {source.path} has {source.frames} frames, as "
+            "when YOLO is run with vid_stride. Give that number, or 1 if it saw every frame: "
+            f"posepick import {file.path} --media {source.path} --stride N"
+        )
+    if file.format == "csv" and first > 0 and last == source.frames:
+        raise PosepickError(
+            f"{file.path} has the frames {first} to {last}, and those of {source.path} are 0 to {last - 1}. "
+            "If it counts from 1, subtract 1 from each."
+        )
 
 
 def take_predictions(
@@ -41,9 +61,11 @@ def take_predictions(
     """Store a clip's predictions for one source. `places` is needed where its rows are images."""
     if known := project.runs.imported_from(fingerprint, source):
         return known
+    if places is None:
+        clip = clip.in_pixels(lambda _: source.size)
 
     def stream(target: Predictions) -> None:
-        frames, done = clip.frames[clip.frames < source.frames], 0
+        frames, done = clip.looked_at(source.frames), 0
         for chunk in clip.chunks():
             if len(chunk):
                 upto = int(np.searchsorted(frames, chunk.frame[-1], side="right"))
@@ -55,7 +77,7 @@ def take_predictions(
     def gather(target: Predictions) -> None:
         assert places is not None
         frames = {row: place.frame for row, place in places.items() if place.source == source}
-        poses = replace(clip.read().in_frames(list(frames)), skeleton=skeleton)
+        poses = replace(placed(clip, places).read().in_frames(list(frames)), skeleton=skeleton)
         target.append(
             poses.with_frames([frames[row] for row in poses.frame.tolist()]), np.unique([*frames.values()])
         )
@@ -73,7 +95,7 @@ def returned_prelabels(
         frame = project.frames.find(place.source, place.frame)
         if frame is None or not (sent := project.frames.handed_off(frame)):
             return None
-        recognised = recognised or any(is_untouched(file, poses.at(row), each) for each in sent)
+        recognised = recognised or any(is_untouched(file, poses.at(row), each, frame.size) for each in sent)
         if frame.label is None:
             waiting[row] = place
     return waiting if recognised else None

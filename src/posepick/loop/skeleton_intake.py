@@ -1,9 +1,11 @@
 """Joining a file's keypoints to the project's, by name."""
 
+import shlex
 from dataclasses import replace
 from pathlib import Path
 
 from posepick.core.errors import PosepickError
+from posepick.core.presets import LAYOUTS
 from posepick.core.skeleton import Skeleton
 from posepick.formats.model import PoseFile
 from posepick.loop.outcome import Outcome
@@ -11,17 +13,36 @@ from posepick.project import Project
 
 
 def skeleton_of(project: Project, file: PoseFile, outcome: Outcome, *, grow: bool = False) -> Skeleton:
-    """The file's skeleton in the project's words. Unnamed keypoints are taken in the project's order."""
-    ours = project.skeleton
-    if ours and not file.named:
-        if len(ours) == len(file.skeleton):
-            return file.skeleton if set(ours.names) == set(file.skeleton.names) else ours
-        if (ours.locate(file.skeleton) < 0).any():
+    """The file's skeleton in the project's words."""
+    theirs = names_for(file, project.skeleton, "the project", outcome)
+    return adopt(project, theirs, file.path, outcome, grow=grow)
+
+
+def names_for(file: PoseFile, ours: Skeleton | None, whose: str, outcome: Outcome) -> Skeleton:
+    """What a file's keypoints are. Any guess is told, and where two are likely, neither is made."""
+    if file.named:
+        return file.skeleton
+    guess = file.skeleton
+    usual = next((name for name, layout in LAYOUTS.items() if layout.names == guess.names), None)
+    unnamed = f"{file.path} has {len(guess)} keypoints with no names"
+    alike = ours is not None and 2 * (ours.locate(guess) >= 0).sum() > min(len(ours), len(guess))
+    if ours and len(ours) == len(guess):
+        if usual and alike and ours.locate(guess).tolist() != list(range(len(ours))):
             raise PosepickError(
-                f"{file.path} has {len(file.skeleton)} keypoints with no names, and the project has "
-                f"{len(ours)}. Start another project with -p."
+                f"{unnamed}, which may be in the order of {usual} or of {whose}. Add --keypoints {usual}, "
+                f"or --keypoints {shlex.quote(','.join(ours.names))}"
             )
-    return adopt(project, file.skeleton, file.path, outcome, grow=grow)
+        guess, taken = ours, f"taken in the order of {whose}"
+    elif ours and not (usual and alike):
+        raise PosepickError(
+            f"{unnamed}, and {whose} has {len(ours)}. Name them in the file's order with --keypoints."
+        )
+    else:
+        taken = f"taken for {usual}" if usual else "numbered"
+    outcome.note(
+        f"{unnamed}, so they are {taken}. To name them, add --keypoints PRESET or --keypoints a,b,c."
+    )
+    return guess
 
 
 def adopt(project: Project, theirs: Skeleton, path: Path, outcome: Outcome, *, grow: bool) -> Skeleton:

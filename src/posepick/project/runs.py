@@ -150,10 +150,10 @@ class Runs:
         folder = self._filled(skeleton, fill)
         content = Predictions(self._project.file(folder), skeleton, skeleton).digest()
         with self._db.transaction():
-            same = "source = ? AND content = ?"
-            self._db.run(
-                f"UPDATE predictions SET fingerprint = ? WHERE {same}", fingerprint, source.id, content
-            )
+            # The same points under other keypoints' names are another run.
+            same = "UPDATE predictions SET fingerprint = ? WHERE source = ? AND content = ? AND run = ?"
+            for alike in (run for run in self.all() if run.skeleton.names == skeleton.names):
+                self._db.run(same, fingerprint, source.id, content, alike.id)
             if known := self.imported_from(fingerprint, source):
                 shutil.rmtree(self._project.file(folder))
                 return known

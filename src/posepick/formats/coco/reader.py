@@ -13,12 +13,15 @@ from posepick.core.files import natural_key
 from posepick.core.geometry import Camera
 from posepick.core.poses import Poses, Visibility
 from posepick.core.skeleton import Skeleton
+from posepick.formats.coco import cvat_export
+from posepick.formats.cvat.coco_dialect import plain_coco
 from posepick.formats.model import Clip, PoseFile
 from posepick.formats.paths import forward
 from posepick.formats.probe import Probe
 from posepick.formats.records import (
     BOXES_ONLY,
     Record,
+    check_cells,
     chunked,
     guessed_skeleton,
     identity,
@@ -29,19 +32,36 @@ from posepick.formats.records import (
 )
 
 
-def recognises(probe: Probe) -> bool:
-    data = probe.json
+def is_coco(data: Any) -> bool:
     return isinstance(data, dict) and all(isinstance(data.get(k), list) for k in ("images", "annotations"))
 
 
+def is_posetrack(data: Record) -> bool:
+    return any(isinstance(image, dict) and "vid_id" in image for image in data["images"][:1])
+
+
+def recognises(probe: Probe) -> bool:
+    return is_coco(probe.json) and not is_posetrack(probe.json)
+
+
 def read(probe: Probe) -> PoseFile:
-    data = probe.json
+    return read_data(probe.json, probe.path)
+
+
+def read_data(data: Record, path: Path) -> PoseFile:
+    """The parsed JSON of the file at `path`."""
+    data, notes = cvat_export.plain(plain_coco(data), path)
     annotations = data["annotations"]
     if annotations and not any(record.get("keypoints") for record in annotations):
         raise PosepickError(BOXES_ONLY)
     categories = by_id(data.get("categories") or [], "categories")
     own = {key: category_skeleton(c) for key, c in categories.items() if c.get("keypoints")}
     skeleton = _union(list(own.values())) if own else guessed_skeleton(annotations)
+    if not own and len(skeleton) == 1 and len({identity(r.get("category_id")) for r in annotations}) > 1:
+        raise PosepickError(
+            "Each point is an annotation of its own, so nothing says which belong to one subject. "
+            "Label with a skeleton, or export as CVAT XML."
+        )
     images = by_id(data["images"], "images")
     held: dict[str, list[Record]] = {key: [] for key in images}
     for record in annotations:
@@ -52,7 +72,7 @@ def read(probe: Probe) -> PoseFile:
     scored = {record.get("score") is not None for records in held.values() for record in records}
 
     clips = []
-    for shown, blank in _groups(data, probe.path):
+    for shown, blank in _groups(data, path):
         for frame, image in shown.items():
             if "prelabel_check" in image and image["prelabel_check"] == check_of(held[identity(image["id"])]):
                 blank.tags[frame]["untouched"] = True
@@ -66,7 +86,7 @@ def read(probe: Probe) -> PoseFile:
             chunks = chunked(_poses(rows, skeleton, own, categories, blank.tags))
             clip = replace(blank, chunks=chunks)
             clips.append(replace(clip, kind="predictions", complete=None) if predicted else clip)
-    return PoseFile(probe.path, "coco", skeleton, tuple(clips), named=bool(own))
+    return PoseFile(path, "coco", skeleton, tuple(clips), named=bool(own), notes=notes)
 
 
 def check_of(records: Sequence[Record]) -> int:
@@ -135,12 +155,14 @@ def _groups(data: Record, path: Path) -> Iterator[tuple[dict[int, Record], Clip]
 
 def _clip(shown: dict[int, Record], camera: Any, path: Path) -> Clip:
     images = list(shown.values())
+    size = _size(images)
     tags: dict[int, dict[str, object]] = {}
     for frame, image in shown.items():
         key = identity(image["id"])
         facts = {
             "id": int(key) if key.isdecimal() else key,
             "split": image.get("split"),
+            "size": None if size else _size([image]),
             "camera": Camera.of(lens) if (lens := image.get("camera") or camera) else None,
         }
         tags[frame] = {name: fact for name, fact in facts.items() if fact is not None}
@@ -150,7 +172,7 @@ def _clip(shown: dict[int, Record], camera: Any, path: Path) -> Clip:
         lambda: iter(()),
         np.array(list(shown), np.int64),
         complete=np.array([truth(image.get("complete")) for image in images]) if stated else None,
-        size=_size(images),
+        size=size,
         embedded=_copies(shown, path.parent),
         tags=tags,
     )
@@ -186,6 +208,7 @@ def _poses(
     """The instances of (frame, image, annotation) rows. A class lacks the keypoints that only others have."""
     records = [record for _, _, record in rows]
     keys = [identity(record.get("category_id")) for record in records]
+    check_cells(len(rows), len(skeleton), sum(len(r.get("keypoints") or ()) for r in records) // 3)
     values = np.full((len(rows), len(skeleton), 5), np.nan)  # x, y, depth, flag, confidence
     values[..., 3] = Visibility.ABSENT
     for key in dict.fromkeys(keys):
@@ -195,10 +218,6 @@ def _poses(
         values[np.array(chosen)[:, None], skeleton.locate(theirs)] = _points(
             [records[i] for i in chosen], cameras, theirs
         )
-    # PoseTrack's flags are only 0 and 1, so its 1 does not mean occluded.
-    two_flags = np.array(["vid_id" in image for _, image, _ in rows], bool)[:, None]
-    if not (values[..., 3] == Visibility.VISIBLE).any():
-        values[..., 3][two_flags & (values[..., 3] == Visibility.OCCLUDED)] = Visibility.VISIBLE
     classes = {k: str(c.get("name", k)) for k, c in categories.items() if k in keys and not c.get("default")}
     names = list(dict.fromkeys(classes.values()))
     columns = instance_columns(records)

@@ -11,11 +11,13 @@ from typing import Any
 import numpy as np
 
 from posepick.core.errors import PosepickError
-from posepick.core.poses import Poses
+from posepick.core.poses import Poses, Visibility
 from posepick.core.progress import steps
 from posepick.core.skeleton import Skeleton
+from posepick.formats import splits
 from posepick.formats.coco import reader
 from posepick.formats.coco.entries import annotation_entries, category_entry, triples
+from posepick.formats.coco.training import save_splits, split_paths
 from posepick.formats.model import Bundle, Item, Sequenced, Written
 from posepick.formats.outgoing import by_source, check_names, copy_image, png_name, same_bytes, updating
 from posepick.formats.paths import forward, locate
@@ -29,36 +31,54 @@ def write(bundle: Bundle, dest: Path) -> Written:
     path = dest if dest.suffix.lower() == ".json" else dest / _FILES[bundle.what]
     with checking(path):
         document = _Document(path, bundle)
+    bundle = document.bundle
+    ours = document.data.get("info") == {"posepick": "labels"}
+    sides = split_paths(dest) if ours and dest != path else {}
     pictures: dict[Path, Item] = {}
     for name, items in by_source(bundle).items():
         names = [png_name(item.file_name) if item.file_name else f"{item.frame:06d}.png" for item in items]
         check_names(names, path.parent / "images" / name)
         for item, file_name in zip(items, names, strict=True):
             pictures |= document.add_item(item, f"images/{name}/{file_name}")
+    notes = document.split() if sides else []
     for picture, item in steps(pictures.items(), "Saving images", len(pictures)):
         copy_image(item, picture)
     document.save(a for sequence in bundle.sequences for a in document.add_sequence(sequence))
-    notes = [f"{document.kept:,} frames already had other poses in {path}, which were kept."]
-    notes = notes if document.kept else []
+    save_splits(document.data, sides)
+    if sides:
+        notes += _hidden_from_trainers(bundle)
+    if document.kept:
+        notes.append(f"{document.kept:,} frames already had other poses in {path}, which were kept.")
     if path.stat().st_size > MAX_JSON_BYTES:
         notes.append(
             f"{path} is over 1 GiB, which posepick cannot read back. The sleap format has no such limit."
         )
     if bundle.what == "queue":
         notes.append(f"Next, correct the pre-labels in {path}, and import it. It holds no labels until then.")
-    return Written([path], notes)
+    return Written([path, *sides.values()], notes)
+
+
+def _hidden_from_trainers(bundle: Bundle) -> list[str]:
+    """What only our additions to COCO say."""
+    unlabelled = sum(int((item.poses.visibility == Visibility.UNLABELLED).sum()) for item in bundle.items)
+    partial = sum(not item.complete for item in bundle.items)
+    counts = {"unlabelled points for absent": unlabelled, "partly labelled frames for complete": partial}
+    return [f"Other tools will take {count:,} {what}." for what, count in counts.items() if count]
 
 
 class _Document:
     """A new annotation file, or one that exists and is only added to."""
 
     def __init__(self, path: Path, bundle: Bundle) -> None:
-        self.path, self.what, self.skeleton = path, bundle.what, bundle.skeleton
+        self.path, self.what = path, bundle.what
         self.data: Record = {"info": {"posepick": bundle.what}, "images": [], "annotations": []}
         if path.exists():
             self._open()
         for name in ("videos", "categories"):
             self.data[name] = self.data.get(name) or []
+        posed = [category for category in self.data["categories"] if category.get("keypoints")]
+        self.bundle = bundle.for_skeleton(reader.category_skeleton(posed[0])) if posed else bundle
+        self.skeleton = self.bundle.skeleton
         self.ids = {
             name: count(max((whole(record.get("id", 0)) for record in self.data[name]), default=0) + 1)
             for name in ("videos", "categories", "images", "annotations")
@@ -69,6 +89,7 @@ class _Document:
         for record in self.data["annotations"]:
             self.held.setdefault(identity(record["image_id"]), []).append(record)
         self.videos: dict[Path, Record] = {}
+        self.sent: dict[splits.Key, Record] = {}
         self.classes: dict[str | None, tuple[Any, Skeleton]] = {}
         self.kept, self.changed = 0, not path.exists()
 
@@ -124,7 +145,7 @@ class _Document:
     def add_item(self, item: Item, copy: str) -> dict[Path, Item]:
         """Add a frame, and give the picture that must be saved for it."""
         known = len(self.images)
-        image = self._image(item, item.frame, item.file_name, copy)
+        image = self.sent[splits.key_of(item)] = self._image(item, item.frame, item.file_name, copy)
         picture, new = self.path.parent / copy, len(self.images) > known
         if new and item.camera:
             image["camera"] = asdict(item.camera)
@@ -140,6 +161,15 @@ class _Document:
                 image["prelabel_check"] = reader.check_of(added)
             self.changed = True
         return {picture: item} if image.get("file_name") == copy else {}
+
+    def split(self) -> list[str]:
+        """Give each frame that was added its side, and say how they fell."""
+        earlier = {key: image["split"] for key, image in self.sent.items() if image.get("split")}
+        sides, notes = splits.split(self.bundle, earlier)
+        for key, image in self.sent.items():
+            image["split"] = sides[key]
+        self.changed |= len(earlier) < len(self.sent)
+        return notes
 
     def add_sequence(self, sequence: Sequenced) -> Iterator[Record]:
         """The annotations of a source's predictions, a chunk at a time."""

@@ -7,12 +7,11 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from posepick.core import plain_yaml
 from posepick.core.errors import PosepickError
 from posepick.core.skeleton import Skeleton
 from posepick.formats.paths import last_part
 from posepick.formats.probe import checking
-
-MAX_CONFIG_BYTES = 1 << 22
 
 
 @dataclass(frozen=True)
@@ -56,23 +55,11 @@ def open_config(path: Path) -> Config | None:
 
 
 @lru_cache(maxsize=16)
-def _open(path: Path, _modified: int, size: int) -> Config | None:
+def _open(path: Path, _modified: int, _size: int) -> Config | None:
     with path.open("rb") as file:
-        if not re.search(rb"(?m)^(\xef\xbb\xbf)?video_sets\s*:", file.read(MAX_CONFIG_BYTES)):
+        if not re.search(rb"(?m)^(\xef\xbb\xbf)?video_sets\s*:", file.read(plain_yaml.MAX_BYTES)):
             return None
-    if size > MAX_CONFIG_BYTES:
-        raise PosepickError("It is past the limit of 4 MiB for a config.yaml.")
-    return parse_config(path, path.read_bytes().decode())
-
-
-def _load(text: str) -> dict[str, Any]:
-    import yaml
-
-    try:
-        # BaseLoader builds only text, lists and dicts, so a bodypart named 1 or "no" keeps its name.
-        return dict(yaml.load(text, yaml.BaseLoader))
-    except yaml.YAMLError as error:
-        raise ValueError(" ".join(str(error).split())) from error
+    return parse_config(path, plain_yaml.read_text(path))
 
 
 def _names(value: Any) -> tuple[str, ...]:
@@ -80,7 +67,7 @@ def _names(value: Any) -> tuple[str, ...]:
 
 
 def parse_config(path: Path, text: str) -> Config:
-    spec = _load(text)
+    spec = dict(plain_yaml.load(text))
     words = {key: value for key, value in spec.items() if isinstance(value, str)}
     many, cropping = (
         words.get(k, "").lower() in ("true", "yes", "on") for k in ("multianimalproject", "cropping")

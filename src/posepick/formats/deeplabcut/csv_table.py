@@ -1,6 +1,5 @@
 """Reads a table from CSV, as the tools write it and as spreadsheets save it again."""
 
-import csv
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,23 +9,14 @@ from pathlib import Path
 import numpy as np
 
 from posepick.core.errors import PosepickError
+from posepick.formats.cells import Decimals, from_text, split
 from posepick.formats.deeplabcut.table import Table, block_rows, check_size, pose_columns
 from posepick.formats.probe import MAX_ROWS, Probe, checking, lines
 
 _SCORER = re.compile(r'(?im)^[,;\t| "]*scorer[" ]*([,;\t|])')
 _LEVELS = (["scorer", "bodyparts", "coords"], ["scorer", "individuals", "bodyparts", "coords"])
 _WORDS = (b"scorer", b"coords")
-_MISSING = {"", "na", "n/a", "#n/a", "<na>", "null", "none", "-"}
 _FRAME = re.compile(r"-?[0-9]+(?=([.,]0+)?$)")
-
-
-def as_text(name: str) -> str:
-    """A name as a cell that no spreadsheet takes for a formula."""
-    return f"'{name}" if re.match(r"'*[=+\-@\t\r]", name) else name
-
-
-def from_text(cell: str) -> str:
-    return cell[1:] if re.match(r"'+[=+\-@\t\r]", cell) else cell
 
 
 @dataclass(frozen=True)
@@ -41,14 +31,7 @@ class Header:
     heads: list[tuple[str, ...]]
 
     def cells(self, line: str) -> list[str]:
-        return _cells(line, self.separator)
-
-
-def _cells(line: str, separator: str) -> list[str]:
-    try:
-        return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
-    except csv.Error as error:
-        raise ValueError(error) from error
+        return split(line, self.separator)
 
 
 def has_heading_words(probe: Probe) -> bool:
@@ -63,7 +46,7 @@ def header(probe: Probe) -> Header | None:
         return None
     rows: list[list[str]] = []
     for end, line in enumerate(lines(probe.path), 1):
-        if (rows or _SCORER.match(line)) and any(cells := _cells(line, found[1])):
+        if (rows or _SCORER.match(line)) and any(cells := split(line, found[1])):
             rows.append(cells)
             margin = next(i for i, cell in enumerate(rows[0]) if cell)
             levels = ["".join(row[margin : margin + 1]).lower() for row in rows]
@@ -118,14 +101,13 @@ def _rows(path: Path, head: Header) -> np.ndarray | list[str]:
     return np.fromiter(map(int, names(True)), np.int64) if _FRAME.match(first) else list(names(False))
 
 
-class _Numbers:
-    """Turns lines into values, and holds the whole file to one decimal mark."""
+class _Numbers(Decimals):
+    """Turns lines into values."""
 
     def __init__(self, path: Path, head: Header, places: list[int]) -> None:
-        self.path, self.head, self.places = path, head, [head.index + place for place in places]
+        super().__init__(path)
+        self.head, self.places = head, [head.index + place for place in places]
         self.width = head.index + len(head.heads)
-        self.marks: dict[str, str] = {}
-        self.only_thousands = True
 
     def block(self, rows: list[tuple[int, str]]) -> np.ndarray:
         values = self._plain([line for _, line in rows])
@@ -158,41 +140,13 @@ class _Numbers:
                 f"{self.path}, line {number} has {len(cells)} cells where the header has {self.width}. "
                 "Mend that line, or export the file again."
             )
-        return [self._number(cells[i], number) if i < len(cells) else np.nan for i in self.places]
+        return [self.number(cells[i], number) if i < len(cells) else np.nan for i in self.places]
 
     def _inside_point(self, cells: list[str]) -> bool:
         return bool(cells[-1]) and self.head.heads[len(cells) - self.head.index][-1].lower() in (
             "y",
             "likelihood",
         )
-
-    def _number(self, cell: str, line: int) -> float:
-        if cell.lower() in _MISSING:
-            return np.nan
-        try:
-            value = float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
-        except ValueError:
-            raise PosepickError(
-                f"{self.path}, line {line}: {cell[:60]!r} is not a plain number. "
-                "Save numbers without units or thousands separators."
-            ) from None
-        if (mark := "," if "," in cell else "." if "." in cell else "") and mark not in self.marks:
-            self.marks[mark] = f"{cell!r} on line {line}"
-            if len(self.marks) > 1:
-                raise PosepickError(
-                    f"{self.path} has both {' and '.join(self.marks.values())}, so the decimal mark is "
-                    "unclear. Save it with one decimal mark and no thousands separators."
-                )
-        if mark and self.only_thousands:
-            self.only_thousands = bool(re.fullmatch(r"[1-9],[0-9]{3}", cell))
-        return value
-
-    def finish(self) -> None:
-        if "," in self.marks and self.only_thousands:
-            raise PosepickError(
-                f"{self.path}: {self.marks[',']} may have a decimal comma or a thousands separator. "
-                "Save it with decimal points and no thousands separators."
-            )
 
 
 def read_csv(path: Path, head: Header) -> Table:
@@ -207,5 +161,5 @@ def read_csv(path: Path, head: Header) -> Table:
                 yield numbers.block(some)
             numbers.finish()
 
-    split = head.index - head.margin > 1
-    return Table(list(columns.values()), rows, blocks, split, partial=len(columns) < len(head.heads))
+    spread = head.index - head.margin > 1
+    return Table(list(columns.values()), rows, blocks, spread, partial=len(columns) < len(head.heads))

@@ -25,6 +25,7 @@ def _frames(bundle: Bundle, root: Path) -> Written:
     path = root / "CollectedData.csv"
     sheet = labels = load_sheet([path], split=False)
     slots = Slots(tuple(dict.fromkeys(column.bodypart for column in labels.columns)) or bundle.skeleton.names)
+    bundle = bundle.for_skeleton(slots.skeleton)
     joined(bundle.skeleton, slots.skeleton, path, written)
     if queue:
         sheet = load_sheet([path := root / "machinelabels.csv"], split=False)

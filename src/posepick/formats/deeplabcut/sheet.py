@@ -13,7 +13,7 @@ from posepick.core.errors import PosepickError
 from posepick.core.files import natural_key
 from posepick.core.poses import Poses
 from posepick.core.skeleton import Skeleton
-from posepick.formats.deeplabcut.csv_table import as_text
+from posepick.formats.cells import as_text
 from posepick.formats.deeplabcut.reader import open_table
 from posepick.formats.deeplabcut.table import COORDS, LANDMARKS, Column, Table, block_rows
 from posepick.formats.model import Sequenced

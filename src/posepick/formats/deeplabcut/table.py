@@ -8,6 +8,7 @@ import numpy as np
 
 from posepick.core.errors import PosepickError
 from posepick.core.files import natural_key
+from posepick.formats.cells import MAX_COLUMNS
 from posepick.formats.model import CHUNK_FRAMES
 from posepick.formats.paths import forward
 from posepick.formats.probe import MAX_ROWS
@@ -15,7 +16,6 @@ from posepick.formats.probe import MAX_ROWS
 COORDS = ("x", "y", "likelihood")
 LANDMARKS = "single"
 """The individual that holds the points that belong to no animal."""
-MAX_COLUMNS = 30_000
 _BLOCK_CELLS = 4_000_000
 
 

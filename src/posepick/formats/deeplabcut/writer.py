@@ -75,6 +75,7 @@ def _frames(bundle: Bundle, config: Config) -> Written:
     if not (config.scorer and config.bodyparts) or last_part(config.scorer).name != config.scorer:
         raise PosepickError(f"{config.path} needs a `scorer` (a plain name) and its bodyparts. Add them.")
     slots = Slots(config.bodyparts, config.individuals, config.landmarks)
+    bundle = bundle.for_skeleton(slots.skeleton)
     joined(bundle.skeleton, slots.skeleton, config.path, written)
     frames = Frames(root, slots, Losses("DeepLabCut"), queue)
     sheets, videos = {}, {}

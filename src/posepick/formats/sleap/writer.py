@@ -37,6 +37,7 @@ def write(bundle: Bundle, dest: Path) -> Written:
         with h5py.File(scratch, "r+") as file:
             with checking(path):
                 export = _Export(path, Editor(scratch, file))
+            bundle = bundle.for_skeleton(export.editor.skeleton)
             joined(bundle.skeleton, export.editor.skeleton, path, written)
             for items in by_source(bundle).values():
                 export.add_items(items, queue=bundle.what == "queue")

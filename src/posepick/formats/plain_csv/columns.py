@@ -1,0 +1,143 @@
+"""The header of a plain CSV: which column says what, under any of its usual names."""
+
+import re
+from dataclasses import dataclass
+
+from posepick.core.errors import PosepickError
+from posepick.formats.cells import MAX_COLUMNS, from_text, split
+from posepick.formats.deeplabcut.csv_table import has_heading_words, header
+from posepick.formats.probe import Probe, lines
+
+_OF_ROW = {
+    "frame": "frame frames frameid frameidx frameindex framenumber framenum frameno fnum",
+    "video": "video videoname videopath videofile source",
+    "image": "image img imagename imagepath imagefile filename file path",
+    "instance": "instance instanceid instanceidx",
+    "track": "track trackid individual individuals identity animal animalid person personid subject",
+    "class": "class category",
+    "keypoint": "keypoint keypoints keypointname bodypart bodyparts node joint landmark point part",
+    "instance_score": "instancescore",
+    "box_left": "boxleft boxx bboxx",
+    "box_top": "boxtop boxy bboxy",
+    "box_width": "boxwidth boxw bboxw bboxwidth",
+    "box_height": "boxheight boxh bboxh bboxheight",
+    **{name: name for name in ("area", "crowd", "complete", "kind", "model", "copy")},
+}
+_OF_POINT = {
+    **{name: name for name in ("x", "y", "z", "depth")},
+    "confidence": "confidence conf likelihood score prob probability c p",
+    "visibility": "visibility visible vis flag v",
+}
+_ROW_FIELD = {word: field for field, words in _OF_ROW.items() for word in words.split()}
+_POINT_FIELD = {word: field for field, words in _OF_POINT.items() for word in words.split()}
+_ANY = "|".join(_POINT_FIELD)
+_WIDE = (
+    re.compile(rf"(?is)(?P<name>.+?)\s*[._ :/-]\s*(?P<field>{_ANY})"),
+    re.compile(rf"(?is)(?P<field>{_ANY})\s*[._ :/-]\s*(?P<name>.+)"),
+)
+BOX = ("box_left", "box_top", "box_width", "box_height")
+_TITLE_LINES = 50
+
+
+@dataclass(frozen=True)
+class Header:
+    separator: str
+    line: int
+    names: list[str]
+    fields: dict[str, int]
+    """The columns that speak of a whole row."""
+    points: dict[str | None, dict[str, int]]
+    """Each keypoint's columns. In the long layout there is one entry, under None."""
+    twice: list[str]
+    """Columns that say the same as an earlier one."""
+
+    @property
+    def is_scored(self) -> bool:
+        return "instance_score" in self.fields or any("confidence" in p for p in self.points.values())
+
+    def check(self) -> None:
+        if self.twice:
+            raise PosepickError(f"Its column {self.twice[0]!r} means the same as another. Keep one of them.")
+        if not self.fields.keys() & {"frame", "image"}:
+            raise PosepickError(
+                "It has no column `frame` (counted from 0) or `image`, and a row's position is not taken "
+                "for its frame. Add one."
+            )
+        if None in self.points and "keypoint" not in self.fields:
+            raise PosepickError("It has the columns x and y, but no column `keypoint` that names the point.")
+        for name, columns in self.points.items():
+            if "z" in columns:
+                raise PosepickError(
+                    "It has z columns, so its points may be in space and not pixels. If x and y are pixels, "
+                    "remove z, or call it depth."
+                )
+            if not columns.keys() >= {"x", "y"}:
+                raise PosepickError(f"It lacks the x or y column of {name!r}. Add it.")
+
+
+def find_header(probe: Probe) -> Header | None:
+    """The first line that names x and y columns, under any title."""
+    if (
+        b"\0" in probe.head
+        or re.match(rb"(\xef\xbb\xbf)?\s*[<{\[]", probe.head)
+        or not _NAMES_X.search(probe.head)
+    ):
+        return None
+    if probe.once(header) or has_heading_words(probe) or probe.path.suffix.lower() in (".yaml", ".yml"):
+        return None
+    for number, line in zip(range(1, _TITLE_LINES), lines(probe.path), strict=False):
+        found = [head for s in ",;\t|" if s in line and (head := _header(split(line, s), s, number))]
+        if found:
+            return max(found, key=lambda head: len(head.points) + len(head.fields))
+    return None
+
+
+_NAMES_X = re.compile(rb"(?i)(?<![a-z])x(?![a-z])")
+
+
+def _key(name: str) -> str:
+    """`Frame #` is `frame`, and `X (px)` is `x`."""
+    return re.sub(r"[^a-z0-9]", "", _bare(name).lower())
+
+
+def _bare(name: str) -> str:
+    return re.sub(r"(?i) ?[(\[](px|pixels?)[)\]]$", "", name)
+
+
+def _header(cells: list[str], separator: str, line: int) -> Header | None:
+    if len(cells) > MAX_COLUMNS:
+        raise PosepickError(f"It is past the limit of {MAX_COLUMNS:,} columns. Split it.")
+    names = [from_text(cell) for cell in cells]
+    said = {i: _ROW_FIELD[key] for i, name in enumerate(names) if (key := _key(name)) in _ROW_FIELD}
+    if not set(BOX) <= set(said.values()) or {"box_left", "box_top"} & _repeated(list(said.values())):
+        # Then `box_x` is a keypoint's.
+        whole = set(BOX) <= set(said.values())
+        said = {i: f for i, f in said.items() if f not in BOX or (whole and _key(names[i])[-1] not in "xy")}
+    rest = {i: _bare(name) for i, name in enumerate(names) if i not in said}
+    long = [(None, _POINT_FIELD[key], i) for i, name in rest.items() if (key := _key(name)) in _POINT_FIELD]
+    wide = max((_wide(form, rest) for form in _WIDE), key=len)
+    is_long = {"x", "y"} <= {field for _, field, _ in long} and ("keypoint" in said.values() or not wide)
+    if not is_long:
+        said |= {i: "instance_score" for _, field, i in long if field == "confidence"}
+    if "track" not in said.values():
+        said |= {i: "track" for i, name in rest.items() if _key(name) == "id"}
+    fields: dict[str, int] = {}
+    points: dict[str | None, dict[str, int]] = {}
+    twice = [names[i] for i, field in said.items() if fields.setdefault(field, i) != i]
+    for name, field, i in long if is_long else wide:
+        twice += [names[i]] if points.setdefault(name, {}).setdefault(field, i) != i else []
+    if not any(columns.keys() >= {"x", "y"} for columns in points.values()):
+        return None
+    return Header(separator, line, names, fields, points, twice)
+
+
+def _repeated(fields: list[str]) -> set[str]:
+    return {field for field in set(fields) if fields.count(field) > 1}
+
+
+def _wide(form: re.Pattern[str], names: dict[int, str]) -> list[tuple[str | None, str, int]]:
+    """(keypoint, field, column) for each column of a keypoint that has an x or a y."""
+    matches = ((found, i) for i, name in names.items() if len(name) < 300 and (found := form.fullmatch(name)))
+    columns = [(found["name"], _POINT_FIELD.get(found["field"].lower(), ""), i) for found, i in matches]
+    placed = {name for name, field, _ in columns if field in ("x", "y")}
+    return [column for column in columns if column[0] in placed]

@@ -1,0 +1,137 @@
+"""Writes a wide CSV: a row for each instance, or one with no points for a frame that has none."""
+
+import csv
+from collections.abc import Iterable, Iterator
+from itertools import repeat
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from posepick.core.errors import PosepickError
+from posepick.core.poses import Poses, Visibility
+from posepick.core.progress import steps
+from posepick.formats.cells import as_text
+from posepick.formats.model import Bundle, Item, Sequenced, Written
+from posepick.formats.outgoing import by_source, check_names, copy_image, png_name, same_bytes, updating
+from posepick.formats.plain_csv.columns import BOX
+from posepick.formats.plain_csv.table import MAX_BYTES
+from posepick.formats.probe import checking, lines
+
+_KINDS = {"labels": "label", "queue": "prelabel", "predictions": "prediction"}
+# Visible and absent go without saying, so that filling in or clearing x and y is all that a correction takes.
+_FLAGS = {Visibility.OCCLUDED: "occluded", Visibility.UNLABELLED: "unlabelled"}
+Row = dict[str, Any]
+
+
+def write(bundle: Bundle, dest: Path) -> Written:
+    path = dest if dest.suffix.lower() == ".csv" else dest / f"{bundle.what}.csv"
+    sheet, written = _Sheet(bundle), Written([path])
+    pictures: dict[str, Item] = {}
+    for name, items in by_source(bundle).items():
+        names = [png_name(item.file_name) if item.file_name else f"{item.frame:06d}.png" for item in items]
+        check_names(names, path.parent / "images" / name)
+        pictures |= {f"images/{name}/{each}": item for each, item in zip(names, items, strict=True)}
+    for copy, item in pictures.items():
+        if (picture := path.parent / copy).exists() and not same_bytes(picture, item.image):
+            raise PosepickError(f"{picture} is already there and is another picture. Export to a new folder.")
+    with updating(path) as scratch:
+        # Spreadsheets take text beyond ASCII for UTF-8 only after a byte-order mark.
+        with scratch.open("w", encoding=sheet.encoding, newline="") as file:
+            out = csv.DictWriter(file, sheet.columns, extrasaction="ignore", lineterminator="\n")
+            out.writerow({name: as_text(name) for name in sheet.columns})
+            out.writerows(row for copy, item in pictures.items() for row in sheet.of_item(item, copy))
+            out.writerows(row for sequence in bundle.sequences for row in sheet.of_sequence(sequence))
+        if path.exists() and not (same_bytes(scratch, path) or (pictures and _adds_to(scratch, path))):
+            raise PosepickError(
+                f"{path} has rows that this export would lose, and was left alone. Choose another name."
+            )
+        for copy, item in steps(pictures.items(), "Saving images", len(pictures)):
+            copy_image(item, path.parent / copy)
+    if any(item.camera for item in bundle.items):
+        written.notes.append("CSV cannot hold everything: the camera was left out. COCO keeps it all.")
+    if path.stat().st_size > MAX_BYTES:
+        written.notes.append(
+            f"{path} is over 1 GiB, which posepick cannot read back. The sleap format has no such limit."
+        )
+    if bundle.what == "queue":
+        written.notes.append(
+            f"Next, correct the pre-labels in {path}, and import it. It holds no labels until then."
+        )
+    return written
+
+
+def _adds_to(new: Path, old: Path) -> bool:
+    with checking(old):
+        ours = set(lines(new))
+        return all(line in ours for line in lines(old))
+
+
+def _text(name: str) -> str:
+    return as_text(name, numbers=True)
+
+
+def _numbers(values: np.ndarray) -> Any:
+    return np.where(np.isfinite(values), values.astype(float).round(4), None).tolist()  # type: ignore[call-overload]
+
+
+class _Sheet:
+    def __init__(self, bundle: Bundle) -> None:
+        self.kind, self.names, predicted = _KINDS[bundle.what], bundle.skeleton.names, bool(bundle.sequences)
+        first = [item.poses for item in bundle.items] + [next(s.chunks()) for s in bundle.sequences]
+        self.fields = ["x", "y", "confidence" if predicted else "visibility"]
+        self.fields += ["depth"] if any(poses.dims == 3 for poses in first) else []
+        self.columns = [
+            *("video", "image", "frame", "instance", "track", "class"),
+            *(f"{name}_{field}" for name in self.names for field in self.fields),
+            *(*BOX, "area", "crowd", "kind"),
+            *(("instance_score", "model") if predicted else ("complete", "copy")),
+        ]
+        sources = [str(item.source) for item in bundle.items] + [str(s.source) for s in bundle.sequences]
+        named = [name for poses in first for name in (*poses.track_names, *poses.category_names)]
+        named += [item.file_name or "" for item in bundle.items]
+        self.encoding = "utf-8" if all(map(str.isascii, (*self.names, *sources, *named))) else "utf-8-sig"
+
+    def of_item(self, item: Item, copy: str) -> Iterator[Row]:
+        common = self._place(item.source, item.file_name, item.frame) | {"copy": _text(copy)}
+        if self.kind == "label":
+            common["complete"] = int(item.complete)
+        return (common | row for row in list(self._instances(item.poses)) or [{}])
+
+    def of_sequence(self, sequence: Sequenced) -> Iterator[Row]:
+        names, model, done = sequence.file_names, _text(sequence.model), 0
+
+        def rows(frames: Iterable[int], instances: Iterable[Row]) -> Iterator[Row]:
+            for frame, row in zip(frames, instances, strict=False):
+                yield self._place(sequence.source, names and names[frame], frame) | {"model": model} | row
+
+        for poses in sequence.chunks():
+            for frame, row in zip(poses.frame.tolist(), self._instances(poses), strict=True):
+                yield from rows(range(done, frame), repeat({}))
+                yield from rows([frame], [row])
+                done = frame + 1
+        yield from rows(range(done, sequence.source_frames), repeat({}))
+
+    def _place(self, source: Path, file_name: Any, frame: int) -> Row:
+        if file_name:
+            return {"image": _text((source / file_name).absolute().as_posix()), "kind": self.kind}
+        return {"video": _text(source.absolute().as_posix()), "frame": frame, "kind": self.kind}
+
+    def _instances(self, poses: Poses) -> Iterator[Row]:
+        number = np.arange(len(poses)) - np.searchsorted(poses.frame, poses.frame)
+        tracks, classes = ([*map(_text, names), ""] for names in (poses.track_names, poses.category_names))
+        values = np.dstack([poses.with_dims(3).points, poses.confidence])
+        heads = [f"{name}_{field}" for name in self.names for field in ("x", "y", "depth", "confidence")]
+        whole = np.column_stack([poses.box, poses.area, poses.score])
+        for i in range(len(poses)):
+            row = dict(zip(heads, _numbers(values[i].ravel()), strict=True))
+            row |= zip((*BOX, "area", "instance_score"), _numbers(whole[i]), strict=True)
+            if "visibility" in self.fields:
+                flags = zip(self.names, poses.visibility[i].tolist(), strict=True)
+                row |= {f"{name}_visibility": _FLAGS.get(flag) for name, flag in flags}
+            yield row | {
+                "instance": number[i],
+                "track": tracks[poses.track[i]],
+                "class": classes[poses.category[i]],
+                "crowd": 1 if poses.crowd[i] else None,
+            }

@@ -1,0 +1,85 @@
+"""Reading a file with what the user says of it, and knowing it again when it comes a second time."""
+
+from dataclasses import replace
+from hashlib import sha256
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from posepick import formats, media
+from posepick.core.errors import PosepickError, UsageError
+from posepick.core.presets import Keypoints, given_skeleton
+from posepick.core.skeleton import Skeleton
+from posepick.formats import together
+from posepick.formats.model import Clip, Hints, PoseFile
+from posepick.loop.outcome import Outcome
+from posepick.media.files import reading
+
+if TYPE_CHECKING:
+    from posepick.project import Project
+
+MOST_STRIDE = 100_000
+
+
+def hints_of(keypoints: Keypoints | None, stride: int | None = None, *, predictions: bool = False) -> Hints:
+    if stride is not None and not 1 <= stride <= MOST_STRIDE:
+        raise UsageError(f"--stride must be 1 to {MOST_STRIDE:,}.")
+    return Hints(None if keypoints is None else given_skeleton(keypoints), stride, predictions)
+
+
+def need_pictures(file: PoseFile) -> None:
+    if any(clip.units == "space" for clip in file.clips):
+        raise PosepickError(
+            f"{file.path} holds 3D poses, which have no place in a picture. Give the 2D model's output."
+        )
+
+
+class Reading:
+    """Files on their way into a project. Predictions keep the hints that they were last taken in with."""
+
+    def __init__(self, project: "Project", paths: list[Path], hints: Hints) -> None:
+        self._project, self._paths, self._asked = project, paths, hints.keypoints
+        self._content = _fingerprint([file for path in paths for file in together.files_of(path)])
+        names, stride = project.db.setting("hints", {}).get(self._content, (None, None))
+        keypoints = hints.keypoints or (names and Skeleton.from_names(names))
+        self.hints = replace(hints, keypoints=keypoints, stride=hints.stride or stride)
+        self._said = [list(keypoints.names) if keypoints else None, self.hints.stride]
+        self.key = _digest(self._content, self._said) if any(self._said) else self._content
+        """The same for the same files read in the same way."""
+
+    def key_of(self, file: PoseFile, clip: Clip) -> str:
+        """A file's second model is a run apart from its first."""
+        first = next(other.model for other in file.clips if other.kind == clip.kind)
+        return self.key if clip.model == first else _digest(self.key, clip.model)
+
+    def read(self, outcome: Outcome) -> PoseFile:
+        file = formats.read(self._paths, hints=self.hints)
+        for note in file.notes:
+            outcome.note(note)
+        if self._asked and file.skeleton.names != self._asked.names:
+            outcome.note(f"{file.path} names its own keypoints, so --keypoints was not used for it.")
+        if not file.named and (ours := self._project.skeleton) and not file.has_instances():
+            return file.renamed(ours)
+        return file
+
+    def remember(self) -> None:
+        if any(self._said):
+            with self._project.db.transaction():
+                self._project.db.set(
+                    "hints", self._project.db.setting("hints", {}) | {self._content: self._said}
+                )
+
+
+def _fingerprint(files: list[Path]) -> str:
+    """Of one file's content. Many files count by name, size and time, which is far quicker."""
+    if len(files) == 1:
+        return sha256(media.fingerprint(files[0]).encode()).hexdigest()
+    digest = sha256()
+    for file in sorted(files):
+        with reading(file):
+            stat = file.stat()
+        digest.update(ascii((file.name, stat.st_size, stat.st_mtime_ns)).encode())
+    return digest.hexdigest()
+
+
+def _digest(*parts: object) -> str:
+    return sha256(ascii(parts).encode()).hexdigest()
