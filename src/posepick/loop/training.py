@@ -1,8 +1,10 @@
 """`train`: fit the project's model to its labels."""
 
+import shutil
 import time
 import uuid
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import get_args
 
@@ -112,12 +114,14 @@ def fit(
     """Train and store a model, and bring pre-labels and audit predictions up to date."""
     with project.db.transaction():
         stamp, skeleton = project.frames.training_stamp(), project.need_skeleton()
+    name = (recipe or recipe_of(project)).get("model", models.BUILTIN)
     examples = examples_of(project, skeleton)
     model = fitted(project, skeleton, examples, effort=effort, seed=seed, recipe=recipe)
     if isinstance(model, CommandModel):
         # A broken predict command must fail before anything is stored. The model keeps these answers.
         model.predict(kept_pictures(project, awaiting(project)) or [examples[0].picture])
-    estimator = Estimator(project, project.runs.add_model(skeleton, len(examples), stamp, model.save), model)
+    run = project.runs.add_model(skeleton, len(examples), stamp, partial(_save, model, name))
+    estimator = Estimator(project, run, model)
     if effort == "thorough":
         project.db.set("thorough_run", estimator.run.id)  # The labelling page does not retrain over it.
     if recipe is not None:
@@ -125,6 +129,18 @@ def fit(
     _thin_out(project)
     catch_up(project, estimator)
     return estimator
+
+
+def _save(model: models.Model, name: str, folder: Path) -> None:
+    """Keep nothing of a save that failed, or that a plug-in could not be found from again."""
+    try:
+        model.save(folder)
+        plug_in = name != models.BUILTIN and not models.is_settings(name)
+        if plug_in and not ((folder / MANIFEST).is_file() and models.name_of(folder) == name):
+            raise PosepickError(f'The model {name} must save a {MANIFEST} that holds {{"name": "{name}"}}.')
+    except BaseException:
+        shutil.rmtree(folder, ignore_errors=True)
+        raise
 
 
 def _thin_out(project: Project) -> None:

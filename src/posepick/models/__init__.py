@@ -65,7 +65,7 @@ def require(name: str = BUILTIN, crops: bool = False) -> None:
 
 def has_features(name: str) -> bool:
     """Whether such a model fits `WithFeatures`."""
-    return name == BUILTIN or (not is_settings(name) and hasattr(_kind(name), "heatmaps"))
+    return name == BUILTIN or (not is_settings(name) and isinstance(_kind(name), WithFeatures))
 
 
 def fingerprint(name: str) -> str:

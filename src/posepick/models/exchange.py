@@ -71,4 +71,4 @@ def read_results(path: Path, skeleton: Skeleton, count: int) -> Poses:
         raise ValueError("gave a confidence that is negative or infinite")
     if poses.placed.sum() > 2 and np.nanmax(np.abs(poses.xy)) <= 1:
         raise ValueError("gave only coordinates up to 1, where pixels are needed")
-    return poses[poses.placed.any(axis=1)]
+    return poses[np.flatnonzero(poses.placed.any(axis=1))]

@@ -4,8 +4,9 @@ import hashlib
 import os
 import re
 import tomllib
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from posepick import formats
 from posepick.core.errors import PosepickError
@@ -13,6 +14,7 @@ from posepick.core.errors import PosepickError
 _PLACEHOLDER = re.compile(r"(?<!\$)\{([a-z_]+)\}")
 _NEEDED = {"train": ("labels", "model"), "predict": ("images", "out")}
 _OPTIONAL = {"train": ("seed", "effort"), "predict": ("model",)}
+_DEFAULTS: dict[str, Any] = {"train": None, "predict": None, "format": "coco", "timeout": 3600, "env": {}}
 
 
 def is_settings(name: str) -> bool:
@@ -34,11 +36,9 @@ class Settings:
     def read(cls, path: Path) -> "Settings":
         try:
             given = tomllib.loads(path.read_text("utf-8-sig"))
-            known = [field.name for field in fields(cls)[1:]]
-            if unknown := [key for key in given if key not in known]:
-                raise ValueError(f"There is no setting {unknown[0]!r}. Choose from: {', '.join(known)}")
-            defaults = {"train": None, "predict": None, "format": "coco", "timeout": 3600, "env": {}}
-            settings = cls(path.absolute(), **(defaults | given))
+            if unknown := [key for key in given if key not in _DEFAULTS]:
+                raise ValueError(f"There is no setting {unknown[0]!r}. Choose from: {', '.join(_DEFAULTS)}")
+            settings = cls(path.absolute(), **(_DEFAULTS | given))
             settings._check()
         except OSError as error:
             raise PosepickError(
