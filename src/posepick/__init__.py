@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from posepick.loop.predicting import predict
     from posepick.loop.reviewing import review
     from posepick.loop.status import status
+    from posepick.loop.steering import Steering
     from posepick.loop.training import train
     from posepick.loop.upkeep import relink, runs, skeleton
     from posepick.project import Project
@@ -32,6 +33,7 @@ _HOMES = {
     "PosepickError": "core.errors",
     "Project": "project",
     "Skeleton": "core.skeleton",
+    "Steering": "loop.steering",
     "UsageError": "core.errors",
     "Visibility": "core.poses",
     "benchmark": "bench.compare",

@@ -1,12 +1,16 @@
 """The command `pick`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from posepick.cli import show
-from posepick.cli.options import PROJECT, AllowMismatch, Json, ProjectFolder, Seed
+from posepick.cli.options import PROJECT, AllowMismatch, Json, KeypointNames, ProjectFolder, Seed, Stride
+
+
+def _repeated(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text, show_default=False)
 
 
 def pick(
@@ -17,7 +21,9 @@ def pick(
     poses: Annotated[
         list[Path] | None, typer.Option(metavar="FILE", help="Predictions, if not beside the video.")
     ] = None,
-    n: Annotated[int, typer.Option("-n", help="How many frames to queue.")] = 20,
+    n: Annotated[
+        int | None, typer.Option("-n", help="How many frames to pick. [default: 20, or 0 with --frames]")
+    ] = None,
     strategy: Annotated[
         str,
         typer.Option(
@@ -30,14 +36,35 @@ def pick(
         int | None,
         typer.Option(help="How many of the N are random audit frames. [default: a fifth or less, with auto]"),
     ] = None,
+    only: Annotated[
+        list[str] | None, _repeated("VIDEO", "Pick from these alone: a path, name or pattern.")
+    ] = None,
+    during: Annotated[
+        list[str] | None,
+        _repeated("[VIDEO@]RANGE", "Pick within these alone: 90-120s, 1:30-2:00 or 300-600f."),
+    ] = None,
+    focus: Annotated[
+        list[str] | None, _repeated("a,b", "Judge frames by these keypoints or parts alone.")
+    ] = None,
+    each: Annotated[int, typer.Option(min=0, metavar="K", help="At least K picks from each video.")] = 0,
+    sync: Annotated[
+        list[str] | None, _repeated("A,B", "Synchronised cameras: queue each pick's moment in all of them.")
+    ] = None,
+    frames: Annotated[
+        list[str] | None,
+        _repeated("[VIDEO@]LIST", "Queue these frames: 12,40-45 or 1:30 or an image's name."),
+    ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the picks and change nothing.")] = False,
     allow_mismatch: AllowMismatch = False,
+    keypoints: KeypointNames = None,
+    stride: Stride = None,
     project: ProjectFolder = PROJECT,
     as_json: Json = False,
 ) -> None:
     """Queue the frames most worth labelling, across all videos."""
     with show.working():
         from posepick.loop import picking
+        from posepick.loop.steering import Steering
 
         result = picking.pick(
             media or (),
@@ -46,8 +73,18 @@ def pick(
             strategy=strategy,
             seed=seed,
             audit=audit,
+            steering=Steering(
+                only=only or (),
+                during=during or (),
+                focus=focus or (),
+                each=each,
+                sync=sync or (),
+                frames=frames or (),
+            ),
             dry_run=dry_run,
             allow_mismatch=allow_mismatch,
+            keypoints=keypoints,
+            stride=stride,
             project=project,
         )
     if as_json:

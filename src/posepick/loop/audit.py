@@ -26,8 +26,11 @@ def share_of(project: Project, n: int) -> int:
     return (n + project.frames.count_picked() % every) // every
 
 
-def draw(project: Project, sources: list[Source], count: int, seed: int) -> list[Queued]:
-    """The next `count` frames of the sample, passing over those that the project already holds."""
+def draw(project: Project, sources: list[Source], count: int, seed: int, own: list[Queued]) -> list[Queued]:
+    """The next `count` frames of the sample, passing over those that the project already holds.
+
+    `own` are about to be queued. No limit of a steered pick applies here.
+    """
     if count == 0:
         return []
     with project.db.transaction():
@@ -37,6 +40,7 @@ def draw(project: Project, sources: list[Source], count: int, seed: int) -> list
     for source in sources:
         keys = np.random.default_rng([salt, crc32(source.name.encode())]).random(source.frames)
         keys[[f.frame for f in project.frames.of(source) if f.frame < source.frames]] = np.inf
+        keys[[entry.frame for entry in own if entry.source.id == source.id]] = np.inf
         frames = np.argpartition(keys, min(count, source.frames) - 1)[:count]
         lowest += [(keys[frame], int(frame), source) for frame in frames if keys[frame] < np.inf]
     lowest.sort(key=lambda entry: entry[0])

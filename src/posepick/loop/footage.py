@@ -1,5 +1,6 @@
 """A project's sources as a strategy sees them."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -7,15 +8,17 @@ from functools import cached_property
 import numpy as np
 
 from posepick import media, signals
+from posepick.core.errors import UsageError
 from posepick.core.heatmaps import Heatmaps
 from posepick.core.poses import Poses
+from posepick.core.skeleton import Skeleton
 from posepick.loop import audit, choice
 from posepick.loop.corrections import learnt_weights
 from posepick.loop.estimator import Estimator, source_pictures
+from posepick.loop.steering import Plan
 from posepick.loop.teams import ProjectShelf, ProjectTrial
-from posepick.project import Project, Queued, Source
+from posepick.project import Frame, Project, Queued, Source
 from posepick.strategies import Pool
-from posepick.strategies.shortlist import within
 
 SAMPLED = 600
 """Frames that the project's model looks at for one pick, where it has not predicted the whole video."""
@@ -25,44 +28,78 @@ _GOLDEN = (5**0.5 - 1) / 2
 class ProjectFootage:
     """One source. Its predictions are a stored run's or, failing that, the model's for a sample of frames."""
 
-    def __init__(self, project: Project, source: Source, drawn: list[int], clearance: float) -> None:
-        self._project, self.source, self._clearance = project, source, clearance
+    def __init__(
+        self, project: Project, source: Source, drawn: list[Queued], clearance: float, plan: Plan
+    ) -> None:
+        """`drawn` are the source's frames that this pick has settled on already."""
+        self._project, self.source, self._clearance, self._focus = project, source, clearance, plan.focus
         held = [frame for frame in project.frames.of(source) if frame.frame < source.frames]
-        self._held = np.array([frame.frame for frame in held] + drawn, np.int64)
-        self._audit = np.sort(np.array([frame.frame for frame in held if frame.audit] + drawn, np.int64))
-        self._taken = np.array([f.frame for f in held if not f.audit and f.state != "skipped"], np.int64)
+        both: list[Frame | Queued] = [*held, *drawn]
+        self._held, self._audit = {each.frame for each in both}, [each.frame for each in both if each.audit]
+        self._taken = [frame.frame for frame in held if not frame.audit and frame.state != "skipped"]
+        self._taken += [entry.frame for entry in drawn if not entry.audit]
+        self.limit = None if plan.allowed is None else plan.mask(source)
+        """Whether each frame is on offer, if not all are."""
         self.run = project.runs.for_source(source)
         self.stored = project.runs.predictions(self.run, source) if self.run else None
         if self.run and self.run.model and self.stored and self.stored.stop < source.frames:
             self.stored = None
+        if self.stored and plan.focus:
+            self.stored = self.stored.with_skeleton(plan.focus)
         self.sampler: Sampler | None = None
         """Set where the project's own model stands behind this source."""
         self.weights: np.ndarray | None = None
         """Of the parts of the signal `auto`, if corrections have taught any."""
+        self.consulted = False
+        """Whether the strategy has asked anything about keypoints."""
         self._sample_scores: dict[str, signals.Scores] = {}
 
+    def free(self) -> np.ndarray:
+        """Whether each frame is neither held nor too near an audit frame, whatever the limit."""
+        free = np.ones(self.source.frames, bool)
+        free[list(self._held)] = False
+        reach = math.ceil(self._clearance) - 1
+        for frame in self._audit:
+            free[max(frame - reach, 0) : frame + reach + 1] = False
+        return free
+
+    def holds(self, frame: int) -> bool:
+        return frame in self._held
+
+    def take(self, frame: int) -> None:
+        """Count a frame as queued from now on."""
+        self._held.add(frame)
+        self._taken.append(frame)
+
     def open_frames(self) -> np.ndarray:
-        frames = np.delete(np.arange(self.source.frames), self._held)
-        return frames[~within(frames, self._audit, self._clearance)] if len(self._audit) else frames
+        return np.flatnonzero(self.free() if self.limit is None else self.free() & self.limit)
 
     def taken_frames(self) -> np.ndarray:
-        return self._taken
+        return np.sort(np.array(self._taken, np.int64))
 
     def cheap_frames(self) -> np.ndarray:
         return self._project.sources.media(self.source).keyframes
 
     def labels(self) -> Poses | None:
         labelled = self._project.frames.labelled(source=self.source)
-        return Poses.concatenate([label.poses for _, label in labelled]) if labelled else None
+        return self._focused(Poses.concatenate([label.poses for _, label in labelled])) if labelled else None
 
-    def spread(self, count: int) -> np.ndarray:
+    def _focused(self, poses: Poses) -> Poses:
+        return poses.with_skeleton(self._focus) if self._focus else poses
+
+    def spread(self, share: float) -> np.ndarray:
         """Evenly spread open frames that change little between picks, so that their features stay cached."""
-        steps = np.arange(2 * count + len(self._held))
-        order = ((0.5 + steps * _GOLDEN) % 1 * self.source.frames).astype(np.int64)
+        offered = np.arange(self.source.frames) if self.limit is None else np.flatnonzero(self.limit)
+        count = math.ceil(share * len(offered))
+        steps = np.arange(2 * count + len(self._held) if count else 0)
+        order = offered[((0.5 + steps * _GOLDEN) % 1 * len(offered)).astype(np.int64)]
         order = order[np.sort(np.unique(order, return_index=True)[1])]
-        return np.sort(order[np.isin(order, self.open_frames())][:count])
+        return np.sort(order[self.free()[order]][:count])
 
     def scores(self, signal: str) -> signals.Scores | None:
+        self.consulted = True
+        if signal == "continuity" and self._focus and len(self._focus) == 1:
+            raise UsageError("`continuity` goes by the area that keypoints span. Give --focus two or more.")
         if self.stored:
             scores = self.stored.scores(signal, video=self.source.is_video)
         elif self.sampler is None or signal in signals.NEED_NEIGHBOURS:
@@ -70,14 +107,16 @@ class ProjectFootage:
         else:
             if signal not in self._sample_scores:
                 frames, poses = self.sampler.of(self)
-                self._sample_scores[signal] = signals.score(lambda: [poses], frames, signal, ordered=False)
+                chunks = [self._focused(poses)].copy
+                self._sample_scores[signal] = signals.score(chunks, frames, signal, ordered=False)
             scores = self._sample_scores[signal]
         return scores.weighed(self.weights) if signal == "auto" and self.weights is not None else scores
 
     def predicted(self, frames: np.ndarray) -> Poses | None:
+        self.consulted = True
         if self.stored:
             return self.stored.at(frames)
-        return self.sampler.of(self)[1].in_frames(frames) if self.sampler else None
+        return self._focused(self.sampler.of(self)[1].in_frames(frames)) if self.sampler else None
 
     def thumbnails(self, frames: np.ndarray, max_side: int) -> Iterator[tuple[np.ndarray, float]]:
         pictures = self._project.sources.media(self.source)
@@ -93,7 +132,13 @@ class ProjectFootage:
     def heatmaps(self, frames: np.ndarray) -> Heatmaps:
         assert self.sampler
         heat = self.sampler.estimator.heatmaps(source_pictures(self._project, self.source, frames.tolist()))
-        return replace(heat, poses=heat.poses.with_frames(frames[heat.poses.frame]))
+        heat = replace(heat, poses=heat.poses.with_frames(frames[heat.poses.frame]))
+        if self._focus is None:
+            return heat
+        kept = heat.poses.skeleton.locate(self._focus)
+        kept = kept[kept >= 0]
+        poses = heat.poses.with_skeleton(Skeleton(tuple(heat.poses.skeleton.names[k] for k in kept)))
+        return Heatmaps(poses, heat.maps[:, kept], heat.windows, heat.presence[:, kept], heat.looks[:, kept])
 
 
 class Sampler:
@@ -112,15 +157,14 @@ class Sampler:
 
     @cached_property
     def _samples(self) -> dict[int, tuple[np.ndarray, Poses]]:
-        wanted = [
-            (each.source, each.spread(int(np.ceil(self._share * each.source.frames))))
-            for each in self._footage
-            if not each.stored
-        ]
+        wanted = [(each.source, each.spread(self._share)) for each in self._footage if not each.stored]
         pictures = [
             p for source, frames in wanted for p in source_pictures(self._project, source, frames.tolist())
         ]
-        poses = self.estimator.predict(pictures).with_skeleton(self._project.need_skeleton())
+        skeleton = self._project.need_skeleton()
+        poses = (
+            self.estimator.predict(pictures).with_skeleton(skeleton) if pictures else Poses.empty(skeleton)
+        )
         samples, first = {}, 0
         for source, frames in wanted:
             part = poses.between(first, first + len(frames))
@@ -130,15 +174,21 @@ class Sampler:
 
 
 def pool_of(
-    project: Project, sources: list[Source], n: int, drawn: list[Queued], estimator: Estimator | None
+    project: Project,
+    sources: list[Source],
+    n: int,
+    drawn: list[Queued],
+    estimator: Estimator | None,
+    plan: Plan,
 ) -> tuple[Pool, list[ProjectFootage]]:
-    """The pool for picking `n` frames, beside the audit frames just `drawn`."""
+    """The pool for picking `n` frames, beside the audit frames and the user's own, which are `drawn`."""
     total = sum(source.frames for source in sources)
     held = sum(map(project.frames.count_in, sources)) + len(drawn)
     roomy = total - held - total / 5 >= n
-    clearance = audit.clearance(total, len(project.frames.audit()) + len(drawn)) if roomy else 0
+    audited = len(project.frames.audit()) + sum(entry.audit for entry in drawn)
+    clearance = audit.clearance(total, audited) if roomy else 0
     footage = [
-        ProjectFootage(project, source, [d.frame for d in drawn if d.source == source], clearance)
+        ProjectFootage(project, source, [d for d in drawn if d.source.id == source.id], clearance, plan)
         for source in sources
     ]
     weights = learnt_weights(project)
@@ -149,16 +199,17 @@ def pool_of(
         if obstacle := estimator.obstacle():
             notes.append(f"Picked without the model. {obstacle}")
         else:
-            sampler = Sampler(project, estimator, ours, min(max(SAMPLED, 3 * n) / total, 1))
+            offered = sum(np.count_nonzero(plan.mask(source)) for source in sources)
+            sampler = Sampler(project, estimator, ours, min(max(SAMPLED, 3 * n) / offered, 1))
             for each in ours:
                 each.sampler = sampler
             has_features = len(ours) == len(footage) and estimator.has_features
     pool = Pool(
         footage,
-        project.skeleton,
+        plan.focus or project.skeleton,
         has_features=has_features,
         cameras=[source.camera for source in sources],
-        shelf=ProjectShelf(project),
+        shelf=ProjectShelf(project, plan.focus),
         trial=ProjectTrial(project, sources) if choice.can_train(project) else None,
         notes=notes,
     )

@@ -1,23 +1,28 @@
 """`pick`: queue the frames most worth labelling."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
 from posepick.core.errors import PosepickError, UsageError
+from posepick.core.presets import Keypoints
 from posepick.core.progress import report
 from posepick.loop import audit as audits
 from posepick.loop.estimator import Estimator, catch_up
 from posepick.loop.footage import pool_of
+from posepick.loop.hinting import hints_of
 from posepick.loop.intake import Imported, Intake, require_any
 from posepick.loop.outcome import Outcome, PathLike, counted, paths_of
+from posepick.loop.quotas import Quotas
+from posepick.loop.steering import MOST_PICKS, Plan, Steering, plan_of
 from posepick.project import DEFAULT_PROJECT, Frame, Project, Queued, Source
 from posepick.render.sheet import MOST_TILES, Tile, contact_sheet
 from posepick.strategies import resolve
 
-MOST_PICKS = 5000
+PICKS = 20
 
 
 @dataclass(frozen=True)
@@ -36,7 +41,7 @@ class Pick:
 @dataclass(kw_only=True)
 class Picked(Outcome):
     picks: list[Pick] = field(default_factory=list)
-    """Best first, and the audit frames last."""
+    """The user's own, then the best first, and the audit frames last."""
     sheet: Path | None = None
 
 
@@ -44,12 +49,15 @@ def pick(
     media: PathLike | Iterable[PathLike] = (),
     *,
     poses: PathLike | Iterable[PathLike] = (),
-    n: int = 20,
+    n: int | None = None,
     strategy: str = "auto",
     seed: int = 0,
     audit: int | None = None,
+    steering: Steering | None = None,
     dry_run: bool = False,
     allow_mismatch: bool = False,
+    keypoints: Keypoints | None = None,
+    stride: int | None = None,
     project: PathLike = DEFAULT_PROJECT,
 ) -> Picked:
     """Add any new media and predictions, then queue `n` frames across all of the project's sources.
@@ -57,23 +65,31 @@ def pick(
     `media` are videos, folders, a DeepLabCut config.yaml, or files of poses that name their videos.
     `strategy` is a name, with any settings after it: `matal:agents=20`.
     `audit` of the `n` are drawn at random to grade models by: by default a small share with the strategy
-    `auto`, and none with any other. A dry run changes nothing.
+    `auto`, and none with any other or under a limit to videos or ranges. `n` is 20, or 0 if `steering`
+    gives frames. `keypoints` and `stride` are as for `import_files`. A dry run changes nothing.
     """
     resolve(strategy)
-    if not 1 <= n <= MOST_PICKS or seed < 0 or not 0 <= (audit or 0) <= n:
+    steering, hints = steering or Steering(), hints_of(keypoints, stride)
+    n = (0 if steering.frames else PICKS) if n is None else n
+    if not (0 if steering.frames else 1) <= n <= MOST_PICKS or seed < 0 or not 0 <= (audit or 0) <= n:
         raise UsageError(f"-n must be 1 to {MOST_PICKS}, --audit 0 to N, and --seed 0 or more.")
+    if n == 0 and (steering.during or steering.focus or steering.each):
+        raise UsageError("--during, --focus and --each do not apply to --frames. Add -n for picks to steer.")
     paths, pose_files = paths_of(media), paths_of(poses)
     require_any(paths)
     require_any(pose_files)
     with (
         Project.rehearsal(project) if dry_run else Project(project, create=bool(paths or pose_files)) as store
     ):
-        added = _add(store, paths, pose_files, allow_mismatch)
+        added = Imported()
+        intake = Intake(store, added, None, allow_mismatch, hints.keypoints, stride)
+        _add(store, intake, added, paths, pose_files)
         outcome = Picked(notes=added.notes, problems=added.problems)
-        if audit is None:
-            audit = audits.share_of(store, n) if strategy == "auto" else 0
+        plan = plan_of(store, steering, intake.given, outcome)
+        audit = _audit_count(store, n, strategy, audit, plan, outcome)
+        plan.require_room(store, n - audit)
         estimator = Estimator(store, run) if (run := store.runs.model()) else None
-        chosen = choose(store, n, strategy, seed, audit, outcome, estimator)
+        chosen = choose(store, n, strategy, seed, audit, outcome, estimator, plan)
         frames = [] if dry_run else enqueue(store, chosen, estimator)
         images = {(frame.source, frame.frame): frame for frame in frames}
         names = {run.id: run.name for run in store.runs.all()}
@@ -103,9 +119,9 @@ def pick(
     return outcome
 
 
-def _add(project: Project, paths: list[Path], pose_files: list[Path], allow_mismatch: bool) -> Imported:
-    added = Imported()
-    intake = Intake(project, added, allow_mismatch=allow_mismatch)
+def _add(
+    project: Project, intake: Intake, added: Imported, paths: list[Path], pose_files: list[Path]
+) -> None:
     intake.add_all(paths)
     if paths and added.problems and not (intake.given or added.runs or added.added or added.unchanged):
         raise added.fail("")
@@ -119,7 +135,22 @@ def _add(project: Project, paths: list[Path], pose_files: list[Path], allow_mism
     intake.tell_of_unused_runs()
     if added.added or added.changed:
         added.notes.append(f"Imported the labels of {counted(added.added + added.changed, 'frame')}.")
-    return added
+
+
+def _audit_count(
+    project: Project, n: int, strategy: str, asked: int | None, plan: Plan, outcome: Outcome
+) -> int:
+    """Audit frames come from all footage, so a pick that is limited to some has none unless asked."""
+    usual = audits.share_of(project, n) if strategy == "auto" else 0
+    if plan.allowed is None:
+        return usual if asked is None else asked
+    if asked:
+        outcome.note("Audit frames are drawn from all footage, whatever --only and --during say.")
+    elif asked is None and usual:
+        outcome.note(
+            f"A limited pick has no audit frames. To add some: posepick pick -n {usual} --audit {usual}"
+        )
+    return asked or 0
 
 
 def page_strategy(project: Project, use: str | None = None) -> str:
@@ -143,43 +174,82 @@ def choose(
     audit: int,
     outcome: Outcome,
     estimator: Estimator | None,
+    plan: Plan | None = None,
 ) -> list[Queued]:
-    """Decide on `n` frames, `audit` of them audit frames, without queueing them."""
-    sources = []
-    for source in project.sources.footage():
-        with outcome.attempt():
-            project.sources.media(source)
-            sources.append(source)
-    if not sources:
-        raise outcome.fail(f"{project.home} has no video or image folder. Add one: posepick pick VIDEO")
-    free = frames_left(project, sources)
+    """Decide on `n` frames, `audit` of them audit frames, without queueing them.
+
+    A plan's own frames come first, and they and the matches in other cameras are not counted in `n`.
+    """
+    plan = plan or Plan()
+    own = _own(project, plan, outcome)
+    if n == 0:
+        return own
+    sources = _readable(project, plan, outcome, everything=audit > 0)
+    free = frames_left(project, sources) - sum(entry.source in sources for entry in own)
     if free < n:
         left = counted(free, "frame")
         outcome.notes.append(
             f"Asked for {n}, and the footage has {left} not yet labelled, queued or skipped."
         )
         n, audit = free, audit * free // n
-    drawn = audits.draw(project, sources, audit, seed)
-    pool, footage = pool_of(project, sources, n - len(drawn), drawn, estimator)
+    drawn = audits.draw(project, sources, audit, seed, own)
+    if (n := n - len(drawn)) == 0:
+        return own + drawn
+    pool, footage = pool_of(project, sources, n, own + drawn, estimator, plan)
     # The frames already held are part of the seed, so that a second pick does not replay the first's draws.
     rng = np.random.default_rng([seed, sum(source.frames for source in sources) - free])
-    choices = resolve(strategy)(pool, n - len(drawn), rng) if n > len(drawn) else []
-    outcome.notes += pool.notes
+    if plan.each or plan.rigs:
+        choices = Quotas(resolve(strategy), pool, footage, plan, rng).choose(n)
+    else:
+        choices = resolve(strategy)(pool, n, rng)
+    for note in pool.notes:
+        outcome.note(note)
+    if len(choices) < n and (plan.allowed is not None or plan.rigs):
+        outcome.note(f"Only {counted(len(choices), 'frame')} could be picked within the limits, of {n}.")
+    if plan.focus and choices and not any(each.consulted for each in footage):
+        outcome.note(f"The strategy {strategy} looks at no keypoints, so --focus changed nothing.")
+    whole = project.need_skeleton().locate(plan.focus) if plan.focus else None
     chosen = []
     for choice in choices:
         source, run = footage[choice.footage].source, footage[choice.footage].run
-        chosen.append(
-            Queued(
-                source,
-                choice.frame,
-                choice.reason,
-                choice.score,
-                choice.suspects,
-                choice.stand_in or strategy,
-                run.id if run else None,
-            )
-        )
-    return chosen + drawn
+        suspects = [(subject, k if whole is None else int(whole[k])) for subject, k in choice.suspects]
+        made = choice.stand_in or strategy, run.id if run else None
+        entry = Queued(source, choice.frame, choice.reason, choice.score, suspects, *made)
+        chosen += [entry, *_matches(project, plan, entry)]
+    return own + chosen + drawn
+
+
+def _readable(project: Project, plan: Plan, outcome: Outcome, everything: bool) -> list[Source]:
+    """The footage that is there. One that the plan leaves out is missed only if `everything` is needed."""
+    sources = []
+    for source in project.sources.footage():
+        with outcome.attempt() if everything or plan.allows(source) else suppress(PosepickError):
+            project.sources.media(source)
+            sources.append(source)
+    if not any(map(plan.allows, sources)):
+        raise outcome.fail(f"{project.home} has no video or image folder. Add one: posepick pick VIDEO")
+    return sources
+
+
+def _own(project: Project, plan: Plan, outcome: Outcome) -> list[Queued]:
+    """The user's own frames and their matches, each once, less those that the project holds."""
+    wanted: dict[tuple[int, int], Queued] = {}
+    for source, frame in plan.own:
+        run = project.runs.for_source(source)
+        entry = Queued(source, frame, "asked for", strategy="own", run=run.id if run else None)
+        for each in (entry, *_matches(project, plan, entry)):
+            wanted.setdefault((each.source.id, each.frame), each)
+    new = [entry for entry in wanted.values() if not project.frames.find(entry.source, entry.frame)]
+    if held := len(wanted) - len(new):
+        outcome.note(f"Left out {counted(held, 'frame')} of --frames as already labelled, queued or skipped.")
+    return new
+
+
+def _matches(project: Project, plan: Plan, entry: Queued) -> Iterator[Queued]:
+    for source, frame in plan.companions(entry.source, entry.frame):
+        run = project.runs.for_source(source)
+        reason = f"the same moment as frame {entry.frame} of {entry.source.name}"
+        yield Queued(source, frame, reason, entry.score, strategy=entry.strategy, run=run.id if run else None)
 
 
 def enqueue(project: Project, chosen: list[Queued], estimator: Estimator | None) -> list[Frame]:

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from zlib import crc32
 
 import numpy as np
 
 from posepick.core.files import replacing
 from posepick.core.metrics import evaluate
 from posepick.core.poses import Poses
+from posepick.core.skeleton import Skeleton
 from posepick.loop import training
 from posepick.models import Example
 from posepick.project import Project, Source
@@ -17,15 +19,17 @@ from posepick.strategies.pool import SHELF, Place
 class ProjectShelf:
     """Files in the project. A rehearsal reads the real ones, and writes where all is thrown away."""
 
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Project, focus: Skeleton | None) -> None:
+        """What is learnt with a `focus` on some keypoints is kept apart."""
         self._project = project
+        self._folder = f"{SHELF}/focus-{crc32(ascii(focus.names).encode()):08x}" if focus else SHELF
 
     def get(self, name: str) -> bytes | None:
-        path = self._project.file(f"{SHELF}/{name}")
+        path = self._project.file(f"{self._folder}/{name}")
         return path.read_bytes() if path.is_file() else None
 
     def __setitem__(self, name: str, content: bytes) -> None:
-        with replacing(self._project.folder / SHELF / name) as scratch:
+        with replacing(self._project.folder / self._folder / name) as scratch:
             scratch.write_bytes(content)
 
 

@@ -26,6 +26,10 @@ class Predictions:
     def __init__(self, folder: Path, stored: Skeleton, wanted: Skeleton) -> None:
         self.folder, self._stored, self._wanted = folder, stored, wanted
 
+    def with_skeleton(self, wanted: Skeleton) -> "Predictions":
+        """The same files, read and scored as other keypoints."""
+        return Predictions(self.folder, self._stored, wanted)
+
     def _parts(self) -> list[tuple[int, int, Path]]:
         named = ((path.stem.split("-"), path) for path in self.folder.glob("[0-9]*.npz"))
         return sorted((int(start), int(stop), path) for (start, stop), path in named)
