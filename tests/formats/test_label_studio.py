@@ -1,13 +1,17 @@
 import contextlib
 import json
+from dataclasses import replace
 from xml.etree.ElementTree import fromstring
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from PIL import Image
 
 from posepick import PosepickError, Poses, Skeleton, formats
+from posepick.core.geometry import Camera
+from posepick.media import save_png
 
 SIZE = {"original_width": 200, "original_height": 100}
 
@@ -95,13 +99,39 @@ def test_a_picture_gets_back_the_name_that_it_had(read, address, name):
         (task(point("nose", 1, 1, original_width=1)), "picture's size"),
         (task(point("nose", None, 1)), "cannot read task 7"),
         (task(point("nose", 1, 1, item_index=0), point("tail", 1, 1, item_index=1)), "several images"),
+        (task(point("nose", 1, 1), point("tail", 1, 1, type="Keypoint ")), "has the type"),
         ({"image": "a.png", "annotator": 1, "annotation_id": 2}, "JSON-MIN"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_refusal_names_the_file_and_the_cause(read, content, cause):
     with pytest.raises(PosepickError, match=rf"a\.json.*{cause}"):
         read(content)
+
+
+def test_a_deleted_subject_is_gone_and_a_box_with_no_point_leaves_the_frame_incomplete(
+    tmp_path, item, skeleton, read
+):
+    poses = Poses.of(skeleton, [0], [[[1, 2], [3, 4], [5, 6]]])
+    path = formats.write("label-studio", formats.Bundle("queue", skeleton, [item(3, poses)]), tmp_path).files[
+        0
+    ]
+    (sent,) = json.loads(path.read_text())
+    *points, stand_in = sent["predictions"][0]["result"]
+    drawn = box("new", 50) | {"to_name": "image"}
+    assert stand_in["type"] == "rectanglelabels"  # Last, so that it lies under the points.
+    (clip,) = read(sent | {"annotations": [{"result": [stand_in]}]}).clips
+    assert (len(clip.read()), clip.complete.tolist()) == (0, [True])
+    (clip,) = read(sent | {"annotations": [{"result": [*points[1:], stand_in, drawn]}]}).clips
+    assert (clip.read().visibility.tolist(), clip.complete.tolist()) == ([[0, 2, 2], [-1] * 3], [False])
+
+
+def test_a_depth_image_goes_out_bright_enough_to_label(tmp_path, item, skeleton):
+    save_png(np.full((12, 16), 3000, np.uint16), tmp_path / "depth.png")
+    deep = replace(item(3, Poses.empty(skeleton)), image=tmp_path / "depth.png", camera=Camera(1, 1, 0, 0))
+    formats.write("label-studio", formats.Bundle("queue", skeleton, [deep]), tmp_path)
+    with Image.open(next((tmp_path / "images").iterdir())) as picture:
+        assert picture.mode == "RGB" and np.min(picture) > 128
 
 
 def test_the_config_keeps_odd_names_as_text(tmp_path, item):

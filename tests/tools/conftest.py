@@ -10,13 +10,17 @@ from pathlib import Path
 
 import pytest
 from filelock import FileLock
+from labs import beside, dlc_table, walk
+from videos import numbered_video
 
+import posepick
 from posepick.core.files import user_cache
 
 _TORCH = ["torch==2.14.1", "torchvision==0.29.1"]
 REQUIREMENTS = {
     "ultralytics": ["ultralytics==8.4.190", *_TORCH],
     "deeplabcut": ["deeplabcut==3.0.2", *_TORCH],
+    "napari-deeplabcut": ["napari-deeplabcut==0.4.0"],
     "label-studio": ["label-studio==1.23.2"],
     "datumaro": ["datumaro==1.13.12"],
     "sleap-io": ["sleap-io==0.9.5"],
@@ -93,3 +97,25 @@ def tool(tmp_path_factory):
         return found
 
     return ready
+
+
+@dataclass(frozen=True)
+class Lab:
+    """A generated project with a queue, whose picks have pre-labels and whose audit frame has none."""
+
+    video: Path
+    project: Path
+    picks: list[int]
+    audit: list[int]
+
+
+@pytest.fixture
+def lab(tmp_path):
+    video, folder = numbered_video(tmp_path / "videos" / "cam.mp4", 200), tmp_path / "project"
+    dlc_table(beside(video), walk(200))
+    posepick.pick(video, n=8, project=folder)
+    with posepick.Project(folder) as project:
+        queue = project.frames.in_state("queued")
+    picks, audit = ([frame.frame for frame in queue if frame.audit == kind] for kind in (False, True))
+    assert picks and audit
+    return Lab(video, folder, sorted(picks), sorted(audit))

@@ -1,6 +1,7 @@
 """What exports to annotation servers share. A server takes a file once, so each round gets its own."""
 
 import colorsys
+import io
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import count
@@ -83,6 +84,18 @@ def drawable(poses: Poses, losses: Losses) -> Poses:
     losses.add("crowd regions were left out", poses.crowd.sum())
     losses.add("instances with no point were left out", pointless.sum())
     return poses[~pointless & ~poses.crowd].with_dims(2)
+
+
+def viewable(item: Item) -> bytes:
+    """The frame as a PNG for a browser, which would show 16-bit depths as black."""
+    if item.camera is None:
+        return item.image.read_bytes()
+    from PIL import Image
+
+    from posepick.media import read_image
+
+    Image.fromarray(read_image(item.image)).save(content := io.BytesIO(), "PNG")
+    return content.getvalue()
 
 
 def colours(number: int) -> list[str]:

@@ -28,7 +28,7 @@ class Archive:
         if len(members) > MAX_MEMBERS:
             raise PosepickError(f"It is past the limit of {MAX_MEMBERS:,} files. Export it without images.")
         self._members: dict[str, zipfile.ZipInfo] = {}
-        self._by_stem: dict[str, list[PurePosixPath]] = {}
+        self._pictures: dict[str, str] = {}
         for member in members:
             name = PurePosixPath(forward(member.filename))
             if PureWindowsPath(name).anchor or ".." in name.parts:
@@ -37,7 +37,10 @@ class Archive:
                 continue
             if self._members.setdefault(str(name), member) is not member:
                 raise PosepickError(f"It holds {name} twice. Export it again.")
-            self._by_stem.setdefault(name.stem, []).append(name)
+            if within := f"/{name}".partition("/images/")[2]:
+                # A video's frames are named with no suffix.
+                self._pictures.setdefault(within.removesuffix(name.suffix), str(name))
+                self._pictures[within] = str(name)
 
     @contextmanager
     def _damage(self) -> Iterator[None]:
@@ -76,7 +79,10 @@ class Archive:
 
     def pictures(self, names: Mapping[int, str], subset: str) -> Callable[[int], np.ndarray] | None:
         """Reads each frame's picture, if the archive holds them all."""
-        members = {frame: self._picture(name, subset) for frame, name in names.items()}
+        members = {
+            frame: self._pictures.get(f"{subset}/{name}") or self._pictures.get(name, "")
+            for frame, name in names.items()
+        }
         if not members or not all(members.values()):
             return None
 
@@ -92,12 +98,3 @@ class Archive:
                 return read_image(copy)
 
         return picture
-
-    def _picture(self, name: str, subset: str) -> str:
-        """The member that is this picture, or nothing. A video's frames are named with no suffix."""
-        named = PurePosixPath(name)
-        for tail in (f"/images/{subset}/{named}", f"/images/{named}"):
-            for member in self._by_stem.get(named.stem, [])[:100]:
-                if f"/{member}".endswith(tail if named.suffix else tail + member.suffix):
-                    return str(member)
-        return ""

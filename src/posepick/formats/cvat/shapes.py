@@ -80,7 +80,8 @@ def subjects_of(
             )
     drawn += [(Subject(), group, marks) for group, marks in loose.items()]
 
-    by_hand, by_machine = [], []
+    by_hand: list[Subject] = []
+    by_machine: list[Subject] = []
     for subject, group, marks in drawn:
         subject.points = {name: point if placed else UNLABELLED for name, (point, placed) in marks.items()}
         if group and len(held := boxes.get(group, [])) == 1:

@@ -8,7 +8,7 @@ import numpy as np
 
 from posepick.core.files import replacing
 from posepick.core.progress import steps
-from posepick.formats.batches import Batch, classes_of, drawable, save_beside
+from posepick.formats.batches import Batch, classes_of, drawable, save_beside, viewable
 from posepick.formats.coco.entries import annotation_entries, category_entry
 from posepick.formats.coco.reader import check_of
 from posepick.formats.cvat.archive import Archive
@@ -36,7 +36,7 @@ def write(bundle: Bundle, dest: Path) -> Written:
         text = json.dumps(document)
         archive.writestr("annotations/person_keypoints_default.json", text, zipfile.ZIP_DEFLATED)
         for name, item in steps(batch.items.items(), "Saving images", len(batch.items)):
-            archive.writestr(f"images/default/{name}", item.image.read_bytes())
+            archive.writestr(f"images/default/{name}", viewable(item))
 
     written = batch.written
     written.files += [batch.path, labels]
@@ -67,7 +67,7 @@ def _document(bundle: Bundle, batch: Batch, losses: Losses) -> Record:
         poses = drawable(item.poses, losses)
         losses.add("boxes will be dropped when it imports them", np.isfinite(poses.box).all(axis=1).sum())
         losses.add("empty frames will look unlabelled", item.complete and not len(poses))
-        records = []
+        records: list[Record] = []
         for entry, subject in zip(annotation_entries(poses, bundle.what), poses.to_records(), strict=True):
             attributes = {"identity": subject["track"] or ""}
             if bundle.what == "labels" and "unlabelled" in entry:

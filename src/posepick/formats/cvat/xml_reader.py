@@ -23,6 +23,7 @@ from posepick.formats.records import chunked, guessed_skeleton
 from posepick.formats.subjects import Subject, poses_of, within
 
 _SHAPES = ("skeleton", "points", "box")
+_BLANK = Clip("labels", lambda: iter(()), np.empty(0, np.int64))
 
 
 @dataclass
@@ -65,10 +66,6 @@ def read(root: Element, path: Path, archive: Archive | None = None) -> PoseFile:
     return PoseFile(path, "cvat", skeleton, tuple(clips), named=run is None)
 
 
-def _blank(**facts: object) -> Clip:
-    return replace(Clip("labels", lambda: iter(()), np.empty(0, np.int64)), **facts)  # type: ignore[arg-type]
-
-
 def _clip(
     group: _Pictures, skeleton: Skeleton, frames: Mapping[int, Sequence[Subject]], archive: Archive | None
 ) -> Clip:
@@ -103,7 +100,9 @@ def _images(root: Element) -> Iterator[_Pictures]:
         images.sort(key=lambda image: natural_key(image.attrib["name"]))
         names = tuple(forward(image.attrib["name"]) for image in images)
         shapes = {frame: _drawn(image) for frame, image in enumerate(images)}
-        yield _Pictures(_blank(images=names, size=_size(images)), subset, dict(enumerate(names)), shapes)
+        yield _Pictures(
+            replace(_BLANK, images=names, size=_size(images)), subset, dict(enumerate(names)), shapes
+        )
 
 
 def _size(elements: Sequence[Element]) -> tuple[int, int] | None:
@@ -123,7 +122,7 @@ def _video(root: Element, meta: Element, filmed: bool) -> _Pictures:
     if not filmed and meta.find(".//mode") is not None:
         raise PosepickError("Its tracks do not name their images. Export the task as CVAT for images 1.1.")
     video = forward(meta.findtext(".//source", "").strip()) or None
-    group = _Pictures(_blank(video=video, size=_size(meta.findall(".//original_size"))))
+    group = _Pictures(replace(_BLANK, video=video, size=_size(meta.findall(".//original_size"))))
     group.subset = meta.findtext(".//subset", "")
     for image in root.iterfind("image"):
         group.shapes.setdefault(_frame(image.attrib["id"]), []).extend(_drawn(image))

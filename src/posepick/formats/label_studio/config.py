@@ -21,7 +21,7 @@ def labelling_config(skeleton: Skeleton, classes: Sequence[str]) -> str:
     points = SubElement(view, "KeyPointLabels", name="keypoints", toName="image")
     for k, (name, colour) in enumerate(zip(skeleton.names, colours(len(skeleton)), strict=True)):
         _label(points, name, colour).set("model_index", str(k))
-    SubElement(view, "Image", name="image", value="$image", zoom="true", zoomControl="true", maxWidth="100%")
+    SubElement(view, "Image", name="image", value="$image", zoom="true", zoomControl="true")
     each = {"toName": "image", "perRegion": "true"}
     flags = SubElement(
         _for_selected(view, "keypoints"), "Choices", each, name="visibility", choice="multiple"

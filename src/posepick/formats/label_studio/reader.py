@@ -44,13 +44,19 @@ def _is_minimal(task: Record) -> bool:
     return "annotation_id" in task and "annotator" in task
 
 
+def _is_config(probe: Probe) -> bool:
+    return bool(re.match(rb"\s*<View[\s>]", probe.head))
+
+
 def recognises(probe: Probe) -> bool:
     task = next(iter(_tasks(probe)), {})
     said = "annotations" in task or "predictions" in task
-    return _is_minimal(task) or (said and isinstance(task.get("data"), dict))
+    return _is_config(probe) or _is_minimal(task) or (said and isinstance(task.get("data"), dict))
 
 
 def read(probe: Probe) -> PoseFile:
+    if _is_config(probe):
+        raise PosepickError("It is a labelling config, which holds no poses. Export the project as JSON.")
     tasks = _tasks(probe)
     if _is_minimal(tasks[0]):
         raise PosepickError("It is Label Studio's JSON-MIN, which loses the subjects. Export as JSON.")
@@ -148,7 +154,10 @@ def _clips(skeleton: Skeleton, rows: dict[str, _Row]) -> Iterator[Clip]:
         groups.setdefault((row.kind, row.ours, row.model and str(row.model)), []).append(row)
     for (kind, ours, model), held in groups.items():
         # Our tasks ask for every subject. What another project asks for is not known.
-        complete = [bool(key_in(row.name)) and not is_partial(row.name) for row in held]
+        complete = [
+            bool(key_in(row.name)) and not is_partial(row.name) and all(s.is_placed for s in row.subjects)
+            for row in held
+        ]
         yield Clip(
             kind,
             chunked(poses_of(skeleton, {frame: row.subjects for frame, row in enumerate(held)})),

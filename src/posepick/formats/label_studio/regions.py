@@ -66,8 +66,10 @@ def subjects_of(results: list[Record], sent: Record) -> list[Subject]:
         x, y = _meant(key, point, sent)
         subject.points[name] = x, y, Visibility.OCCLUDED if point.occluded else Visibility.VISIBLE
     for key, subject in boxes.items():
-        # A box with no point in it is a subject that nobody has got to.
-        unsaid = sent.get("unlabelled", {}).get(key, ()) if subject.points else sent.get("keypoints", ())
+        if subject.points:
+            unsaid = sent.get("unlabelled", {}).get(key, ())
+        else:  # A drawn box is a subject that nobody has got to. A stand-in is what is left of a deleted one.
+            unsaid = sent.get("keypoints", ()) if subject.box else ()
         subject.points = dict.fromkeys(map(str, unsaid), UNLABELLED) | subject.points
     return [subject for subject in (*boxes.values(), boxless) if subject.points]
 
@@ -93,6 +95,8 @@ def _regions(results: list[Record], sent: Record) -> dict[str, Region]:
     for number, result in enumerate(results):
         kind, value = result["type"], result.get("value") or {}
         region = regions.setdefault(str(result.get("id") or f"number {number}"), Region())
+        if "keypointlabels" in value and kind != "keypointlabels":
+            raise ValueError(f"a point has the type {kind!r}, and not 'keypointlabels'")
         if kind in _SHAPES:
             if region.shape:
                 raise ValueError(f"two shapes have the id {result['id']}")

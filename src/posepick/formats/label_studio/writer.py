@@ -9,12 +9,12 @@ import numpy as np
 from posepick.core.files import replacing
 from posepick.core.poses import Poses, Visibility
 from posepick.core.progress import steps
-from posepick.formats.batches import Batch, classes_of, drawable, save_beside
+from posepick.formats.batches import Batch, classes_of, drawable, save_beside, viewable
 from posepick.formats.label_studio.config import labelling_config
 from posepick.formats.label_studio.reader import sent_with
 from posepick.formats.label_studio.regions import IDENTITY, OCCLUDED
 from posepick.formats.model import Bundle, Item, Written
-from posepick.formats.outgoing import Losses, copy_image
+from posepick.formats.outgoing import Losses
 from posepick.formats.probe import Probe
 from posepick.formats.records import Record
 from posepick.formats.subjects import DEFAULT_CLASS
@@ -32,7 +32,9 @@ def write(bundle: Bundle, dest: Path) -> Written:
         _task(name, item, drawable(item.poses, losses), bundle.what) for name, item in batch.items.items()
     ]
     for name, item in steps(batch.items.items(), "Saving images", len(batch.items)):
-        copy_image(item, first.parent / "images" / name)
+        if not (path := first.parent / "images" / name).exists():
+            with replacing(path) as scratch:
+                scratch.write_bytes(viewable(item))
     with replacing(batch.path) as scratch:
         scratch.write_text("[\n" + ",\n".join(map(json.dumps, tasks)) + "\n]\n", encoding="utf-8")
 
@@ -58,6 +60,8 @@ def _task(name: str, item: Item, poses: Poses, what: str) -> Record:
     """`data` comes back as it went, so it holds all that the regions cannot."""
     sent: Record = {"name": name, "size": item.size, "keypoints": poses.skeleton.names, "stand_ins": {}}
     results = [result for i in range(len(poses)) for result in _subject(poses, i, sent)]
+    # The first result is drawn on top, and a point under a box cannot be dragged.
+    results.sort(key=lambda result: "parentID" not in result)
     task: Record = {"data": {"image": f"/data/local-files/?d=images/{name}", "posepick": sent}}
     if what == "queue":
         return task | {"predictions": [{"model_version": "posepick", "result": results}] if results else []}
@@ -66,7 +70,8 @@ def _task(name: str, item: Item, poses: Poses, what: str) -> Record:
         for i, unsaid in enumerate(poses.visibility == Visibility.UNLABELLED)
         if unsaid.any()
     }
-    return task | {"annotations": [{"result": results}]}
+    # Unless told, Label Studio marks an imported annotation as ground truth, which would beat a later one.
+    return task | {"annotations": [{"result": results, "ground_truth": False}]}
 
 
 def _subject(poses: Poses, i: int, sent: Record) -> Iterator[Record]:
