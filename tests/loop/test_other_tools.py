@@ -4,7 +4,7 @@ import shutil
 
 import numpy as np
 import pytest
-import tools
+import tool_files as tools
 from labs import MOUSE, coco_labels, flagged, labels_of, walk
 from videos import numbered_frame, numbered_video
 

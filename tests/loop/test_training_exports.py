@@ -160,7 +160,9 @@ def test_no_cell_of_a_csv_is_a_formula_or_a_number_in_disguise(videos, tmp_path,
 
 @pytest.mark.parametrize("format", ["yolo", "csv"])
 def test_prelabels_count_only_once_corrected(video, tmp_path, folder, format):
-    dlc_table(beside(video), walk(200) + [[0, -40], [0, 0], [0, 0]])  # The nose is outside the picture.
+    dlc_table(
+        beside(video), walk(200) - np.array([[0, 40], [0, 0], [0, 0]])
+    )  # The nose is outside the picture.
     posepick.pick(video, n=3, audit=0, project=folder)
     (path,) = posepick.export(format, tmp_path / "out", project=folder).files
     assert counts(posepick.import_files(path, project=folder)) == (0, 0, 0, 3)

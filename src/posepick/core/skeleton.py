@@ -1,6 +1,7 @@
 """Which keypoints a subject has, and how they relate."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -33,7 +34,7 @@ _LEFT_ENDS = re.compile(r"^l|[lL]$")
 
 def name_key(name: str) -> str:
     """What is left of a keypoint's name without its case and separators: `Left_Ear` is `leftear`."""
-    return re.sub(r"[\s_\-]+", "", name.casefold())
+    return re.sub(r"[\s_\-]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 @dataclass(frozen=True)

@@ -99,6 +99,7 @@ def _look(path: Path, _modified: int, _size: int) -> _Facts:
             if head := header(probe):
                 return _Facts({"x", "y", "likelihood"} <= {names[-1].lower() for names in head.heads})
             if plain := find_header(probe):
+                plain.check()
                 return _Facts(plain.is_scored)
             if path.name.lower().endswith(".openpifpaf.json"):
                 return _Facts(openpifpaf.recognises(probe))

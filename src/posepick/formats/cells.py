@@ -12,10 +12,11 @@ MAX_COLUMNS = 30_000
 MISSING = {"", "na", "n/a", "#n/a", "<na>", "null", "none", "-"}
 _FORMULA = r"[=+\-@\t\r]"
 _NUMBER = r"(?!(0|[1-9][0-9]{0,14})$)[0-9][0-9eE.,:/\-]*$"  # Such as 007, 1e5 and 1-2, but not 7.
+_VALUE = r"(?i:nan?|#?n/a|null|<na>|true|false)$"
 
 
 def as_text(name: str, *, numbers: bool = False) -> str:
-    """A name as a cell that no spreadsheet takes for a formula or, with `numbers`, spells another way."""
+    """A name as a cell that no spreadsheet takes for a formula or, with `numbers`, for another value."""
     return f"'{name}" if re.match(f"'*({_risky(numbers)})", name) else name
 
 
@@ -24,7 +25,7 @@ def from_text(cell: str, *, numbers: bool = False) -> str:
 
 
 def _risky(numbers: bool) -> str:
-    return f"{_FORMULA}|{_NUMBER}" if numbers else _FORMULA
+    return f"{_FORMULA}|{_NUMBER}|{_VALUE}" if numbers else _FORMULA
 
 
 def split(line: str, separator: str) -> list[str]:

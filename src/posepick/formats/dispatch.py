@@ -105,6 +105,10 @@ def _read_file(path: Path, config: Path | None, hints: Hints) -> PoseFile:
     if probe.head.startswith((b"\xff\xfe", b"\xfe\xff")):
         raise PosepickError(f"{path} is UTF-16 text. Save it again as UTF-8.")
     cause = "is not in a format that posepick reads" if probe.head else "is empty"
+    if probe.head and path.suffix.lower() == ".csv":
+        cause += ": no header was found with x and y columns, such as `frame,nose_x,nose_y`"
+    elif probe.head and path.suffix.lower() in (".json", ".jsonl") and probe.json is None:
+        cause += f": JSON of poses does not start with {probe.head[:12].decode(errors='replace')!r}"
     raise PosepickError(f"{path} {cause}. The formats are: {', '.join(_readers())}.")
 
 

@@ -19,6 +19,8 @@ MAX_LINE_CHARS = 1 << 24
 MAX_ROWS = 100_000_000
 MAX_FILES = 2_000_000
 _HEAD_BYTES = 1 << 16
+# h5py raises RuntimeError for a damaged index.
+_DAMAGE = (OSError, ValueError, TypeError, LookupError, AttributeError, OverflowError, RuntimeError)
 
 
 @contextmanager
@@ -34,7 +36,7 @@ def checking(path: Path, part: str = "it") -> Iterator[None]:
         raise PosepickError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from error
     except RecursionError as error:
         raise PosepickError(f"{path} is nested too deeply to be a file of poses.") from error
-    except (OSError, ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
+    except _DAMAGE as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
         raise PosepickError(
             f"{path}: cannot read {part}: {cause[:300].rstrip('.')}. Mend the file, or export it again."

@@ -32,8 +32,11 @@ def kind_of(path: Path) -> str | None:
         return "openpose"
     if path.suffix.lower() not in (".json", ".txt") or not path.is_file():
         return None
-    with checking(path), path.open("rb") as file:
-        head = file.read(256)
+    try:
+        with path.open("rb") as file:
+            head = file.read(256)
+    except OSError:  # Reading it will say why.
+        return None
     if dataset.is_rows_name(path):
         return "yolo" if yolo.ROW.match(head) or not head.strip() else None
     if path.name.endswith(_PIFPAF):

@@ -7,6 +7,7 @@ from posepick.core.errors import PosepickError
 from posepick.formats.cells import MAX_COLUMNS, from_text, split
 from posepick.formats.deeplabcut.csv_table import has_heading_words, header
 from posepick.formats.probe import Probe, lines
+from posepick.formats.records import BOXES_ONLY
 
 _OF_ROW = {
     "frame": "frame frames frameid frameidx frameindex framenumber framenum frameno fnum",
@@ -33,9 +34,12 @@ _POINT_FIELD = {word: field for field, words in _OF_POINT.items() for word in wo
 _ANY = "|".join(_POINT_FIELD)
 _WIDE = (
     re.compile(rf"(?is)(?P<name>.+?)\s*[._ :/-]\s*(?P<field>{_ANY})"),
-    re.compile(rf"(?is)(?P<field>{_ANY})\s*[._ :/-]\s*(?P<name>.+)"),
+    re.compile(rf"(?is)(?P<field>{_ANY})\s*[._ :/-]\s*(?!(min|max)$)(?P<name>.+)"),
+    re.compile(rf"(?i)(?P<field>{_ANY})(?P<name>[0-9]+)"),
 )
+_BOX_NAMES = {"x1", "y1", "x2", "y2", "xcenter", "ycenter", "xcentre", "ycentre"}
 BOX = ("box_left", "box_top", "box_width", "box_height")
+_NAMES_X = re.compile(rb"(?i)(?<![a-z])x(?![a-z])")
 _TITLE_LINES = 50
 
 
@@ -65,6 +69,14 @@ class Header:
             )
         if None in self.points and "keypoint" not in self.fields:
             raise PosepickError("It has the columns x and y, but no column `keypoint` that names the point.")
+        if all(
+            _key(self.names[point[axis]]) in _BOX_NAMES
+            for point in self.points.values()
+            for axis in point.keys() & {"x", "y"}
+        ):
+            raise PosepickError(BOXES_ONLY)
+        if any(re.match(r"inst[0-9]+\.", name or "") for name in self.points):
+            raise PosepickError("It has several subjects in one row. Export it with a row for each instance.")
         for name, columns in self.points.items():
             if "z" in columns:
                 raise PosepickError(
@@ -92,12 +104,9 @@ def find_header(probe: Probe) -> Header | None:
     return None
 
 
-_NAMES_X = re.compile(rb"(?i)(?<![a-z])x(?![a-z])")
-
-
 def _key(name: str) -> str:
     """`Frame #` is `frame`, and `X (px)` is `x`."""
-    return re.sub(r"[^a-z0-9]", "", _bare(name).lower())
+    return re.sub(r"[\W_]", "", _bare(name).lower())
 
 
 def _bare(name: str) -> str:
@@ -118,7 +127,8 @@ def _header(cells: list[str], separator: str, line: int) -> Header | None:
     wide = max((_wide(form, rest) for form in _WIDE), key=len)
     is_long = {"x", "y"} <= {field for _, field, _ in long} and ("keypoint" in said.values() or not wide)
     if not is_long:
-        said |= {i: "instance_score" for _, field, i in long if field == "confidence"}
+        taken = {i for _, _, i in wide}
+        said |= {i: "instance_score" for _, field, i in long if field == "confidence" and i not in taken}
     if "track" not in said.values():
         said |= {i: "track" for i, name in rest.items() if _key(name) == "id"}
     fields: dict[str, int] = {}

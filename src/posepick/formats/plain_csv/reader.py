@@ -37,7 +37,13 @@ def read(probe: Probe) -> PoseFile:
     refuse_fractions(rows.table.points[..., :2])
     order = np.argsort(rows.clip, kind="stable")
     groups = np.split(order, np.flatnonzero(np.diff(rows.clip[order])) + 1)
-    return PoseFile(probe.path, "csv", rows.skeleton, tuple(map(rows.clip_of, groups)))
+    file = PoseFile(probe.path, "csv", rows.skeleton, tuple(map(rows.clip_of, groups)))
+    if probe.hints.keypoints is None or not all(map(str.isdecimal, file.skeleton.names)):
+        return file
+    # Numbers are hardly names: the user's list stands for them, in their order.
+    counted = Skeleton(tuple(sorted(file.skeleton.names, key=int)))
+    clips = tuple(clip.mapped(lambda poses: poses.with_skeleton(counted)) for clip in file.clips)
+    return replace(file, skeleton=counted, clips=clips, named=False)
 
 
 def _joined(*codes: np.ndarray) -> np.ndarray:
@@ -57,6 +63,10 @@ class _Rows:
 
         self.table, self.head, self.path = table, head, probe.path
         self.long = None in head.points
+        for field in ("keypoint", "class", "track") if self.long else ():
+            table.check_spelling(field)
+        if self.long and not table.codes("keypoint").any():
+            raise PosepickError("It has no row that names a keypoint, so it holds no poses.")
         self.skeleton = Skeleton.from_names(
             table.words("keypoint")[1:] if self.long else map(str, head.points)
         )
@@ -67,6 +77,13 @@ class _Rows:
         self.video = np.where(filmed, self.image + len(self.videos), table.codes("video"))
         self.videos += self.images
         self.image = np.where(filmed, 0, self.image)
+        typed = np.array([bool(Path(name).suffix) for name in self.images])
+        if typed.any():
+            table.refuse(
+                (self.image > 0) & ~typed[self.image], "has no image's name where the others have one."
+            )
+        else:
+            self.images = [name + ANY_SUFFIX for name in self.images]
         self.still = (self.image > 0) & (np.isnan(self.frame) | ((self.video == 0) & ~self._names_frames()))
         whole = (self.frame >= 0) & (self.frame < _LAST_FRAME) & (self.frame == np.floor(self.frame))
         table.refuse(~self.still & ~whole, "has no image, and no frame number that is whole and 0 or more.")

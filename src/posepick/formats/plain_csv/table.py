@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -10,6 +11,7 @@ import numpy as np
 
 from posepick.core.errors import PosepickError
 from posepick.core.poses import Visibility
+from posepick.core.skeleton import name_key
 from posepick.formats.cells import MISSING, Decimals, from_text
 from posepick.formats.plain_csv.columns import BOX, Header
 from posepick.formats.probe import MAX_ROWS, lines
@@ -52,6 +54,13 @@ class Table:
 
     def words(self, field: str) -> list[str]:
         return list(self._words.get(field, [""]))
+
+    def check_spelling(self, field: str) -> None:
+        """Refuse `nose` beside `Nose`, which would pass for two keypoints, or split a subject in two."""
+        seen: dict[str, str] = {}
+        for code, word in enumerate(self.words(field)):
+            if (other := seen.setdefault(name_key(word).removesuffix("."), word)) not in (word, ""):
+                self.refuse(self.codes(field) == code, f"has {word!r} where others have {other!r}. Use one.")
 
     def refuse(self, wrong: np.ndarray, why: str) -> None:
         """Name the first line of the rows that are `wrong`, if any is."""
@@ -146,7 +155,9 @@ def _word(cell: str, field: str) -> str:
         return whole[1]  # pandas writes the numbers of a column with gaps so.
     if text.lower() in ("nan", "na", "n/a", "#n/a", "null", "<na>") or (field, text) == ("track", "-1"):
         return text if field == "keypoint" else ""
-    return from_text(text, numbers=True)
+    text = from_text(text, numbers=True)
+    # A path is left as it is spelt, since it must open.
+    return unicodedata.normalize("NFC", text) if field in ("keypoint", "class", "track") else text
 
 
 def _ends_a_line(path: Path) -> bool:
