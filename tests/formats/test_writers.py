@@ -113,7 +113,8 @@ def test_flags_survive_or_the_loss_is_stated(tmp_path, skeleton, item, format):
     written = formats.write(format, Bundle("labels", skeleton, items), tmp_path)
     file = read_back(written)
     if format == "coco":
-        assert (written.notes, file.skeleton) == ([], skeleton)
+        assert file.skeleton == skeleton
+        assert "take 1 unlabelled points for absent" in " ".join(written.notes)
         assert file.clips[0].complete.tolist() == [False, True, True]
         assert [file.clips[0].read().at(1).to_records()] == [poses.to_records()]
         assert file.clips[0].read().at(3).to_records() == made(skeleton).with_dims(3).to_records()

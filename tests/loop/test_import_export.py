@@ -11,7 +11,7 @@ import posepick
 from posepick import PosepickError, Poses, Project, Visibility
 from posepick.media import read_image, save_png
 
-FORMATS = {"coco": "**/*.json", "deeplabcut": "labeled-data/*/*.h5", "sleap": "*.slp"}
+FORMATS = {"coco": "*.json", "deeplabcut": "labeled-data/*/*.h5", "sleap": "*.slp"}
 
 
 def labels_file(video, frames, shift=0, name="labels.json", flag=2):

@@ -1,17 +1,18 @@
 """Other tools' predictions through every command, and the names of their keypoints."""
 
 import shutil
+import zipfile
 
 import numpy as np
 import pytest
 import tool_files as tools
 from labs import MOUSE, coco_labels, flagged, labels_of, walk
-from videos import numbered_frame, numbered_video
+from videos import number_of, numbered_frame, numbered_video
 
 import posepick
 from posepick import PosepickError, Project, UsageError
 from posepick.core.presets import COCO_17
-from posepick.media import save_png
+from posepick.media import read_image, save_png
 
 FRAMES = 40
 NAMES = ",".join(MOUSE.names)
@@ -162,6 +163,33 @@ def test_a_guess_at_keypoints_is_told_and_can_be_put_right(video, folder):
     assert "in the order of the project" in posepick.import_files(path, media=video, project=folder).notes[0]
     posepick.import_files(path, media=video, keypoints="nose, Right Ear, left_ear", project=folder)
     np.testing.assert_allclose(stored(folder)[0].xy[0], WALK[0][[0, 2, 1]], atol=1e-3)
+
+
+def test_numbered_keypoints_take_names_given_later(video, folder):
+    path = tools.alphapose(video.parent, WALK)
+    first = posepick.import_files(path, media=video, project=folder)
+    assert "they are numbered" in first.notes[0]
+    assert posepick.import_files(path, media=video, keypoints=NAMES, project=folder).runs == first.runs
+    with Project(folder) as project:
+        assert (project.skeleton.names, project.skeleton.pairs) == (MOUSE.names, MOUSE.pairs)
+
+
+def test_a_label_in_an_archive_stays_with_its_own_picture_not_a_namesake(tmp_path, folder):
+    for number, name in enumerate(["a.png", "b.png"]):
+        save_png(numbered_frame(number), tmp_path / "stills" / name)
+    save_png(numbered_frame(1234), tmp_path / "other.png")
+    data = coco_labels(tmp_path / "l.json", {name: flagged(WALK[0]) for name in ("a.png", "b.png")})
+    with zipfile.ZipFile(tmp_path / "stills/task.zip", "w") as archive:
+        archive.write(data, "annotations/person_keypoints_default.json")
+        archive.write(tmp_path / "stills/a.png", "images/default/a.png")
+        archive.write(tmp_path / "other.png", "images/default/b.png")
+    assert posepick.import_files(tmp_path / "stills/task.zip", project=folder).added == 2
+    with Project(folder) as project:
+        shown = {
+            number_of(read_image(f.image)): project.sources.get(f.source).name
+            for f, _ in project.frames.labelled()
+        }
+    assert (sorted(shown), shown[0]) == ([0, 1234], "stills")
 
 
 def test_two_likely_orders_are_not_chosen_between(video, folder):

@@ -11,6 +11,7 @@ from posepick.core.presets import Keypoints, given_skeleton
 from posepick.core.skeleton import Skeleton
 from posepick.formats import together
 from posepick.formats.model import Clip, Hints, PoseFile
+from posepick.formats.records import numbered_skeleton
 from posepick.loop.outcome import Outcome
 from posepick.media.files import reading
 
@@ -57,9 +58,23 @@ class Reading:
             outcome.note(note)
         if self._asked and file.skeleton.names != self._asked.names:
             outcome.note(f"{file.path} names its own keypoints, so --keypoints was not used for it.")
+        elif self._asked:
+            self._name_numbered(self._asked, outcome)
         if not file.named and (ours := self._project.skeleton) and not file.has_instances():
             return file.renamed(ours)
         return file
+
+    def _name_numbered(self, named: Skeleton, outcome: Outcome) -> None:
+        """A project whose keypoints were only numbered, for want of names, takes the user's."""
+        project, numbers = self._project, numbered_skeleton(len(named)).names
+        if (ours := project.skeleton) and ours.names == numbers and not set(numbers) & set(named.names):
+            with project.db.transaction():
+                for old, new in zip(numbers, named.names, strict=True):
+                    project.rename_keypoint(old, new)
+                project.set_skeleton(
+                    replace(named, edges=ours.edges or named.edges, pairs=ours.pairs or named.pairs)
+                )
+            outcome.note(f"The project's numbered keypoints are now named {', '.join(named.names)}.")
 
     def remember(self) -> None:
         if any(self._said):

@@ -49,8 +49,12 @@ def of_images(project: Project, file: PoseFile, clip: Clip, given: Sequence[Sour
         namesakes = _namesakes(project, file, folder)
         for row, name in steps(names.items(), "Finding pictures", len(names)):
             path = None if name.suffix == ANY_SUFFIX else formats.locate(str(name), file.path)
-            if path is None:
+            # CVAT's archives name their own pictures by no more than `img1.png`, as any other may be named.
+            held = clip.embedded(row) if clip.embedded and file.format == "cvat" else None
+            if path is None or (held is not None and not _alike(media.read_image(path), held)):
                 place = _by_name_alone(project, file, name, namesakes, given)
+                if place and held is not None and not _has_picture(project, place, held):
+                    continue
             elif (place := _shown(project, path, namesakes or _filmed(name, given))) is None:
                 if path.parent not in lying:
                     # A labelling tool's folder of extracted frames is no footage to pick from.
@@ -114,8 +118,20 @@ def _shows(project: Project, path: Path, source: Source, frame: int) -> bool:
     except PosepickError:  # Its source is away, so nothing shows that the two are the same.
         return False
     theirs = media.read_image(path)
-    if ours.shape != theirs.shape or not source.is_video:
-        return np.array_equal(ours, theirs)
+    return _alike(ours, theirs) if source.is_video else np.array_equal(ours, theirs)
+
+
+def _has_picture(project: Project, place: Place, pixels: np.ndarray) -> bool:
+    try:
+        return _alike(project.sources.media(place.source).read(place.frame), pixels)
+    except PosepickError:
+        return False
+
+
+def _alike(ours: np.ndarray, theirs: np.ndarray) -> bool:
+    """Whether two pictures differ by no more than their decoders or compression may."""
+    if ours.shape != theirs.shape:
+        return False
     a, b = (np.asarray(Image.fromarray(rgb).convert("F").reduce(8)).ravel() for rgb in (ours, theirs))
     # Decoders disagree on whether black is 0 or 16, so allow for a little gain and an offset.
     gain = np.clip((a.std() + 1) / (b.std() + 1), 0.85, 1.18)

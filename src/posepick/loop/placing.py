@@ -1,7 +1,10 @@
 """Which source and frame each row of a pose file belongs to."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
+
+import numpy as np
 
 from posepick import formats, media
 from posepick.core.errors import PosepickError
@@ -41,7 +44,10 @@ class Placer:
         """The place of each of the clip's frames that can be found."""
         if clip.images is not None:
             places = of_images(self._project, file, clip, self._given)
-            return unpacked(self._project, file, clip) if clip.embedded and not places else places
+            rest = replace(clip, frames=clip.frames[~np.isin(clip.frames, list(places))])
+            return (
+                places | unpacked(self._project, file, rest) if clip.embedded and len(rest.frames) else places
+            )
         try:
             source = self.source_of(file, clip)
             if clip.kind == "labels" and (why := misfit(file, clip, source)):

@@ -31,4 +31,4 @@ def save_splits(data: Record, paths: dict[str, Path]) -> None:
         annotations = [record for record in data["annotations"] if identity(record["image_id"]) in ids]
         part = data | {"info": data["info"] | {"split": side}, "images": images, "annotations": annotations}
         with updating(path) as scratch:
-            scratch.write_text(json.dumps(part), encoding="utf-8")
+            scratch.write_text(json.dumps(part, sort_keys=True), encoding="utf-8")
