@@ -92,6 +92,12 @@ def test_a_bad_yolo_label_is_named(put, line, cause):
         formats.summary(formats.read(put("data.yaml", SET)))
 
 
+@pytest.mark.parametrize(("third", "kind"), [(2, "labels"), (0.9, "predictions")])
+def test_lines_that_a_yaml_does_not_list_are_told_by_their_third_values(put, third, kind):
+    put("data.yaml", SET)
+    assert formats.read(put("labels/a.txt", tools.yolo_line(POSE, [third]))).clips[0].kind == kind
+
+
 def test_a_detectors_lines_are_refused(put):
     with pytest.raises(PosepickError, match="boxes but no keypoints"):
         formats.read(put("v_1.txt", "0 0.5 0.5 0.2 0.2 0.9 3\n"))

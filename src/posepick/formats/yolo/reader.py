@@ -56,11 +56,13 @@ def read(probe: Probe) -> PoseFile:
 def read_files(files: Sequence[Path], path: Path, hints: Hints) -> PoseFile:
     """The text files of one folder: labels if a set lists them or they have flags, or else predictions."""
     files = sorted(files, key=lambda file: natural_key(file.name))
+    sample = [row for file in files[:: len(files) // _SAMPLE_FILES + 1] for row in rows_of(file)]
+    sample = sample or next(filter(None, map(rows_of, files)), [])
     if dataset := sets.governing(files[0]):
         run, named = _Run.of(dataset, labels=dataset.lists(files[0])), dataset.named
+        if run.shape.has_flags([row for row in sample if len(row) == run.shape.width]):
+            run = replace(run, labels=True)
     else:
-        sample = [row for file in files[:: len(files) // _SAMPLE_FILES + 1] for row in rows_of(file)]
-        sample = sample or next(filter(None, map(rows_of, files)), [])
         shape = shape_of(sample, len(hints.keypoints) if hints.keypoints else None)
         plain = all(len(row) == shape.width for row in sample) and not hints.predictions
         in_a_set = plain and shape.dims == 2 and _pictures(files[0].parent).get(files[0].stem)
