@@ -64,7 +64,7 @@ def assert_exact(path, truth=None, reads=40):
         some = chance.sample(range(len(truth)), min(reads, len(truth)))
         for frame in [len(truth) - 1, *some, 0, 0, *video.keyframes[::-1]]:
             assert np.array_equal(video.read(frame), truth[frame]), frame
-        for wanted in (some[:3], some, range(len(truth))):
+        for wanted in (some[:3], some, video.keyframes.tolist(), range(len(truth))):
             got = list(video.read_many(wanted))
             assert [frame for frame, _ in got] == sorted(wanted)
             assert all(np.array_equal(pixels, truth[frame]) for frame, pixels in got)
@@ -117,6 +117,14 @@ def test_reading_in_order_decodes_each_packet_once(tmp_path, fed):
     fed.clear()
     assert [number_of(video.read(frame)) for frame in range(60)] == list(range(60))
     assert fed == list(range(60))
+
+
+def test_keyframes_are_decoded_alone(tmp_path, fed):
+    video = open_media(numbered_video(tmp_path / "a.mp4", 120, gop=24))
+    video.read(0)
+    fed.clear()
+    assert [number_of(rgb) for _, rgb in video.read_many([24, 48, 72, 74])] == [24, 48, 72, 74]
+    assert fed[:4] == [24, 48, 72, 72]
 
 
 def test_a_cached_index_is_used_after_a_move_and_rebuilt_if_damaged(tmp_path, fed):

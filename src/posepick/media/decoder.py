@@ -10,7 +10,8 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from posepick.media.container import open_stream
-from posepick.media.index import BARE, MISSING, Index, decode_packet, packets_of
+from posepick.media.index import BARE, Index, decode_packet
+from posepick.media.packets import MISSING, packets_of
 
 BY_BYTE = ("mpegts", *BARE)
 """Containers with no table of timestamps to seek by."""
@@ -39,8 +40,11 @@ class Decoder:
             return self._last
         key = int(np.searchsorted(self._index.keyframes, target, side="right")) - 1
         passed = target < self._next or int(self._index.order[target]) in self._skipped
-        if passed or self._index.keyframes[key] > self._next + SEEK_COST:
+        if passed or self._alone or self._index.keyframes[key] > self._next + SEEK_COST:
             self._seek(key)
+            # A decoder gives no frame until it has been fed several more, or told that none will come.
+            if self._index.skips and 0 < target == self._next and unwanted(target + 1):
+                self._packets, self._alone = islice(self._packets, 1), True
         try:
             return self._advance(target, unwanted)
         except (OutOfStepError, av.InvalidDataError):
@@ -59,7 +63,7 @@ class Decoder:
         self._ready: deque[av.VideoFrame] = deque()
         self._skipped: set[int] = set()
         self._first = frame
-        self._drained = False
+        self._drained = self._alone = False
 
     def _seek(self, key: int) -> None:
         if key == 0:

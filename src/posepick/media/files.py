@@ -2,9 +2,11 @@
 
 import hashlib
 import os
+import time
 import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 
 from posepick.core.errors import PosepickError
@@ -21,6 +23,7 @@ BLOCK = 1 << 16
 BLOCKS = 64
 WHOLE = 1 << 24
 SAMPLED_IMAGES = 16
+_SETTLED_NS = 2_000_000_000  # A file's time may be this coarse, so a newer file's hash is not kept.
 
 
 def is_video(path: Path | str) -> bool:
@@ -91,12 +94,20 @@ def fingerprint(path: Path | str) -> str:
             for at in _spread(len(names) - 1, SAMPLED_IMAGES) if names else ():
                 digest.update(fingerprint(path / names[at]).encode())
         else:
-            size = path.stat().st_size
-            digest.update(f"{size}/".encode())
-            with path.open("rb") as file:
-                for at in range(0, size, BLOCK) if size <= WHOLE else _spread(size - BLOCK, BLOCKS):
-                    file.seek(at)
-                    digest.update(file.read(BLOCK))
+            stat = path.stat()
+            changed = max(stat.st_mtime_ns, stat.st_ctime_ns)
+            hashed = _hashed if time.time_ns() - changed > _SETTLED_NS else _hashed.__wrapped__
+            return hashed(path.absolute(), stat.st_size, stat.st_ino, changed)
+    return digest.hexdigest()[:32]
+
+
+@lru_cache(maxsize=4096)
+def _hashed(path: Path, size: int, _inode: int, _changed: int) -> str:
+    digest = hashlib.sha256(f"{size}/".encode())
+    with path.open("rb") as file:
+        for at in range(0, size, BLOCK) if size <= WHOLE else _spread(size - BLOCK, BLOCKS):
+            file.seek(at)
+            digest.update(file.read(BLOCK))
     return digest.hexdigest()[:32]
 
 

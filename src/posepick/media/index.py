@@ -14,17 +14,15 @@ from pathlib import Path
 
 import av
 import numpy as np
-from av.container import InputContainer
 from av.video.stream import VideoStream
 
 from posepick.core import progress
 from posepick.core.errors import PosepickError
 from posepick.core.files import replacing
 from posepick.media.container import decoding, open_stream
+from posepick.media.packets import MISSING, list_packets, packets_of
 
 VERSION = 1
-MISSING = np.iinfo(np.int64).min
-PACKET = np.dtype([(name, np.int64) for name in ("pts", "dts", "pos", "size", "key", "discard", "corrupt")])
 
 FRAME_A_PACKET = frozenset(
     {"h264", "hevc", "vp9", "av1", "mpeg1video", "mpeg2video", "mpeg4", "ffv1", "flv1"}
@@ -67,10 +65,6 @@ class Index:
             return None
 
 
-def packets_of(container: InputContainer, stream: VideoStream) -> Iterator[av.Packet]:
-    return (packet for packet in container.demux(stream) if packet.size)
-
-
 def build_index(path: Path, decode: bool = False) -> Index:
     """Index a video by its timestamps or, if they cannot be trusted or `decode`, by decoding it."""
     container, stream = open_stream(path)
@@ -81,7 +75,7 @@ def build_index(path: Path, decode: bool = False) -> Index:
         tick = float(stream.time_base or 0)
         bare = container.format.name in BARE
         fps = float((None if bare else stream.average_rate) or stream.guessed_rate or 25)
-        packets = _list_packets(container, stream)
+        packets = list_packets(path, container, stream)
     if packets["corrupt"][-1:].any():
         raise PosepickError(f"{path} is truncated in its last frame. Copy it again, or re-encode it.")
     order = None if decode else _predict_order(packets, codec, timed)
@@ -100,8 +94,9 @@ def build_index(path: Path, decode: bool = False) -> Index:
     stamps = packets["pts" if timed else "dts"]
     keyframes = _keyframes(packets, order)
     places = np.stack([stamps, packets["pos"], packets["size"]], axis=1)[order[keyframes].clip(0)]
-    _, which, counts = np.unique(packets["pos"], return_inverse=True, return_counts=True)
-    places[counts[which[order[keyframes].clip(0)]] > 1, 1] = MISSING  # An edit list can repeat a packet.
+    positions = np.sort(packets["pos"], kind="stable")
+    first_at, last_at = (np.searchsorted(positions, places[:, 1], side) for side in ("left", "right"))
+    places[last_at - first_at > 1, 1] = MISSING  # An edit list can repeat a packet.
     return Index(
         order=order,
         times=_times(stamps[order.clip(0)], tick, fps),
@@ -112,14 +107,6 @@ def build_index(path: Path, decode: bool = False) -> Index:
         fps=np.array(fps),
         skips=np.array(skips),
     )
-
-
-def _list_packets(container: InputContainer, stream: VideoStream) -> np.ndarray:
-    table = array("q")
-    for packet in packets_of(container, stream):
-        table.extend(MISSING if value is None else value for value in (packet.pts, packet.dts, packet.pos))
-        table.extend((packet.size, packet.is_keyframe, packet.is_discard, packet.is_corrupt))
-    return np.frombuffer(table, PACKET)
 
 
 def _predict_order(packets: np.ndarray, codec: av.Codec, timed: bool) -> np.ndarray | None:
@@ -135,9 +122,10 @@ def _predict_order(packets: np.ndarray, codec: av.Codec, timed: bool) -> np.ndar
     pts = packets["pts"][shown]
     if not timed or (pts[1:] >= pts[:-1]).all():
         return shown
-    if pts.min() == MISSING or len(np.unique(pts)) < len(pts):
+    by_time = np.argsort(pts, kind="stable")
+    if pts.min() == MISSING or not np.diff(pts[by_time]).all():
         return None
-    order = shown[np.argsort(pts)]
+    order = shown[by_time]
     # No codec holds a frame back this long, so the clock must have restarted, as in joined recordings.
     return None if np.abs(order - shown).max() > 32 else order
 

@@ -1,23 +1,25 @@
-"""One run's predictions for one source: a folder of array files, each a stretch of frames."""
+"""One run's predictions for one source: a folder of array files, each a stretch of frames.
+
+Nothing here touches the database, so any process that can read and write the folder can score it.
+"""
 
 from collections.abc import Iterator
-from functools import lru_cache
 from hashlib import sha256
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
-from zipfile import BadZipFile
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from posepick.core.errors import PosepickError
-from posepick.core.files import replacing
-from posepick.core.poses import COLUMNS, Poses
+from posepick.core.poses import Poses
 from posepick.core.skeleton import Skeleton
+from posepick.project import parts
 
 if TYPE_CHECKING:
     from posepick.signals import Scores
 
 PART_FRAMES = 20_000
+HELD_BYTES = 64 << 20
+"""Scoring passes over the poses twice or more. Up to this much is read once and held for all passes."""
 
 
 class Predictions:
@@ -34,9 +36,6 @@ class Predictions:
         named = ((path.stem.split("-"), path) for path in self.folder.glob("[0-9]*.npz"))
         return sorted((int(start), int(stop), path) for (start, stop), path in named)
 
-    def _load(self, path: Path) -> Poses:
-        return _load(path, self._stored).with_skeleton(self._wanted)
-
     @property
     def stop(self) -> int:
         """The frame after the last one stored."""
@@ -47,31 +46,25 @@ class Predictions:
         for at in range(0, len(frames), PART_FRAMES):
             seen = frames[at : at + PART_FRAMES]
             start, stop = int(seen[0]), int(seen[-1]) + 1
-            part = poses.between(start, stop)
-            arrays: dict[str, Any] = {name: getattr(part, name) for name in COLUMNS}
-            arrays |= {name: np.array(getattr(part, name), str) for name in ("track_names", "category_names")}
-            with replacing(self.folder / f"{start}-{stop}.npz") as scratch:
-                np.savez(scratch, seen=seen, **arrays)
+            self._write(self.folder / f"{start}-{stop}.npz", poses.between(start, stop), seen)
+
+    def _write(self, path: Path, poses: Poses, seen: np.ndarray) -> None:
+        parts.write(path, poses, seen)
 
     def frames(self) -> np.ndarray:
         """All frames that the model looked at, with or without a detection."""
-        return np.concatenate([np.empty(0, np.int64), *(_seen(path) for *_, path in self._parts())])
+        return np.concatenate([np.empty(0, np.int64), *(parts.read_seen(path) for *_, path in self._parts())])
 
     def chunks(self) -> Iterator[Poses]:
-        parts = self._parts()
-        yield from (self._load(path) for *_, path in parts) if parts else [Poses.empty(self._wanted)]
-
-    def digest(self) -> str:
-        content = sha256()
-        for poses in self.chunks():
-            for column in (poses.frame, poses.track, np.nan_to_num(poses.points)):
-                content.update(column.tobytes())
-        return content.hexdigest()
+        if not (stored := self._parts()):
+            yield Poses.empty(self._wanted)
+        for *_, path in stored:
+            yield parts.read(path, self._stored).with_skeleton(self._wanted)
 
     def at(self, frames: np.ndarray) -> Poses:
-        """The poses of some frames, reading only the parts that hold them."""
+        """The poses of some frames, reading no others."""
         found = [
-            _load(path, self._stored).in_frames(frames).with_skeleton(self._wanted)
+            parts.read_frames(path, self._stored, frames).with_skeleton(self._wanted)
             for start, stop, path in self._parts()
             if ((frames >= start) & (frames < stop)).any()
         ]
@@ -80,45 +73,45 @@ class Predictions:
     def of_frame(self, frame: int) -> Poses | None:
         """One frame's poses, or None if the model did not look at it."""
         for start, stop, path in self._parts():
-            if start <= frame < stop and frame in _seen(path):
-                return _load(path, self._stored).at(frame).with_skeleton(self._wanted)
+            if start <= frame < stop and frame in parts.read_seen(path):
+                return parts.read_frames(path, self._stored, np.array([frame])).with_skeleton(self._wanted)
         return None
 
     def copy_renumbered(self, places: np.ndarray, target: "Predictions") -> None:
         """Copy to `target` with frame i as `places[i]`, which keeps the order; -1 leaves a frame out."""
         for *_, path in self._parts():
-            poses, seen = _load(path, self._stored), places[_seen(path)]
+            poses, seen = parts.read(path, self._stored), places[parts.read_seen(path)]
             target.append(poses.with_frames(places[poses.frame]), seen[seen >= 0])
 
     def scores(self, signal: str, *, video: bool) -> "Scores":
         """A signal's scores, worked out once and then kept beside the predictions."""
+        from threadpoolctl import threadpool_limits
+
         from posepick import signals
 
         terms = signal, signals.VERSION, video, self.stop, self._wanted.to_dict()
         path = self.folder / f"scores-{sha256(repr(terms).encode()).hexdigest()[:16]}.npz"
         if path.exists():
             return signals.Scores.load(path)
-        scores = signals.score_source(self.chunks, self.frames(), signal, video=video)
+        small = sum(part.stat().st_size for *_, part in self._parts()) <= HELD_BYTES
+        chunks = list(self.chunks()).copy if small else self.chunks
+        # On a busy machine, BLAS's threads spend longer waiting for each other than working.
+        with threadpool_limits(1 if self.stop > PART_FRAMES else None, "blas"):
+            scores = signals.score_source(chunks, self.frames(), signal, video=video)
         scores.save(path)
         return scores
 
 
-def _seen(path: Path) -> np.ndarray:
-    with np.load(path) as arrays:
-        return np.asarray(arrays["seen"])
+class NewPredictions(Predictions):
+    """A folder that is being filled. `content` digests what goes in, to know the same points again."""
 
+    def __init__(self, folder: Path, skeleton: Skeleton) -> None:
+        super().__init__(folder, skeleton, skeleton)
+        self.content = sha256()
 
-@lru_cache(maxsize=4)
-def _load(path: Path, skeleton: Skeleton) -> Poses:
-    try:
-        with np.load(path) as arrays:
-            return Poses(
-                skeleton,
-                **{name: arrays[name] for name in COLUMNS},
-                track_names=tuple(arrays["track_names"].tolist()),
-                category_names=tuple(arrays["category_names"].tolist()),
-            )
-    except (BadZipFile, EOFError, ValueError) as error:
-        raise PosepickError(
-            f"{path} is damaged ({error}). Delete its folder, then import or predict again."
-        ) from error
+    def _write(self, path: Path, poses: Poses, seen: np.ndarray) -> None:
+        super()._write(path, poses, seen)
+        points = np.array(poses.points, order="C")
+        points[np.isnan(points)] = 0
+        for column in (poses.frame, poses.track, points):
+            self.content.update(np.ascontiguousarray(column).data)

@@ -20,7 +20,7 @@ from posepick.core.errors import UsageError
 from posepick.core.poses import Poses
 from posepick.core.skeleton import Skeleton
 from posepick.project.frames import Frame
-from posepick.project.predictions import Predictions
+from posepick.project.predictions import NewPredictions, Predictions
 from posepick.project.sources import Source
 
 if TYPE_CHECKING:
@@ -147,8 +147,7 @@ class Runs:
 
         The project's first imported run becomes the active one.
         """
-        folder = self._filled(skeleton, fill)
-        content = Predictions(self._project.file(folder), skeleton, skeleton).digest()
+        folder, content = self._filled(skeleton, fill)
         with self._db.transaction():
             # The same points under other keypoints' names are another run.
             same = "UPDATE predictions SET fingerprint = ? WHERE source = ? AND content = ? AND run = ?"
@@ -183,23 +182,24 @@ class Runs:
                 self.use(run)
         return run
 
-    def _filled(self, skeleton: Skeleton, fill: Callable[[Predictions], None]) -> str:
+    def _filled(self, skeleton: Skeleton, fill: Callable[[Predictions], None]) -> tuple[str, str]:
+        """A new folder of predictions, and a digest of them."""
         folder = f"predictions/{uuid.uuid4().hex}"
         path = self._project.file(folder)
         path.mkdir(parents=True)
         try:
-            fill(Predictions(path, skeleton, skeleton))
+            fill(new := NewPredictions(path, skeleton))
         except BaseException:
             shutil.rmtree(path)
             raise
-        return folder
+        return folder, new.content.hexdigest()
 
     def start_predictions(self, run: Run, source: Source) -> Predictions:
         """Where a trained model's predictions for a source go, with any that it has made so far."""
         with self._db.transaction():
             if stored := self.predictions(run, source):
                 return stored
-            folder = self._filled(run.skeleton, lambda _: None)
+            folder, _ = self._filled(run.skeleton, lambda _: None)
             self._db.run(
                 "INSERT OR REPLACE INTO predictions VALUES (?, ?, ?, NULL, NULL, ?)",
                 run.id,
@@ -271,7 +271,7 @@ class Runs:
             if run.model:
                 self._db.run("DELETE FROM predictions WHERE run = ? AND source = ?", run.id, source.id)
                 continue
-            folder = self._filled(run.skeleton, partial(old.copy_renumbered, places))
+            folder, _ = self._filled(run.skeleton, partial(old.copy_renumbered, places))
             self._db.run(
                 "UPDATE predictions SET folder = ? WHERE run = ? AND source = ?", folder, run.id, source.id
             )

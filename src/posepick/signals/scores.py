@@ -103,8 +103,11 @@ class Scores:
     def at(self, frames: np.ndarray, default: float) -> np.ndarray:
         """The score of each of these distinct frames, and `default` for one that was not scored."""
         values = np.full(len(frames), default, float)
-        _, theirs, ours = np.intersect1d(frames, self.frame, assume_unique=True, return_indices=True)
-        values[theirs] = self.score[ours]
+        if len(self):
+            gapless = self.frame[-1] - self.frame[0] == len(self) - 1
+            ours = frames - self.frame[0] if gapless else np.searchsorted(self.frame, frames)
+            scored = self.frame.take(ours, mode="clip") == frames
+            values[scored] = self.score[ours[scored]]
         return values
 
     def weighed(self, weights: np.ndarray) -> "Scores":

@@ -1,0 +1,96 @@
+"""Listing a video's packets: from the table that an MP4 or AVI file keeps, or by reading all of the file."""
+
+import struct
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from operator import attrgetter
+from pathlib import Path
+from typing import BinaryIO
+
+import av
+import numpy as np
+from av.container import InputContainer
+from av.video.stream import VideoStream
+
+from posepick.media.container import open_stream
+
+MISSING = np.iinfo(np.int64).min
+PACKET = np.dtype([(name, np.int64) for name in ("pts", "dts", "pos", "size", "key", "discard", "corrupt")])
+LONG = 5000
+"""Packets from which the container's table is worth its checks."""
+_CHECKED = 64
+_FACTS = attrgetter("pts", "dts", "pos", "size", "is_keyframe", "is_discard", "is_corrupt")
+_ENTRY = attrgetter("timestamp", "pos", "size", "flags")
+_KEY, _DISCARD = 1, 2
+
+
+def packets_of(container: InputContainer, stream: VideoStream) -> Iterator[av.Packet]:
+    return (packet for packet in container.demux(stream) if packet.size)
+
+
+def list_packets(path: Path, container: InputContainer, stream: VideoStream) -> np.ndarray:
+    """A PACKET for each packet of a newly opened stream, in file order."""
+    kind = container.format.name.split(",")[0]
+    whole = kind in ("mov", "avi") and len(stream.index_entries) == stream.frames >= LONG
+    if whole and (table := _from_table(path, kind)) is not None:
+        return table
+    return _described(packets_of(container, stream))
+
+
+def _described(packets: Iterable[av.Packet]) -> np.ndarray:
+    rows = (
+        [MISSING if v is None else v for v in row] if None in row else row for row in map(_FACTS, packets)
+    )
+    return np.fromiter(chain.from_iterable(rows), np.int64).view(PACKET)
+
+
+def _from_table(path: Path, kind: str) -> np.ndarray | None:
+    """None unless the table agrees with the packets that are read at the start and at the end."""
+    container, stream = open_stream(path)
+    with container:
+        entries = np.fromiter(chain.from_iterable(map(_ENTRY, stream.index_entries)), np.int64)
+        stamps, positions, sizes, flags = entries.reshape(-1, 4).T
+        delays = _delays(path, stream.index, len(sizes)) if kind == "mov" else np.zeros_like(sizes)
+        head = _described(islice(packets_of(container, stream), _CHECKED))
+        if delays is None or not len(head) or not sizes.all() or not (flags & _KEY).any():
+            return None
+        table = np.zeros(len(sizes), PACKET)
+        table["size"], table["key"], table["discard"] = sizes, flags & _KEY, (flags & _DISCARD) > 0
+        for name, values in (("pts", stamps + delays), ("dts", stamps), ("pos", positions)):
+            table[name] = values - values[0] + head[name][0]
+        try:
+            container.seek(int(table["pts" if kind == "mov" else "dts"].max()), stream=stream)
+            tail = _described(packets_of(container, stream))
+        except av.FFmpegError:
+            return None
+    told = [name for name in PACKET.names or () if name != "pts" or kind == "mov"]  # AVI stores no pts.
+    ends = ((head, table[: len(head)]), (tail, table[-len(tail) :]))
+    return table if all(np.array_equal(read[told], listed[told]) for read, listed in ends) else None
+
+
+def _delays(path: Path, track: int, count: int) -> np.ndarray | None:
+    """How long after its decoding each packet of an MP4's track is shown: its `ctts` box, spelt out."""
+    with path.open("rb") as file:
+        span = 0, path.stat().st_size
+        for name in (b"moov", b"trak", b"mdia", b"minf", b"stbl", b"ctts"):
+            found = next(islice(_boxes(file, name, *span), track if name == b"trak" else 0, None), None)
+            if found is None:
+                return np.zeros(count, np.int64) if name == b"ctts" else None
+            span = found
+        file.seek(span[0] + 8)
+        content = file.read(min(max(span[1] - span[0] - 8, 0), 8 * count))
+    repeats, delays = np.frombuffer(content, ">i4", len(content) // 8 * 2).reshape(-1, 2).T.astype(np.int64)
+    return np.repeat(delays, repeats) if repeats.sum() == count and repeats.min() >= 0 else None
+
+
+def _boxes(file: BinaryIO, name: bytes, at: int, stop: int) -> Iterator[tuple[int, int]]:
+    """Where the content of each box of that name starts and ends."""
+    while at + 8 <= stop:
+        file.seek(at)
+        length, kind = struct.unpack(">I4s", file.read(8))
+        length = int.from_bytes(file.read(8)) if length == 1 else length or stop - at
+        if length < 8:
+            return
+        if kind == name:
+            yield file.tell(), min(at + length, stop)
+        at += length

@@ -1,0 +1,85 @@
+"""One file of stored predictions: an uncompressed .npz of a stretch of frames, read whole or by frame."""
+
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile, ZipFile
+
+import numpy as np
+
+from posepick.core.errors import PosepickError
+from posepick.core.files import replacing
+from posepick.core.poses import COLUMNS, Poses
+from posepick.core.skeleton import Skeleton
+
+_NAMES = ("track_names", "category_names")
+_ZIP_HEADER = struct.Struct("<26xHH")
+Layout = dict[str, tuple[int, tuple[int, ...], bool, np.dtype]]
+"""Each array's place in the file, its shape, whether it is in Fortran's order, and its type."""
+
+
+def write(path: Path, poses: Poses, seen: np.ndarray) -> None:
+    """`seen` are the frames that the model looked at."""
+    arrays: dict[str, Any] = {name: np.ascontiguousarray(getattr(poses, name)) for name in COLUMNS}
+    arrays |= {name: np.array(getattr(poses, name), str) for name in _NAMES}
+    with replacing(path) as scratch:
+        np.savez(scratch, seen=seen, **arrays)
+
+
+def read(path: Path, skeleton: Skeleton) -> Poses:
+    """All of it, checked against its checksums."""
+    with _explained(path), np.load(path) as arrays:
+        return _poses(skeleton, arrays, ...)
+
+
+def read_frames(path: Path, skeleton: Skeleton, frames: np.ndarray) -> Poses:
+    """Some frames' poses. The rest stay on the disk."""
+    with _explained(path):
+        arrays = _mapped(path)
+        return _poses(skeleton, arrays, np.flatnonzero(np.isin(arrays["frame"], frames)))
+
+
+def read_seen(path: Path) -> np.ndarray:
+    with _explained(path):
+        return _mapped(path)["seen"].copy()
+
+
+def _poses(skeleton: Skeleton, arrays: Any, rows: Any) -> Poses:
+    columns = {name: arrays[name][rows] for name in COLUMNS}
+    return Poses(skeleton, **columns, **{name: tuple(arrays[name].tolist()) for name in _NAMES})
+
+
+def _mapped(path: Path) -> dict[str, np.ndarray]:
+    content = np.memmap(path, mode="r")
+    return {
+        name: np.ndarray(shape, dtype, content, offset, order="F" if fortran else "C")
+        for name, (offset, shape, fortran, dtype) in _layout(path).items()
+    }
+
+
+@lru_cache(maxsize=2048)
+def _layout(path: Path) -> Layout:
+    layout: Layout = {}
+    with path.open("rb") as file, ZipFile(file) as archive:
+        for member in archive.infolist():
+            file.seek(member.header_offset)
+            file.seek(sum(_ZIP_HEADER.unpack(file.read(_ZIP_HEADER.size))), 1)
+            np.lib.format.read_magic(file)
+            shape, fortran, dtype = np.lib.format.read_array_header_1_0(file)
+            if dtype.hasobject:
+                raise ValueError("it holds pickled objects")
+            layout[member.filename.removesuffix(".npy")] = file.tell(), shape, fortran, dtype
+    return layout
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (BadZipFile, EOFError, KeyError, TypeError, ValueError, struct.error) as error:
+        raise PosepickError(
+            f"{path} is damaged ({error}). Delete its folder, then import or predict again."
+        ) from error
