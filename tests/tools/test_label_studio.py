@@ -38,6 +38,9 @@ def server(studio, root):
     local = {
         "LABEL_STUDIO_LOCAL_FILES_SERVING_ENABLED": "true",
         "LABEL_STUDIO_LOCAL_FILES_DOCUMENT_ROOT": str(root),
+        # No setting stops it from fetching tips. As its own proxy, it refuses that request itself.
+        **dict.fromkeys(("http_proxy", "https_proxy"), f"http://127.0.0.1:{port}"),
+        "no_proxy": "127.0.0.1",
     }
     log, headers = studio.home / "server.log", {"Authorization": f"Token {TOKEN}"}
     with (
@@ -92,8 +95,7 @@ class Editor:
         self.api, self.home = api, str(api.base_url).rstrip("/")
         self.page = page = browser.new_page(viewport={"width": 1500, "height": 1100}, service_workers="block")
         page.set_default_timeout(60_000)
-        # The server fetches its tips from the internet when the page asks for them.
-        page.route(lambda url: not url.startswith(self.home) or "heidi-tips" in url, lambda r: r.abort())
+        page.route(lambda url: not url.startswith(self.home), lambda route: route.abort())
         page.goto(f"{self.home}/user/login/")
         page.fill("#email", USER)
         page.fill("#password", PASSWORD)
