@@ -95,7 +95,7 @@ class Editor:
         self.api, self.home = api, str(api.base_url).rstrip("/")
         self.page = page = browser.new_page(viewport={"width": 1500, "height": 1100}, service_workers="block")
         page.set_default_timeout(60_000)
-        page.route(lambda url: not url.startswith(self.home), lambda route: route.abort())
+        page.route(lambda url: not url.startswith(self.home) or "heidi-tips" in url, lambda r: r.abort())
         page.goto(f"{self.home}/user/login/")
         page.fill("#email", USER)
         page.fill("#password", PASSWORD)
