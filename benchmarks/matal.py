@@ -30,7 +30,7 @@ SETS["depth"] = OUT.parent / "depth" / "nyu-1"
 SCHEDULE = np.array([100, 140, 200, 280])
 BORROWED = "borrowed"
 """A team that was trained on another set."""
-ROWS = ("random", "matal", "matal-untrained", "matal-single", "coreset", BORROWED)
+ROWS = ("random", "matal", "matal-untrained", "matal-single", "coreset", BORROWED, "auto")
 CLAMP = 4
 
 
@@ -133,7 +133,7 @@ def report() -> None:
         for strategy, errors in each.items():
             against = compared([(errors, each["random"])]) if strategy != "random" else ("", "")
             row(name, strategy, len(errors), *(f"{e:.4f}" for e in errors.mean(axis=0)), *against)
-    for ours, theirs in ((ROWS[1:], ["random"]), (["matal"], ROWS[2:5])):
+    for ours, theirs in ((ROWS[1:], ["random"]), (["matal"], ROWS[2:5]), (["auto"], ["matal"])):
         header("strategy", "against", "sets", "less error", "fewer added labels")
         for pair in ((a, b) for a in ours for b in theirs):
             if pairs := [

@@ -90,3 +90,28 @@ def test_changed_labels_are_not_answered_from_the_cache(labelled_set):
     content["annotations"][0]["keypoints"][0] += 9
     (labelled_set / "labels.json").write_text(json.dumps(content))
     assert (before.labels, error().error > before.error) == (60, True)
+
+
+@pytest.mark.parametrize(
+    ("sees", "offered"), [("model", (True, True)), ("predictions", (False, True)), ("pixels", (False, False))]
+)
+def test_a_cold_start_shows_pixels_alone_and_then_what_was_asked(labelled_set, monkeypatch, sees, offered):
+    seen = []
+
+    def spy(pool, n, rng):
+        (footage,) = pool.footage
+        seen.append((pool.has_features, footage.scores("auto") is not None))
+        return [Choice(0, int(frame), 0, "") for frame in footage.open_frames()[:n]]
+
+    with_strategy(monkeypatch, spy)
+    result = posepick.benchmark(
+        labelled_set, strategies=["mine"], budgets=[3, 6], seeds=1, cold=True, sees=sees
+    )
+    assert seen == [(False, False), offered]
+    assert result.runs[0].picks == [1, 2, 4] and result.summary["mine"].at == [3, 6]
+
+
+def test_a_strategy_that_needs_a_model_starts_cold_at_random(labelled_set):
+    result = posepick.benchmark(labelled_set, strategies=["vatl"], budgets=[3, 6], seeds=1, cold=True)
+    assert result.runs[0].picks == result.reference[0].picks
+    assert result.runs[1].picks != result.reference[1].picks

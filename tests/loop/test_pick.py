@@ -171,7 +171,7 @@ def test_a_misspelt_strategy_lists_the_names_and_makes_no_project(video, folder)
     assert not folder.exists()
 
 
-def test_only_a_shortlist_is_decoded(tmp_path, folder, monkeypatch):
+def test_with_predictions_only_the_picks_are_decoded(tmp_path, folder, monkeypatch):
     from posepick.media import Video
 
     video = numbered_video(tmp_path / "long.mp4", 1500)
@@ -181,7 +181,7 @@ def test_only_a_shortlist_is_decoded(tmp_path, folder, monkeypatch):
         Video, "_read", lambda self, frames, *rest: asked.extend(frames) or read(self, frames, *rest)
     )
     posepick.pick(video, n=10, project=folder)
-    assert 10 < len(asked) <= 140
+    assert len(asked) == 10
 
 
 def test_audit_frames_have_no_prelabel_and_no_pick_beside_them(video, folder):

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from posepick.core.errors import PosepickError, UsageError
 from posepick.core.poses import Poses
 from posepick.core.skeleton import Skeleton
-from posepick.signals import SIGNALS, Scores, recording, score
+from posepick.signals import Scores, recording, score
 
 pytestmark = pytest.mark.filterwarnings("error")
 

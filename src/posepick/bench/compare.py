@@ -88,7 +88,7 @@ def benchmark(
         report("Replaying", done, len(jobs))
         played[name] += replay.run(name, seed, schedule, traces[seed, name], cold=cold, sees=sees)
     reach = min(max(RANDOM_REACH, 4 * first), len(data.pool))
-    while schedule[-1] < reach and _beyond_random(played):
+    while schedule[-1] < reach and beyond_random(played):
         schedule = [*schedule, min(2 * schedule[-1], reach)]
         report(f"Following random to {schedule[-1]} labels", 0, seeds)
         played["random"] = [run for seed in range(seeds) for run in replay.run("random", seed, schedule)]
@@ -160,7 +160,7 @@ def _write_trace(trace: Trace, data: LabelledSet, name: str, stem: Path) -> list
     return [folder / file for file in (*trace.shelf, "picks.png")]
 
 
-def _beyond_random(played: dict[str, list[Run]]) -> bool:
+def beyond_random(played: dict[str, list[Run]]) -> bool:
     """Whether some strategy has an error that random has not reached yet."""
     tables = {name: error_table(runs)[1] for name, runs in played.items()}
     return any(

@@ -92,11 +92,13 @@ class Replay:
                 if step["predicted"]:
                     trace.poses[f"{len(labelled)} to {budget} labels"] = self._pairs(picks, step["predicted"])
                 labelled = tuple(sorted([*labelled, *picks]))
-                scores = self._memo.get(
-                    ("score", seed, labelled), functools.partial(self._score, seed, labelled)
-                )
+                scores = self.score(seed, labelled)
             runs.append(Run(strategy, seed, budget, picks=picks, stand_in=step["stand_in"], **scores))
         return runs
+
+    def score(self, seed: int, labelled: tuple[int, ...]) -> dict[str, Any]:
+        """The test split's measures, for a model that learns from these sorted frames."""
+        return self._memo.get(("score", seed, labelled), functools.partial(self._score, seed, labelled))
 
     def _pairs(self, picks: list[int], predicted: list[list[float]]) -> list[Pair]:
         shape = -1, len(self._data.skeleton), 2

@@ -96,10 +96,10 @@ def summarise(runs: Sequence[Run], reference: Sequence[Run], first: int) -> Summ
         log_savings.append(float(np.log(np.array(needed) / at).mean()))
         reductions.append(float(1 - (mean / random_mean[np.isin(steps, at)]).mean()))
         clamped.append(any(beyond))
-    logs = _jackknife(log_savings)
+    logs = jackknife(log_savings)
     interval = logs and (float(np.exp(logs[0])), float(np.exp(logs[1])))
     return Summary(
-        curve, at, float(np.exp(log_savings[0])), interval, clamped[0], reductions[0], _jackknife(reductions)
+        curve, at, float(np.exp(log_savings[0])), interval, clamped[0], reductions[0], jackknife(reductions)
     )
 
 
@@ -110,10 +110,10 @@ def _point(runs: list[Run]) -> Point:
 
     errors = np.array([run.error for run in runs])
     means = [float(errors[seeds].mean()) for seeds in seed_subsets(len(runs))]
-    return Point(runs[0].labels, mean("subjects") or 0, means[0], _jackknife(means), mean("ap"), mean("pck"))
+    return Point(runs[0].labels, mean("subjects") or 0, means[0], jackknife(means), mean("ap"), mean("pck"))
 
 
-def _jackknife(values: list[float]) -> Interval:
+def jackknife(values: list[float]) -> Interval:
     """From a statistic on each of `seed_subsets`. For a mean, this is Student's interval."""
     whole, *others = values
     if not others:

@@ -1,124 +1,120 @@
-"""The default: frames that are likely wrong, and unlike each other and all that is labelled or queued."""
+"""The default: the frames whose labels would lie nearest to the most that the model is unsure of."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
-from posepick.strategies import spaces
+from posepick.strategies import subjects as described
+from posepick.strategies.cover import Step, cover
 from posepick.strategies.lcmd import lcmd
 from posepick.strategies.pool import Choice, Pool
+from posepick.strategies.scenes import scenes_of
 from posepick.strategies.shortlist import Sample, join, open_sample, taken_sample, within
 
 CANDIDATES = 4000
 """Predicted frames that are compared by pose, which needs no decoding."""
-DECODED = 120
-"""Of those, the frames that are decoded; at least five for each pick."""
+LOOKED_AT = 1000
+"""Of those, the frames that a model with features looks at."""
 UNSEEN = 400
-"""Frames that are decoded where there are no predictions to narrow them down."""
+"""Frames that are decoded where there are no predictions."""
+EMPTY = 100
+"""Frames that are decoded of those in which the model found nobody."""
+MISSED = 5
+"""The worth of such a frame if something is in it, against 1 for any other frame."""
 TAKEN = 400
 """Labelled and queued frames that new picks are compared with."""
 GAP = 15
 """Frames between two picks, where the footage is long enough to allow it."""
-Space = tuple[np.ndarray, np.ndarray]
-"""Each item's features, and how much there is to label in it, from 0 to 1."""
+_REFERENCES = 30
 
 
 def auto(pool: Pool, n: int, rng: np.random.Generator) -> list[Choice]:
-    """Narrow the pool by predicted pose, decode what is left, and choose by weighted LCMD."""
+    """Cover the predicted subjects, and share the picks with the frames that have none."""
     total = int(pool.sizes().sum())
-    if total == 0 or n == 0:
+    if (n := min(n, total)) == 0:
         return []
-    decoded = max(5 * n, DECODED)
-    sample = open_sample(pool, n, max(CANDIDATES, 2 * decoded), max(UNSEEN, decoded), rng)
+    sample = open_sample(pool, n, max(CANDIDATES, 6 * n), max(UNSEEN, 3 * n), rng)
     taken = taken_sample(pool, TAKEN, rng)
     gap = min(GAP, total / (4 * (n + len(taken))))
-    known = ~np.isnan(sample.doubt)
-    usual = float(np.average(sample.doubt[known], weights=sample.mass[known])) if known.any() else 0.0
+    marks = np.concatenate([(i << 40) + footage.taken_frames() for i, footage in enumerate(pool.footage)])
 
-    def by_pose(items: spaces.Items) -> Space:
-        blocks = (1.0, spaces.posture(items)), (0.3, spaces.place(items)), (0.5, spaces.moment(items, rng))
-        return spaces.balanced(*blocks), np.ones(len(items.row))
-
-    def by_looks(items: spaces.Items) -> Space:
-        blocks, content = [(0.02, spaces.moment(items, rng))], np.ones(len(items.row))
-        if known.any():
-            blocks.append((1.0, spaces.posture(items)))
-        if pool.has_features:
-            blocks.append((2.0, spaces.learnt(pool, items)))
-        else:
-            scenes, subjects = spaces.pixels(pool, items)
-            backdrop, pattern, amount = spaces.foreground(items, scenes)
-            blocks += [(0.5, backdrop), (1.0 if not known.any() else 0.5, pattern)]
-            blocks += [(1.0, subjects)] if known.any() else []
-            content = np.where(np.isnan(items.points).all(axis=(1, 2)), amount, 1)
-        return spaces.balanced(*blocks), content
-
-    if not pool.has_features and known.sum() > decoded:
-        shortlist, _ = _choose(pool, sample[known], taken, decoded, by_pose, usual, gap)
-        sample = join([shortlist, sample[~known]])
-    chosen, shares = _choose(pool, sample, taken, n, by_looks, usual, gap)
-    return sorted(_explained(pool, chosen, shares, total, len(taken) > 0), key=lambda choice: -choice.score)
+    predicted, unseen = sample[~np.isnan(sample.doubt)], sample[np.isnan(sample.doubt)]
+    if pool.has_features:
+        predicted = _thinned(predicted, described.worth(predicted), max(LOOKED_AT, 3 * n), rng)
+    steps, seen, subjects = list[Step](), np.zeros(len(predicted), bool), None
+    if len(predicted):
+        both = _in_order(predicted, taken)
+        subjects = described.by_looks(pool, both) if pool.has_features else described.by_pose(pool, both, rng)
+        seen = np.isin(predicted.time, subjects.time)
+    empty = _thinned(predicted[~seen], described.worth(predicted)[~seen], max(EMPTY, 3 * n), rng)
+    if len(blank := _in_order(unseen, empty)):
+        steps = _among_blank(pool, blank, predicted[seen], taken, n, gap, marks, rng)
+    if subjects is not None:
+        marks = np.union1d(marks, np.array([step.time for step in steps], np.int64))
+        steps += cover(subjects, np.isin(subjects.time, taken.time), n - len(steps), gap, marks)
+    choices = _explained(pool, sample, steps, total, len(taken) > 0)
+    return sorted(choices, key=lambda choice: -choice.score)
 
 
-def _choose(
+def _in_order(*samples: Sample) -> Sample:
+    joined = join(list(samples))
+    return joined[np.argsort(joined.time)]
+
+
+def _thinned(sample: Sample, worth: np.ndarray, limit: int, rng: np.random.Generator) -> Sample:
+    """Priority sampling (Duffield et al. 2007): worthy frames stay, and the rest stand for those that go."""
+    if len(sample) <= limit:
+        return sample
+    weight = sample.mass * worth
+    priority = weight / (1 - rng.random(len(sample)))
+    order = np.argsort(-priority)
+    mass = sample.mass * np.maximum(1, priority[order[limit]] / weight)
+    return replace(sample, mass=mass)[np.sort(order[:limit])]
+
+
+def _among_blank(
     pool: Pool,
-    sample: Sample,
+    blank: Sample,
+    seen: Sample,
     taken: Sample,
     n: int,
-    space: Callable[[spaces.Items], Space],
-    usual_doubt: float,
     gap: float,
-) -> tuple[Sample, np.ndarray]:
-    """The chosen frames, each with the mass of the frames nearest to it, and their LCMD shares."""
-    both = join([sample, taken])
-    order = np.argsort(both.time)
-    items = spaces.items_of(pool, both[order])
-    features, content = space(items)
-    rows = order[items.row]
-    is_open = rows < len(sample)
-    rows = rows[is_open]
-    # A frame with the usual doubt, or with no prediction, is worth 2; one with four times that, 17.
-    worth = 1 + np.nan_to_num(sample.doubt / (usual_doubt or 1), nan=1) ** 2
-    mass = (sample.mass / np.bincount(rows))[rows]
-    steps, clusters = lcmd(
-        features[is_open],
-        features[~is_open],
-        n,
-        mass=mass,
-        worth=worth[rows] * content[is_open],
-        group=rows,
-        time=sample.time[rows],
-        gap=gap,
-        crowded=_near_taken(pool, sample, gap)[rows],
-    )
-    picked = rows[[step.item for step in steps]]
-    # Centres were added in this order: the taken items, then each chosen frame's.
-    owners = np.repeat(np.arange(len(picked) + 1), [(~is_open).sum(), *np.bincount(rows)[picked]])
-    gathered = np.bincount(owners[clusters.owner], mass, len(picked) + 1)[1:]
-    return replace(sample[picked], mass=gathered.clip(1)), np.array([step.share for step in steps])
+    marks: np.ndarray,
+    rng: np.random.Generator,
+) -> list[Step]:
+    """The share of the `n` picks that is due to the frames with no predicted subject.
+
+    Some frames that are `seen` to hold one are decoded too, to tell a missed subject from an empty scene.
+    """
+    empty = ~np.isnan(blank.doubt)
+    near = seen[np.isin(seen.footage, blank.footage[empty])]
+    references = near[rng.permutation(len(near))[: max(_REFERENCES, empty.sum() // 2)]]
+    every = _in_order(blank, references, taken[np.isin(taken.footage, blank.footage) | (len(seen) == 0)])
+    scenes = scenes_of(pool, every, rng)
+    is_blank = np.isin(every.time, blank.time)
+    content = scenes.content[is_blank]
+    weight = float(blank.mass @ np.where(empty, MISSED * (2 * content - 0.5).clip(0, 1), 1))
+    share = weight / (weight + seen.mass.sum()) if len(seen) else 1.0
+    count = max(round(n * share), n - len(seen))
+    centres = scenes.looks[np.isin(every.time, taken.time)]
+    steps = lcmd(scenes.looks[is_blank], centres, count, blank, content, gap, within(blank.time, marks, gap))
+    return [replace(step, share=step.share * share) for step in steps]
 
 
-def _near_taken(pool: Pool, sample: Sample, gap: float) -> np.ndarray:
-    near = np.zeros(len(sample), bool)
-    for index, rows in sample.by_footage():
-        near[rows] = within(sample.frame[rows], pool.footage[index].taken_frames(), gap)
-    return near
-
-
-def _explained(pool: Pool, chosen: Sample, shares: np.ndarray, total: int, any_taken: bool) -> list[Choice]:
+def _explained(pool: Pool, sample: Sample, steps: list[Step], total: int, any_taken: bool) -> list[Choice]:
+    by_time = {step.time: step for step in steps}
+    chosen = sample[np.isin(sample.time, list(by_time))]
+    others = "the frames labelled or queued" if any_taken else "the picks before it"
     choices = []
     for index, rows in chosen.by_footage():
         scores = pool.footage[index].scores("auto")
-        for row in rows:
-            frame, share = int(chosen.frame[row]), float(shares[row])
+        for row, time in zip(rows, chosen.time[rows].tolist(), strict=True):
+            frame, step = int(chosen.frame[row]), by_time[time]
             if scores is not None and pool.skeleton and chosen.doubt[row] > 0 and scores.doubtful(frame):
-                choices.append(
-                    Choice(index, frame, share, scores.reason(frame, pool.skeleton), scores.suspects(frame))
-                )
+                reason = scores.reason(frame, pool.skeleton)
+                choices.append(Choice(index, frame, step.share, reason, scores.suspects(frame)))
                 continue
-            part = chosen.mass[row] / total
+            part = min(step.mass / total, 1)
             extent = f"stands for {part:.0%} of the footage" if part >= 0.01 else "a rare view"
-            others = "the frames labelled or queued" if any_taken else "the other picks"
-            choices.append(Choice(index, frame, share, f"{extent}, unlike {others}"))
+            choices.append(Choice(index, frame, step.share, f"{extent}, unlike {others}"))
     return choices

@@ -1,15 +1,9 @@
 """Largest cluster, maximum distance (Holzmüller et al. 2023), with weights."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
-
-@dataclass(frozen=True)
-class Step:
-    item: int
-    share: float
-    """The part of all weighted squared distance at the start that lay in the cluster that was split."""
+from posepick.strategies.cover import Step
+from posepick.strategies.shortlist import Sample
 
 
 class Clusters:
@@ -38,26 +32,23 @@ def lcmd(
     items: np.ndarray,
     centres: np.ndarray,
     n: int,
-    *,
-    mass: np.ndarray,
+    frames: Sample,
     worth: np.ndarray,
-    group: np.ndarray,
-    time: np.ndarray,
     gap: float,
     crowded: np.ndarray,
-) -> tuple[list[Step], Clusters]:
-    """Choose one item from each of `n` groups; choosing an item makes all of its group centres.
+) -> list[Step]:
+    """Choose up to `n` of the `frames`, whose features are `items`.
 
-    The cluster with the largest sum of `mass` x `worth` x squared distance is split at its item with the
-    largest `worth` x squared distance. Items that are `crowded`, or within `gap` in `time` of a choice,
+    The cluster with the largest sum of mass x `worth` x squared distance is split at its item with the
+    largest `worth` x squared distance. Items that are `crowded`, or within `gap` in time of a choice,
     count for nothing until no other is left.
     """
     clusters = Clusters(items, centres)
-    weight = mass * worth
+    weight, time = frames.mass * worth, frames.time
     free, crowded = np.ones(len(items), bool), crowded.copy()
-    steps: list[Step] = []
+    chosen: list[tuple[int, float]] = []
     whole = 0.0
-    while len(steps) < n and free.any():
+    while len(chosen) < n and free.any():
         allowed = free & ~crowded if (free & ~crowded).any() else free
         if clusters.count:
             loads = np.bincount(clusters.owner, weight * clusters.distance * allowed, clusters.count)
@@ -69,9 +60,9 @@ def lcmd(
             spread = ((items - np.average(items, axis=0, weights=weight)) ** 2).sum(axis=1)
             merit, share = worth / (spread + spread.mean() + 1e-12), 1.0
         item = int(np.where(allowed, merit, -1).argmax())
-        steps.append(Step(item, share))
-        chosen = group == group[item]
-        clusters.add(items[chosen])
-        free &= ~chosen
+        chosen.append((item, share))
+        clusters.add(items[[item]])
+        free[item] = False
         crowded |= np.abs(time - time[item]) < gap
-    return steps, clusters
+    gathered = np.bincount(clusters.owner, frames.mass, clusters.count)[len(centres) :]
+    return [Step(int(time[item]), share, mass) for (item, share), mass in zip(chosen, gathered, strict=False)]

@@ -1,0 +1,55 @@
+"""Frames in which no subject has been predicted, compared by their pixels."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+
+from posepick.core.progress import steps
+from posepick.strategies import spaces
+from posepick.strategies.pool import Pool
+from posepick.strategies.shortlist import Sample
+
+_SIDE = 24
+_THUMBNAIL_SIDE = 4 * _SIDE
+_CELLS, _DIRECTIONS = 3, 8
+_ENOUGH_FOR_BACKDROP = 5
+
+
+@dataclass(frozen=True)
+class Scenes:
+    looks: np.ndarray
+    content: np.ndarray
+    """How much of each frame differs from its footage's backdrop: 1 for the upper quarter, 0 for nothing."""
+
+
+def scenes_of(pool: Pool, sample: Sample, rng: np.random.Generator) -> Scenes:
+    """The edges in each frame and in what differs from its backdrop. This decodes the sorted sample."""
+    thumbnails = (
+        np.asarray(Image.fromarray(rgb).resize((_SIDE, _SIDE), Image.Resampling.BOX), np.float32)
+        for index, rows in sample.by_footage()
+        for rgb, _ in pool.footage[index].thumbnails(sample.frame[rows], _THUMBNAIL_SIDE)
+    )
+    pixels = np.array(list(steps(thumbnails, "Looking at frames", len(sample))))
+    moving, content = np.zeros(pixels.shape[:3], np.float32), np.ones(len(sample))
+    for _, rows in sample.by_footage():
+        if len(rows) >= _ENOUGH_FOR_BACKDROP:
+            moving[rows] = np.abs(pixels[rows] - np.median(pixels[rows], axis=0)).mean(axis=-1)
+            amount = np.linalg.norm(moving[rows], axis=(1, 2))
+            content[rows] = np.minimum(1, (amount + 1) / (np.quantile(amount, 0.75) + 1))
+    moment = spaces.moment(sample.footage, sample.frame, rng)
+    return Scenes(
+        spaces.balanced((1, _edges(pixels.mean(axis=-1))), (1, _edges(moving)), (0.3, moment)), content
+    )
+
+
+def _edges(grey: np.ndarray) -> np.ndarray:
+    """Histograms of the gradient's direction on a coarse grid. A flat picture gives nearly zero."""
+    down, right = (slope[..., None] for slope in np.gradient(grey, axis=(1, 2)))
+    angles = np.arange(_DIRECTIONS, dtype=np.float32) * 2 * np.pi / _DIRECTIONS
+    along = np.maximum(right * np.cos(angles) + down * np.sin(angles), 0) ** 2 / (
+        np.hypot(right, down) + 1e-6
+    )
+    cells = along.reshape(len(grey), _CELLS, -1, _CELLS, _SIDE // _CELLS, _DIRECTIONS).mean(axis=(2, 4))
+    histograms = np.sqrt(cells).reshape(len(grey), -1)
+    return histograms / (np.linalg.norm(histograms, axis=1, keepdims=True) + 0.5)

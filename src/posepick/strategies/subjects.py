@@ -1,0 +1,96 @@
+"""The predicted subjects of some frames, described for `cover`: by a model's features, or by pose alone."""
+
+import numpy as np
+
+from posepick.core.geometry import longer_side, nan_mean
+from posepick.core.heatmaps import Heatmaps
+from posepick.strategies import spaces
+from posepick.strategies.cover import Subjects
+from posepick.strategies.pool import Pool
+from posepick.strategies.shortlist import Sample
+
+MOST_PARTS = 24
+"""Of a skeleton with more keypoints, this many are compared, evenly spread through its list."""
+ALARM = 3
+"""How many times its mean the error signal must be to add to a frame's need."""
+_LEAST_DOUBT = 0.02
+_BATCH = 200
+
+
+def by_looks(pool: Pool, sample: Sample) -> Subjects:
+    """Each keypoint is a part: how its surroundings look to the model, and how far its heatmap is spread."""
+    found = []
+    for index, rows in sample.by_footage():
+        for batch in np.array_split(rows, -(-len(rows) // _BATCH)):
+            heat = pool.footage[index].heatmaps(sample.frame[batch])
+            at = batch[np.searchsorted(sample.frame[batch], heat.poses.frame)]
+            found.append(_columns(heat, at))
+    rows, looks, presence, confidence = map(np.concatenate, zip(*found, strict=True))
+    if len(rows):
+        looks -= looks.mean(axis=0)
+        looks /= np.sqrt(looks.shape[2] * (looks**2).sum(axis=-1, keepdims=True).mean(axis=0)) + 1e-12
+    looks = looks.reshape(*presence.shape, looks.shape[2] * looks.shape[3])
+    need = (presence * (1 + _LEAST_DOUBT) - confidence).clip(0) * sample.mass[rows, None]
+    return Subjects(sample.time[rows], looks, presence > 0.5, need, _shared(sample, rows))
+
+
+def _columns(heat: Heatmaps, rows: np.ndarray) -> tuple[np.ndarray, ...]:
+    count = heat.presence.shape[1]
+    kept = np.ix_(spaces.first_few(rows), np.linspace(0, count - 1, min(count, MOST_PARTS)).astype(int))
+    confidence = np.nan_to_num(heat.poses.confidence[kept])
+    return rows[kept[0][:, 0]], heat.looks[kept].astype(np.float32), heat.presence[kept], confidence
+
+
+def by_pose(pool: Pool, sample: Sample, rng: np.random.Generator) -> Subjects:
+    """A subject is one part: its posture, place and moment. It needs no decoding."""
+    items = spaces.items_of(pool, sample)
+    real = ~np.isnan(items.points[..., 0]).all(axis=1)
+    rows, points = items.row[real], items.points[real]
+    looks, need = np.empty((0, 1, 1), np.float32), np.empty((0, 1))
+    if len(rows):
+        moment = spaces.moment(sample.footage[rows], sample.frame[rows], rng)
+        blocks = (0.76, _posture(points)), (0.12, nan_mean(points, 1)), (0.12, moment)
+        looks, mass = spaces.balanced(*blocks)[:, None], sample.mass[rows]
+        signal = _over_usual(sample.doubt, sample.mass)[rows]
+        unsure = _over_usual(_unsure(items.confidence[real]), mass, otherwise=(1 + signal) / 2)
+        need = ((unsure + _alarm(signal)) * mass)[:, None]
+    return Subjects(sample.time[rows], looks, np.ones(need.shape, bool), need, _shared(sample, rows))
+
+
+def worth(sample: Sample) -> np.ndarray:
+    """1 for a frame, and more where the error signal raises an alarm."""
+    return 1 + _alarm(_over_usual(sample.doubt, sample.mass))
+
+
+def _alarm(signal: np.ndarray) -> np.ndarray:
+    """Ordinary motion raises the signal too, so only what is far above the usual counts."""
+    return np.maximum(signal - ALARM, 0) ** 2
+
+
+def _unsure(confidence: np.ndarray) -> np.ndarray:
+    """Each subject's doubt, summed over its points so that one with more in view counts for more."""
+    given = ~np.isnan(confidence)
+    certainty = max(1.0, float(np.median(confidence[given]))) if given.any() else 1.0
+    doubts = 1 + _LEAST_DOUBT - (confidence / certainty).clip(0, 1)
+    return np.where(given.any(axis=1), np.nansum(doubts, axis=1), np.nan)
+
+
+def _over_usual(values: np.ndarray, mass: np.ndarray, otherwise: np.ndarray | float = 1.0) -> np.ndarray:
+    """Values over their mean in the pool, and `otherwise` for NaN."""
+    known = ~np.isnan(values)
+    usual = float(np.average(values[known], weights=mass[known])) if known.any() else 0.0
+    return np.where(known, values / (usual or 1), otherwise)
+
+
+def _posture(points: np.ndarray) -> np.ndarray:
+    """Points about their centre, in units of the usual subject's size, and which are there at all."""
+    sizes = longer_side(points)
+    usual = np.median(sizes[sizes > 0]) if (sizes > 0).any() else 1.0
+    centred = points - nan_mean(points, 1)[:, None]
+    # A wild prediction would otherwise be farther from everything than any true pose is.
+    scaled = np.nan_to_num(centred / np.fmax(sizes, usual)[:, None, None])
+    return np.concatenate([scaled, 0.3 * np.isnan(points[..., :1])], axis=2)
+
+
+def _shared(sample: Sample, rows: np.ndarray) -> np.ndarray:
+    return sample.mass[rows] / np.bincount(rows)[rows]
