@@ -224,7 +224,7 @@ def _readable(project: Project, plan: Plan, outcome: Outcome, everything: bool) 
     sources = []
     for source in project.sources.footage():
         with outcome.attempt() if everything or plan.allows(source) else suppress(PosepickError):
-            project.sources.media(source)
+            project.sources.require(source)
             sources.append(source)
     if not any(map(plan.allows, sources)):
         raise outcome.fail(f"{project.home} has no video or image folder. Add one: posepick pick VIDEO")

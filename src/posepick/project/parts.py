@@ -4,6 +4,7 @@ import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile, ZipFile
@@ -68,11 +69,18 @@ def _layout(path: Path) -> Layout:
             file.seek(member.header_offset)
             file.seek(sum(_ZIP_HEADER.unpack(file.read(_ZIP_HEADER.size))), 1)
             np.lib.format.read_magic(file)
-            shape, fortran, dtype = np.lib.format.read_array_header_1_0(file)
-            if dtype.hasobject:
-                raise ValueError("it holds pickled objects")
-            layout[member.filename.removesuffix(".npy")] = file.tell(), shape, fortran, dtype
+            length = file.read(2)
+            described = _described(length + file.read(int.from_bytes(length, "little")))
+            layout[member.filename.removesuffix(".npy")] = file.tell(), *described
     return layout
+
+
+@lru_cache(maxsize=256)
+def _described(header: bytes) -> tuple[tuple[int, ...], bool, np.dtype]:
+    shape, fortran, dtype = np.lib.format.read_array_header_1_0(BytesIO(header))
+    if dtype.hasobject:
+        raise ValueError("it holds pickled objects")
+    return shape, fortran, dtype
 
 
 @contextmanager

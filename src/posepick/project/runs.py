@@ -9,7 +9,7 @@ import time
 import uuid
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -30,6 +30,12 @@ OWN_MODEL = "model"
 """The name that stands for the newest training of the project's own model."""
 
 
+@lru_cache(maxsize=32)
+def stored_skeleton(text: str) -> Skeleton:
+    """From its JSON. It is asked for once or more for every source and label."""
+    return Skeleton.from_names(**json.loads(text))
+
+
 @dataclass(frozen=True)
 class Run:
     id: int
@@ -48,7 +54,7 @@ class Runs:
         self._project, self._db = project, project.db
 
     def _from(self, row: sqlite3.Row) -> Run:
-        skeleton = Skeleton.from_names(**json.loads(row["skeleton"]))
+        skeleton = stored_skeleton(row["skeleton"])
         model = self._project.file(row["model"]) if row["model"] else None
         return Run(
             row["id"], row["name"], row["maker"], skeleton, row["created"], model, row["labels"], row["stamp"]

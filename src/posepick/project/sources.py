@@ -156,29 +156,40 @@ class Sources:
         self._db.update("sources", source.id, camera=json.dumps(asdict(camera)))
         return self.get(source.id)
 
+    def require(self, source: Source) -> None:
+        """Refuse a source that is gone or has changed, without opening it."""
+        from posepick.media import fingerprint
+
+        if not source.path.exists():
+            raise PosepickError(
+                f"{source.path} is gone. If it moved, run `posepick relink NEW_FOLDER`; to go on without "
+                "it, `posepick relink --forget`."
+            )
+        if fingerprint(source.path) != source.fingerprint:
+            raise PosepickError(
+                f"{source.path} has changed since it was added. Name it again in `posepick pick`, or "
+                "find the original with `posepick relink FOLDER`."
+            )
+
     def media(self, source: Source) -> Media:
         """The source's pixels. Only the latest one asked for is kept open."""
         key = source.id, source.fingerprint
         if self._open is None or self._open[0] != key:
-            if not source.path.exists():
-                raise PosepickError(
-                    f"{source.path} is gone. If it moved, run `posepick relink NEW_FOLDER`; to go on without "
-                    "it, `posepick relink --forget`."
-                )
+            self.require(source)
             media = self._read(source.path)
-            if media.fingerprint != source.fingerprint:
-                raise PosepickError(
-                    f"{source.path} has changed since it was added. Name it again in `posepick pick`, or "
-                    "find the original with `posepick relink FOLDER`."
-                )
             self.close()
             self._open = key, media
         return self._open[1]
 
+    @property
+    def indexes(self) -> Path:
+        """The folder of the videos' indexes."""
+        return self._project.file("cache/index")
+
     def _read(self, path: Path) -> Media:
         from posepick.media import open_media
 
-        return open_media(path, self._project.file("cache/index"))
+        return open_media(path, self.indexes)
 
     def _facts(self, media: Media) -> dict[str, object]:
         home = self._project.home

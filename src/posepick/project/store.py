@@ -12,7 +12,7 @@ from posepick.core.errors import PosepickError
 from posepick.core.skeleton import Skeleton
 from posepick.project import database
 from posepick.project.frames import Frames
-from posepick.project.runs import Runs
+from posepick.project.runs import Runs, stored_skeleton
 from posepick.project.sources import Sources
 
 DEFAULT_PROJECT = Path("pose-project")
@@ -69,8 +69,8 @@ class Project:
 
     @property
     def skeleton(self) -> Skeleton | None:
-        stored = self.db.setting("skeleton")
-        return None if stored is None else Skeleton.from_names(**stored)
+        stored = self.db.value("SELECT value FROM settings WHERE key = 'skeleton'")
+        return None if stored is None else stored_skeleton(stored)
 
     def need_skeleton(self) -> Skeleton:
         if (skeleton := self.skeleton) is None:
