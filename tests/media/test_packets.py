@@ -31,6 +31,7 @@ def compare(path, monkeypatch):
     truth, counts, described = index.build_index(path), [], packets._described
     with monkeypatch.context() as patch:
         patch.setattr(packets, "LONG", 1)
+        patch.setattr(packets, "_STEP", 70)
         patch.setattr(packets, "_described", lambda some: counts.append(len(rows := described(some))) or rows)
         quick = index.build_index(path)
     for name, values in vars(truth).items():

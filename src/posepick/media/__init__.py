@@ -27,6 +27,6 @@ __all__ = [
 ]
 
 
-def open_media(path: Path | str, index_dir: Path | None = None) -> Media:
-    """Open a video or a folder of images. A video's index is cached in `index_dir`, if given."""
-    return ImageFolder(path) if Path(path).is_dir() else Video(path, index_dir)
+def open_media(path: Path | str, index_dir: Path | None = None, *, keep_index: bool = True) -> Media:
+    """Open a video or a folder of images. A video's index is sought in `index_dir`, and may be kept there."""
+    return ImageFolder(path) if Path(path).is_dir() else Video(path, index_dir, keep_index)

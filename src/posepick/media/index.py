@@ -93,7 +93,8 @@ def build_index(path: Path, decode: bool = False) -> Index:
     order = decoded if order is None else order
     stamps = packets["pts" if timed else "dts"]
     keyframes = _keyframes(packets, order)
-    places = np.stack([stamps, packets["pos"], packets["size"]], axis=1)[order[keyframes].clip(0)]
+    starts = order[keyframes].clip(0)
+    places = np.stack([stamps[starts], packets["pos"][starts], packets["size"][starts]], axis=1)
     positions = np.sort(packets["pos"], kind="stable")
     first_at, last_at = (np.searchsorted(positions, places[:, 1], side) for side in ("left", "right"))
     places[last_at - first_at > 1, 1] = MISSING  # An edit list can repeat a packet.

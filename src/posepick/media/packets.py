@@ -15,10 +15,21 @@ from av.video.stream import VideoStream
 from posepick.media.container import open_stream
 
 MISSING = np.iinfo(np.int64).min
-PACKET = np.dtype([(name, np.int64) for name in ("pts", "dts", "pos", "size", "key", "discard", "corrupt")])
+PACKET = np.dtype(
+    [
+        ("pts", "i8"),
+        ("dts", "i8"),
+        ("pos", "i8"),
+        ("size", "i4"),
+        ("key", "?"),
+        ("discard", "?"),
+        ("corrupt", "?"),
+    ],
+    align=True,
+)
 LONG = 5000
 """Packets from which the container's table is worth its checks."""
-_CHECKED = 64
+_CHECKED, _STEP = 64, 100_000
 _FACTS = attrgetter("pts", "dts", "pos", "size", "is_keyframe", "is_discard", "is_corrupt")
 _ENTRY = attrgetter("timestamp", "pos", "size", "flags")
 _KEY, _DISCARD = 1, 2
@@ -30,40 +41,47 @@ def packets_of(container: InputContainer, stream: VideoStream) -> Iterator[av.Pa
 
 def list_packets(path: Path, container: InputContainer, stream: VideoStream) -> np.ndarray:
     """A PACKET for each packet of a newly opened stream, in file order."""
-    kind = container.format.name.split(",")[0]
-    whole = kind in ("mov", "avi") and len(stream.index_entries) == stream.frames >= LONG
-    if whole and (table := _from_table(path, kind)) is not None:
-        return table
-    return _described(packets_of(container, stream))
+    if (
+        container.format.name.startswith(("mov", "avi"))
+        and len(stream.index_entries) == stream.frames >= LONG
+    ):
+        if (table := _from_table(path, container, stream)) is not None:
+            return table
+        container, stream = open_stream(path)
+    with container:
+        return _described(packets_of(container, stream))
 
 
 def _described(packets: Iterable[av.Packet]) -> np.ndarray:
-    rows = (
-        [MISSING if v is None else v for v in row] if None in row else row for row in map(_FACTS, packets)
-    )
-    return np.fromiter(chain.from_iterable(rows), np.int64).view(PACKET)
+    rows = map(_FACTS, packets)
+    known = (tuple(MISSING if v is None else v for v in row) if None in row else row for row in rows)
+    return np.fromiter(known, PACKET)
 
 
-def _from_table(path: Path, kind: str) -> np.ndarray | None:
+def _from_table(path: Path, container: InputContainer, stream: VideoStream) -> np.ndarray | None:
     """None unless the table agrees with the packets that are read at the start and at the end."""
-    container, stream = open_stream(path)
-    with container:
-        entries = np.fromiter(chain.from_iterable(map(_ENTRY, stream.index_entries)), np.int64)
-        stamps, positions, sizes, flags = entries.reshape(-1, 4).T
-        delays = _delays(path, stream.index, len(sizes)) if kind == "mov" else np.zeros_like(sizes)
-        head = _described(islice(packets_of(container, stream), _CHECKED))
-        if delays is None or not len(head) or not sizes.all() or not (flags & _KEY).any():
-            return None
-        table = np.zeros(len(sizes), PACKET)
-        table["size"], table["key"], table["discard"] = sizes, flags & _KEY, (flags & _DISCARD) > 0
-        for name, values in (("pts", stamps + delays), ("dts", stamps), ("pos", positions)):
-            table[name] = values - values[0] + head[name][0]
-        try:
-            container.seek(int(table["pts" if kind == "mov" else "dts"].max()), stream=stream)
-            tail = _described(packets_of(container, stream))
-        except av.FFmpegError:
-            return None
-    told = [name for name in PACKET.names or () if name != "pts" or kind == "mov"]  # AVI stores no pts.
+    is_avi = container.format.name == "avi"
+    table = np.zeros(stream.frames, PACKET)
+    entries = chain.from_iterable(map(_ENTRY, stream.index_entries))
+    for start in range(0, len(table), _STEP):
+        some = table[start : start + _STEP]
+        some["dts"], some["pos"], some["size"], flags = (
+            np.fromiter(entries, np.int64, 4 * len(some)).reshape(-1, 4).T
+        )
+        some["key"], some["discard"] = flags & _KEY, flags & _DISCARD
+    delays = 0 if is_avi else _delays(path, stream.index, len(table))
+    head = _described(islice(packets_of(container, stream), _CHECKED))
+    if delays is None or not len(head) or not table["size"].all() or not table["key"].any():
+        return None
+    np.add(table["dts"], delays, out=table["pts"])
+    for name in ("pts", "dts", "pos"):
+        table[name] += head[name][:1] - table[name][:1]
+    try:
+        container.seek(int(table["dts" if is_avi else "pts"].max()), stream=stream)
+        tail = _described(packets_of(container, stream))
+    except av.FFmpegError:
+        return None
+    told = list(PACKET.names or ())[is_avi:]  # AVI stores no pts.
     ends = ((head, table[: len(head)]), (tail, table[-len(tail) :]))
     return table if all(np.array_equal(read[told], listed[told]) for read, listed in ends) else None
 
@@ -79,7 +97,7 @@ def _delays(path: Path, track: int, count: int) -> np.ndarray | None:
             span = found
         file.seek(span[0] + 8)
         content = file.read(min(max(span[1] - span[0] - 8, 0), 8 * count))
-    repeats, delays = np.frombuffer(content, ">i4", len(content) // 8 * 2).reshape(-1, 2).T.astype(np.int64)
+    repeats, delays = np.frombuffer(content, ">i4", len(content) // 8 * 2).reshape(-1, 2).T.astype(np.int32)
     return np.repeat(delays, repeats) if repeats.sum() == count and repeats.min() >= 0 else None
 
 

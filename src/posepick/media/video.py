@@ -42,8 +42,8 @@ class Video(Media):
     fps: float
     times: np.ndarray
 
-    def __init__(self, path: Path | str, index_dir: Path | None = None) -> None:
-        self.path = Path(path)
+    def __init__(self, path: Path | str, index_dir: Path | None = None, keep_index: bool = True) -> None:
+        self.path, self._keep_index = Path(path), keep_index
         check_whole(self.path)
         self._cache = None if index_dir is None else Path(index_dir) / f"{self.fingerprint}.v{VERSION}.npz"
         cached = None if self._cache is None else Index.load(self._cache)
@@ -63,7 +63,7 @@ class Video(Media):
         self.fps, self.times, self.keyframes = float(index.fps), index.times, index.keyframes
         width, height = index.stored_size.tolist()
         self.size = (height, width) if index.turn[0] else (width, height)
-        if save and self._cache is not None:
+        if save and self._keep_index and self._cache is not None:
             index.save(self._cache)
 
     def _read(self, frames: list[int], max_side: int | None, raw: bool) -> Iterator[np.ndarray]:
