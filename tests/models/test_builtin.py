@@ -75,7 +75,23 @@ def test_streaming_adds_nothing_to_the_cache(fitted, kites, tmp_path):
     before = set((tmp_path / "cache").iterdir())
     streamed = model.predict(pictures, cache=False)
     assert set((tmp_path / "cache").iterdir()) == before
-    np.testing.assert_array_equal(streamed.points, model.predict(pictures).points)
+    np.testing.assert_allclose(streamed.points, model.predict(pictures).points, atol=0.1)
+    np.testing.assert_array_equal(streamed.points, model.predict(pictures, cache=False).points)
+
+
+def test_streaming_keeps_the_order_whatever_the_threads_and_loads_each_picture_once(fitted, kites):
+    model, loads, threads = fitted(crops=True), [], torch.get_num_threads()
+    drawn = [kites(seed, count=1, crops=True).picture for seed in range(35)]
+    pictures = [replace(p, load=lambda p=p: loads.append(p) or p.load()) for p in drawn]
+    try:
+        torch.set_num_threads(2)
+        streamed = model.predict(pictures, cache=False)
+        assert torch.get_num_threads() == 2
+    finally:
+        torch.set_num_threads(threads)
+    assert loads == drawn
+    assert streamed.frame.tolist() == list(range(35))
+    np.testing.assert_allclose(streamed.points, model.predict(drawn).points, atol=0.1)
 
 
 def test_boxes_are_answered_one_for_one_in_order(fitted, kites):

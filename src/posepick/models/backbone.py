@@ -36,7 +36,10 @@ class Backbone(nn.Module):
 
     def forward(self, pixels: Tensor) -> list[Tensor]:
         height, width = pixels.shape[2:]
-        pixels = (pixels - self.mean) / self.std
+        # Row by row, since broadcasting over three interleaved channels is many times slower.
+        mean, std = (values.flatten().repeat(width) for values in (self.mean, self.std))
+        rows = (pixels.permute(0, 2, 3, 1).flatten(2) - mean) / std
+        pixels = rows.unflatten(2, (width, 3)).permute(0, 3, 1, 2)
         if self._patch:
             size = [self._patch * round(side / _PATCH_PIXELS) for side in (height, width)]
             pixels = functional.interpolate(pixels, size, mode="bilinear")

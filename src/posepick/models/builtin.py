@@ -1,6 +1,6 @@
 """The built-in model: a detector and a keypoint head, both small, on a pretrained backbone."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -71,10 +71,13 @@ class BuiltinModel:
         self._learnt = Learnt(head, detector, tuned)
 
     def predict(self, pictures: Sequence[Picture], cache: bool = True) -> Poses:
-        return Poses.concatenate([chunk.poses for chunk in self._chunks(pictures, cache)])
+        predictor = self._predictor(pictures)
+        if not cache:
+            return predictor.stream(pictures)
+        return Poses.concatenate([chunk.poses for chunk in predictor.chunks(pictures)])
 
     def heatmaps(self, pictures: Sequence[Picture]) -> Heatmaps:
-        return Heatmaps.concatenate(list(self._chunks(pictures, True)))
+        return Heatmaps.concatenate(list(self._predictor(pictures).chunks(pictures)))
 
     def features(self, pictures: Sequence[Picture]) -> np.ndarray:
         return appearance(pictures, self._frozen)
@@ -99,7 +102,7 @@ class BuiltinModel:
             return self._frozen
         return replace(self._frozen, identity=tuned.digest, backbone=lambda: tuned.backbone)
 
-    def _chunks(self, pictures: Sequence[Picture], store: bool) -> Iterator[Heatmaps]:
+    def _predictor(self, pictures: Sequence[Picture]) -> Predictor:
         learnt = self._trained()
         _check(pictures, learnt.head.dims == 3)
         if learnt.detector is None and any(picture.boxes is None for picture in pictures):
@@ -109,8 +112,7 @@ class BuiltinModel:
             )
         crop_features = self._crop_features(learnt.tuned)
         zooms = (1, 0.87, 1.15) if learnt.tuned else (1,)
-        predictor = Predictor(self.skeleton, learnt.head, crop_features, learnt.detector, self._frozen, zooms)
-        return predictor.chunks(pictures, store)
+        return Predictor(self.skeleton, learnt.head, crop_features, learnt.detector, self._frozen, zooms)
 
 
 def _check(pictures: Sequence[Picture], depth: bool) -> None:

@@ -1,5 +1,8 @@
 """Where the model runs, and in what precision."""
 
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from typing import TypeVar
@@ -7,6 +10,8 @@ from typing import TypeVar
 import torch
 
 M = TypeVar("M", bound=torch.nn.Module)
+_MOST_LANES = 4
+"""More threads than this would wait for Python's lock."""
 
 
 @dataclass(frozen=True)
@@ -35,3 +40,19 @@ def compute() -> Compute:
     else:
         device, fast = "cpu", torch.cpu._is_avx512_bf16_supported()
     return Compute(torch.device(device), torch.bfloat16 if fast else torch.float32)
+
+
+@contextmanager
+def lanes() -> Iterator[tuple[ThreadPoolExecutor, int]]:
+    """Threads that share PyTorch's cores between them, and their number.
+
+    Cutting windows and reading results use one core, so whole jobs side by side leave less of them idle.
+    """
+    threads = torch.get_num_threads()
+    count = max(n for n in range(1, _MOST_LANES + 1) if threads % n == 0)
+    pool = ThreadPoolExecutor(count, initializer=torch.set_num_threads, initargs=(threads // count,))
+    try:
+        yield pool, count
+    finally:
+        pool.shutdown(cancel_futures=True)
+        torch.set_num_threads(threads)

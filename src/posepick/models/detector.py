@@ -69,14 +69,18 @@ class Detector(nn.Module):
         return (centre + box).sum(dim=1)
 
     @torch.no_grad()
-    def find(self, stages: Sequence[Tensor]) -> tuple[np.ndarray, np.ndarray]:
-        """Boxes in the window's pixels and their scores, best first, for a batch of one frame."""
+    def find(self, stages: Sequence[Tensor]) -> list[tuple[np.ndarray, np.ndarray]]:
+        """For each frame, boxes in the window's pixels and their scores, best first."""
         logits, boxes = self(stages)
-        scores = logits[0].sigmoid().cpu().numpy()
-        cells = np.argsort(-scores, kind="stable")[: min((scores > _LEAST_SCORE).sum(), 20 * MOST_SUBJECTS)]
-        centres, sides = np.hsplit(boxes[0].T.cpu().numpy()[cells] * CELL, 2)
-        sides = np.maximum(sides, _NARROWEST * sides.max(axis=1, keepdims=True).clip(SUBJECT / 2))
-        return _merged(np.hstack([centres - sides / 2, sides]), scores[cells])
+        return list(map(_likely, logits.sigmoid().cpu().numpy(), boxes.cpu().numpy()))
+
+
+def _likely(scores: np.ndarray, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    cells = np.flatnonzero(scores > _LEAST_SCORE)
+    cells = cells[np.argsort(-scores[cells], kind="stable")[: 20 * MOST_SUBJECTS]]
+    centres, sides = np.hsplit(boxes.T[cells] * CELL, 2)
+    sides = np.maximum(sides, _NARROWEST * sides.max(axis=1, keepdims=True).clip(SUBJECT / 2))
+    return _merged(np.hstack([centres - sides / 2, sides]), scores[cells])
 
 
 def _merged(boxes: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

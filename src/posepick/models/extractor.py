@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -20,9 +21,9 @@ VERSION = 1
 _BATCH_PIXELS = 300_000
 _BATCH_ENTRIES = 32
 
-Entry = dict[str, np.ndarray]
+Entry = dict[str, Any]
 """One window's `codes<stride>` (h, w, C) int8 and `scale<stride>` (C,), its cutout's `relief`, and
-its `step`."""
+its `step`. One that is not for the cache has the tensor `values<stride>` in place of codes and scale."""
 
 
 @dataclass(frozen=True)
@@ -44,13 +45,16 @@ class Extractor:
     cache: FeatureCache
 
     def entries(self, requests: Iterable[Request], strides: Sequence[int], store: bool) -> Iterator[Entry]:
-        """An entry a request, in order. Requests that follow each other share one decoding of a picture."""
+        """An entry a request, in order. Requests that follow each other share one decoding of a picture.
+
+        Without `store`, the cache is neither read nor written.
+        """
         ready: list[Entry] = []
         waiting: list[tuple[str, Cutout, Entry]] = []
         decoded: tuple[Picture, Source] | None = None
         for picture, window in requests:
             key = f"{VERSION}|{self.identity}|{picture.key}|{picture.camera}|{window.key}|{strides}"
-            ready.append(self.cache.get(key) or {})
+            ready.append((self.cache.get(key) if store else None) or {})
             if not ready[-1]:
                 if decoded is None or decoded[0] is not picture:
                     decoded = picture, Source.of(picture)
@@ -74,6 +78,10 @@ class Extractor:
             computed = run(self.backbone(), batch(cutouts), cutouts[0].depth)
             for stride, stage in zip(STRIDES, computed, strict=True):
                 if stride not in strides:
+                    continue
+                if not store:
+                    for entry, exact in zip(entries, stage.permute(0, 2, 3, 1), strict=True):
+                        entry[f"values{stride}"] = exact
                     continue
                 values = stage.permute(0, 2, 3, 1).float()
                 scales = values.abs().amax(dim=(1, 2), keepdim=True).clamp_min(1e-6) / 127
@@ -101,11 +109,19 @@ def run(backbone: Backbone, pixels: Tensor, depth: bool) -> list[Tensor]:
     return stages
 
 
+def grid(entry: Entry, stride: int) -> tuple[int, ...]:
+    """The height and width of one of its stages."""
+    return tuple(entry[f"codes{stride}" if f"codes{stride}" in entry else f"values{stride}"].shape[:2])
+
+
 def stages(entries: Sequence[Entry], strides: Sequence[int]) -> list[Tensor]:
     """Entries of one size as a (N, C, h, w) tensor a stride, on the device."""
     device, dtype = compute().device, compute().dtype
     result = []
     for stride in strides:
+        if f"values{stride}" in entries[0]:
+            result.append(torch.stack([entry[f"values{stride}"] for entry in entries]).permute(0, 3, 1, 2))
+            continue
         codes, scale = (
             torch.from_numpy(np.stack([entry[f"{name}{stride}"] for entry in entries])).to(device).to(dtype)
             for name in ("codes", "scale")

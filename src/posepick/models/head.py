@@ -105,8 +105,11 @@ class KeypointHead(nn.Module):
         return (place * placed).sum() / placed.sum().clamp_min(1) + there
 
     @torch.no_grad()
-    def read(self, stages: Sequence[Tensor]) -> Reading:
-        """Each point is the weighted geometric median of its votes, which has the least expected distance."""
+    def read(self, stages: Sequence[Tensor], heatmaps: bool) -> Reading:
+        """Each point is the weighted geometric median of its votes, which has the least expected distance.
+
+        Without `heatmaps`, the rows of `maps` and `looks` are empty.
+        """
         log_weights, votes, presence, fine = self(stages)
         weights = shares = log_weights.clamp_min(-30).exp()
         for _ in range(5):
@@ -115,12 +118,16 @@ class KeypointHead(nn.Module):
             shares = weights * (squares + 0.1).rsqrt()
             shares = shares / shares.sum(-1, keepdim=True)
         points = point[..., 0].transpose(1, 2).cpu().numpy() * np.array([CELL, CELL, 1 / GRID])[: self.dims]
+        presence = (presence.sigmoid() * self.taught).cpu().numpy()
+        agreement = (weights * (-squares / (2 * _NEAR**2)).clamp_min(-30).exp()).sum(-1).cpu().numpy()
+        if not heatmaps:
+            return Reading(points, presence, agreement, *np.zeros((2, len(points), 0)))
         seen, learnt = (weights @ values.flatten(2).transpose(1, 2).float() for values in (stages[1], fine))
         looks = [functional.normalize(seen, dim=-1), learnt]
         return Reading(
             points,
-            (presence.sigmoid() * self.taught).cpu().numpy(),
-            (weights * (-squares / (2 * _NEAR**2)).clamp_min(-30).exp()).sum(-1).cpu().numpy(),
+            presence,
+            agreement,
             weights.unflatten(-1, (GRID, GRID)).cpu().numpy(),
             torch.stack([functional.pad(v, (0, LOOK - v.shape[-1])) for v in looks], dim=2).cpu().numpy(),
         )

@@ -1,8 +1,11 @@
 """Predicting: boxes from the caller or the detector, then keypoints in a crop round each."""
 
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import groupby, islice
 
 import numpy as np
 
@@ -15,14 +18,18 @@ from posepick.models import detector as detection
 from posepick.models import extractor
 from posepick.models.backbone import STRIDES
 from posepick.models.base import Picture
+from posepick.models.compute import lanes
 from posepick.models.detector import Detector
-from posepick.models.extractor import Extractor
+from posepick.models.extractor import Entry, Extractor
 from posepick.models.head import GRID, LOOK, KeypointHead, Reading
 from posepick.models.subjects import crop_round
 from posepick.models.windows import Window
 
 _PICTURES = 12
+_STREAMED = 8
 _CROPS = 32
+_FRAME_CELLS = 8000
+"""The detector reads small frames together, until they have this many cells."""
 _LEAST_PRESENCE = 0.05
 _LEAST_SCORE = 0.45
 _SAME_SUBJECT = 0.12
@@ -39,7 +46,7 @@ class Predictor:
     zooms: Sequence[float]
     """Each subject is read in a crop of each of these sizes, and the readings are averaged."""
 
-    def chunks(self, pictures: Sequence[Picture], store: bool) -> Iterator[Heatmaps]:
+    def chunks(self, pictures: Sequence[Picture]) -> Iterator[Heatmaps]:
         """The predictions, a few pictures at a time. Both stages share one decoding of each picture."""
         dims = self.head.dims
         yield Heatmaps(
@@ -52,28 +59,57 @@ class Predictor:
         for first in range(0, len(pictures), _PICTURES):
             progress.report("Predicting", first, len(pictures))
             chunk = [replace(p, load=cache(p.load)) for p in pictures[first : first + _PICTURES]]
-            boxes, scores = zip(*self._boxes(chunk, store), strict=True)
-            frame = np.repeat(np.arange(len(chunk)), [len(each) for each in boxes])
-            if len(frame):
-                found = self._read(chunk, frame, np.concatenate(boxes), np.concatenate(scores), store)
-                yield replace(found, poses=found.poses.with_frames(found.poses.frame + first))
+            yield from self._chunk(chunk, first, store=True)
         progress.report("Predicting", len(pictures), len(pictures))
+
+    def stream(self, pictures: Sequence[Picture]) -> Poses:
+        """The poses alone, with no cache. This thread decodes ahead while others run the networks."""
+        for features in (self.crop_features, self.frame_features):
+            features.backbone()  # Once, and not in every thread.
+        parts = [Poses.empty(self.skeleton, self.head.dims)]
+        running: deque[Future[list[Heatmaps]]] = deque()
+        with lanes() as (pool, count):
+            for first in range(0, len(pictures), _STREAMED):
+                progress.report("Predicting", first, len(pictures))
+                chunk = [replace(p, load=cache(p.load)) for p in pictures[first : first + _STREAMED]]
+                for picture in chunk:
+                    picture.load()
+                running.append(pool.submit(self._chunk, chunk, first, store=False))
+                if len(running) > count + 1:
+                    parts += [found.poses for found in running.popleft().result()]
+            parts += [found.poses for rest in running for found in rest.result()]
+        progress.report("Predicting", len(pictures), len(pictures))
+        return Poses.concatenate(parts)
+
+    def _chunk(self, pictures: Sequence[Picture], first: int, store: bool) -> list[Heatmaps]:
+        """What is in these pictures, if anything, with their frames numbered from `first`."""
+        boxes, scores = zip(*self._boxes(pictures, store), strict=True)
+        frame = np.repeat(np.arange(len(pictures)), [len(each) for each in boxes])
+        if not len(frame):
+            return []
+        found = self._read(pictures, frame, np.concatenate(boxes), np.concatenate(scores), store)
+        return [replace(found, poses=found.poses.with_frames(found.poses.frame + first))]
 
     def _boxes(self, pictures: Sequence[Picture], store: bool) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Each picture's boxes, and the detector's scores: NaN for boxes that were given."""
         size = self.detector.size if self.detector else 0
         requests = ((p, detection.frame_window(size)) for p in pictures if p.boxes is None)
-        entries = self.frame_features.entries(requests, detection.STRIDES, store)
+        detected = self._detected(self.frame_features.entries(requests, detection.STRIDES, store))
         for picture in pictures:
             if picture.boxes is not None:
                 yield np.reshape(picture.boxes, (-1, 4)), np.full(len(picture.boxes), np.nan)
                 continue
-            assert self.detector
-            entry = next(entries)
-            boxes, scores = self.detector.find(extractor.stages([entry], detection.STRIDES))
-            boxes = boxes * entry["step"] - (0.5, 0.5, 0, 0)
+            boxes, scores = next(detected)
             growth = (size / 2 - boxes[:, 2:].max(axis=1, keepdims=True)).clip(0)
             yield boxes + growth * (-0.5, -0.5, 1, 1), scores
+
+    def _detected(self, entries: Iterable[Entry]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        assert self.detector
+        for (height, width), alike in groupby(entries, lambda e: extractor.grid(e, detection.STRIDES[0])):
+            while batch := list(islice(alike, max(_FRAME_CELLS // (height * width), 1))):
+                found = self.detector.find(extractor.stages(batch, detection.STRIDES))
+                for entry, (boxes, scores) in zip(batch, found, strict=True):
+                    yield boxes * entry["step"] - (0.5, 0.5, 0, 0), scores
 
     def _read(
         self,
@@ -109,7 +145,7 @@ class Predictor:
         """A row for each window, with points in the picture's pixels and depth in mm."""
         entries = list(self.crop_features.entries(zip(pictures, windows, strict=True), STRIDES, store))
         batches = (entries[i : i + _CROPS] for i in range(0, len(entries), _CROPS))
-        parts = [vars(self.head.read(extractor.stages(batch, STRIDES))).values() for batch in batches]
+        parts = [vars(self.head.read(extractor.stages(batch, STRIDES), store)).values() for batch in batches]
         reading = Reading(*map(np.concatenate, zip(*parts, strict=True)))
         for pose, window, entry in zip(reading.points, windows, entries, strict=True):
             near, span = entry["relief"]
