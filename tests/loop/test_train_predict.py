@@ -73,7 +73,7 @@ def test_an_interrupted_training_leaves_the_last_model(folder, monkeypatch):
 
 def test_predict_resumes_and_draws(tmp_path, folder, monkeypatch):
     known = remembered(posepick.train(project=folder))
-    monkeypatch.setattr(predicting, "SAVE_SECONDS", -1)
+    monkeypatch.setattr(predicting, "STRETCH", 64)
     with stop_at("Predicting", 128), pytest.raises(KeyboardInterrupt):
         posepick.predict(project=folder)
     with pytest.raises(PosepickError, match="partly predicted"):

@@ -8,14 +8,14 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, get_args
 
-from posepick import models
+from posepick import cluster, models
 from posepick.bench.footage import Sees
-from posepick.bench.replay import Replay, Trace
-from posepick.bench.sets import LabelledSet, load_set
+from posepick.bench.games import Game, Player
+from posepick.bench.replay import Trace
+from posepick.bench.sets import LabelledSet
 from posepick.bench.summary import Run, Summary, error_table, seed_subsets, summarise
 from posepick.core.errors import UsageError
 from posepick.core.files import replacing
-from posepick.core.progress import report
 from posepick.models import Effort
 from posepick.render.curves import Curve, plot_curves
 from posepick.render.poses import plot_picks
@@ -54,12 +54,15 @@ def benchmark(
     model: str = models.BUILTIN,
     backbone: str = models.DEFAULT_BACKBONE,
     out: str | os.PathLike[str] | None = None,
+    scheduler: str | None = None,
+    workers: int | None = None,
 ) -> Benchmark:
     """Compare strategies on a COCO-format folder, and write the result as JSON and a plot into `out`.
 
     For one seed, all strategies start from the same `first` random labels and train with the same seed.
     In a `cold` start each picks those itself. `sees` limits what the model shows them.
     `pool` and `test` thin the splits. With `partial`, some subjects in view may have no label.
+    The replays run on the workers of the Dask `scheduler` at that address, or on so many new `workers`.
     """
     names = list(dict.fromkeys(strategies))
     for name in names:
@@ -75,23 +78,25 @@ def benchmark(
     if sees not in get_args(Sees):
         raise UsageError(f"--sees must be one of: {', '.join(get_args(Sees))}.")
     models.require(model, crops=not whole_frames)
-    data = load_set(Path(folder), complete=not partial).thinned(pool, test)
+    player = Player(Path(folder), not partial, pool, test, not whole_frames, effort, backbone, model)
+    data = player.data
     steps = sorted({min(budget, len(data.pool)) for budget in budgets})
     first = min(first or FIRST_LABELS, steps[0])
-    replay = Replay(data, not whole_frames, effort, backbone, model)
 
     schedule = sorted({first, *steps})
     played = {name: list[Run]() for name in ["random", *names]}
-    jobs = [(seed, name) for seed in range(seeds) for name in played]
-    traces = {job: Trace() for job in jobs}
-    for done, (seed, name) in enumerate(jobs):
-        report("Replaying", done, len(jobs))
-        played[name] += replay.run(name, seed, schedule, traces[seed, name], cold=cold, sees=sees)
-    reach = min(max(RANDOM_REACH, 4 * first), len(data.pool))
-    while schedule[-1] < reach and beyond_random(played):
-        schedule = [*schedule, min(2 * schedule[-1], reach)]
-        report(f"Following random to {schedule[-1]} labels", 0, seeds)
-        played["random"] = [run for seed in range(seeds) for run in replay.run("random", seed, schedule)]
+    traces: dict[str, Trace] = {}
+    with cluster.connect(scheduler, workers) as crew:
+        games = [Game(name, seed, schedule, cold, sees) for seed in range(seeds) for name in played]
+        for game, runs, trace in player.play(games, crew, "Replaying"):
+            played[game.strategy] += runs
+            traces.setdefault(game.strategy, trace)
+        reach = min(max(RANDOM_REACH, 4 * first), len(data.pool))
+        while schedule[-1] < reach and beyond_random(played):
+            schedule = [*schedule, min(2 * schedule[-1], reach)]
+            games = [Game("random", seed, schedule) for seed in range(seeds)]
+            further = player.play(games, crew, f"Following random to {schedule[-1]} labels")
+            played["random"] = [run for _, runs, _ in further for run in runs]
 
     rows = {name: _row_name(name, runs, first) for name, runs in played.items()}
     played = {
@@ -134,7 +139,7 @@ def benchmark(
     )
     for name in names:
         if name != "random":
-            result.files.extend(_write_trace(traces[0, name], data, rows[name], stem))
+            result.files.extend(_write_trace(traces[name], data, rows[name], stem))
     _write(result, {name: summarise(runs, played["random"], shared) for name, runs in played.items()})
     return result
 

@@ -51,6 +51,8 @@ class Replay:
         facts = [(frame.number, frame.complete, frame.camera) for frame in data.frames]
         code = code_digest("core", "models", "bench/sets.py", salt=models.fingerprint(kind))
         self._memo = Memo(user_cache() / "bench", content.hexdigest(), facts, crops, effort, backbone, code)
+        self.identity = content.hexdigest(), sha256(repr((facts, code)).encode()).hexdigest()
+        """Equal on two machines if they have the same set and the same model's code."""
         self._model = functools.lru_cache(maxsize=8)(self._fit)
         self._thumbnail = thumbnails_of(data)
 

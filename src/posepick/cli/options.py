@@ -25,6 +25,10 @@ KeypointNames = Annotated[
         "a skeleton file, or a list.",
     ),
 ]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers: tcp://HOST:PORT.")
+]
+Workers = Annotated[int | None, typer.Option(metavar="N", help="Run on N new processes of this machine.")]
 Stride = Annotated[
     int | None, typer.Option(min=1, metavar="N", help="The vid_stride that YOLO was run with.")
 ]

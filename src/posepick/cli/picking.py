@@ -6,7 +6,17 @@ from typing import Annotated, Any
 import typer
 
 from posepick.cli import show
-from posepick.cli.options import PROJECT, AllowMismatch, Json, KeypointNames, ProjectFolder, Seed, Stride
+from posepick.cli.options import (
+    PROJECT,
+    AllowMismatch,
+    Json,
+    KeypointNames,
+    ProjectFolder,
+    Scheduler,
+    Seed,
+    Stride,
+    Workers,
+)
 
 
 def _repeated(metavar: str, text: str) -> Any:
@@ -58,6 +68,8 @@ def pick(
     allow_mismatch: AllowMismatch = False,
     keypoints: KeypointNames = None,
     stride: Stride = None,
+    scheduler: Scheduler = None,
+    workers: Workers = None,
     project: ProjectFolder = PROJECT,
     as_json: Json = False,
 ) -> None:
@@ -85,6 +97,8 @@ def pick(
             allow_mismatch=allow_mismatch,
             keypoints=keypoints,
             stride=stride,
+            scheduler=scheduler,
+            workers=workers,
             project=project,
         )
     if as_json:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from posepick.cli import show
-from posepick.cli.options import Json, Partial, Seed
+from posepick.cli.options import Json, Partial, Scheduler, Seed, Workers
 
 if TYPE_CHECKING:
     from posepick.bench.compare import Benchmark
@@ -46,6 +46,8 @@ def bench(
     out: Annotated[Path, typer.Option(metavar="DIR", help="For the JSON, plots and teams.")] = Path(
         "posepick-bench"
     ),
+    scheduler: Scheduler = None,
+    workers: Workers = None,
     as_json: Json = False,
 ) -> None:
     """Compare strategies by replaying the loop on a labelled set."""
@@ -73,6 +75,8 @@ def bench(
             model=model,
             backbone=backbone or models.DEFAULT_BACKBONE,
             out=out,
+            scheduler=scheduler,
+            workers=workers,
         )
     if as_json:
         show.print_json(result)

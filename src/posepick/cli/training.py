@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 from posepick.cli import show
-from posepick.cli.options import PROJECT, Json, ProjectFolder, Seed
+from posepick.cli.options import PROJECT, Json, ProjectFolder, Scheduler, Seed, Workers
 
 _MODEL = "A TOML file with your own model's commands, a plug-in's name, or builtin."
 
@@ -49,6 +49,8 @@ def predict(
     draw: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Also write videos with the skeletons drawn on.")
     ] = None,
+    scheduler: Scheduler = None,
+    workers: Workers = None,
     project: ProjectFolder = PROJECT,
     as_json: Json = False,
 ) -> None:
@@ -56,7 +58,9 @@ def predict(
     with show.working():
         from posepick.loop import predicting
 
-        result = predicting.predict(media or (), draw=draw, project=project)
+        result = predicting.predict(
+            media or (), draw=draw, scheduler=scheduler, workers=workers, project=project
+        )
     if as_json:
         show.print_json(result)
     else:

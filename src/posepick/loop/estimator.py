@@ -84,9 +84,9 @@ class Estimator:
             self._model = load_model(self._project, self.run.model)
         return self._model
 
-    def predict(self, pictures: Sequence[Picture], *, cache: bool = True) -> Poses:
+    def predict(self, pictures: Sequence[Picture]) -> Poses:
         """Under the run's keypoint names, which follow renames; the saved model's do not."""
-        return replace(self.model.predict(pictures, cache), skeleton=self.run.skeleton)
+        return replace(self.model.predict(pictures, True), skeleton=self.run.skeleton)
 
     def features(self, pictures: Sequence[Picture]) -> np.ndarray:
         """Only if it `has_features`."""

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from posepick import media, signals
+from posepick.cluster import Workers
 from posepick.core.errors import UsageError
 from posepick.core.heatmaps import Heatmaps
 from posepick.core.poses import Poses
@@ -15,6 +16,7 @@ from posepick.core.skeleton import Skeleton
 from posepick.loop import audit, choice
 from posepick.loop.corrections import learnt_weights
 from posepick.loop.estimator import Estimator, source_pictures
+from posepick.loop.scoring import Scorer
 from posepick.loop.steering import Plan
 from posepick.loop.teams import ProjectShelf, ProjectTrial
 from posepick.project import Frame, Project, Queued, Source
@@ -48,6 +50,8 @@ class ProjectFootage:
             self.stored = self.stored.with_skeleton(plan.focus)
         self.sampler: Sampler | None = None
         """Set where the project's own model stands behind this source."""
+        self.scorer: Scorer | None = None
+        """Scores this source together with the others."""
         self.weights: np.ndarray | None = None
         """Of the parts of the signal `auto`, if corrections have taught any."""
         self.consulted = False
@@ -101,6 +105,8 @@ class ProjectFootage:
         if signal == "continuity" and self._focus and len(self._focus) == 1:
             raise UsageError("`continuity` goes by the area that keypoints span. Give --focus two or more.")
         if self.stored:
+            if self.scorer:
+                self.scorer.prepare(signal)
             scores = self.stored.scores(signal, video=self.source.is_video)
         elif self.sampler is None or signal in signals.NEED_NEIGHBOURS:
             return None
@@ -180,6 +186,7 @@ def pool_of(
     drawn: list[Queued],
     estimator: Estimator | None,
     plan: Plan,
+    crew: Workers,
 ) -> tuple[Pool, list[ProjectFootage]]:
     """The pool for picking `n` frames, beside the audit frames and the user's own, which are `drawn`."""
     total = sum(source.frames for source in sources)
@@ -192,8 +199,11 @@ def pool_of(
         for source in sources
     ]
     weights = learnt_weights(project)
+    # What a dry run imports lies in a temporary folder, which workers cannot see.
+    scored = [(f.stored, f.source.is_video) for f in footage if f.stored and plan.allows(f.source)]
+    scorer = Scorer(crew, [entry for entry in scored if entry[0].folder.is_relative_to(project.home)])
     for each in footage:
-        each.weights = weights
+        each.weights, each.scorer = weights, scorer
     ours, notes, has_features = [each for each in footage if each.run and each.run.model], [], False
     if estimator and ours:
         if obstacle := estimator.obstacle():

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from posepick import cluster
 from posepick.core.errors import PosepickError, UsageError
 from posepick.core.presets import Keypoints
 from posepick.core.progress import report
@@ -58,6 +59,8 @@ def pick(
     allow_mismatch: bool = False,
     keypoints: Keypoints | None = None,
     stride: int | None = None,
+    scheduler: str | None = None,
+    workers: int | None = None,
     project: PathLike = DEFAULT_PROJECT,
 ) -> Picked:
     """Add any new media and predictions, then queue `n` frames across all of the project's sources.
@@ -67,6 +70,7 @@ def pick(
     `audit` of the `n` are drawn at random to grade models by: by default a small share with the strategy
     `auto`, and none with any other or under a limit to videos or ranges. `n` is 20, or 0 if `steering`
     gives frames. `keypoints` and `stride` are as for `import_files`. A dry run changes nothing.
+    Stored predictions are scored on the workers of the Dask `scheduler`, or on so many new `workers`.
     """
     resolve(strategy)
     steering, hints = steering or Steering(), hints_of(keypoints, stride)
@@ -78,8 +82,10 @@ def pick(
     paths, pose_files = paths_of(media), paths_of(poses)
     require_any(paths)
     require_any(pose_files)
+    create = bool(paths or pose_files)
     with (
-        Project.rehearsal(project) if dry_run else Project(project, create=bool(paths or pose_files)) as store
+        cluster.connect(scheduler, workers) as crew,
+        Project.rehearsal(project) if dry_run else Project(project, create=create) as store,
     ):
         added = Imported()
         intake = Intake(store, added, None, allow_mismatch, hints.keypoints, stride)
@@ -89,7 +95,7 @@ def pick(
         audit = _audit_count(store, n, strategy, audit, plan, outcome)
         plan.require_room(store, n - audit)
         estimator = Estimator(store, run) if (run := store.runs.model()) else None
-        chosen = choose(store, n, strategy, seed, audit, outcome, estimator, plan)
+        chosen = choose(store, n, strategy, seed, audit, outcome, estimator, plan, crew)
         frames = [] if dry_run else enqueue(store, chosen, estimator)
         images = {(frame.source, frame.frame): frame for frame in frames}
         names = {run.id: run.name for run in store.runs.all()}
@@ -175,6 +181,7 @@ def choose(
     outcome: Outcome,
     estimator: Estimator | None,
     plan: Plan | None = None,
+    crew: cluster.Workers = cluster.HERE,
 ) -> list[Queued]:
     """Decide on `n` frames, `audit` of them audit frames, without queueing them.
 
@@ -195,7 +202,7 @@ def choose(
     drawn = audits.draw(project, sources, audit, seed, own)
     if (n := n - len(drawn)) == 0:
         return own + drawn
-    pool, footage = pool_of(project, sources, n, own + drawn, estimator, plan)
+    pool, footage = pool_of(project, sources, n, own + drawn, estimator, plan, crew)
     # The frames already held are part of the seed, so that a second pick does not replay the first's draws.
     rng = np.random.default_rng([seed, sum(source.frames for source in sources) - free])
     if plan.each or plan.rigs:

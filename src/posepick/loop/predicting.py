@@ -1,28 +1,34 @@
 """`predict`: run the project's model over whole videos."""
 
 import time
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from contextvars import copy_context
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
+from posepick import cluster, models
 from posepick.core.errors import PosepickError
 from posepick.core.poses import Poses
-from posepick.core.progress import listening, report
-from posepick.loop.estimator import Estimator, source_pictures
+from posepick.core.progress import Listener, listening, report
+from posepick.loop.choice import settings_files
+from posepick.loop.estimator import feature_cache
 from posepick.loop.intake import Imported, Intake, require_any
 from posepick.loop.outcome import Outcome, PathLike, paths_of
+from posepick.loop.stretches import Stretch, StretchPredictor
 from posepick.media import VideoWriter
-from posepick.models.command import MOST_PICTURES, CommandModel
+from posepick.models.command import MOST_PICTURES
 from posepick.models.process import CommandError
-from posepick.project import DEFAULT_PROJECT, Project, Source
-from posepick.project.predictions import Predictions
+from posepick.project import DEFAULT_PROJECT, Project, Run, Source
+from posepick.project.predictions import PART_FRAMES, Predictions
 from posepick.render.skeletons import with_poses
 
-BATCH = 64
+STRETCH = 512
+"""The frames of one job, unless the model runs by commands."""
 SAVE_SECONDS = 20
-"""An interrupted prediction loses at most this much work, or one run of a predict command."""
+"""A prediction that is killed loses this much work at most, and the stretches under way."""
 
 
 @dataclass(kw_only=True)
@@ -38,31 +44,36 @@ def predict(
     media: PathLike | Iterable[PathLike] = (),
     *,
     draw: PathLike | None = None,
+    scheduler: str | None = None,
+    workers: int | None = None,
     project: PathLike = DEFAULT_PROJECT,
 ) -> Predicted:
-    """Predict every frame of `media`, or of all sources. `draw` is a folder for videos with skeletons."""
+    """Predict every frame of `media`, or of all sources. `draw` is a folder for videos with skeletons.
+
+    The model runs on the workers of the Dask `scheduler` at that address, or on so many new `workers`.
+    """
     paths = paths_of(media)
     require_any(paths)
     with Project(project) as store:
         if (run := store.runs.model()) is None:
             raise PosepickError(f"{store.home} has no model yet. Run `posepick train` first.")
-        added = Imported()
-        intake = Intake(store, added)
-        intake.add_media(paths)
-        outcome = Predicted(run=run.name, notes=added.notes, problems=added.problems)
-        estimator = Estimator(store, run)
-        for source in intake.given if paths else store.sources.footage():
-            with outcome.attempt():
-                store.sources.media(source)
-                try:
-                    outcome.frames += _finish(store, estimator, source)
-                except CommandError as error:  # It would fail on every other source too.
-                    outcome.problems.append(str(error))
-                    break
+        with cluster.connect(scheduler, workers) as crew:
+            added = Imported()
+            intake = Intake(store, added)
+            intake.add_media(paths)
+            outcome = Predicted(run=run.name, notes=added.notes, problems=added.problems)
+            sources: dict[str, Source] = {}
+            for source in intake.given if paths else store.sources.footage():
+                with outcome.attempt():
+                    store.sources.media(source)  # It also makes the index, which workers only read.
+                    sources[source.fingerprint] = source
+            _finish(store, run, sources, crew, outcome)
+        for source in sources.values():
+            if (stored := store.runs.predictions(run, source)) and stored.stop >= source.frames:
                 outcome.sources.append(source.path)
                 if draw is not None:
-                    stored = store.runs.start_predictions(run, source)
-                    outcome.videos.append(_draw(store, source, stored, Path(draw)))
+                    with outcome.attempt():
+                        outcome.videos.append(_draw(store, source, stored, Path(draw)))
         if not outcome.sources:
             raise outcome.fail(f"{store.home} has no video or image folder. Name one: posepick predict VIDEO")
         if (active := store.runs.active()) and not active.model:
@@ -72,26 +83,82 @@ def predict(
     return outcome
 
 
-def _finish(project: Project, estimator: Estimator, source: Source) -> int:
-    """Nothing is stored before there is a result, so a failure never hides an earlier model's predictions."""
-    stored = project.runs.predictions(estimator.run, source)
-    first = saved = stored.stop if stored else 0
-    if first >= source.frames:
-        return 0
-    batch = MOST_PICTURES if isinstance(estimator.model, CommandModel) else BATCH
-    waiting: list[Poses] = []
-    deadline = time.monotonic() + SAVE_SECONDS
-    for start in range(first, source.frames, batch):
-        stop = min(start + batch, source.frames)
-        with listening(None):
-            poses = estimator.predict(source_pictures(project, source, range(start, stop)), cache=False)
-        waiting.append(poses.with_frames(poses.frame + start))
-        if stop == source.frames or time.monotonic() > deadline:
-            stored = stored or project.runs.start_predictions(estimator.run, source)
-            stored.append(Poses.concatenate(waiting), np.arange(saved, stop))
-            saved, waiting, deadline = stop, [], time.monotonic() + SAVE_SECONDS
-        report(f"Predicting {source.name}", stop, source.frames)
-    return source.frames - first
+def _finish(
+    project: Project, run: Run, sources: dict[str, Source], crew: cluster.Workers, outcome: Predicted
+) -> None:
+    """Predict what is left of the sources, which are keyed by fingerprint. One that fails stops no other."""
+    assert run.model
+    by_commands = models.is_settings(models.name_of(run.model))
+    length, failed = MOST_PICTURES if by_commands else STRETCH, set[str]()
+
+    def stretches() -> Iterator[Stretch]:
+        for source in sources.values():
+            stored = project.runs.predictions(run, source)
+            for start in range(stored.stop if stored else 0, source.frames, length):
+                if source.fingerprint not in failed:
+                    frames = range(start, min(start + length, source.frames))
+                    yield Stretch(source.path, source.fingerprint, source.camera, frames)
+
+    work = StretchPredictor(
+        run.model, settings_files(project), feature_cache(project), project.sources.indexes
+    )
+    with closing(_Saver(project, run)) as saver, closing(crew.map(work, stretches())) as results:
+        for stretch, result in results:
+            if (source := sources[stretch.fingerprint]).fingerprint in failed:
+                continue
+            task = f"Predicting {source.name}"
+            try:
+                with listening(_within(task, stretch.frames.start, source.frames)):
+                    poses = result()
+            except PosepickError as error:
+                failed.add(source.fingerprint)
+                if str(error) not in outcome.problems:
+                    outcome.problems.append(str(error))
+                if isinstance(error, CommandError):  # It would fail on every other source too.
+                    break
+                continue
+            saver.add(source, stretch.frames, poses)
+            outcome.frames += len(stretch.frames)
+            report(task, stretch.frames.stop, source.frames)
+
+
+def _within(task: str, start: int, total: int) -> Listener:
+    """Passes on the model's progress through one stretch as progress through the whole source."""
+    outside = copy_context()
+
+    def listener(step: str, done: int, _: int) -> None:
+        if step == "Predicting":
+            outside.run(report, task, start + done, total)
+
+    return listener
+
+
+class _Saver:
+    """Joins stretches into fewer files. With no result it stores nothing, and hides no earlier model's."""
+
+    def __init__(self, project: Project, run: Run) -> None:
+        self._project, self._run = project, run
+        self._source: Source | None = None
+        self._waiting: list[tuple[range, Poses]] = []
+        self._saved = time.monotonic()
+
+    def add(self, source: Source, frames: range, poses: Poses) -> None:
+        if source is not self._source:
+            self.close()
+        self._source = source
+        # The run's keypoint names follow renames; the saved model's do not.
+        self._waiting.append((frames, replace(poses, skeleton=self._run.skeleton)))
+        full = frames.stop - self._waiting[0][0].start + len(frames) > PART_FRAMES
+        if full or frames.stop == source.frames or time.monotonic() - self._saved > SAVE_SECONDS:
+            self.close()
+
+    def close(self) -> None:
+        """Store what is waiting."""
+        waiting, self._waiting, self._saved = self._waiting, [], time.monotonic()
+        if self._source and waiting:
+            frames = np.arange(waiting[0][0].start, waiting[-1][0].stop)
+            stored = self._project.runs.start_predictions(self._run, self._source)
+            stored.append(Poses.concatenate([poses for _, poses in waiting]), frames)
 
 
 def _draw(project: Project, source: Source, stored: Predictions, folder: Path) -> Path:

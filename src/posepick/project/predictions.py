@@ -85,21 +85,31 @@ class Predictions:
 
     def scores(self, signal: str, *, video: bool) -> "Scores":
         """A signal's scores, worked out once and then kept beside the predictions."""
+        from posepick import signals
+
+        if (path := self.scores_file(signal, video=video)).exists():
+            return signals.Scores.load(path)
+        scores = self.work_out(signal, video=video)
+        scores.save(path)
+        return scores
+
+    def scores_file(self, signal: str, *, video: bool) -> Path:
+        from posepick import signals
+
+        terms = signal, signals.VERSION, video, self.stop, self._wanted.to_dict()
+        return self.folder / f"scores-{sha256(repr(terms).encode()).hexdigest()[:16]}.npz"
+
+    def work_out(self, signal: str, *, video: bool) -> "Scores":
+        """A signal's scores afresh. It writes nothing, so a cluster's worker can do it."""
         from threadpoolctl import threadpool_limits
 
         from posepick import signals
 
-        terms = signal, signals.VERSION, video, self.stop, self._wanted.to_dict()
-        path = self.folder / f"scores-{sha256(repr(terms).encode()).hexdigest()[:16]}.npz"
-        if path.exists():
-            return signals.Scores.load(path)
         small = sum(part.stat().st_size for *_, part in self._parts()) <= HELD_BYTES
         chunks = list(self.chunks()).copy if small else self.chunks
         # On a busy machine, BLAS's threads spend longer waiting for each other than working.
         with threadpool_limits(1 if self.stop > PART_FRAMES else None, "blas"):
-            scores = signals.score_source(chunks, self.frames(), signal, video=video)
-        scores.save(path)
-        return scores
+            return signals.score_source(chunks, self.frames(), signal, video=video)
 
 
 class NewPredictions(Predictions):
