@@ -4,14 +4,11 @@ import json
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
-
 from posepick.core.errors import PosepickError
-from posepick.core.files import replacing
+from posepick.core.files import FULL, replacing
 
 FILE_NAME = "posepick.sqlite"
 FORMAT_VERSION = 1
@@ -19,6 +16,10 @@ FORMAT_VERSION = 1
 
 def create(path: Path) -> None:
     """Make an empty database, unless another process just has. It appears whole or not at all."""
+    from importlib.resources import files
+
+    from filelock import FileLock
+
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(path.parent / "cache" / "create.lock"):
         if not path.exists():
@@ -55,6 +56,8 @@ class Database:
         except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
             raise
         except sqlite3.DatabaseError as error:
+            if getattr(error, "sqlite_errorname", "") == "SQLITE_FULL":
+                raise PosepickError(f"Cannot write to {self.path}. {FULL}") from error
             raise PosepickError(
                 f"Cannot use {self.path}: {error}. Check that the disk has room and the folder can be "
                 "written; if the file is damaged, restore it from a backup."
