@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 import typer
 
 from posepick.core.errors import PosepickError, UsageError
+from posepick.core.files import FULL, is_full
 from posepick.core.progress import Listener, listening
 
 if TYPE_CHECKING:
@@ -41,10 +42,8 @@ def working() -> Iterator[None]:
         raise
     except OSError as error:
         where = f"{error.filename}: " if error.filename else ""
-        say(
-            f"Error: {where}{error.strerror or error}. Check the path, its permissions and the free space.",
-            err=True,
-        )
+        remedy = FULL if is_full(error) else "Check the path, its permissions and the free space."
+        say(f"Error: {where}{error.strerror or error}. {remedy}", err=True)
         raise typer.Exit(1) from None
 
 

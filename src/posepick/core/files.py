@@ -1,11 +1,19 @@
 """File helpers that every layer needs."""
 
+import errno
 import os
 import re
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+FULL = "The disk is full, or a quota is used up. Make room, and try again: all that was saved is still there."
+
+
+def is_full(error: BaseException) -> bool:
+    """Whether a write failed for lack of room: on the disk, in a quota, or under a limit on a file's size."""
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @contextmanager
@@ -18,6 +26,10 @@ def replacing(path: Path) -> Iterator[Path]:
         with scratch.open("rb+") as written:
             os.fsync(written.fileno())
         scratch.replace(path)
+    except OSError as error:
+        if is_full(error):
+            error.filename = error.filename or str(path)
+        raise
     finally:
         scratch.unlink(missing_ok=True)
 

@@ -8,6 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from posepick.core.errors import PosepickError
+from posepick.core.files import FULL, is_full
 from posepick.core.registry import Registry
 from posepick.formats import together
 from posepick.formats.model import Bundle, Hints, PoseFile, Written
@@ -118,7 +119,8 @@ def write(format: str, bundle: Bundle, dest: str | Path) -> Written:
     try:
         return writer(bundle, Path(dest))
     except OSError as error:
-        raise PosepickError(f"Cannot write to {dest}: {error}. Choose another place.") from error
+        cause = f"{error.strerror}. {FULL}" if is_full(error) else f"{error}. Choose another place."
+        raise PosepickError(f"Cannot write to {dest}: {cause}") from error
 
 
 def summary(file: PoseFile) -> dict[str, Any]:

@@ -23,9 +23,24 @@ def create(path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(path.parent / "cache" / "create.lock"):
         if not path.exists():
-            with replacing(path) as scratch, closing(sqlite3.connect(scratch)) as new:
+            with _explained(path), replacing(path) as scratch, closing(sqlite3.connect(scratch)) as new:
                 schema = (files(__package__) / "schema.sql").read_text("utf-8")
                 new.executescript(f"BEGIN; {schema} PRAGMA user_version = {FORMAT_VERSION}; COMMIT;")
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
+        raise
+    except sqlite3.DatabaseError as error:
+        if getattr(error, "sqlite_errorname", "") == "SQLITE_FULL":
+            raise PosepickError(f"Cannot write to {path}. {FULL}") from error
+        raise PosepickError(
+            f"Cannot use {path}: {error}. Check that the disk is not full and the folder can be "
+            "written; if the file is damaged, restore it from a backup."
+        ) from error
 
 
 class Database:
@@ -33,7 +48,7 @@ class Database:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        with self._explained():
+        with _explained(self.path):
             self._link = sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
         self._link.row_factory = sqlite3.Row
         version = self.value("PRAGMA user_version")
@@ -49,22 +64,8 @@ class Database:
     def close(self) -> None:
         self._link.close()
 
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
-            raise
-        except sqlite3.DatabaseError as error:
-            if getattr(error, "sqlite_errorname", "") == "SQLITE_FULL":
-                raise PosepickError(f"Cannot write to {self.path}. {FULL}") from error
-            raise PosepickError(
-                f"Cannot use {self.path}: {error}. Check that the disk has room and the folder can be "
-                "written; if the file is damaged, restore it from a backup."
-            ) from error
-
     def rows(self, sql: str, *values: object) -> list[sqlite3.Row]:
-        with self._explained():
+        with _explained(self.path):
             return self._link.execute(sql, values).fetchall()
 
     def value(self, sql: str, *values: object) -> Any:
@@ -105,5 +106,5 @@ class Database:
         self.run("INSERT OR REPLACE INTO settings VALUES (?, ?)", key, json.dumps(value))
 
     def copy_to(self, path: Path) -> None:
-        with self._explained(), closing(sqlite3.connect(path)) as copy:
+        with _explained(self.path), closing(sqlite3.connect(path)) as copy:
             self._link.backup(copy)

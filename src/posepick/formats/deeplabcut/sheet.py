@@ -1,11 +1,13 @@
 """Lays poses out as a table's rows and columns, merges them into one that exists, and saves it."""
 
 import csv
+import errno
 import re
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -21,6 +23,7 @@ from posepick.formats.outgoing import Losses, updating
 from posepick.formats.paths import forward
 from posepick.formats.probe import Probe, checking
 
+_KEY = "df_with_missing"
 Block = tuple[Sequence[int] | Sequence[tuple[str, ...]], np.ndarray]
 """Rows, as frame numbers or as the cells of images' paths, and their values."""
 
@@ -205,21 +208,52 @@ def save_csv(path: Path, columns: list[Column], blocks: Iterable[Block]) -> None
 
 
 def save_h5(path: Path, columns: list[Column], blocks: Iterable[Block]) -> None:
-    """Frames go in pandas' table layout, a block at a time, and images in its fixed layout."""
+    """PyTables may say nothing of a failed write, so the file is read back before it replaces another."""
+    import pandas as pd
+    from tables import HDF5ExtError
+
+    failed = OSError(errno.EIO, f"{path.name} could not be written whole, probably because the disk is full")
+    with updating(path) as scratch, warnings.catch_warnings():
+        # pandas keeps the names of columns as pickles, and DeepLabCut reads no other layout.
+        warnings.filterwarnings("ignore", "serializing objects with pickle")
+        try:
+            with pd.HDFStore(scratch, "w") as store:
+                written = list(_fill_h5(store, columns, blocks))
+        except HDF5ExtError as error:
+            raise failed from error
+        try:
+            with pd.HDFStore(scratch, "r") as store:
+                whole = all(_digest(store.select(_KEY, **rows)) == digest for rows, digest in written)
+        except Exception as error:  # A damaged file raises many kinds, with no common base.
+            raise failed from error
+        if not whole:
+            raise failed
+
+
+def _fill_h5(
+    store: Any, columns: list[Column], blocks: Iterable[Block]
+) -> Iterator[tuple[dict[str, int], int]]:
+    """Frames go in pandas' table layout, a block at a time, and images in its fixed layout.
+
+    Yields which rows each write holds, and their digest.
+    """
     import pandas as pd
 
     heading = _heading(columns)
     heads = pd.MultiIndex.from_arrays(list(heading.values()), names=list(heading))
-    with updating(path) as scratch, warnings.catch_warnings(), pd.HDFStore(scratch, "w") as store:
-        # pandas keeps the names of columns as pickles, and DeepLabCut reads no other layout.
-        warnings.filterwarnings("ignore", "serializing objects with pickle")
-        named = []
-        for rows, values in blocks:
-            frame = pd.DataFrame(values.astype(float), columns=heads)
-            if isinstance(rows[0], tuple):
-                paths = pd.MultiIndex.from_tuples(rows)
-                named.append(frame.set_axis(paths if paths.nlevels > 1 else paths.get_level_values(0)))
-            else:
-                store.append("df_with_missing", frame.set_axis(np.asarray(rows)), index=False)
-        if named:
-            store.put("df_with_missing", pd.concat(named), track_times=False)
+    named, count = [], 0
+    for rows, values in blocks:
+        frame = pd.DataFrame(values.astype(float), columns=heads)
+        if isinstance(rows[0], tuple):
+            paths = pd.MultiIndex.from_tuples(rows)
+            named.append(frame.set_axis(paths if paths.nlevels > 1 else paths.get_level_values(0)))
+        else:
+            store.append(_KEY, frame := frame.set_axis(np.asarray(rows)), index=False)
+            yield {"start": count, "stop": (count := count + len(frame))}, _digest(frame)
+    if named:
+        store.put(_KEY, frame := pd.concat(named), track_times=False)
+        yield {}, _digest(frame)
+
+
+def _digest(frame: Any) -> int:
+    return hash((frame.to_numpy().tobytes(), *frame.index, *frame.columns))

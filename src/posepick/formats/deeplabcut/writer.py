@@ -59,6 +59,7 @@ def _predictions(bundle: Bundle, folder: Path) -> Written:
         before = _stamp(csv := h5.with_suffix(".csv"))
         save_csv(csv, columns, prediction_blocks(sequence, slots, losses))
         if _stamp(csv) != before or not h5.exists():
+            h5.unlink(missing_ok=True)  # Or after a failure here, the next export would take it for current.
             save_h5(h5, columns, prediction_blocks(sequence, slots, Losses("")))
         written.files += [h5, csv]
     written.notes += losses.notes()

@@ -17,13 +17,13 @@ from posepick.formats.paths import locate
 from posepick.formats.probe import Probe, checking
 from posepick.formats.sleap.contents import PREDICTED, TABLES, USER
 from posepick.formats.sleap.editor import Editor
+from posepick.formats.sleap.room import editing
 
 _FILES = {"labels": "labels.pkg.slp", "queue": "queue.pkg.slp", "predictions": "predictions.slp"}
+_START_BYTES = 1 << 17
 
 
 def write(bundle: Bundle, dest: Path) -> Written:
-    import h5py
-
     path = dest if dest.suffix.lower() == ".slp" else dest / _FILES[bundle.what]
     written, existed = Written([path]), path.exists()
     with updating(path) as scratch:
@@ -34,7 +34,7 @@ def write(bundle: Bundle, dest: Path) -> Written:
             shutil.copyfile(path, scratch)
         else:
             _start(scratch, bundle.skeleton)
-        with h5py.File(scratch, "r+") as file:
+        with editing(scratch) as file:
             with checking(path):
                 export = _Export(path, Editor(scratch, file))
             bundle = bundle.for_skeleton(export.editor.skeleton)
@@ -53,6 +53,8 @@ def _start(path: Path, skeleton: Skeleton) -> None:
     """A file with a skeleton and nothing else."""
     import sleap_io
 
+    path.write_bytes(bytes(_START_BYTES))  # If there is no room, this fails more kindly than HDF5 does.
+    path.unlink()
     spec = skeleton.to_dict()
     theirs = sleap_io.Skeleton(spec["names"], name="posepick")
     theirs.add_edges([tuple(edge) for edge in spec["edges"]])
