@@ -78,10 +78,8 @@ def _keep_only(names: set[str]) -> None:
 @contextmanager
 def _quiet() -> Iterator[None]:
     """Dask logs tracebacks for failures that it recovers from, or that are reported here as errors."""
-    logger = logging.getLogger("distributed")
-    level = logger.level
-    logger.setLevel(logging.CRITICAL)
-    try:
+    with ExitStack() as stack:
+        for logger in map(logging.getLogger, ("distributed", "distributed.client")):
+            stack.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.CRITICAL)
         yield
-    finally:
-        logger.setLevel(level)

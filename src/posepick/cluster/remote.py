@@ -41,10 +41,10 @@ class Remote:
                     running.append((job, future))
                 if not running:
                     return
-                if not workers:
-                    report(f"Waiting for a worker to join {self._address}", 0, 1)
                 if (answer := self._answer(running[0][1])) is not None:
                     yield running.popleft()[0], partial(_opened, answer)
+                elif not workers:
+                    report(f"Waiting for a worker to join {self._address}", 0, 1)
         finally:
             for _, future in running:
                 future.release()
@@ -52,7 +52,7 @@ class Remote:
     def _answer(self, future: Future) -> bytes | None:
         """None if it is not there yet."""
         with self._explained(), suppress(TimeoutError):
-            host, theirs, answer = future.result(timeout=1)
+            host, theirs, answer = future.result(timeout=None if future.done() else 1)
             if answer is None:
                 raise PosepickError(
                     f"A worker on {host} has {theirs}, and this machine has {edition()}. "
