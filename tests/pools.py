@@ -50,13 +50,18 @@ class Arrays:
     def features(self, frames):
         return np.column_stack([np.sin(frames / 9), np.cos(frames / 13)])
 
+    def risk(self, frames):
+        return np.zeros(len(frames))
+
     def maps(self, frames):
         return np.full((len(frames), 3, 5, 5), 1 / 25)
 
     def heatmaps(self, frames):
         poses = Poses.of(MOUSE, frames, walk(frames), confidence=self.sure(frames))
         looks = np.repeat(self.features(frames)[:, None, None], 3, axis=1)
-        return Heatmaps(poses, self.maps(frames), extent(poses.xy), np.ones((len(frames), 3)), looks)
+        return Heatmaps(
+            poses, self.maps(frames), extent(poses.xy), np.ones((len(frames), 3)), looks, self.risk(frames)
+        )
 
 
 def run(name, footage, n, seed=0, has_features=False, **more):

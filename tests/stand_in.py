@@ -33,7 +33,14 @@ class Remembering:
         poses = self.predict(pictures)
         shape = poses.placed.shape
         looks = np.broadcast_to(self.features(pictures).reshape(-1, 1, 1, 1), (*shape, 1, 1))
-        return Heatmaps(poses, np.full((*shape, 2, 2), 0.25), extent(poses.xy), np.ones(shape), looks)
+        return Heatmaps(
+            poses,
+            np.full((*shape, 2, 2), 0.25),
+            extent(poses.xy),
+            np.ones(shape),
+            looks,
+            np.zeros(len(poses)),
+        )
 
     def save(self, folder):
         frames = sorted(self.known)

@@ -73,6 +73,21 @@ def test_of_two_new_looks_auto_takes_the_one_that_the_model_doubts(unsure):
     assert run("auto", [ThreeLooks(150, walk(150), (75,))], 1, has_features=True)[1][0][1] // 50 == unsure
 
 
+@pytest.mark.parametrize("faint", [0, 2])
+def test_a_few_subjects_that_were_nearly_missed_outweigh_many_that_were_not(faint):
+    class Edges(Arrays):
+        def features(self, frames):
+            return (
+                np.eye(3)[np.digitize(frames, [20, 130])] + np.eye(3)[frames % 3] * (frames > 20)[:, None] / 2
+            )
+
+        def risk(self, frames):
+            return (np.digitize(frames, [20, 130]) == faint) * 0.8
+
+    (_, frame), *_ = run("auto", [Edges(150, walk(150), (75,))], 1, has_features=True)[1]
+    assert np.digitize(frame, [20, 130]) == faint
+
+
 @pytest.mark.parametrize("someone_is_there", [True, False])
 def test_frames_with_no_detection_are_picked_only_if_something_is_in_them(someone_is_there):
     class Arena(Arrays):
@@ -96,3 +111,15 @@ def test_frames_with_no_detection_are_picked_only_if_something_is_in_them(someon
 def test_footage_without_predictions_gets_its_share():
     picked = run("auto", [Arrays(300, walk(300)), Arrays(100)], 8)[1]
     assert [index for index, _ in picked].count(1) == 2
+
+
+def test_a_subject_that_is_seldom_in_view_gets_all_the_picks():
+    class Trap(Arrays):
+        def thumbnails(self, frames, max_side):
+            for frame in frames:
+                pixels = np.random.default_rng(frame).integers(100, 110, (64, 96, 3), np.uint8)
+                if frame % 100 < 8:
+                    pixels[20:35, frame % 80 : frame % 80 + 15] = 255
+                yield pixels, 1.0
+
+    assert all(frame % 100 < 8 for _, frame in run("auto", [Trap(400)], 8)[1])

@@ -21,6 +21,8 @@ class Heatmaps:
     """(N, K) the chance that each point is there to be placed."""
     looks: np.ndarray
     """(N, K, kinds, d) how each point's surroundings look, in one or more kinds of features."""
+    risk: np.ndarray
+    """(N,) how nearly each subject was missed: 1 if it only just was found, 0 if its box was given."""
 
     def __getitem__(self, rows: np.ndarray) -> "Heatmaps":
         return Heatmaps(*(getattr(self, column.name)[rows] for column in fields(self)))

@@ -32,6 +32,7 @@ _FRAME_CELLS = 8000
 """The detector reads small frames together, until they have this many cells."""
 _LEAST_PRESENCE = 0.05
 _LEAST_SCORE = 0.45
+_RISK_POWER = 6
 _SAME_SUBJECT = 0.12
 """Two poses whose points lie this close on average, in subject sizes, are of one subject."""
 
@@ -55,6 +56,7 @@ class Predictor:
             np.zeros((0, 4)),
             np.zeros((0, len(self.skeleton)), np.float32),
             np.zeros((0, len(self.skeleton), 2, LOOK), np.float32),
+            np.zeros(0),
         )
         for first in range(0, len(pictures), _PICTURES):
             progress.report("Predicting", first, len(pictures))
@@ -139,7 +141,8 @@ class Predictor:
         poses = Poses.of(self.skeleton, frame, points, confidence=confidence, score=score, box=box)
         kept = given | _distinct(poses, boxes[:, 2:].max(axis=1), ~given & (score >= _LEAST_SCORE))
         maps, looks = reading.maps[:: len(self.zooms)], reading.looks[:: len(self.zooms)]
-        return Heatmaps(poses, maps, np.array([window.box for window in windows]), presence, looks)[kept]
+        risk = np.where(given, 0, _LEAST_SCORE / np.fmax(score, _LEAST_SCORE)) ** _RISK_POWER
+        return Heatmaps(poses, maps, np.array([each.box for each in windows]), presence, looks, risk)[kept]
 
     def _look(self, pictures: Sequence[Picture], windows: Sequence[Window], store: bool) -> Reading:
         """A row for each window, with points in the picture's pixels and depth in mm."""

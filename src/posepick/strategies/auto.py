@@ -5,11 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from posepick.strategies import subjects as described
-from posepick.strategies.cover import Step, cover
-from posepick.strategies.lcmd import lcmd
+from posepick.strategies.cover import Step, Subjects, cover
 from posepick.strategies.pool import Choice, Pool
 from posepick.strategies.scenes import scenes_of
-from posepick.strategies.shortlist import Sample, join, open_sample, taken_sample, within
+from posepick.strategies.shortlist import Sample, join, open_sample, taken_sample
 
 CANDIDATES = 4000
 """Predicted frames that are compared by pose, which needs no decoding."""
@@ -26,6 +25,8 @@ TAKEN = 400
 GAP = 15
 """Frames between two picks, where the footage is long enough to allow it."""
 _REFERENCES = 30
+_BARE = 0.25
+"""The content of a scene with nothing in it. It is near every frame, yet its label teaches little."""
 
 
 def auto(pool: Pool, n: int, rng: np.random.Generator) -> list[Choice]:
@@ -93,11 +94,15 @@ def _among_blank(
     scenes = scenes_of(pool, every, rng)
     is_blank = np.isin(every.time, blank.time)
     content = scenes.content[is_blank]
-    weight = float(blank.mass @ np.where(empty, MISSED * (2 * content - 0.5).clip(0, 1), 1))
+    weight = float(blank.mass @ np.where(empty, MISSED * (2 * (content - _BARE)).clip(0, 1), 1))
     share = weight / (weight + seen.mass.sum()) if len(seen) else 1.0
     count = max(round(n * share), n - len(seen))
-    centres = scenes.looks[np.isin(every.time, taken.time)]
-    steps = lcmd(scenes.looks[is_blank], centres, count, blank, content, gap, within(blank.time, marks, gap))
+    kept = is_blank | np.isin(every.time, taken.time)
+    filled = scenes.content[:, None]
+    frames = Subjects(
+        every.time, scenes.looks[:, None], filled > _BARE, filled * every.mass[:, None], every.mass
+    )
+    steps = cover(frames[kept], ~is_blank[kept], count, gap, marks)
     return [replace(step, share=step.share * share) for step in steps]
 
 

@@ -47,7 +47,7 @@ def cover(subjects: Subjects, taken: np.ndarray, n: int, gap: float, marks: np.n
     """Choose up to `n` frames, each time the one that most lowers the sum of need x distance to a label.
 
     The subjects `taken` are labelled or queued. Frames within `gap` in time of a choice or of the sorted
-    `marks` wait until no other is left. A job too big for memory is done in interleaved portions.
+    `marks` wait until no other gains anything. A job too big for memory is done in interleaved portions.
     """
     times = np.unique(subjects.time[~taken])
     portions = math.ceil(math.sqrt(len(times) * subjects.need[~taken].size / _MOST_DISTANCES))
@@ -92,11 +92,17 @@ def _greedy(subjects: Subjects, centres: Subjects, n: int, gap: float, marks: np
     # A frame's gain only falls as others are picked, so an old one is a bound, and few need working out anew.
     gain, fresh = np.full(len(times), np.inf), np.zeros(len(times), bool)
     free, crowded = np.ones(len(times), bool), within(times, marks, gap)
-    steps: list[Step] = []
-    while len(steps) < n and free.any():
-        allowed = free & ~crowded if (free & ~crowded).any() else free
+
+    def best_of(allowed: np.ndarray) -> int:
         while not fresh[best := int(np.where(allowed, gain, -1).argmax())]:
             gain[best], fresh[best] = np.maximum(nearest - table[best], 0) @ need, True
+        return best
+
+    steps: list[Step] = []
+    while len(steps) < n and free.any():
+        best = best_of(free & ~crowded if (free & ~crowded).any() else free)
+        if gain[best] == 0 and gain[near := best_of(free)] > 0:
+            best = near
         steps.append(
             Step(int(times[best]), float(gain[best]) / whole, float(mass[table[best] < nearest].sum()))
         )

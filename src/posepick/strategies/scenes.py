@@ -14,6 +14,8 @@ _SIDE = 24
 _THUMBNAIL_SIDE = 4 * _SIDE
 _CELLS, _DIRECTIONS = 3, 8
 _ENOUGH_FOR_BACKDROP = 5
+_NOISE = 4
+"""Grey levels by which a tiny picture of an empty scene may differ from the backdrop."""
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ class Scenes:
 
 
 def scenes_of(pool: Pool, sample: Sample, rng: np.random.Generator) -> Scenes:
-    """The edges in each frame and in what differs from its backdrop. This decodes the sorted sample."""
+    """Each frame in tiny pixels, the edges of what differs from its backdrop, and its moment."""
     thumbnails = (
         np.asarray(Image.fromarray(rgb).resize((_SIDE, _SIDE), Image.Resampling.BOX), np.float32)
         for index, rows in sample.by_footage()
@@ -37,10 +39,11 @@ def scenes_of(pool: Pool, sample: Sample, rng: np.random.Generator) -> Scenes:
             moving[rows] = np.abs(pixels[rows] - np.median(pixels[rows], axis=0)).mean(axis=-1)
             amount = np.linalg.norm(moving[rows], axis=(1, 2))
             content[rows] = np.minimum(1, (amount + 1) / (np.quantile(amount, 0.75) + 1))
+            # Where the subject is seldom in view, the upper quarter is noise too.
+            peak = moving[rows].max(axis=(1, 2))
+            content[rows[peak < min(_NOISE, np.quantile(peak, 0.98) / 4)]] = 0
     moment = spaces.moment(sample.footage, sample.frame, rng)
-    return Scenes(
-        spaces.balanced((1, _edges(pixels.mean(axis=-1))), (1, _edges(moving)), (0.3, moment)), content
-    )
+    return Scenes(spaces.balanced((0.4, pixels), (0.2, _edges(moving)), (0.4, moment)), content)
 
 
 def _edges(grey: np.ndarray) -> np.ndarray:

@@ -14,6 +14,8 @@ MOST_PARTS = 24
 ALARM = 3
 """How many times its mean the error signal must be to add to a frame's need."""
 _LEAST_DOUBT = 0.02
+_MISS = 4
+"""What a point of a subject that was nearly missed needs, against 1 for a point that could be anywhere."""
 _BATCH = 200
 
 
@@ -25,20 +27,21 @@ def by_looks(pool: Pool, sample: Sample) -> Subjects:
             heat = pool.footage[index].heatmaps(sample.frame[batch])
             at = batch[np.searchsorted(sample.frame[batch], heat.poses.frame)]
             found.append(_columns(heat, at))
-    rows, looks, presence, confidence = map(np.concatenate, zip(*found, strict=True))
+    rows, looks, presence, doubt = map(np.concatenate, zip(*found, strict=True))
     if len(rows):
         looks -= looks.mean(axis=0)
         looks /= np.sqrt(looks.shape[2] * (looks**2).sum(axis=-1, keepdims=True).mean(axis=0)) + 1e-12
     looks = looks.reshape(*presence.shape, looks.shape[2] * looks.shape[3])
-    need = (presence * (1 + _LEAST_DOUBT) - confidence).clip(0) * sample.mass[rows, None]
+    need = doubt * sample.mass[rows, None]
     return Subjects(sample.time[rows], looks, presence > 0.5, need, _shared(sample, rows))
 
 
 def _columns(heat: Heatmaps, rows: np.ndarray) -> tuple[np.ndarray, ...]:
     count = heat.presence.shape[1]
     kept = np.ix_(spaces.first_few(rows), np.linspace(0, count - 1, min(count, MOST_PARTS)).astype(int))
-    confidence = np.nan_to_num(heat.poses.confidence[kept])
-    return rows[kept[0][:, 0]], heat.looks[kept].astype(np.float32), heat.presence[kept], confidence
+    doubt = (heat.presence * (1 + _LEAST_DOUBT) - np.nan_to_num(heat.poses.confidence)).clip(0)
+    doubt += _MISS * heat.risk[:, None] * heat.presence
+    return rows[kept[0][:, 0]], heat.looks[kept].astype(np.float32), heat.presence[kept], doubt[kept]
 
 
 def by_pose(pool: Pool, sample: Sample, rng: np.random.Generator) -> Subjects:

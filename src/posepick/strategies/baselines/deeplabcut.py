@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image
 
 from posepick.core.progress import steps
-from posepick.strategies.lcmd import Clusters
+from posepick.strategies.baselines.clusters import Clusters
 from posepick.strategies.pool import Choice, Pool
 
 WIDTH = 30

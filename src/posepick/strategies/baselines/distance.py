@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from posepick.strategies.lcmd import Clusters
+from posepick.strategies.baselines.clusters import Clusters
 from posepick.strategies.looks import appearance, even_sample
 from posepick.strategies.pool import Choice, Pool
 from posepick.strategies.shortlist import Sample, join, taken_sample
