@@ -144,7 +144,8 @@ class ProjectFootage:
         kept = heat.poses.skeleton.locate(self._focus)
         kept = kept[kept >= 0]
         poses = heat.poses.with_skeleton(Skeleton(tuple(heat.poses.skeleton.names[k] for k in kept)))
-        return Heatmaps(poses, heat.maps[:, kept], heat.windows, heat.presence[:, kept], heat.looks[:, kept])
+        columns = {name: getattr(heat, name)[:, kept] for name in ("maps", "presence", "looks")}
+        return replace(heat, poses=poses, **columns)
 
 
 class Sampler:
