@@ -3,26 +3,18 @@
 python benchmarks/commands.py [pick] [demo]
 """
 
-import os
-import statistics
-import subprocess
 import sys
 import tempfile
-import time
-from pathlib import Path
 
-SHARED = Path(os.environ.get("POSEPICK_SHARED", "../shared")).resolve()
+from timing import POSEPICK, SHARED, described, measure, median
+
 DECODE = "import av, sys; all(av.open(sys.argv[1]).decode(video=0))"
 
 
-def seconds(*arguments):
+def fresh(*command):
     """One run in a new folder, with an empty cache."""
     with tempfile.TemporaryDirectory() as folder:
-        environment = os.environ | {"POSEPICK_CACHE": str(Path(folder, "cache"))}
-        began = time.perf_counter()
-        command = [sys.executable, *map(str, arguments)]
-        subprocess.run(command, cwd=folder, env=environment, check=True, capture_output=True)
-        return time.perf_counter() - began
+        return measure(*command, cwd=folder, env={"POSEPICK_CACHE": f"{folder}/cache"})[0]
 
 
 def pick():
@@ -31,16 +23,13 @@ def pick():
         "predictions/fly-pair/centered_pair_low_quality.mp4",
         "data/campus/camera0.mp4",
     ):
-        ours = [seconds("-m", "posepick", "pick", SHARED / name) for _ in range(3)]
-        plain = statistics.median(seconds("-c", DECODE, SHARED / name) for _ in range(3))
-        middle = statistics.median(ours)
-        print(
-            f"pick {name}: {middle:.1f} s ({min(ours):.1f} to {max(ours):.1f}), {middle / plain:.1f} decodes"
-        )
+        ours = [fresh(*POSEPICK, "pick", SHARED / name) for _ in range(4)][1:]
+        plain = [fresh(sys.executable, "-c", DECODE, SHARED / name) for _ in range(3)]
+        print(f"pick {name}: {described(ours)}; {median(ours) / median(plain):.1f} decodes")
 
 
 def demo():
-    print(f"demo: {seconds('-m', 'posepick', 'demo'):.0f} s")
+    print(f"demo: {described([fresh(*POSEPICK, 'demo')])}")
 
 
 if __name__ == "__main__":
