@@ -24,6 +24,11 @@ class OutOfStepError(Exception):
 
 
 class Decoder:
+    _packets: Iterator[tuple[int, av.Packet]]
+    _next: int
+    _alone: bool
+    """Whether the packets were cut off after one keyframe."""
+
     def __init__(self, path: Path, index: Index) -> None:
         self._path, self._index = path, index
         self.reformatter = VideoReformatter()

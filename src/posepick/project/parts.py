@@ -49,8 +49,9 @@ def read_seen(path: Path) -> np.ndarray:
 
 
 def _poses(skeleton: Skeleton, arrays: Any, rows: Any) -> Poses:
-    columns = {name: arrays[name][rows] for name in COLUMNS}
-    return Poses(skeleton, **columns, **{name: tuple(arrays[name].tolist()) for name in _NAMES})
+    columns: dict[str, Any] = {name: arrays[name][rows] for name in COLUMNS}
+    columns |= {name: tuple(arrays[name].tolist()) for name in _NAMES}
+    return Poses(skeleton, **columns)
 
 
 def _mapped(path: Path) -> dict[str, np.ndarray]:
