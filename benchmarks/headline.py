@@ -41,6 +41,7 @@ class Study:
 STUDIES = {
     "main": Study(DESIGN + CONFIRMATION, {"auto": 5, **dict.fromkeys(BASELINES, 3)}),
     "predictions": Study(VIDEOS, dict.fromkeys(("auto", "kmeans", "jump"), 3), sees="predictions"),
+    "pixels": Study(VIDEOS, {"auto": 3, "kmeans": 3}, sees="pixels"),
     "cold": Study(
         DESIGN + CONFIRMATION, dict.fromkeys(("auto", "kmeans", "coreset", "lcmd"), 3), (10,), cold=True
     ),

@@ -125,6 +125,7 @@ def write(results: Results) -> None:
     fill("auto", by_set(results["main"]))
     fill("baselines", by_strategy(results["main"]))
     fill("predictions", by_strategy(results["predictions"]))
+    fill("pixels", by_strategy(results["pixels"]))
     fill("cold", by_strategy(results["cold"], first=0, savings=False))
     fill("frames", by_set(results["frames"], means=False))
     fill("thorough", thorough(results["thorough"]))

@@ -191,9 +191,7 @@ def test_focus_finds_one_keypoints_error_and_marks_the_right_point(pick, video, 
     points[10:100:5, 0] += 40
     points[150, 2] += (25, 0)
     dlc_table(beside(video), points)
-    with pytest.raises(UsageError, match="two or more"):
-        pick(video, strategy="continuity", focus="nose")
-    (best,) = pick(n=1, strategy="jump", focus="Right Ear").picks
+    (best,) = pick(video, n=1, strategy="jump", focus="Right Ear").picks
     assert best.frame in (150, 151) and "right ear" in best.reason
     with Project(folder) as project:
         (frame,) = project.frames.in_state("queued")

@@ -66,3 +66,9 @@ def test_the_gate_keeps_true_poses(shared, name):
     clips = formats.read(shared / "data" / name / "labels.json").clips
     failed = [tracking_failures(*both) for c in clips for both in scenes(Recording(c.chunks, c.frames, True))]
     assert np.concatenate(failed).mean() < 0.01
+
+
+def test_a_skeleton_of_one_point_is_scored_too():
+    points = np.zeros((5, 1, 2))
+    points[2] = 3
+    assert continuity(Poses.of(Skeleton(("a",)), range(5), points)).score.tolist() == [0, 1, 2, 1, 0]

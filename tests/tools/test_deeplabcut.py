@@ -51,3 +51,10 @@ def test_deeplabcut_builds_training_sets_from_our_labels(tool, lab, tmp_path):
             assert np.array_equal(points[..., 2] > 0, poses.placed)
             # DeepLabCut's training set for one animal holds whole pixels.
             assert np.allclose(points[poses.placed][:, :2], poses.xy[poses.placed], atol=1)
+
+
+def test_deeplabcuts_pandas_reads_our_predictions(tool, lab, tmp_path):
+    written = posepick.export("deeplabcut", tmp_path / "out", what="predictions", project=lab.project)
+    (table,) = (file for file in written.files if file.suffix == ".h5")
+    rows = tool("deeplabcut").run("import pandas\nresult = pandas.read_hdf(args[0]).values.tolist()", table)
+    assert np.allclose(np.reshape(rows[7], (3, 3))[:, :2], poses_at(7).xy[0], atol=0.01)

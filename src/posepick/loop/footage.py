@@ -9,7 +9,6 @@ import numpy as np
 
 from posepick import media, signals
 from posepick.cluster import Workers
-from posepick.core.errors import UsageError
 from posepick.core.heatmaps import Heatmaps
 from posepick.core.poses import Poses
 from posepick.core.skeleton import Skeleton
@@ -102,8 +101,6 @@ class ProjectFootage:
 
     def scores(self, signal: str) -> signals.Scores | None:
         self.consulted = True
-        if signal == "continuity" and self._focus and len(self._focus) == 1:
-            raise UsageError("`continuity` goes by the area that keypoints span. Give --focus two or more.")
         if self.stored:
             if self.scorer:
                 self.scorer.prepare(signal)

@@ -8,6 +8,7 @@ import numpy as np
 
 from posepick.core.geometry import extent, nan_mean
 from posepick.core.poses import Poses
+from posepick.signals.norms import POINT_SIZE
 from posepick.signals.recording import Recording
 from posepick.signals.scene import Scene, known
 from posepick.signals.scores import Cause, Scores
@@ -39,6 +40,8 @@ def scenes(recording: Recording) -> Iterator[tuple[Scene, np.ndarray]]:
         real = poses.placed.any(axis=1)
         areas = np.zeros(len(poses.track_names))
         np.maximum.at(areas, poses.track[real], extent(poses.xy)[real, 2:].prod(axis=1, dtype=float))
+        if len(poses.skeleton) == 1:  # A lone point spans no area.
+            areas[:] = POINT_SIZE**2
         for name, area in zip(poses.track_names, areas.tolist(), strict=True):
             largest[name] = max(largest.get(name, 0), area)  # equation 1
     for block in recording.blocks(identified(recording)):

@@ -250,6 +250,8 @@ def _fill_h5(
         else:
             store.append(_KEY, frame := frame.set_axis(np.asarray(rows)), index=False)
             yield {"start": count, "stop": (count := count + len(frame))}, _digest(frame)
+    if count:  # pandas 2, which DeepLabCut uses, cannot read a table without the mark that pandas 3 omits.
+        store.get_storer(_KEY).attrs.pandas_version = "0.15.2"
     if named:
         store.put(_KEY, frame := pd.concat(named), track_times=False)
         yield {}, _digest(frame)
