@@ -151,3 +151,10 @@ def test_a_marked_pixel_and_its_keypoint_bend_together(seed):
     assert np.array(center_of_mass(weights))[::-1] + 0.5 == pytest.approx(points[0, 0, :2], abs=0.3)
     assert points[0, 0, 2] == 700
     assert np.isnan(points[0, 1]).all()
+
+
+@given(st.floats(-60, 160), st.floats(-60, 130), st.floats(0.1, 4), st.booleans())
+def test_the_quick_cut_is_the_usual_one_up_to_rounding(x, y, step, mirrored):
+    image = Image.fromarray(np.random.default_rng(0).integers(0, 256, (70, 100, 3), np.uint8))
+    window = Window(x + 0.0137, y + 0.0271, step, 48, 32, mirrored=mirrored)
+    np.testing.assert_allclose(window.cut_upright(image), np.array(window.cut(image), int), atol=3)

@@ -61,7 +61,8 @@ class Extractor:
                 source = decoded[1]
                 placed = window.window(source.image.size) if isinstance(window, Fitted) else window
                 ready[-1]["step"] = np.array([placed.step])
-                waiting.append((key, source.cutout(placed, one_subject=placed is window), ready[-1]))
+                cutout = source.cutout(placed, one_subject=placed is window, exact=store)
+                waiting.append((key, cutout, ready[-1]))
             pixels = sum(cutout.pixels.size // 3 for _, cutout, _ in waiting)
             if pixels >= _BATCH_PIXELS or len(ready) >= _BATCH_ENTRIES:
                 self._fill(waiting, strides, store)

@@ -46,8 +46,10 @@ class Source:
         """The window as a picture of its own."""
         return Source(window.cut(self.image), self.focal and self.focal / window.step)
 
-    def cutout(self, window: Window, one_subject: bool = True) -> Cutout:
-        pixels = np.array(window.cut(self.image))
+    def cutout(self, window: Window, one_subject: bool = True, exact: bool = True) -> Cutout:
+        """Unless `exact`, the pixels may be rounded otherwise than those whose features are cached."""
+        quick = not exact and self.focal is None and window.angle == 0
+        pixels = window.cut_upright(self.image) if quick else np.array(window.cut(self.image))
         if self.focal is None:
             return Cutout(pixels, np.array([0, 1], np.float32), False)
         return _shade(pixels, window.step / self.focal, one_subject)

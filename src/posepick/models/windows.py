@@ -57,11 +57,41 @@ class Window:
 
     def cut(self, image: Image.Image) -> Image.Image:
         """The window's pixels. Colour is smoothed; depth (mode F) is never mixed across an edge."""
+        image, origin, axes = self._reduced(image)
+        colour = image.mode == "RGB"
+        return image.transform(
+            (self.width, self.height),
+            Image.Transform.AFFINE,
+            np.column_stack([axes.T, origin]).ravel().tolist(),
+            Image.Resampling.BILINEAR if colour else Image.Resampling.NEAREST,
+            fillcolor=GREY if colour else 0,
+        )
+
+    def cut_upright(self, image: Image.Image) -> np.ndarray:
+        """`cut` up to rounding, and several times quicker, for colour and a window that is not turned."""
+        image, origin, axes = self._reduced(image)
+        xs, ys = (
+            origin[i] + axes[i, i] * (np.arange(n) + 0.5) for i, n in enumerate((self.width, self.height))
+        )
+        x, y = (np.flatnonzero((at >= 0) & (at < n)) for at, n in zip((xs, ys), image.size, strict=True))
+        pixels = np.tile(np.array(GREY, np.uint8), self.width)[None].repeat(self.height, 0)
+        if len(x) and len(y):
+            xs, ys = (xs[x] - 0.5).clip(0, image.width - 1), (ys[y] - 0.5).clip(0, image.height - 1)
+            left, top = int(xs.min()), int(ys.min())
+            part = np.asarray(image.crop((left, top, int(xs.max()) + 2, int(ys.max()) + 2)))
+            columns = (3 * (xs - left).astype(int)[:, None] + np.arange(3)).ravel()
+            part, rows = part.reshape(len(part), -1), (ys - top).astype(int)
+            part = _blend(part.take(columns, 1), part.take(columns + 3, 1), (xs % 1).repeat(3), 64)
+            part = _blend(part[rows], part[rows + 1], (ys % 1)[:, None], 0)
+            pixels[y[0] : y[-1] + 1, 3 * x[0] : 3 * x[-1] + 3] = part
+        return pixels.reshape(self.height, self.width, 3)
+
+    def _reduced(self, image: Image.Image) -> tuple[Image.Image, np.ndarray, np.ndarray]:
+        """The image, shrunk if sampling it would skip detail, and the window's corner and axes in it."""
         size = (self.width, self.height)
         corners = self.to_picture(np.array([(0, 0), (self.width, 0), (0, self.height), size])) + 0.5
         origin, axes = corners[0], self._axes
-        colour = image.mode == "RGB"
-        if colour and self.step > 1.25:
+        if image.mode == "RGB" and self.step > 1.25:
             low = np.clip(np.floor(corners.min(axis=0) - self.step), 0, image.size).astype(int)
             high = np.clip(np.ceil(corners.max(axis=0) + self.step), 0, image.size).astype(int)
             if (high > low).all():
@@ -70,13 +100,17 @@ class Window:
                     small.tolist(), Image.Resampling.HAMMING, (*low.tolist(), *high.tolist())
                 )
                 origin, axes = (origin - low) * small / (high - low), axes * small / (high - low)
-        return image.transform(
-            size,
-            Image.Transform.AFFINE,
-            np.column_stack([axes.T, origin]).ravel().tolist(),
-            Image.Resampling.BILINEAR if colour else Image.Resampling.NEAREST,
-            fillcolor=GREY if colour else 0,
-        )
+        return image, origin, axes
+
+
+def _blend(first: np.ndarray, second: np.ndarray, share: np.ndarray, offset: int) -> np.ndarray:
+    """Mix in steps of 1/128. An `offset` of 64 rounds to the nearest, and 0 down, as Pillow does."""
+    mixed = np.subtract(second, first, dtype=np.int16)
+    mixed *= np.rint(128 * share).astype(np.int16)
+    mixed += offset
+    mixed >>= 7
+    mixed += first
+    return mixed
 
 
 def whole(size: tuple[int, int], step: float, least: int) -> Window:
