@@ -39,7 +39,7 @@ def seconds(work: Callable[[], object]) -> float:
 
 
 def quick(names: list[str]) -> None:
-    row("Set", "Fit 80, crops", "Fit 80, whole frames", "Benchmark run", "Whole frames predicted a second")
+    row("Set", "Fit 80, crops", "Fit 80, whole frames", "Benchmark run")
     for name in names or ["campus", "flies"]:
         data = labelled_set(name)
         cells = []
@@ -48,9 +48,7 @@ def quick(names: list[str]) -> None:
                 model = models.create(data.skeleton, cache_dir=Path(cache))
                 cold, warm = (seconds(partial(job, data, model)) for _ in range(2))
             cells.append(f"{warm:.1f} s ({cold:.0f} s cold)")
-        pictures = data.pictures(data.test[:60], False)
-        rate = len(pictures) / seconds(partial(model.predict, pictures, cache=False))
-        row(name, cells[0], cells[2], cells[1], f"{rate:.0f}")
+        row(name, cells[0], cells[2], cells[1])
 
 
 def thorough(names: list[str]) -> None:

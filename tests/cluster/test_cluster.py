@@ -300,15 +300,18 @@ def test_a_full_disk_on_the_coordinator_loses_nothing(address, twins, monkeypatc
     assert predictions(there) == predictions(here)
 
 
-def test_a_cluster_of_its_own_listens_on_loopback_alone_with_keys(client, twins):
+def test_a_cluster_of_its_own_listens_on_loopback_alone_with_keys(client, twins, monkeypatch):
     def listening():
         family = [psutil.Process(), *psutil.Process().children(recursive=True)]
         return {c.laddr for p in family for c in p.net_connections() if c.status == psutil.CONN_LISTEN}
 
+    addresses, real = [], remote.Remote
+    monkeypatch.setattr(remote, "Remote", lambda made: addresses.append(made.scheduler.address) or real(made))
     before, environment, seen = listening(), dict(os.environ), set()
     with posepick.listening(lambda *_: seen.update(listening() - before)):
         posepick.predict(workers=1, project=twins[1])
     assert {each.ip for each in seen} == {"127.0.0.1"}
+    assert addresses[0].startswith("tls://127.0.0.1:")
     assert listening() == before and dict(os.environ) == environment
     posepick.predict(project=twins[0])
     assert predictions(twins[1]) == predictions(twins[0])
