@@ -166,7 +166,7 @@ def test_a_dry_run_shows_the_real_picks_and_changes_nothing(video, folder):
 
 
 def test_a_misspelt_strategy_lists_the_names_and_makes_no_project(video, folder):
-    with pytest.raises(UsageError, match="auto, random, stride, .*continuity"):
+    with pytest.raises(UsageError, match=r"auto, random, stride, .*continuity"):
         posepick.pick(video, strategy="continuty", project=folder)
     assert not folder.exists()
 

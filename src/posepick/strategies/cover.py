@@ -10,6 +10,7 @@ from posepick.strategies.shortlist import within
 FAR = 2.0
 """No distance counts for more. The usual one between two subjects is about 1.4."""
 _MOST_DISTANCES = 64_000_000
+_BATCH = 256
 
 
 @dataclass(frozen=True)
@@ -69,20 +70,24 @@ def _distances(givers: Subjects, takers: Subjects, part: int) -> np.ndarray:
     return np.sqrt(squares.clip(0, FAR**2, out=squares), out=squares)
 
 
-def _greedy(subjects: Subjects, centres: Subjects, n: int, gap: float, marks: np.ndarray) -> list[Step]:
-    times, starts = np.unique(subjects.time, return_index=True)
-    parts = subjects.need.shape[1]
-    table = np.empty((len(times), parts, len(subjects)), np.float32)
-    ends = np.append(starts, len(subjects))
-    for first in range(0, len(times), 256):
-        edges = ends[first : first + 257]
+def _table(subjects: Subjects, starts: np.ndarray) -> np.ndarray:
+    """(frames, K x N) how near a label of each frame, whose first subject is at `starts`, is to each part."""
+    parts, ends = subjects.need.shape[1], np.append(starts, len(subjects))
+    table = np.empty((len(starts), parts, len(subjects)), np.float32)
+    for first in range(0, len(starts), _BATCH):
+        edges = ends[first : first + _BATCH + 1]
         givers = subjects[np.arange(edges[0], edges[-1])]
         for part in range(parts):
             distances = _distances(givers, subjects, part)
             if len(givers) >= len(edges):
                 distances = np.minimum.reduceat(distances, edges[:-1] - edges[0])
-            table[first : first + 256, part] = distances
-    table = table.reshape(len(times), -1)
+            table[first : first + _BATCH, part] = distances
+    return table.reshape(len(starts), -1)
+
+
+def _greedy(subjects: Subjects, centres: Subjects, n: int, gap: float, marks: np.ndarray) -> list[Step]:
+    times, starts = np.unique(subjects.time, return_index=True)
+    parts, table = subjects.need.shape[1], _table(subjects, starts)
     nearest = np.concatenate(
         [_distances(centres, subjects, k).min(axis=0, initial=FAR) for k in range(parts)]
     )

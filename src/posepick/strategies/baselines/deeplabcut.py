@@ -43,6 +43,8 @@ def jump(pool: Pool, n: int, rng: np.random.Generator) -> list[Choice]:
         pool.notes.append(
             f"A predicted point jumps over {EPSILON} px in only {len(choices)} of the open frames. "
             "`kmeans` picked the rest."
+            if any(found is not None for found in scores)
+            else "`jump` needs predictions for consecutive frames, and there are none. Used `kmeans` instead."
         )
     return choices + rest
 
@@ -60,10 +62,12 @@ def _clustered(pool: Pool, positions: np.ndarray, n: int, rng: np.random.Generat
     members = np.zeros(len(owner), bool)
     members[order[np.unique(owner[order], return_index=True)[1]]] = True
     scores = np.where(members, shares[owner], 0)
-    return [
-        Choice(*places[i], float(scores[i]), f"one of a cluster of {shares[owner[i]]:.0%} of the frames")
-        for i in order[np.argsort(-scores[order], kind="stable")[:n]]
-    ]
+    choices = []
+    for i in order[np.argsort(-scores[order], kind="stable")[:n]]:
+        footage, frame = places[i]
+        reason = f"one of a cluster of {shares[owner[i]]:.0%} of the frames"
+        choices.append(Choice(footage, frame, float(scores[i]), reason))
+    return choices
 
 
 def _grey(pool: Pool, places: np.ndarray) -> np.ndarray:

@@ -46,7 +46,7 @@ class Vatl:
             rows.append(batch[np.searchsorted(sample.frame[batch], poses.frame)])
             np.maximum.at(change, rows[-1], changes)
             parts.append(poses.xy)
-        labels = [poses.xy for footage in pool.footage if (poses := footage.labels()) is not None]
+        labels = [known.xy for footage in pool.footage if (known := footage.labels()) is not None]
         oddness = np.zeros(len(sample))
         np.maximum.at(oddness, np.concatenate(rows), _unnaturalness(labels, np.concatenate(parts), rng))
         doubt, trust = _unit(_unit(change) + _unit(oddness)), _last_oks(pool)
