@@ -109,14 +109,17 @@ def test_a_failed_prediction_or_pick_is_told_once_and_leaves_the_earlier_predict
         assert contents(folder)[0] == before[0]
 
 
-def test_an_earlier_model_that_fails_holds_nothing_up(tool, tmp_path, folder):
-    posepick.train(model=tool.settings, project=folder)
+def test_an_earlier_model_that_fails_holds_nothing_up_and_is_told_of(tool, tmp_path, folder):
+    earlier = posepick.train(model=tool.settings, project=folder)
     newest = posepick.train(model=StandInTool(tmp_path / "b", "b.toml").settings, project=folder)
-    tool.fault("predict", "sys.exit(1)")
-    posepick.pick(n=3, audit=1, project=folder)
+    tool.fault("predict", "sys.exit('no licence')")
+    picked = posepick.pick(n=3, audit=1, project=folder)
     label_queue(folder)
     status = posepick.status(project=folder)
     assert (status.run, status.audit.graded) == (newest.run, 7)
+    for result in (picked, posepick.train(project=folder)):
+        (note,) = result.notes
+        assert f"{earlier.run} is off the learning curve" in note and note.endswith("no licence")
 
 
 def test_a_received_project_runs_nothing_until_its_settings_are_chosen(tmp_path, folder):

@@ -50,6 +50,16 @@ def test_a_failure_is_shown_with_its_output(project, tool):
     assert project.runs.model() is None
 
 
+def test_an_earlier_model_that_fails_is_shown(project, tool, tmp_path):
+    label(project, 3)
+    for each in (tool, StandInTool(tmp_path / "b", "b.toml")):
+        posepick.train(model=each.settings, project=project.home)
+    tool.fault("predict", "sys.exit('no licence')")
+    posepick.pick(n=1, audit=1, project=project.home)
+    (error,) = step(project, worker.Worker(project))["errors"]
+    assert "learning curve" in error and error.endswith("no licence")
+
+
 def test_the_queue_refills_during_a_long_training_which_another_choice_ends(project, tool):
     posepick.model(tool.settings, project=project.home)
     tool.fault("train", HANG)

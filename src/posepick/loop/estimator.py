@@ -52,8 +52,8 @@ class Estimator:
 
     def __init__(self, project: Project, run: Run, model: models.Model | None = None) -> None:
         self._project, self.run, self._model = project, run, model
-        self.failed_earlier: set[int] = set()
-        """Earlier runs that `catch_up` does not try again."""
+        self.failed_earlier: dict[int, str] = {}
+        """By their ids, the earlier runs that `catch_up` does not try again, with a note for the user."""
 
     @cached_property
     def name(self) -> str:
@@ -122,19 +122,23 @@ def catch_up(project: Project, newest: Estimator | None = None) -> None:
     """Pre-label the head of the queue, and have every kept model predict every audit frame.
 
     All points of the learning curve are then measured on the same frames. A model that cannot run here
-    does nothing, and an earlier one that fails only loses its point on the curve.
+    does nothing. An earlier one that fails only loses its point, as `newest.failed_earlier` then tells.
     """
     trained = [run for run in project.runs.all() if run.model and run.model.is_dir()]
     if not trained:
         return
+    failed = newest.failed_earlier if newest else {}
     if newest is None or newest.run.id != trained[-1].id:
         newest = Estimator(project, trained[-1])
     if newest.obstacle():
         return
     newest.guess(frames := awaiting(project))
     for run in trained[:-1]:
-        if run.id not in newest.failed_earlier:
+        if run.id not in failed:
             try:
                 Estimator(project, run).guess(frame for frame in frames if frame.audit)
-            except PosepickError:
-                newest.failed_earlier.add(run.id)
+            except PosepickError as error:
+                failed[run.id] = (
+                    f"The earlier model {run.name} is off the learning curve until it can predict the new "
+                    f"audit frames. {error}"
+                )

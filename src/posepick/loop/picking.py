@@ -97,6 +97,7 @@ def pick(
         estimator = Estimator(store, run) if (run := store.runs.model()) else None
         chosen = choose(store, n, strategy, seed, audit, outcome, estimator, plan, crew)
         frames = [] if dry_run else enqueue(store, chosen, estimator)
+        outcome.notes += estimator.failed_earlier.values() if estimator else ()
         images = {(frame.source, frame.frame): frame for frame in frames}
         names = {run.id: run.name for run in store.runs.all()}
         shown: list[Tile] = []

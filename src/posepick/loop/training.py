@@ -61,11 +61,13 @@ def train(
             recipe = {"model": name, "backbone": backbone}
         if start:
             recipe["start"] = _keep_start(store, Path(start), recipe, effort, seed)
-        run = fit(store, effort=effort, seed=seed, recipe=recipe).run
+        estimator = fit(store, effort=effort, seed=seed, recipe=recipe)
+        run = estimator.run
         assert run.model
         outcome = Trained(
             run=run.name, labels=run.labels or 0, seconds=time.perf_counter() - began, model=run.model
         )
+        outcome.notes += estimator.failed_earlier.values()
         if (active := store.runs.active()) and not active.model:
             outcome.notes.append(
                 f"Picks and pre-labels still come from {active.name}. To switch: posepick runs --use model"

@@ -86,7 +86,9 @@ class Worker:
             self._tell(doing=task)
 
     def _tell(self, **news: object) -> None:
-        self._news |= news | {"errors": [message for _, message in self._failed.values()]}
+        errors = [message for _, message in self._failed.values()]
+        errors += self._estimator.failed_earlier.values() if self._estimator else ()
+        self._news |= news | {"errors": errors}
         if (text := json.dumps(self._news)) != self._told:
             with replacing(self._project.file(NEWS)) as scratch:
                 scratch.write_text(text)
