@@ -6,6 +6,7 @@ import sys
 
 import numpy as np
 import pytest
+import tool_files
 from labs import beside, coco_labels, dlc_table, flagged, walk
 from typer.testing import CliRunner
 from videos import numbered_video
@@ -33,6 +34,15 @@ def test_pick_prints_one_json_value(video, tmp_path):
     assert picks[0].keys() >= {"source", "frame", "image", "score", "reason"}
     assert (picks[0]["source"], picks[0]["frame"]) == (str(video), 40)
     assert picks[0]["image"].startswith(str(tmp_path / "pose-project"))
+
+
+def test_score_tells_what_it_guessed_apart_from_its_rows(video, tmp_path):
+    path = tool_files.yolo(tmp_path, dict(enumerate(walk(9))))
+    assert call("score", "--poses", path, "--keypoints", "a,b,c").stderr == ""
+    video.unlink()
+    result = call("score", "--poses", path, "--json")
+    assert (result.exit_code, len(json.loads(result.stdout))) == (0, 9)
+    assert "no names, so they are numbered" in result.stderr and "taken for squares" in result.stderr
 
 
 def test_project_and_json_may_stand_before_the_command(video, tmp_path):

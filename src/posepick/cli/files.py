@@ -123,6 +123,8 @@ def score(
         from posepick.loop import inspecting
 
         scored = inspecting.score(poses, signal=signal, keypoints=keypoints, stride=stride)
+    for note in dict.fromkeys(note for each in scored for note in each.notes):
+        show.say(f"Note: {note}", err=True)
     header = ("frame", "score", "reason", "source")
     if as_json:
         show.print_json([dict(zip(header, row, strict=True)) for row in _score_rows(scored)])

@@ -10,11 +10,13 @@ from posepick.core.skeleton import Skeleton
 from posepick.formats import together
 from posepick.formats.paths import videos_near
 from posepick.loop.hinting import hints_of, need_pictures
-from posepick.loop.outcome import PathLike
+from posepick.loop.outcome import Outcome, PathLike
+from posepick.loop.skeleton_intake import names_for
 from posepick.media.files import image_names
 
 _MOST_GAP = 100
 """Numbers further apart than this on average are those of photographs, not of a video's frames."""
+_SQUARE = 1000
 
 
 def inspect(file: PathLike, *, keypoints: Keypoints | None = None) -> dict[str, Any]:
@@ -62,6 +64,8 @@ class Scored:
     video: str | None
     images: tuple[str, ...] | None
     """The image that each frame number stands for, where the rows are images."""
+    notes: list[str]
+    """What was guessed or left out in reading them."""
 
 
 def score(
@@ -73,11 +77,13 @@ def score(
     need_pictures(file)
     scored = []
     for clip in [clip for clip in file.clips if clip.kind == "predictions"] or file.clips:
+        told = Outcome(notes=list(file.notes))
+        names_for(file, None, "", told)
         stills = clip.images is not None or file.format == "coco-results"
         # A frame that such a tool passed over in silence is one in which it found nobody.
         frames = clip.looked_at(int(clip.frames[-1]) + 1) if _has_gaps(clip) else clip.frames
-        scores = signals.score_source(_sized(file, clip).chunks, frames, signal, video=not stills)
-        scored.append(Scored(scores, file.skeleton, clip.video, clip.images))
+        scores = signals.score_source(_sized(file, clip, told).chunks, frames, signal, video=not stills)
+        scored.append(Scored(scores, file.skeleton, clip.video, clip.images, told.notes))
     return scored
 
 
@@ -85,12 +91,17 @@ def _has_gaps(clip: formats.Clip) -> bool:
     return bool(clip.step) and clip.frames[-1] < _MOST_GAP * clip.step * len(clip.frames)
 
 
-def _sized(file: formats.PoseFile, clip: formats.Clip) -> formats.Clip:
+def _sized(file: formats.PoseFile, clip: formats.Clip, told: Outcome) -> formats.Clip:
     """Fractions as pixels of the video, or of a square where it is not at hand."""
-    size = 1000, 1000
-    if clip.units == "fractions" and (
-        video := next(videos_near(Path(clip.video or "").stem, file.path), None)
-    ):
+    if clip.units != "fractions":
+        return clip
+    if video := next(videos_near(Path(clip.video or "").stem, file.path), None):
         with media.open_media(video) as source:
             size = source.size
+    else:
+        size = _SQUARE, _SQUARE
+        told.note(
+            f"{file.path} is in fractions of pictures that were not found, so they are taken for squares of "
+            f"{_SQUARE} px."
+        )
     return clip.in_pixels(lambda _: size)
