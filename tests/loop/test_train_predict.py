@@ -106,6 +106,14 @@ def test_a_new_project_starts_from_a_labelled_set_or_another_project(video, tmp_
         assert set(remembered(posepick.train(project=tmp_path / name))) > set(expected)
 
 
+@pytest.mark.parametrize("format", ["coco", "deeplabcut", "yolo"])
+def test_a_set_to_start_from_does_not_teach_the_audit_frames(labelled, tmp_path, folder, format):
+    posepick.export(format, tmp_path / "copy", with_audit=True, project=folder)
+    start = tmp_path / "copy" / {"coco": "", "deeplabcut": "config.yaml", "yolo": "data.yaml"}[format]
+    taught = sorted(pick.frame for pick in labelled if not pick.audit)
+    assert remembered(posepick.train(start=start, project=folder)) == taught
+
+
 def test_training_with_no_labels_says_what_to_do(video, tmp_path):
     posepick.pick(video, n=1, project=tmp_path / "new")
     posepick.skeleton(MOUSE, project=tmp_path / "new")

@@ -179,9 +179,10 @@ def _keep_start(project: Project, path: Path, recipe: Recipe, effort: Effort, se
                 raise found.fail(f"{path} is neither a model, a project nor a file of labels.")
             skeleton = project.skeleton or scratch.need_skeleton()
             plain = {key: value for key, value in recipe.items() if key != "start"}
-            model = fitted(
-                project, skeleton, examples_of(scratch, skeleton), effort=effort, seed=seed, recipe=plain
-            )
+            # The file may hold the project's audit frames, if they were labelled in or exported to it.
+            audit = {picture.key for picture in kept_pictures(project, project.frames.audit())}
+            examples = [each for each in examples_of(scratch, skeleton) if each.picture.key not in audit]
+            model = fitted(project, skeleton, examples, effort=effort, seed=seed, recipe=plain)
     if project.skeleton is None:
         project.set_skeleton(model.skeleton)
     folder = f"models/start-{uuid.uuid4().hex}"
