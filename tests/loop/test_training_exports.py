@@ -86,6 +86,13 @@ def test_a_video_is_on_one_side_stays_there_and_audit_frames_are_on_neither(vide
     assert (len(later_train + later_val), 9 in later_train + later_val) == (23, False)
 
 
+def test_audit_frames_alone_make_no_yolo_set(videos, tmp_path, folder):
+    label(folder, videos[0], [9], audit=True)
+    with pytest.raises(PosepickError, match="would train on the audit frames"):
+        posepick.export("yolo", tmp_path / "out", with_audit=True, project=folder)
+    assert not (tmp_path / "out").exists()
+
+
 @pytest.mark.parametrize("format", ["coco", "yolo"])
 def test_one_video_is_cut_in_time_and_the_export_says_so(videos, tmp_path, folder, format):
     label(folder, videos[0], range(0, 20, 2))

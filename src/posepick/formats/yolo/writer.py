@@ -152,6 +152,10 @@ def _frames(bundle: Bundle, root: Path, lines: _Lines, written: Written) -> dict
     items = {key: item for item in bundle.items if (key := splits.key_of(item)) in texts}
     if not items:
         raise PosepickError("No labelled frame has anything that YOLO can hold. Export as coco.")
+    if not queue and all(item.audit for item in items.values()):
+        raise PosepickError(
+            "YOLO would train on the audit frames, since there are no others. Label more, or export as coco."
+        )
     check_names([f"{_stem(item)}.png" for item in items.values()], root / "images")
     if queue:
         sides = dict.fromkeys(items, "queue")
