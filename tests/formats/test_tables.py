@@ -25,8 +25,8 @@ CONFIG = "Task: t\ndate: May1\nscorer: me\nvideo_sets:\n  C:\\v\\cam.mp4:\n    c
 CROPPED = CONFIG + "bodyparts: [nose, tail]\nskeleton: [[nose, tail]]\ncropping: true\nx1: 100\ny1: 20\n"
 
 
-def clip_of(path, **options):
-    (clip,) = formats.read(path, **options).clips
+def clip_of(path):
+    (clip,) = formats.read(path).clips
     return clip
 
 
@@ -141,13 +141,12 @@ def test_lightning_pose_is_told_by_its_model_and_its_set_column_is_passed_over(p
 
 
 def test_a_crop_is_undone_only_by_the_config_that_governs_the_file(put):
-    config = put("project/config.yaml", CROPPED)
+    put("project/config.yaml", CROPPED)
     inside = put("project/videos/camDLC_net.csv", HEAD + BODY)
     by_scorer = put("project/new/otherDLC.csv", HEAD.replace(",m", ",DLC_net_tMay1shuffle1_5") + BODY)
     stranger, outside = put("project/cam_2DLC_net.csv", HEAD + BODY), put("camDLC_net.csv", HEAD + BODY)
     first = [clip_of(path).read().points[0, 0].tolist() for path in (inside, by_scorer, stranger, outside)]
     assert first == [[101.5, 22.25]] * 2 + [[1.5, 2.25]] * 2
-    assert clip_of(outside, config=config).read().points[0, 0, 0] == 101.5
     assert formats.read(inside).skeleton.edges == ((0, 1),)
     labels = put("project/CollectedData_me.csv", LABELS + "labeled-data,cam,1.png,1,2\n")
     assert clip_of(labels).read().points.tolist() == [[[1, 2]]]

@@ -1,7 +1,7 @@
 """The registries of readers and writers, and the functions that choose from them."""
 
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -66,18 +66,10 @@ def _readers() -> dict[str, Reader]:
     return {name: READERS.get(name) for name in READERS.names()}
 
 
-def read(
-    path: str | Path | Sequence[Path], config: str | Path | None = None, hints: Hints | None = None
-) -> PoseFile:
-    """Open poses in any format that we read: a file, a folder, or a run's files of one frame each.
-
-    `config` is the file's DeepLabCut config.yaml.
-    """
+def read(path: str | Path | Sequence[Path], *, hints: Hints | None = None) -> PoseFile:
+    """Open poses in any format that we read: a file, a folder, or a run's files of one frame each."""
     hints, paths = hints or Hints(), [Path(path)] if isinstance(path, str | Path) else list(path)
-
-    def one(path: Path) -> PoseFile:
-        return _read_file(path, None if config is None else Path(config), hints)
-
+    one = partial(_read_file, hints=hints)
     if len(paths) > 1:
         file = together.read_files(paths, paths[0].parent, hints, one)
     else:
@@ -92,12 +84,12 @@ def read(
     return file.renamed(hints.keypoints)
 
 
-def _read_file(path: Path, config: Path | None, hints: Hints) -> PoseFile:
+def _read_file(path: Path, hints: Hints) -> PoseFile:
     with checking(path):
         if not path.is_file():
             cause = "is not a file" if path.exists() else "does not exist"
             raise PosepickError(f"{path} {cause}. Give the path of a file of poses.")
-        probe = Probe(path, config, hints)
+        probe = Probe(path, hints)
         found = [name for name, reader in _readers().items() if reader.recognises(probe)]
         if len(found) > 1:
             raise PosepickError(f"{path} fits {' and '.join(found)} alike. Export it in one format only.")

@@ -68,10 +68,10 @@ def files_in(folder: Path) -> list[Path]:
 
 
 class Probe:
-    """The file at `path`, and what the user gave with it: the tool's project file, and hints."""
+    """The file at `path`, and what the user said of it."""
 
-    def __init__(self, path: Path, config: Path | None = None, hints: Hints | None = None) -> None:
-        self.path, self.config, self.hints = path, config, hints or Hints()
+    def __init__(self, path: Path, hints: Hints | None = None) -> None:
+        self.path, self.hints = path, hints or Hints()
         self._found: dict[Callable[..., Any], Any] = {}
         with path.open("rb") as file:
             self.head = file.read(_HEAD_BYTES)

@@ -8,7 +8,7 @@ import numpy as np
 from posepick.core.errors import PosepickError
 from posepick.core.poses import Poses
 from posepick.core.skeleton import Skeleton
-from posepick.formats.deeplabcut.config import Config, governing, open_config
+from posepick.formats.deeplabcut.config import Config, governing
 from posepick.formats.deeplabcut.csv_table import has_heading_words, header, read_csv
 from posepick.formats.deeplabcut.h5_table import read_h5, table_key
 from posepick.formats.deeplabcut.table import COORDS, LANDMARKS, Column, Table
@@ -47,11 +47,7 @@ def open_table(probe: Probe) -> Table:
 
 def read(probe: Probe) -> PoseFile:
     table = open_table(probe)
-    if probe.config is None:
-        config = governing(probe.path, table.columns[0].scorer)
-    elif (config := open_config(probe.config)) is None:
-        raise PosepickError(f"{probe.config} is not a DeepLabCut config.yaml. Give the project's own.")
-    return pose_file(probe, "deeplabcut", table, config)
+    return pose_file(probe, "deeplabcut", table, governing(probe.path, table.columns[0].scorer))
 
 
 def pose_file(probe: Probe, format: str, table: Table, config: Config | None = None) -> PoseFile:
