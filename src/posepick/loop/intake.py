@@ -11,7 +11,7 @@ from posepick.core.poses import Poses
 from posepick.core.presets import Keypoints
 from posepick.core.progress import steps
 from posepick.formats import together
-from posepick.formats.model import Clip, PoseFile
+from posepick.formats.model import Clip, Hints, PoseFile
 from posepick.loop.hinting import Reading, hints_of, need_pictures
 from posepick.loop.image_placing import Place, placed
 from posepick.loop.label_intake import LabelRules, take_labels
@@ -61,7 +61,7 @@ def import_files(
     require_any(paths)
     with Project(project, create=True) as store:
         rules = LabelRules(accept_untouched, overwrite, complete)
-        intake = Intake(store, outcome, rules, allow_mismatch, hints.keypoints, stride)
+        intake = Intake(store, outcome, rules, allow_mismatch, hints)
         intake.add_media(paths_of(media))
         if outcome.problems:
             raise outcome.fail("")
@@ -88,10 +88,9 @@ class Intake:
         outcome: Imported,
         rules: LabelRules | None = None,
         allow_mismatch: bool = False,
-        keypoints: Keypoints | None = None,
-        stride: int | None = None,
+        hints: Hints | None = None,
     ) -> None:
-        self._project, self._outcome, self._hints = project, outcome, hints_of(keypoints, stride)
+        self._project, self._outcome, self._hints = project, outcome, hints or Hints()
         self._rules, self._allow_mismatch = rules or LabelRules(), allow_mismatch
         self.given: list[Source] = []
         """The videos and image folders that the user named."""

@@ -88,7 +88,7 @@ def pick(
         Project.rehearsal(project) if dry_run else Project(project, create=create) as store,
     ):
         added = Imported()
-        intake = Intake(store, added, None, allow_mismatch, hints.keypoints, stride)
+        intake = Intake(store, added, None, allow_mismatch, hints)
         _add(store, intake, added, paths, pose_files)
         outcome = Picked(notes=added.notes, problems=added.problems)
         plan = plan_of(store, steering, intake.given, outcome)
