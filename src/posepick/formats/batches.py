@@ -1,22 +1,17 @@
 """What exports to annotation servers share. A server takes a file once, so each round gets its own."""
 
 import colorsys
-import io
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
-import numpy as np
-
 from posepick.core.errors import UsageError
 from posepick.core.files import replacing
-from posepick.core.poses import Poses
 from posepick.formats.frame_keys import key_in, keyed_name
-from posepick.formats.model import Bundle, Item, Written
-from posepick.formats.outgoing import Losses
+from posepick.formats.model import DEFAULT_CLASS, Bundle, Item, Written
+from posepick.formats.outgoing import rgb_png
 from posepick.formats.probe import checking
-from posepick.formats.subjects import DEFAULT_CLASS
 
 
 @dataclass(frozen=True)
@@ -77,25 +72,9 @@ def classes_of(bundle: Bundle) -> list[str]:
     return sorted(used) or [DEFAULT_CLASS]
 
 
-def drawable(poses: Poses, losses: Losses) -> Poses:
-    """The instances that can be drawn as points on a picture, having counted what cannot."""
-    pointless = ~poses.placed.any(axis=1) & ~poses.crowd
-    losses.add("depths were left out", np.isfinite(poses.points[..., 2:]).sum())
-    losses.add("crowd regions were left out", poses.crowd.sum())
-    losses.add("instances with no point were left out", pointless.sum())
-    return poses[~pointless & ~poses.crowd].with_dims(2)
-
-
 def viewable(item: Item) -> bytes:
     """The frame as a PNG for a browser, which would show 16-bit depths as black."""
-    if item.camera is None:
-        return item.image.read_bytes()
-    from PIL import Image
-
-    from posepick.media import read_image
-
-    Image.fromarray(read_image(item.image)).save(content := io.BytesIO(), "PNG")
-    return content.getvalue()
+    return item.image.read_bytes() if item.camera is None else rgb_png(item)
 
 
 def colours(number: int) -> list[str]:

@@ -14,6 +14,8 @@ from posepick.core.skeleton import Skeleton
 CHUNK_FRAMES = 50_000
 ANY_SUFFIX = ".*"
 """Ends the name of a video or an image of which a file gives only the stem."""
+DEFAULT_CLASS = "subject"
+"""What a subject with no class is called in a tool that needs a name."""
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,14 @@
 """What writers share: file names, saving without replacing, and saying what a format cannot hold."""
 
 import filecmp
+import io
 import re
 import shutil
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -22,13 +24,11 @@ _LOSSES: dict[str, Callable[[Poses], np.ndarray]] = {
     "occluded points were written as visible": lambda p: p.visibility == Visibility.OCCLUDED,
     "unlabelled points were written as absent": lambda p: p.visibility == Visibility.UNLABELLED,
     "boxes were left out": lambda p: np.isfinite(p.box).all(axis=-1),
-    "depths were left out": lambda p: np.isfinite(p.points[..., 2:]),
-    "crowd regions were left out": lambda p: p.crowd,
 }
 
 
 class Losses:
-    """Counts what a format that holds only x, y and confidence cannot say."""
+    """Counts what a format cannot say."""
 
     def __init__(self, tool: str) -> None:
         self.tool = tool
@@ -39,12 +39,24 @@ class Losses:
         self.counts[what] += int(count)
 
     def flatten(self, poses: Poses) -> Poses:
-        """The instances that such a format can hold, having counted what it cannot."""
+        """`drawable`, for a format that holds only x, y and confidence."""
         for what, find in _LOSSES.items():
             self.add(what, find(poses).sum())
         self._classes.update(poses.category_names[i] for i in np.unique(poses.category) if i >= 0)
-        self.add("instances with no point were left out", (~poses.placed.any(axis=1) & ~poses.crowd).sum())
-        return poses[poses.placed.any(axis=1) & ~poses.crowd].with_dims(2)
+        return self.drawable(poses)
+
+    def flat(self, poses: Poses) -> Poses:
+        """Without depths and crowd regions, having counted them."""
+        self.add("depths were left out", np.isfinite(poses.points[..., 2:]).sum())
+        self.add("crowd regions were left out", poses.crowd.sum())
+        return poses[~poses.crowd].with_dims(2)
+
+    def drawable(self, poses: Poses) -> Poses:
+        """`flat`, and without the instances that have no point."""
+        poses = self.flat(poses)
+        placed = np.asarray(poses.placed.any(axis=1))
+        self.add("instances with no point were left out", (~placed).sum())
+        return poses[placed]
 
     def labels(self, items: Iterable[Item]) -> None:
         partial = sum(not item.complete for item in items if len(item.poses))
@@ -84,6 +96,37 @@ def png_name(file_name: str) -> str:
 def check_names(names: list[str], folder: Path) -> None:
     if twice := [name for name, count in Counter(names).items() if count > 1]:
         raise PosepickError(f"Two images would both be {folder / twice[0]}. Give them different stems.")
+
+
+def picture_names(bundle: Bundle, root: Path) -> dict[str, Item]:
+    """The frames in order, by their pictures' paths from `root`: `images/<source>/<frame>.png`."""
+    pictures: dict[str, Item] = {}
+    for source, items in by_source(bundle).items():
+        names = [png_name(item.file_name) if item.file_name else f"{item.frame:06d}.png" for item in items]
+        check_names(names, root / "images" / source)
+        pictures |= {f"images/{source}/{name}": item for name, item in zip(names, items, strict=True)}
+    return pictures
+
+
+def check_free(path: Path, item: Item) -> None:
+    """Refuse to put an item's poses beside another picture."""
+    if path.exists() and not same_bytes(path, item.image):
+        raise PosepickError(f"{path} is already there and is another picture. Export to a new folder.")
+
+
+def rounded(values: np.ndarray) -> Any:
+    """As plain numbers of four decimals, with None for NaN."""
+    return np.where(np.isfinite(values), values.astype(float).round(4), None).tolist()  # type: ignore[call-overload]
+
+
+def rgb_png(item: Item) -> bytes:
+    """An item's picture as an 8-bit RGB PNG, even if it is a depth image."""
+    from PIL import Image
+
+    from posepick.media import read_image
+
+    Image.fromarray(read_image(item.image)).save(encoded := io.BytesIO(), "png", compress_level=1)
+    return encoded.getvalue()
 
 
 def safe_name(text: str) -> str:

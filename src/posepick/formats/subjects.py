@@ -11,11 +11,10 @@ import numpy as np
 from posepick.core.errors import PosepickError
 from posepick.core.poses import Poses, Visibility
 from posepick.core.skeleton import Skeleton
+from posepick.formats.model import DEFAULT_CLASS
 from posepick.formats.records import numbered
 
 MAX_POINTS = 20_000_000
-DEFAULT_CLASS = "subject"
-"""What a subject with no class is called in a tool that needs a name."""
 
 Point = tuple[float, float, Visibility]
 Box = tuple[float, float, float, float]

@@ -1,13 +1,14 @@
 """Skeletons and poses as the entries of a COCO file."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
 from posepick.core.geometry import extent, nan_mean
 from posepick.core.poses import Poses, Visibility
 from posepick.core.skeleton import Skeleton
+from posepick.formats.model import DEFAULT_CLASS
+from posepick.formats.outgoing import rounded
 from posepick.formats.records import Record
 
 
@@ -15,7 +16,7 @@ def category_entry(name: str | None, skeleton: Skeleton) -> Record:
     """A class without its id. None is the default class."""
     spec = skeleton.to_dict()
     return {
-        "name": name or "subject",
+        "name": name or DEFAULT_CLASS,
         "supercategory": "",
         "keypoints": spec["names"],
         "skeleton": [[a + 1, b + 1] for a, b in skeleton.edges],
@@ -30,10 +31,6 @@ def triples(poses: Poses) -> np.ndarray:
     return np.concatenate([np.nan_to_num(poses.xy), poses.visibility.clip(0)[..., None]], axis=-1)
 
 
-def _plain(values: np.ndarray) -> Any:
-    return np.where(np.isfinite(values), values.astype(float).round(4), None).tolist()  # type: ignore[call-overload]
-
-
 def annotation_entries(poses: Poses, what: str) -> Iterator[Record]:
     """Annotations without their ids. A field that COCO needs and we lack is named in `derived`."""
     boxed, sized, scored = (
@@ -46,25 +43,25 @@ def annotation_entries(poses: Poses, what: str) -> Iterator[Record]:
     score = np.where(scored, poses.score, np.nan_to_num(nan_mean(poses.confidence, 1), nan=1))
     predicted = what == "predictions"
     for i, points in enumerate(triples(poses)):
-        keypoints = _plain(points.ravel())
+        keypoints = rounded(points.ravel())
         keypoints[2::3] = map(int, keypoints[2::3])
         record = {
             "keypoints": keypoints,
             "num_keypoints": int((poses.visibility[i] > 0).sum()),
-            "bbox": _plain(box[i]),
-            "area": _plain(area[i]),
+            "bbox": rounded(box[i]),
+            "area": rounded(area[i]),
             "iscrowd": int(poses.crowd[i]),
             "segmentation": [],
         }
         if predicted or scored[i]:
-            record["score" if predicted else "prelabel_score"] = _plain(score[i])
+            record["score" if predicted else "prelabel_score"] = rounded(score[i])
         if predicted or np.isfinite(poses.confidence[i]).any():
-            record["keypoint_scores"] = _plain(poses.confidence[i])
+            record["keypoint_scores"] = rounded(poses.confidence[i])
         if poses.track[i] >= 0:
             name = poses.track_names[poses.track[i]]
             record["track_id"] = int(name) if name.isdecimal() and str(int(name)) == name else name
         if poses.dims == 3:
-            record["depths"] = _plain(poses.points[i, :, 2])
+            record["depths"] = rounded(poses.points[i, :, 2])
         if unlabelled := np.flatnonzero(poses.visibility[i] == Visibility.UNLABELLED).tolist():
             record["unlabelled"] = unlabelled
         given = {"bbox": boxed[i], "area": sized[i], "score": scored[i] or not predicted}

@@ -14,7 +14,6 @@ from posepick.core.geometry import Camera
 from posepick.core.poses import Poses, Visibility
 from posepick.core.skeleton import Skeleton
 from posepick.formats.coco import cvat_export
-from posepick.formats.cvat.coco_dialect import plain_coco
 from posepick.formats.model import Clip, PoseFile
 from posepick.formats.paths import forward
 from posepick.formats.probe import Probe
@@ -50,7 +49,7 @@ def read(probe: Probe) -> PoseFile:
 
 def read_data(data: Record, path: Path) -> PoseFile:
     """The parsed JSON of the file at `path`."""
-    data, notes = cvat_export.plain(plain_coco(data), path)
+    data, notes = cvat_export.plain(data, path)
     annotations = data["annotations"]
     if annotations and not any(record.get("keypoints") for record in annotations):
         raise PosepickError(BOXES_ONLY)

@@ -19,7 +19,7 @@ from posepick.formats.coco import reader
 from posepick.formats.coco.entries import annotation_entries, category_entry, triples
 from posepick.formats.coco.training import save_splits, split_paths
 from posepick.formats.model import Bundle, Item, Sequenced, Written
-from posepick.formats.outgoing import by_source, check_names, copy_image, png_name, same_bytes, updating
+from posepick.formats.outgoing import check_free, copy_image, picture_names, updating
 from posepick.formats.paths import forward, locate
 from posepick.formats.probe import MAX_JSON_BYTES, Probe, checking
 from posepick.formats.records import Record, identity, whole
@@ -35,11 +35,8 @@ def write(bundle: Bundle, dest: Path) -> Written:
     ours = document.data.get("info") == {"posepick": "labels"}
     sides = split_paths(dest) if ours and dest != path else {}
     pictures: dict[Path, Item] = {}
-    for name, items in by_source(bundle).items():
-        names = [png_name(item.file_name) if item.file_name else f"{item.frame:06d}.png" for item in items]
-        check_names(names, path.parent / "images" / name)
-        for item, file_name in zip(items, names, strict=True):
-            pictures |= document.add_item(item, f"images/{name}/{file_name}")
+    for copy, item in picture_names(bundle, path.parent).items():
+        pictures |= document.add_item(item, copy)
     notes = document.split() if sides else []
     for picture, item in steps(pictures.items(), "Saving images", len(pictures)):
         copy_image(item, picture)
@@ -149,8 +146,8 @@ class _Document:
         picture, new = self.path.parent / copy, len(self.images) > known
         if new and item.camera:
             image["camera"] = asdict(item.camera)
-        if new and picture.exists() and not same_bytes(picture, item.image):
-            raise PosepickError(f"{picture} is already there and is another picture. Export to a new folder.")
+        if new:
+            check_free(picture, item)
         open_frame = self._is_open(image, item.poses)
         if open_frame and (new or len(item.poses) or item.complete):
             added = list(self._annotations(item.poses, [image["id"]] * len(item.poses)))

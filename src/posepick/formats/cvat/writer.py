@@ -8,15 +8,14 @@ import numpy as np
 
 from posepick.core.files import replacing
 from posepick.core.progress import steps
-from posepick.formats.batches import Batch, classes_of, drawable, save_beside, viewable
+from posepick.formats.batches import Batch, classes_of, save_beside, viewable
 from posepick.formats.coco.entries import annotation_entries, category_entry
 from posepick.formats.coco.reader import check_of
 from posepick.formats.cvat.archive import Archive
 from posepick.formats.cvat.label_spec import label_spec, troublesome
-from posepick.formats.model import Bundle, Written
+from posepick.formats.model import DEFAULT_CLASS, Bundle, Written
 from posepick.formats.outgoing import Losses
 from posepick.formats.records import Record
-from posepick.formats.subjects import DEFAULT_CLASS
 
 _STANDARD = ("keypoints", "num_keypoints", "bbox", "area", "iscrowd", "segmentation")
 
@@ -64,7 +63,7 @@ def _document(bundle: Bundle, batch: Batch, losses: Losses) -> Record:
     annotations: list[Record] = []
     for name, item in batch.items.items():
         image = {"id": len(images) + 1, "file_name": name, "width": item.size[0], "height": item.size[1]}
-        poses = drawable(item.poses, losses)
+        poses = losses.drawable(item.poses)
         losses.add("boxes will be dropped when it imports them", np.isfinite(poses.box).all(axis=1).sum())
         losses.add("empty frames will look unlabelled", item.complete and not len(poses))
         records: list[Record] = []

@@ -9,15 +9,14 @@ import numpy as np
 from posepick.core.files import replacing
 from posepick.core.poses import Poses, Visibility
 from posepick.core.progress import steps
-from posepick.formats.batches import Batch, classes_of, drawable, save_beside, viewable
+from posepick.formats.batches import Batch, classes_of, save_beside, viewable
 from posepick.formats.label_studio.config import labelling_config
 from posepick.formats.label_studio.reader import sent_with
 from posepick.formats.label_studio.regions import IDENTITY, OCCLUDED
-from posepick.formats.model import Bundle, Item, Written
+from posepick.formats.model import DEFAULT_CLASS, Bundle, Item, Written
 from posepick.formats.outgoing import Losses
 from posepick.formats.probe import Probe
 from posepick.formats.records import Record
-from posepick.formats.subjects import DEFAULT_CLASS
 
 
 def write(bundle: Bundle, dest: Path) -> Written:
@@ -29,7 +28,7 @@ def write(bundle: Bundle, dest: Path) -> Written:
     config = save_beside(first.with_name("config.xml"), labelling_config(bundle.skeleton, classes_of(bundle)))
     losses = Losses("Label Studio")
     tasks = [
-        _task(name, item, drawable(item.poses, losses), bundle.what) for name, item in batch.items.items()
+        _task(name, item, losses.drawable(item.poses), bundle.what) for name, item in batch.items.items()
     ]
     for name, item in steps(batch.items.items(), "Saving images", len(batch.items)):
         if not (path := first.parent / "images" / name).exists():

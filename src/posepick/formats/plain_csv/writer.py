@@ -13,7 +13,7 @@ from posepick.core.poses import Poses, Visibility
 from posepick.core.progress import steps
 from posepick.formats.cells import as_text
 from posepick.formats.model import Bundle, Item, Sequenced, Written
-from posepick.formats.outgoing import by_source, check_names, copy_image, png_name, same_bytes, updating
+from posepick.formats.outgoing import check_free, copy_image, picture_names, rounded, same_bytes, updating
 from posepick.formats.plain_csv.columns import BOX
 from posepick.formats.plain_csv.table import MAX_BYTES
 from posepick.formats.probe import checking, lines
@@ -27,14 +27,9 @@ Row = dict[str, Any]
 def write(bundle: Bundle, dest: Path) -> Written:
     path = dest if dest.suffix.lower() == ".csv" else dest / f"{bundle.what}.csv"
     sheet, written = _Sheet(bundle), Written([path])
-    pictures: dict[str, Item] = {}
-    for name, items in by_source(bundle).items():
-        names = [png_name(item.file_name) if item.file_name else f"{item.frame:06d}.png" for item in items]
-        check_names(names, path.parent / "images" / name)
-        pictures |= {f"images/{name}/{each}": item for each, item in zip(names, items, strict=True)}
+    pictures = picture_names(bundle, path.parent)
     for copy, item in pictures.items():
-        if (picture := path.parent / copy).exists() and not same_bytes(picture, item.image):
-            raise PosepickError(f"{picture} is already there and is another picture. Export to a new folder.")
+        check_free(path.parent / copy, item)
     with updating(path) as scratch:
         # Spreadsheets take text beyond ASCII for UTF-8 only after a byte-order mark.
         with scratch.open("w", encoding=sheet.encoding, newline="") as file:
@@ -69,10 +64,6 @@ def _adds_to(new: Path, old: Path) -> bool:
 
 def _text(name: str) -> str:
     return as_text(name, numbers=True)
-
-
-def _numbers(values: np.ndarray) -> Any:
-    return np.where(np.isfinite(values), values.astype(float).round(4), None).tolist()  # type: ignore[call-overload]
 
 
 class _Sheet:
@@ -124,8 +115,8 @@ class _Sheet:
         heads = [f"{name}_{field}" for name in self.names for field in ("x", "y", "depth", "confidence")]
         whole = np.column_stack([poses.box, poses.area, poses.score])
         for i in range(len(poses)):
-            row = dict(zip(heads, _numbers(values[i].ravel()), strict=True))
-            row |= zip((*BOX, "area", "instance_score"), _numbers(whole[i]), strict=True)
+            row = dict(zip(heads, rounded(values[i].ravel()), strict=True))
+            row |= zip((*BOX, "area", "instance_score"), rounded(whole[i]), strict=True)
             if "visibility" in self.fields:
                 flags = zip(self.names, poses.visibility[i].tolist(), strict=True)
                 row |= {f"{name}_visibility": _FLAGS.get(flag) for name, flag in flags}

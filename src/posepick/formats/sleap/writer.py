@@ -1,6 +1,5 @@
 """Writes a new .slp file, or adds to one that exists."""
 
-import io
 import shutil
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,7 @@ from posepick.core.poses import Poses
 from posepick.core.progress import steps
 from posepick.core.skeleton import Skeleton
 from posepick.formats.model import Bundle, Item, Sequenced, Written
-from posepick.formats.outgoing import Losses, Unchanged, by_source, joined, updating
+from posepick.formats.outgoing import Losses, Unchanged, by_source, joined, rgb_png, updating
 from posepick.formats.paths import locate
 from posepick.formats.probe import Probe, checking
 from posepick.formats.sleap.contents import PREDICTED, TABLES, USER
@@ -79,17 +78,6 @@ def _source_entry(of: Item | Sequenced, names: list[str] | None) -> dict[str, An
     }
 
 
-def _png(item: Item) -> bytes:
-    """8-bit RGB, as the file says of all its pictures."""
-    from PIL import Image
-
-    from posepick.media import read_image
-
-    encoded = io.BytesIO()
-    Image.fromarray(read_image(item.image)).save(encoded, "png", compress_level=1)
-    return encoded.getvalue()
-
-
 class _Export:
     def __init__(self, path: Path, editor: Editor) -> None:
         self.path, self.editor, self.losses = path, editor, Losses("SLEAP")
@@ -117,7 +105,7 @@ class _Export:
                 names = [str(item.file_name) for item in alike.values()]
                 video = editor.add_video(_source_entry(next(iter(alike.values())), names), size)
                 for frame, (key, item) in enumerate(steps(alike.items(), "Embedding images", len(alike))):
-                    editor.embed(video, frame, _png(item))
+                    editor.embed(video, frame, rgb_png(item))
                     self.images[key] = (video, frame)
             return [self.images[key] for key in keys]
         entries = self.videos.get(first.source.resolve(), [])
@@ -129,7 +117,7 @@ class _Export:
             roomy = [i for i in entries if editor.can_embed(i)]
             video = roomy[0] if roomy else editor.add_video(_source_entry(first, None), first.size)
             for item in steps(lacking, "Embedding images", len(lacking)):
-                editor.embed(video, item.frame, _png(item))
+                editor.embed(video, item.frame, rgb_png(item))
                 shown[item.frame] = video
         return [(shown[item.frame], item.frame) for item in items]
 

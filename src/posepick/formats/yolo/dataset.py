@@ -14,7 +14,6 @@ from posepick.formats.paths import forward, locate
 from posepick.formats.probe import MAX_FILES, checking, files_in, lines
 from posepick.formats.records import numbered_skeleton
 
-DEFAULT_CLASS = "subject"
 SPLITS = ("train", "val", "test")
 _MARK = re.compile(rb"""(?m)(^(\xef\xbb\xbf)?|[{,\r])[ \t]*["']?kpt_shape["']?\s*:""")
 _RUN = re.compile(r"(predict|track)-?[0-9]*")

@@ -9,9 +9,9 @@ import numpy as np
 from posepick.core.errors import PosepickError
 from posepick.core.poses import Poses, Visibility
 from posepick.core.skeleton import MAX_KEYPOINTS, Skeleton
+from posepick.formats.model import DEFAULT_CLASS
 from posepick.formats.probe import checking, lines
 from posepick.formats.records import BOXES_ONLY, numbered
-from posepick.formats.yolo.dataset import DEFAULT_CLASS
 
 MAX_FILE_BYTES = 1 << 24
 _BOX = 5

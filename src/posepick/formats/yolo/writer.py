@@ -13,10 +13,10 @@ from posepick.core.geometry import extent, nan_mean
 from posepick.core.poses import Poses, Visibility
 from posepick.core.progress import steps
 from posepick.formats import splits
-from posepick.formats.model import Bundle, Item, Written
-from posepick.formats.outgoing import FLAT, Losses, check_names, copy_image, same_bytes, updating
+from posepick.formats.model import DEFAULT_CLASS, Bundle, Item, Written
+from posepick.formats.outgoing import FLAT, Losses, check_free, check_names, copy_image, updating
 from posepick.formats.probe import MAX_FILES
-from posepick.formats.yolo.dataset import DEFAULT_CLASS, SPLITS, is_dataset, open_dataset
+from posepick.formats.yolo.dataset import SPLITS, is_dataset, open_dataset
 from posepick.formats.yolo.rows import as_held
 
 _MARGIN = 0.1
@@ -86,7 +86,7 @@ class _Lines:
 
     def labels(self, poses: Poses, size: tuple[int, int]) -> str:
         """Ultralytics drops a whole image for one value outside 0 to 1."""
-        poses = self.flat(poses)
+        poses = self.losses.flat(poses)
         held, add = as_held(poses, size), self.losses.add
         add("points outside the picture were written as absent", (poses.placed & ~held.placed).sum())
         add("unlabelled points were written as absent", (poses.visibility == Visibility.UNLABELLED).sum())
@@ -111,11 +111,6 @@ class _Lines:
         )
         lines = self._lines(_boxed(poses), sure, size)
         return [f"{a} {b:.6g}{c}\n" for a, b, c in zip(lines, score.clip(0, 0.999999), after, strict=True)]
-
-    def flat(self, poses: Poses) -> Poses:
-        self.losses.add("depths were left out", np.isfinite(poses.points[..., 2:]).sum())
-        self.losses.add("crowd regions were left out", poses.crowd.sum())
-        return poses[~poses.crowd].with_dims(2)
 
     def _lines(self, poses: Poses, third: np.ndarray, size: tuple[int, int]) -> Iterator[str]:
         box = np.hstack([poses.box[:, :2] + poses.box[:, 2:] / 2, poses.box[:, 2:]]) / np.tile(size, 2)
@@ -171,8 +166,7 @@ def _frames(bundle: Bundle, root: Path, lines: _Lines, written: Written) -> dict
         written.notes += notes
     pictures = {key: root / "images" / sides[key] / f"{_stem(item)}.png" for key, item in items.items()}
     for key, picture in pictures.items():
-        if picture.exists() and not same_bytes(picture, items[key].image):
-            raise PosepickError(f"{picture} is already there and is another picture. Export to a new folder.")
+        check_free(picture, items[key])
     kept = 0
     for key, item in steps(items.items(), "Saving images", len(items)):
         label = root / "labels" / sides[key] / f"{_stem(item)}.txt"
@@ -206,7 +200,7 @@ def _predictions(bundle: Bundle, folder: Path, lines: _Lines) -> None:
             names, name = sequence.file_names, sequence.source_name
             check_names([Path(each).stem for each in names or ()], folder)
             for chunk in sequence.chunks():
-                chunk = lines.flat(chunk)
+                chunk = lines.losses.flat(chunk)
                 for frame, poses in chunk[np.asarray(chunk.placed.any(axis=1))].by_frame():
                     stem = f"{name}{FLAT}{Path(names[frame]).stem}" if names else f"{name}_{frame + 1}"
                     size = image_size(sequence.source / names[frame]) if names else sequence.size
