@@ -133,3 +133,16 @@ def test_interpolated_frames_become_neither_labels_nor_a_run(video, folder):
     result = posepick.import_files(path, project=folder)
     assert counts(result) == (1, 0, 0, [], []) and "interpolated" in " ".join(result.notes)
     assert list(labels_of(folder)) == [4]
+
+
+def test_an_interpolated_subject_is_never_taught_as_background(video, folder):
+    def track(number, keyframes):
+        shapes = (f'<points frame="{f}" keyframe="{int(f in keyframes)}" points="1,2"/>' for f in (4, 5))
+        return f'<track id="{number}" label="nose" group_id="{number}">{"".join(shapes)}</track>'
+
+    meta = "<meta><task><mode>interpolation</mode><source>cam.mp4</source></task></meta>"
+    path = video.with_name("annotations.xml")
+    path.write_text(f"<annotations>{meta}{track(1, (4, 5))}{track(2, (4,))}</annotations>")
+    posepick.import_files(path, complete=True, project=folder)
+    labels = labels_of(folder)
+    assert [(len(labels[f].poses), labels[f].complete) for f in (4, 5)] == [(2, True), (1, False)]

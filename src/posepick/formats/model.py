@@ -56,7 +56,8 @@ class Clip:
     embedded: Callable[[int], np.ndarray] | None = None
     """Gives one of `frames` as RGB pixels, or 16-bit depth, where the file holds the pictures."""
     tags: dict[int, dict[str, object]] = field(default_factory=dict)
-    """Further facts by frame, such as COCO's image `id` and `split`, and a depth image's `camera`."""
+    """Further facts by frame, such as COCO's image `id` and `split`, and a depth image's `camera`.
+    `untouched` marks a pre-label that nobody changed, and `partial` a frame with a subject left out."""
     units: Literal["pixels", "fractions", "space"] = "pixels"
     """Fractions are of a picture's width and height. Points in space have no place in a picture."""
     step: int = 0

@@ -64,18 +64,19 @@ def take_labels(
     stated = {} if clip.complete is None else dict(zip(clip.frames.tolist(), clip.complete, strict=True))
     wanted: dict[tuple[int, int], tuple[Place, Poses, bool]] = {}
     for row, place in places.items():
-        subjects, complete = poses.at(row), bool(stated.get(row, rules.complete))
+        tags = clip.tags.get(row, {})
+        subjects, complete = poses.at(row), bool(stated.get(row, rules.complete)) and not tags.get("partial")
         if not subjects.placed.any() and (len(subjects) or not complete):
             tally["blank"] += 1
             continue
-        if clip.tags.get(row, {}).get("untouched") and not rules.accept_untouched:
+        if tags.get("untouched") and not rules.accept_untouched:
             tally["untouched"] += 1
             continue
         if (key := (place.source.id, place.frame)) in wanted:
             raise PosepickError(
                 f"{file.path} labels frame {place.frame} of {place.source.path} twice. Keep one of the two."
             )
-        if isinstance(camera := clip.tags.get(row, {}).get("camera"), Camera):
+        if isinstance(camera := tags.get("camera"), Camera):
             place = _with_camera(project, place, camera)
         wanted[key] = place, subjects, complete
     for key in steps(sorted(wanted), "Copying labelled images", len(wanted)):

@@ -60,7 +60,8 @@ def read(root: Element, path: Path, archive: Archive | None = None) -> PoseFile:
             if guesses:
                 by_machine[frame] = guesses
         clip = _clip(group, skeleton, by_hand, archive)
-        clips.append(replace(clip, complete=_complete(group, by_hand, by_machine)))
+        tags: dict[int, dict[str, object]] = {f: {"partial": True} for f in by_hand if f in by_machine}
+        clips.append(replace(clip, complete=_complete(group, by_hand, by_machine), tags=tags))
         if by_machine:
             clips.append(replace(_clip(group, skeleton, by_machine, archive), kind="predictions"))
     return PoseFile(path, "cvat", skeleton, tuple(clips), named=run is None)
