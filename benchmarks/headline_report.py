@@ -66,6 +66,9 @@ def by_set(study: dict[str, Played], means: bool = True) -> str:
             )
         if means:
             rows.append([f"**{title}**", *cells(np.mean([found[name] for name in names], axis=0)), "", ""])
+    if means:  # Random's flat curve on that set inflates its saving.
+        others = np.mean([each for name, each in found.items() if name != "flies"], axis=0)
+        rows.append(["**all but `flies`**", *cells(others), "", ""])
     return table(("Set", "Label saving", "Less error than random", "Error at 20, 40, 80", "Random's"), rows)
 
 

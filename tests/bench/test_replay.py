@@ -115,3 +115,4 @@ def test_a_strategy_that_needs_a_model_starts_cold_at_random(labelled_set):
     result = posepick.benchmark(labelled_set, strategies=["vatl"], budgets=[3, 6], seeds=1, cold=True)
     assert result.runs[0].picks == result.reference[0].picks
     assert result.runs[1].picks != result.reference[1].picks
+    assert list(result.summary) == ["random, then vatl"]

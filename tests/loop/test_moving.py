@@ -62,3 +62,8 @@ def test_relink_restores_a_deleted_image(labelled, video, folder):
         assert all(
             number_of(read_image(frame.image)) == frame.frame for frame, _ in project.frames.labelled()
         )
+
+
+def test_a_skeleton_takes_a_list_of_names_and_a_rename_in_any_case(folder):
+    assert posepick.skeleton("Nose,tail", project=folder).names == ("Nose", "tail")
+    assert posepick.skeleton(rename={"nose": "snout"}, project=folder).names == ("snout", "tail")

@@ -303,3 +303,21 @@ def test_pick_names_an_unnamed_files_keypoints(video, tmp_path, folder):
         _, stored = project.runs.stored(project.sources.find(video))
         assert project.skeleton.names == ("x", "y", "z")
         assert stored.frames().tolist() == list(range(3, 200, 4))
+
+
+@pytest.fixture
+def days(tmp_path):
+    for first, name in enumerate(("day1/left", "day1/right", "day2/left", "day2/right")):
+        numbered_video(tmp_path / "v" / f"{name}.mp4", 20, first=50 * first)
+    return tmp_path / "v"
+
+
+def test_a_folder_is_found_by_its_own_name(days, pick):
+    assert {each.source.parent.name for each in pick(days, n=6, only="Day2/").picks} == {"day2"}
+
+
+def test_cameras_of_two_days_are_never_joined_by_their_names(days, pick):
+    with pytest.raises(UsageError, match="several recordings named left"):
+        pick(days, n=1, audit=0, sync="left.mp4,right.mp4")
+    first, second = pick(n=1, audit=0, sync=["day1", "day2"]).picks
+    assert (first.source.parent, first.frame) == (second.source.parent, second.frame)

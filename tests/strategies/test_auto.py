@@ -108,6 +108,11 @@ def test_frames_with_no_detection_are_picked_only_if_something_is_in_them(someon
     assert 3 <= blank < 10 if someone_is_there else blank == 0
 
 
+def test_the_shares_of_the_footage_that_first_picks_stand_for_add_up():
+    reasons = [choice.reason for choice in run("auto", [Arrays(300, walk(300))], 4)[0]]
+    assert sum(int(reason.split()[2].rstrip("%")) for reason in reasons) == pytest.approx(100, abs=2)
+
+
 def test_footage_without_predictions_gets_its_share():
     picked = run("auto", [Arrays(300, walk(300)), Arrays(100)], 8)[1]
     assert [index for index, _ in picked].count(1) == 2

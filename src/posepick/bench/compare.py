@@ -98,7 +98,8 @@ def benchmark(
             further = player.play(games, crew, f"Following random to {schedule[-1]} labels")
             played["random"] = [run for _, runs, _ in further for run in runs]
 
-    rows = {name: _row_name(name, runs, first) for name, runs in played.items()}
+    shared = 0 if cold else first
+    rows = {name: _row_name(name, runs, shared) for name, runs in played.items()}
     played = {
         rows[name]: [replace(run, strategy=rows[name]) for run in runs] for name, runs in played.items()
     }
@@ -123,7 +124,6 @@ def benchmark(
         sees != "model" and sees,
     ]
     stem = Path(out or "posepick-bench") / "-".join(str(part) for part in parts if part)
-    shared = 0 if cold else first
     result = Benchmark(
         settings,
         [run for runs in asked.values() for run in runs],
@@ -131,8 +131,8 @@ def benchmark(
         {name: summarise(runs, played["random"], shared) for name, runs in asked.items()},
         [Path(f"{stem}.json"), Path(f"{stem}.png")],
         [
-            f"{name} could not pick in every round, so it is reported as `{rows[name]}`. "
-            "Give it more labels to start from with --first."
+            f"{name} could not pick in every round, so it is reported as `{rows[name]}`."
+            + ("" if cold else " Give it more labels to start from with --first.")
             for name in names
             if rows[name] != name
         ],

@@ -77,7 +77,7 @@ class Replay:
         for budget in schedule:
             chooser = strategy if labelled or cold else "random"
             code = (
-                code_digest("strategies", "signals", "tracking", "bench/footage.py")
+                code_digest("strategies", "signals", "tracking", "bench/footage.py", "bench/replay.py")
                 if chooser != "random"
                 else ""
             )
@@ -139,7 +139,7 @@ class Replay:
         except Lacking:
             if labelled:
                 raise
-            return self._pick("random", seed, labelled, budget, shelf, sees)
+            return self._pick("random", seed, labelled, budget, shelf, sees) | {"stand_in": "random"}
         wanted = {(choice.footage, choice.frame) for choice in choices}
         if len(choices) != n or len(wanted & indices.keys()) != n:
             raise PosepickError(f"The strategy {strategy} did not return {n} different open frames.")

@@ -1,5 +1,6 @@
 """The command `pick`."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -104,7 +105,10 @@ def pick(
     if as_json:
         show.print_json(result.picks)
     elif result.picks:
-        rows = ((each.source.name, each.frame, each.score, each.reason) for each in result.picks)
+        sources = {each.source for each in result.picks}
+        alike = len({source.name for source in sources}) < len(sources)
+        names = {source: os.path.relpath(source) if alike else source.name for source in sources}
+        rows = ((names[each.source], each.frame, each.score, each.reason) for each in result.picks)
         show.table(("source", "frame", "score", "reason"), rows)
     if result.sheet:
         show.say(f"Queued {len(result.picks)}. Contact sheet: {result.sheet}", err=True)

@@ -11,7 +11,7 @@ from posepick.cli.options import PROJECT, Json, ProjectFolder
 
 def skeleton(
     use: Annotated[
-        str | None, typer.Argument(help="coco-17, mpii-16, lsp-14, hand-21, or a YAML or JSON file.")
+        str | None, typer.Argument(help="coco-17, mpii-16, lsp-14, hand-21, a YAML or JSON file, or a,b,c.")
     ] = None,
     add: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Add a keypoint.")] = None,
     rename: Annotated[

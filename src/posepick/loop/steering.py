@@ -97,6 +97,12 @@ def plan_of(project: Project, steering: Steering, given: list[Source], outcome: 
         names = ", ".join(camera.name for camera in cameras)
         if len(cameras) < 2:
             raise UsageError(f"--sync needs two or more cameras in one value, as in A,B. It found: {names}.")
+        files = [camera.path.name for camera in cameras]
+        if len(again := sorted({name for name in files if files.count(name) > 1})) > 1:
+            raise UsageError(
+                f"--sync has several recordings named {again[0]} and {again[1]}: {names}. "
+                f"Give a group for each sitting, as in --sync {cameras[0].path.parent}"
+            )
         if twice := [camera.name for camera in cameras if camera.id in plan.rigs]:
             raise UsageError(f"{twice[0]} is in two --sync groups. Name all of its cameras in one.")
         rig = Rig(project, cameras)
@@ -149,6 +155,9 @@ def _named(project: Project, sources: list[Source], name: str) -> list[Source]:
         found = [source for source in sources if source.path.is_relative_to(place)]
     if not found and (depth := len(wanted.parts)):
         found = [s for s in sources if any(each.parts[-depth:] == wanted.parts for each in spellings(s))]
+        found = found or [
+            s for s in sources if any(each.parts[-depth:] == wanted.parts for each in spellings(s)[1].parents)
+        ]
         found = found or [s for s in sources if any(each.match(str(wanted)) for each in spellings(s))]
     if not found and "," in name:
         return _all_named(project, sources, map(str.strip, name.split(",")))

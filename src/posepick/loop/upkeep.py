@@ -1,11 +1,12 @@
 """`relink`, `runs` and `skeleton`: looking after a project."""
 
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from posepick import media
-from posepick.core.presets import load_skeleton
+from posepick.core.presets import given_skeleton
 from posepick.core.skeleton import Skeleton
 from posepick.loop.outcome import Outcome, PathLike, counted, paths_of
 from posepick.project import DEFAULT_PROJECT, Project, Source
@@ -99,8 +100,8 @@ def skeleton(
     rename: Mapping[str, str] | None = None,
     project: PathLike = DEFAULT_PROJECT,
 ) -> Skeleton:
-    """The project's skeleton, after setting it to `use` (a preset's name or a file), renaming and adding."""
-    chosen = use if use is None or isinstance(use, Skeleton) else load_skeleton(Path(use))
+    """The project's skeleton, after setting it to `use` (a preset, file or `a,b`), renaming and adding."""
+    chosen = use if use is None or isinstance(use, Skeleton) else given_skeleton(os.fspath(use))
     added = list(add)
     with Project(project, create=bool(chosen or added)) as store, store.db.transaction():
         if chosen:

@@ -99,7 +99,8 @@ class Project:
         """Labels keep their points, and files that still use the old name are understood."""
         with self.db.transaction():
             skeleton = self.need_skeleton()
-            index = skeleton.index(old)
+            index = int(skeleton.locate(Skeleton((old,)))[0])
+            old = skeleton.names[index if index >= 0 else skeleton.index(old)]
             names = (*skeleton.names[:index], new, *skeleton.names[index + 1 :])
             self.db.set("skeleton", replace(skeleton, names=names).to_dict())
             self.db.set("former_names", self.db.setting("former_names", {}) | {old: index})

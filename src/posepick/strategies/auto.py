@@ -8,7 +8,7 @@ from posepick.strategies import subjects as described
 from posepick.strategies.cover import Step, Subjects, cover
 from posepick.strategies.pool import Choice, Pool
 from posepick.strategies.scenes import scenes_of
-from posepick.strategies.shortlist import Sample, join, open_sample, taken_sample
+from posepick.strategies.shortlist import Sample, join, open_sample, taken_sample, time_of
 
 CANDIDATES = 4000
 """Predicted frames that are compared by pose, which needs no decoding."""
@@ -37,7 +37,7 @@ def auto(pool: Pool, n: int, rng: np.random.Generator) -> list[Choice]:
     sample = open_sample(pool, n, max(CANDIDATES, 6 * n), max(UNSEEN, 3 * n), rng)
     taken = taken_sample(pool, TAKEN, rng)
     gap = min(GAP, total / (4 * (n + len(taken))))
-    marks = np.concatenate([(i << 40) + footage.taken_frames() for i, footage in enumerate(pool.footage)])
+    marks = np.concatenate([time_of(i, footage.taken_frames()) for i, footage in enumerate(pool.footage)])
 
     predicted, unseen = sample[~np.isnan(sample.doubt)], sample[np.isnan(sample.doubt)]
     if pool.has_features:
@@ -109,7 +109,7 @@ def _among_blank(
 def _explained(pool: Pool, sample: Sample, steps: list[Step], total: int, any_taken: bool) -> list[Choice]:
     by_time = {step.time: step for step in steps}
     chosen = sample[np.isin(sample.time, list(by_time))]
-    others = "the frames labelled or queued" if any_taken else "the picks before it"
+    others = "the frames labelled or queued" if any_taken else "the other picks"
     choices = []
     for index, rows in chosen.by_footage():
         scores = pool.footage[index].scores("auto")

@@ -41,7 +41,7 @@ class Step:
     share: float
     """The part of all need x distance at the start that this pick took away."""
     mass: float
-    """How many frames it became the nearest label of."""
+    """How many frames it is the nearest label of, once all are picked."""
 
 
 def cover(subjects: Subjects, taken: np.ndarray, n: int, gap: float, marks: np.ndarray) -> list[Step]:
@@ -103,15 +103,15 @@ def _greedy(subjects: Subjects, centres: Subjects, n: int, gap: float, marks: np
             gain[best], fresh[best] = np.maximum(nearest - table[best], 0) @ need, True
         return best
 
-    steps: list[Step] = []
-    while len(steps) < n and free.any():
+    chosen, owner = list[int](), np.zeros(len(nearest), int)
+    while len(chosen) < n and free.any():
         best = best_of(free & ~crowded if (free & ~crowded).any() else free)
         if gain[best] == 0 and gain[near := best_of(free)] > 0:
             best = near
-        steps.append(
-            Step(int(times[best]), float(gain[best]) / whole, float(mass[table[best] < nearest].sum()))
-        )
+        chosen.append(best)
+        owner[table[best] < nearest] = len(chosen)
         nearest = np.minimum(nearest, table[best])
         free[best], fresh[:] = False, False
         crowded |= np.abs(times - times[best]) < gap
-    return steps
+    owned = np.bincount(owner, mass, len(chosen) + 1)[1:]
+    return [Step(int(times[i]), float(gain[i]) / whole, each) for i, each in zip(chosen, owned, strict=True)]

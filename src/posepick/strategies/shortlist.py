@@ -1,12 +1,15 @@
 """A bounded, evenly spread sample of a pool of any size, rich in its likely errors."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
 from posepick.strategies.pool import Choice, Footage, Pool
+
+_BATCH = 200
 
 
 @dataclass(frozen=True)
@@ -35,13 +38,24 @@ class Sample:
 
     @property
     def time(self) -> np.ndarray:
-        """Frame numbers on one line, with the footages far apart."""
-        return (self.footage << 40) + self.frame
+        return time_of(self.footage, self.frame)
+
+
+def time_of(footage: np.ndarray | int, frame: np.ndarray) -> np.ndarray:
+    """Frame numbers on one line, with the footages far apart."""
+    return (footage << 40) + frame
 
 
 def join(samples: list[Sample]) -> Sample:
     columns = ("footage", "frame", "mass", "doubt")
     return Sample(*(np.concatenate([getattr(sample, name) for sample in samples]) for name in columns))
+
+
+def batches(pool: Pool, sample: Sample) -> Iterator[tuple[Footage, np.ndarray]]:
+    """The sample's rows, so few at a time that their heatmaps fit in memory."""
+    for index, rows in sample.by_footage():
+        for first in range(0, len(rows), _BATCH):
+            yield pool.footage[index], rows[first : first + _BATCH]
 
 
 def taken_sample(pool: Pool, limit: int, rng: np.random.Generator) -> Sample:

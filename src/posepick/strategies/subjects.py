@@ -7,7 +7,7 @@ from posepick.core.heatmaps import Heatmaps
 from posepick.strategies import spaces
 from posepick.strategies.cover import Subjects
 from posepick.strategies.pool import Pool
-from posepick.strategies.shortlist import Sample
+from posepick.strategies.shortlist import Sample, batches
 
 MOST_PARTS = 24
 """Of a skeleton with more keypoints, this many are compared, evenly spread through its list."""
@@ -16,17 +16,14 @@ ALARM = 3
 _LEAST_DOUBT = 0.02
 _MISS = 4
 """What a point of a subject that was nearly missed needs, against 1 for a point that could be anywhere."""
-_BATCH = 200
 
 
 def by_looks(pool: Pool, sample: Sample) -> Subjects:
     """Each keypoint is a part: how its surroundings look to the model, and how far its heatmap is spread."""
     found = []
-    for index, rows in sample.by_footage():
-        for batch in np.array_split(rows, -(-len(rows) // _BATCH)):
-            heat = pool.footage[index].heatmaps(sample.frame[batch])
-            at = batch[np.searchsorted(sample.frame[batch], heat.poses.frame)]
-            found.append(_columns(heat, at))
+    for footage, batch in batches(pool, sample):
+        heat = footage.heatmaps(sample.frame[batch])
+        found.append(_columns(heat, batch[np.searchsorted(sample.frame[batch], heat.poses.frame)]))
     rows, looks, presence, doubt = map(np.concatenate, zip(*found, strict=True))
     if len(rows):
         looks -= looks.mean(axis=0)

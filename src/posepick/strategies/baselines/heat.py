@@ -1,18 +1,15 @@
 """Multi-peak entropy, and what it shares with the other method that reads a model's heatmaps."""
 
-from collections.abc import Iterator
-
 import numpy as np
 from scipy.ndimage import maximum_filter
 from scipy.special import entr
 
 from posepick.strategies.looks import even_sample
-from posepick.strategies.pool import Choice, Footage, Lacking, Pool
-from posepick.strategies.shortlist import Sample
+from posepick.strategies.pool import Choice, Lacking, Pool
+from posepick.strategies.shortlist import batches
 
 CANDIDATES = 4000
 PEAKS = 5
-_BATCH = 200
 
 
 def multi_peak_entropy(pool: Pool, n: int, rng: np.random.Generator) -> list[Choice]:
@@ -46,10 +43,3 @@ def require_heatmaps(pool: Pool, name: str) -> None:
             f"The strategy `{name}` needs the built-in model's heatmaps. Run `posepick train`, and "
             "`posepick runs --use model` if predictions were imported; or use `auto`."
         )
-
-
-def batches(pool: Pool, sample: Sample) -> Iterator[tuple[Footage, np.ndarray]]:
-    """The sample's rows, so few at a time that their heatmaps fit in memory."""
-    for index, rows in sample.by_footage():
-        for first in range(0, len(rows), _BATCH):
-            yield pool.footage[index], rows[first : first + _BATCH]
