@@ -3,6 +3,7 @@
 from posepick.formats.beside import is_rendering, predictions_beside, series_beside, video_named_by
 from posepick.formats.deeplabcut.workspace import Workspace, open_workspace
 from posepick.formats.dispatch import READERS, WRITERS, read, summary, write
+from posepick.formats.folders import pose_files_in
 from posepick.formats.model import Bundle, Clip, Hints, Item, PoseFile, Sequenced, Written
 from posepick.formats.outgoing import png_name
 from posepick.formats.paths import locate
@@ -22,6 +23,7 @@ __all__ = [
     "locate",
     "open_workspace",
     "png_name",
+    "pose_files_in",
     "predictions_beside",
     "read",
     "series_beside",

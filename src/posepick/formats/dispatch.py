@@ -66,6 +66,11 @@ def _readers() -> dict[str, Reader]:
     return {name: READERS.get(name) for name in READERS.names()}
 
 
+def readers_of(probe: Probe) -> list[str]:
+    """The formats that claim a file."""
+    return [name for name, reader in _readers().items() if reader.recognises(probe)]
+
+
 def read(path: str | Path | Sequence[Path], *, hints: Hints | None = None) -> PoseFile:
     """Open poses in any format that we read: a file, a folder, or a run's files of one frame each."""
     hints, paths = hints or Hints(), [Path(path)] if isinstance(path, str | Path) else list(path)
@@ -90,7 +95,7 @@ def _read_file(path: Path, hints: Hints) -> PoseFile:
             cause = "is not a file" if path.exists() else "does not exist"
             raise PosepickError(f"{path} {cause}. Give the path of a file of poses.")
         probe = Probe(path, hints)
-        found = [name for name, reader in _readers().items() if reader.recognises(probe)]
+        found = readers_of(probe)
         if len(found) > 1:
             raise PosepickError(f"{path} fits {' and '.join(found)} alike. Export it in one format only.")
         if found:

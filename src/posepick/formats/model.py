@@ -111,6 +111,8 @@ class PoseFile:
     """False where the file has no keypoint names, so those of `skeleton` are a guess from their count."""
     notes: tuple[str, ...] = ()
     """What the reader left out or assumed, in sentences for the user."""
+    ours: bool = False
+    """The file says that posepick wrote it, so it calls each video by its source's name."""
 
     def renamed(self, skeleton: Skeleton) -> "PoseFile":
         """With other names for the same keypoints, in the same order."""
@@ -192,6 +194,8 @@ class Bundle:
     sequences: Sequence[Sequenced] = ()
     former_names: Mapping[str, int] = field(default_factory=dict)
     """The names that renamed keypoints had, each with its index in `skeleton`."""
+    withheld: Sequence[Item] = ()
+    """Audit frames that are not to be written."""
 
     def names_in(self, theirs: Skeleton) -> Skeleton:
         """Our skeleton, with each renamed keypoint under the former name that `theirs` still has."""
@@ -215,7 +219,7 @@ class Bundle:
             return replace(sequence, chunks=lambda: map(renamed, sequence.chunks()))
 
         items = [replace(item, poses=renamed(item.poses)) for item in self.items]
-        return Bundle(self.what, skeleton, items, list(map(later, self.sequences)))
+        return Bundle(self.what, skeleton, items, list(map(later, self.sequences)), withheld=self.withheld)
 
 
 @dataclass
@@ -226,3 +230,5 @@ class Written:
     """The main files written; images are left out."""
     notes: list[str] = field(default_factory=list)
     """What the format could not hold, what was left alone, and the user's next step."""
+    already: list[Item] = field(default_factory=list)
+    """Those of the bundle's `withheld` that were labelled there before."""

@@ -81,9 +81,9 @@ def joined(ours: Skeleton, theirs: Skeleton, where: Path, written: Written) -> N
         written.notes.append(f"{where} lacks the keypoints {', '.join(only_ours)}, so they were left out.")
 
 
-def by_source(bundle: Bundle) -> dict[str, list[Item]]:
+def by_source(bundle: Bundle, *, withheld: bool = False) -> dict[str, list[Item]]:
     sources: dict[str, list[Item]] = {}
-    for item in sorted(bundle.items, key=lambda item: item.frame):
+    for item in sorted(bundle.withheld if withheld else bundle.items, key=lambda item: item.frame):
         sources.setdefault(item.source_name, []).append(item)
     return sources
 

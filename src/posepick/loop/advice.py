@@ -108,7 +108,8 @@ def caveats(grade: Grade) -> list[str]:
     if audit.exposed:
         notes.append(
             f"{grade.run} is not graded on {counted(audit.exposed, 'audit frame')} exported earlier to a "
-            "tool that trains on all its labels. Label new audit frames in `posepick label`, not there."
+            "tool whose labels it may have been trained on. Label new audit frames in `posepick label`, and "
+            "train from `posepick export FORMAT DEST --what labels`."
         )
     if audit.unseen:
         notes.append(

@@ -39,7 +39,7 @@ def draw(project: Project, sources: list[Source], count: int, seed: int, own: li
     lowest: list[tuple[float, int, Source]] = []
     for source in sources:
         keys = np.random.default_rng([salt, crc32(source.name.encode())]).random(source.frames)
-        keys[[f.frame for f in project.frames.of(source) if f.frame < source.frames]] = np.inf
+        keys[list(project.frames.spent(source))] = np.inf
         keys[[entry.frame for entry in own if entry.source.id == source.id]] = np.inf
         frames = np.argpartition(keys, min(count, source.frames) - 1)[:count]
         lowest += [(keys[frame], int(frame), source) for frame in frames if keys[frame] < np.inf]

@@ -7,12 +7,16 @@ from typing import Literal, get_args
 from posepick import formats
 from posepick.core.errors import PosepickError, UsageError
 from posepick.core.poses import Poses
-from posepick.formats.model import Bundle, Item, Sequenced
+from posepick.core.skeleton import Skeleton
+from posepick.formats.model import Bundle, Item, Sequenced, Written
 from posepick.loop.outcome import Outcome, PathLike, counted
 from posepick.project import DEFAULT_PROJECT, Frame, Project, Source
+from posepick.project.frames import MAY_TRAIN
 
 What = Literal["queue", "labels", "predictions"]
 _TRAINS_ON_ALL = {"deeplabcut", "lightning-pose", "sleap"}
+_HAS_TEST_SIDE = {"coco", "yolo"}
+_ONLY_LABELS = {"cvat", "label-studio"}
 
 
 @dataclass(kw_only=True)
@@ -41,33 +45,87 @@ def export(
     formats.WRITERS.get(format)
     with Project(project) as store:
         outcome = Exported(what=what or ("queue" if store.frames.count("queued") else "labels"))
-        skeleton = store.need_skeleton()
-        sources = {source.id: source for source in store.sources.all()}
-        bundle = Bundle(outcome.what, skeleton, former_names=store.db.setting("former_names", {}))
+        if store.skeleton is None and (theirs := _skeleton_at(format, Path(dest))):
+            store.set_skeleton(theirs)
+            outcome.note(f"The project now has the keypoints of {dest}: {', '.join(theirs.names)}.")
+        bundle = Bundle(
+            outcome.what, store.need_skeleton(), former_names=store.db.setting("former_names", {})
+        )
         if outcome.what == "predictions":
             bundle = replace(bundle, sequences=_predictions(store, run, outcome))
+            written = formats.write(format, bundle, Path(dest))
+        elif outcome.what == "queue":
+            written = _send_queue(store, format, bundle, Path(dest), outcome)
         else:
-            rows = _queue(store) if outcome.what == "queue" else _labels(store, with_audit, outcome)
-            items = [_item(sources[frame.source], frame, poses, complete) for frame, poses, complete in rows]
-            bundle, outcome.frames = replace(bundle, items=items), len(items)
-            # Recorded first: pre-labels that went out unrecorded would come back as labels.
-            store.frames.hand_off(
-                (
-                    (frame, poses if outcome.what == "queue" else Poses.empty(skeleton))
-                    for frame, poses, _ in rows
-                    if outcome.what == "queue" or frame.audit
-                ),
-                trains=format in _TRAINS_ON_ALL or (format, outcome.what) == ("yolo", "queue"),
-            )
-            if format == "sleap" and Path(dest).is_file() and any(frame.audit for frame, *_ in rows):
-                outcome.notes.append(
-                    f"If {dest} has its own predictions for the audit frames, label those from scratch "
-                    "all the same. To hide them, export to a new file."
-                )
-        written = formats.write(format, bundle, Path(dest))
+            written = _send_labels(store, format, bundle, Path(dest), with_audit, outcome)
     outcome.files = written.files
     outcome.notes += written.notes
     return outcome
+
+
+def _skeleton_at(format: str, dest: Path) -> Skeleton | None:
+    """The keypoints of the user's own project, if `dest` is one."""
+    if format == "deeplabcut":
+        return workspace.skeleton if (workspace := formats.open_workspace(dest)) else None
+    labels = {"sleap": dest, "lightning-pose": dest / "CollectedData.csv"}.get(format)
+    return formats.read(labels).skeleton if labels and labels.is_file() else None
+
+
+def _send_queue(project: Project, format: str, bundle: Bundle, dest: Path, outcome: Exported) -> Written:
+    rows = _queue(project)
+    items, outcome.frames = _items(project, rows), len(rows)
+    trains = format in _TRAINS_ON_ALL or format == "yolo"
+    # Recorded first: pre-labels that went out unrecorded would come back as labels.
+    project.frames.hand_off(((frame, poses) for frame, poses, _ in rows), trains=trains or MAY_TRAIN)
+    if not trains and (audit := sum(item.audit for item in items)):
+        outcome.note(
+            f"This holds {counted(audit, 'audit frame')}, so do not train on it or on the labelling tool's "
+            "own export. Import the labels, and train from `posepick export FORMAT DEST --what labels`. "
+            "A model that comes in before such an export is not graded on these frames."
+        )
+    return formats.write(format, replace(bundle, items=items), dest)
+
+
+def _send_labels(
+    project: Project, format: str, bundle: Bundle, dest: Path, with_audit: bool, outcome: Exported
+) -> Written:
+    rows, audit = (
+        [(frame, label.poses, label.complete) for frame, label in project.frames.labelled(audit=kind)]
+        for kind in (False, True)
+    )
+    if not rows and not (with_audit and audit):
+        raise PosepickError(
+            f"{project.home} has no training labels. Label some, or export --what queue or predictions."
+        )
+    nothing, apart = Poses.empty(bundle.skeleton), not with_audit or format in _HAS_TEST_SIDE
+    if with_audit:
+        trains = format in _TRAINS_ON_ALL or (0 if apart else MAY_TRAIN)
+        project.frames.hand_off(((frame, nothing) for frame, *_ in audit), trains=trains)
+        rows, audit = rows + audit, []
+    withheld = _items(project, audit) if format in _TRAINS_ON_ALL else []
+    outcome.frames = len(rows)
+    written = formats.write(format, replace(bundle, items=_items(project, rows), withheld=withheld), dest)
+    if apart and format not in _ONLY_LABELS:
+        project.frames.note_training_export()
+    there = {(item.source_name, item.frame) for item in written.already}
+    exposed = [row[0] for row, i in zip(audit, withheld, strict=False) if (i.source_name, i.frame) in there]
+    if exposed:
+        project.frames.hand_off(((frame, nothing) for frame in exposed), trains=True)
+        outcome.note(
+            f"{dest} already has labels for {counted(len(exposed), 'audit frame')}, which will not grade "
+            "the models trained on it. For a set without them, export to a new place."
+        )
+    if left_out := len(audit) - len(exposed):
+        outcome.note(
+            f"Left out {counted(left_out, 'audit frame')}, which must not be trained on. "
+            "For a full copy, add --with-audit."
+        )
+    return written
+
+
+def _items(project: Project, rows: list[tuple[Frame, Poses, bool]]) -> list[Item]:
+    sources = {source.id: source for source in project.sources.all()}
+    return [_item(sources[frame.source], frame, poses, complete) for frame, poses, complete in rows]
 
 
 def _item(source: Source, frame: Frame, poses: Poses, complete: bool) -> Item:
@@ -84,22 +142,6 @@ def _queue(project: Project) -> list[tuple[Frame, Poses, bool]]:
     return [
         (frame, found[1] if (found := project.runs.prelabel(frame)) else nothing, False) for frame in frames
     ]
-
-
-def _labels(project: Project, with_audit: bool, outcome: Outcome) -> list[tuple[Frame, Poses, bool]]:
-    labelled, audit = project.frames.labelled(), project.frames.labelled(audit=True)
-    if with_audit:
-        labelled += audit
-    elif audit:
-        outcome.notes.append(
-            f"Left out {counted(len(audit), 'audit frame')}, which must not be trained on. "
-            "For a full copy, add --with-audit."
-        )
-    if not labelled:
-        raise PosepickError(
-            f"{project.home} has no training labels. Label some, or export --what queue or predictions."
-        )
-    return [(frame, label.poses, label.complete) for frame, label in labelled]
 
 
 def _predictions(project: Project, name: str | None, outcome: Exported) -> list[Sequenced]:

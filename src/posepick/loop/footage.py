@@ -37,6 +37,7 @@ class ProjectFootage:
         held = [frame for frame in project.frames.of(source) if frame.frame < source.frames]
         both: list[Frame | Queued] = [*held, *drawn]
         self._held, self._audit = {each.frame for each in both}, [each.frame for each in both if each.audit]
+        self._held |= project.copies.of(source)
         self._taken = [frame.frame for frame in held if not frame.audit and frame.state != "skipped"]
         self._taken += [entry.frame for entry in drawn if not entry.audit]
         self.limit = None if plan.allowed is None else plan.mask(source)

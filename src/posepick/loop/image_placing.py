@@ -12,7 +12,7 @@ from PIL import Image
 from posepick import formats, media
 from posepick.core.errors import PosepickError
 from posepick.core.progress import steps
-from posepick.formats.frame_keys import frame_key, key_in
+from posepick.formats.frame_keys import frame_key, keys_in
 from posepick.formats.model import ANY_SUFFIX, Clip, PoseFile
 from posepick.formats.outgoing import FLAT
 from posepick.project import Project, Source
@@ -40,13 +40,14 @@ def of_images(project: Project, file: PoseFile, clip: Clip, given: Sequence[Sour
     for row in clip.frames.tolist():
         if row not in places:
             name = PurePosixPath(clip.images[row])
-            starts = (
-                [each for each in known if name.name.startswith(each + FLAT)] if FLAT in name.name else []
-            )
-            folders.setdefault(max(starts, key=len, default=name.parent.name), {})[row] = name
+            folders.setdefault(_flat_source(name.name, known) or name.parent.name, {})[row] = name
     lying: dict[Path, Source] = {}
+    taken = {(place.source.id, place.frame) for place in places.values()}
     for folder, names in folders.items():
         namesakes = _namesakes(project, file, folder)
+        # Another project may have numbered the videos of one name in another order.
+        stem = folder.rpartition("~")[0]
+        rivals = [s for s in project.sources.all() if s.is_video and s.path.stem == stem] if stem else []
         for row, name in steps(names.items(), "Finding pictures", len(names)):
             path = None if name.suffix == ANY_SUFFIX else formats.locate(str(name), file.path)
             # CVAT's archives name their own pictures by no more than `img1.png`, as any other may be named.
@@ -55,7 +56,10 @@ def of_images(project: Project, file: PoseFile, clip: Clip, given: Sequence[Sour
                 place = _by_name_alone(project, file, name, namesakes, given)
                 if place and held is not None and not _has_picture(project, place, held):
                     continue
-            elif (place := _shown(project, path, namesakes or _filmed(name, given))) is None:
+            elif not (
+                place := _shown(project, path, namesakes + rivals or _filmed(name, given))
+                or _original(project, path, taken)
+            ):
                 if path.parent not in lying:
                     # A labelling tool's folder of extracted frames is no footage to pick from.
                     footage = path.parent.parent.name != "labeled-data"
@@ -64,19 +68,35 @@ def of_images(project: Project, file: PoseFile, clip: Clip, given: Sequence[Sour
                 place = Place(source, source.files[path.name]) if path.name in source.files else None
             if place:
                 places[row] = place
+                taken.add((place.source.id, place.frame))
     return places
+
+
+def _flat_source(name: str, known: list[str]) -> str | None:
+    """The source in a name such as `cam__000012.png`, before which another project may have put its own."""
+    found = [(at, -len(each), each) for each in known if (at := (FLAT + name).find(FLAT + each + FLAT)) >= 0]
+    return min(found)[2] if found else None
+
+
+def _original(project: Project, path: Path, taken: set[tuple[int, int]]) -> Place | None:
+    """The one frame that this very picture is, under whatever name, unless its own folder has it."""
+    frames = project.copies.originals(path)
+    if len(frames) != 1 or (frames[0].source, frames[0].frame) in taken:
+        return None
+    source = project.sources.get(frames[0].source)
+    return None if source.path == path.parent.resolve() else Place(source, frames[0].frame, path)
 
 
 def _by_key(project: Project, clip: Clip) -> dict[int, Place]:
     """The rows whose pictures went out under a name that holds the key of a frame."""
-    keys = {row: key for row in clip.frames.tolist() if clip.images and (key := key_in(clip.images[row]))}
+    keys = {row: held for row in clip.frames.tolist() if clip.images and (held := keys_in(clip.images[row]))}
     kept = {
         frame_key(source.name, frame.frame, frame.file, frame.image): Place(source, frame.frame)
         for source in (project.sources.all() if keys else ())
         for frame in project.frames.of(source)
         if frame.image.is_file()
     }
-    return {row: kept[key] for row, key in keys.items() if key in kept}
+    return {row: kept[key] for row, held in keys.items() for key in reversed(held) if key in kept}
 
 
 def _filmed(name: PurePosixPath, given: Sequence[Source]) -> list[Source]:
@@ -90,8 +110,8 @@ def _namesakes(project: Project, file: PoseFile, folder: str) -> list[Source]:
     sources = [s for s in project.sources.all() if folder in (s.name, s.path.stem)]
     if not any(source.is_video for source in sources):
         videos = (path for path in file.path.resolve().parent.iterdir() if media.is_video(path))
-        sources += [project.sources.add(path) for path in videos if path.stem == folder]
-    return sorted(sources, key=lambda source: not source.is_video)
+        sources += [project.sources.add(path) for path in sorted(videos) if path.stem == folder]
+    return sorted(sources, key=lambda source: (not source.is_video, source.name != folder))
 
 
 def _shown(project: Project, path: Path, namesakes: list[Source]) -> Place | None:
@@ -99,7 +119,8 @@ def _shown(project: Project, path: Path, namesakes: list[Source]) -> Place | Non
     home = next((source for source in namesakes if source.path == path.parent.resolve()), None)
     if home and home.is_footage:
         return None
-    for source in namesakes:
+    exact = {frame.source for frame in project.copies.originals(path)} if len(namesakes) > 1 else set()
+    for source in sorted(namesakes, key=lambda source: (not source.is_video, source.id not in exact)):
         frame = _frame_named(source, PurePosixPath(path.name))
         if source != home and frame is not None and _shows(project, path, source, frame):
             earlier = project.frames.find(home, home.files.get(path.name, -1)) if home else None
@@ -165,7 +186,7 @@ def image_named(source: Source, name: PurePosixPath) -> int | None:
 
 def _frame_named(source: Source, name: PurePosixPath) -> int | None:
     if name.name not in source.files:
-        name = PurePosixPath(name.name.removeprefix(source.name + FLAT))
+        name = PurePosixPath(name.name.split(source.name + FLAT, 1)[-1])
     if not source.is_video:
         return source.files.get(name.name, source.stems.get(name.stem))
     number = extracted_number(name)
@@ -193,20 +214,28 @@ def _size_at(place: Place) -> tuple[int, int]:
 
 
 def unpacked(project: Project, file: PoseFile, clip: Clip) -> dict[int, Place]:
-    """Make an image folder, inside the project, of the pictures that a file holds."""
+    """Make an image folder, inside the project, of those of a file's pictures that are no frame yet."""
     assert clip.embedded
     origin = PurePosixPath(clip.video or file.path.name)
     folder = project.file(f"unpacked/{_digest(str(origin).encode())}/{origin.stem or 'images'}")
-    names = {}
+    names: dict[int, str] = {}
+    places: dict[int, Place] = {}
+    taken: set[tuple[int, int]] = set()
     for frame in clip.frames.tolist():
         pixels = clip.embedded(frame)
         # Named by content, so that another file's picture is never taken for this one.
         stem = PurePosixPath(clip.images[frame]).stem if clip.images else f"img{frame:06d}"
         names[frame] = f"{stem.lstrip('.')}-{_digest(pixels.tobytes())}.png"
-        if not (folder / names[frame]).exists():
-            media.save_png(pixels, folder / names[frame])
+        if not (path := folder / names[frame]).exists():
+            media.save_png(pixels, path)
+            if place := _original(project, path, taken):
+                places[frame] = Place(place.source, place.frame)
+                taken.add((place.source.id, place.frame))
+                (folder / names.pop(frame)).unlink()
+    if not names:
+        return places
     source = project.sources.add(folder, footage=False)
-    return {frame: Place(source, source.files[name]) for frame, name in names.items()}
+    return places | {frame: Place(source, source.files[name]) for frame, name in names.items()}
 
 
 def _digest(content: bytes) -> str:

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import numpy as np
+
 from posepick import formats, media
 from posepick.core.errors import PosepickError
 from posepick.core.poses import Poses
@@ -17,16 +19,27 @@ from posepick.loop.image_placing import Place, placed
 from posepick.loop.label_intake import LabelRules, take_labels
 from posepick.loop.outcome import Outcome, PathLike, counted, paths_of
 from posepick.loop.placing import Placer
-from posepick.loop.prediction_intake import check_counting, check_fit, returned_prelabels, take_predictions
+from posepick.loop.prediction_intake import (
+    check_counting,
+    check_fit,
+    check_likely,
+    is_machine_labels,
+    returned_prelabels,
+    sent_machine_labels,
+    take_predictions,
+)
 from posepick.loop.skeleton_intake import adopt, skeleton_of
+from posepick.media.files import image_names
 from posepick.project import DEFAULT_PROJECT, Project, Run, Source
 
 _LEFT_OUT = {
     "untouched": "came back with the pre-labels untouched; --accept-untouched counts them as labels",
+    "repeated": "are for the audit, and hold a model's points untouched; label them from scratch",
+    "unsent": "hold machine labels that this project did not send",
     "outdated": "hold an earlier version of a label that was corrected since; --overwrite goes back to it",
     "automatic": "hold shapes that CVAT interpolated or detected; only keyframes are labels",
     "blank": "have no labelled point",
-    "unplaced": "name an image or frame that was not found; give its video or folder with --media",
+    "unplaced": "name an image or frame that was not found; use `posepick import FILE --media PATH`",
 }
 
 
@@ -97,25 +110,37 @@ class Intake:
 
     def add_all(self, paths: list[Path], *, paired: bool = False) -> None:
         """Add paths of any kind: media first, so that pose files can be paired with them."""
-        workspaces, plain, files = [], [], []
+        workspaces, plain, files, inside = [], [], [], []
         for path in paths:
             with self._outcome.attempt():
                 if workspace := formats.open_workspace(path):
                     workspaces.append(workspace)
                 elif together.holds_poses(path, even_with_media=paired):
                     files.append(path)
+                elif paired and path.is_dir() and (found := formats.pose_files_in(path)):
+                    inside += found  # Its pictures are theirs, and no footage.
+                    plain += [
+                        v for v in media.find_media(path) if v.is_file() and not formats.is_rendering(v)
+                    ]
                 elif path.is_dir() or media.is_video(path) or media.is_image(path):
                     plain.append(path)
+                    if paired and path.is_dir() and len(paths) == 1:
+                        self._outcome.note(
+                            f"{path} holds no file of poses, so it was only searched for footage. "
+                            "For labels, give their file."
+                        )
                 else:
                     files.append(path)
         self.add_media(plain)
         for workspace in workspaces:
             self._add_workspace(workspace)
-        self._add_groups(
-            files, Placer(self._project, self.given, paired=paired and not plain and not workspaces)
-        )
+        placer = Placer(self._project, self.given, paired=paired and not plain and not workspaces)
+        self._add_groups(files, placer)
+        for path in inside:
+            self._add([path], placer, blank_is_fine=len(inside) > 1, unnamed=len(inside) > 1)
 
-    def add_media(self, paths: list[Path]) -> None:
+    def add_media(self, paths: list[Path], *, by_link: bool = False) -> None:
+        """`by_link`: a link's name counts, and not its target's, since a tool knows the video by it."""
         found: list[Path] = []
         for path in paths:
             with self._outcome.attempt():
@@ -129,11 +154,24 @@ class Intake:
                 found += inside
         for path in steps(found, "Indexing videos", len(found)):
             with self._outcome.attempt():
-                source = self._project.sources.add(path)
+                if self._holds_only_copies(path):
+                    self._outcome.note(
+                        f"{path} holds only copies of the project's frames, and is no footage."
+                    )
+                    continue
+                source = self._project.sources.add(
+                    path, name=path.stem if by_link and path.is_file() else None
+                )
                 if source.path != path.resolve():
                     self._outcome.notes.append(f"{path} is a copy of {source.path}, so they count as one.")
                 if source not in self.given:
                     self.given.append(source)
+
+    def _holds_only_copies(self, path: Path) -> bool:
+        project = self._project
+        if not path.is_dir() or not all(project.copies.originals(path / name) for name in image_names(path)):
+            return False
+        return project.sources.find(path) is None
 
     def add_beside(self, sources: Iterable[Source]) -> None:
         """Add the predictions that lie beside sources under their tool's usual name."""
@@ -166,9 +204,9 @@ class Intake:
             )
         if workspace.skeleton:
             adopt(self._project, workspace.skeleton, Path("config.yaml"), self._outcome, grow=True)
-        self.add_media(list(workspace.videos))
+        self.add_media(list(workspace.videos), by_link=True)
         for path in workspace.labels:
-            self._add([path], Placer(self._project, self.given), blank_is_fine=True)
+            self._add([path], Placer(self._project, self.given), blank_is_fine=True, unnamed=True)
         self.add_beside(self.given)
         for path in reversed(workspace.predictions):
             if not self._project.runs.imported_from(Reading(self._project, [path], self._hints).key):
@@ -193,9 +231,16 @@ class Intake:
         found_for: Source | None = None,
         blank_is_fine: bool = False,
         predictions: bool = False,
+        unnamed: bool = False,
     ) -> list[Run]:
-        """Add one file or folder, or several files that hold a frame each."""
+        """Add one file or folder, or several files that hold a frame each.
+
+        `unnamed`: it only lies among a project's labels, so machine labels count only if we sent them.
+        """
         runs: list[Run] = []
+        incidental = unnamed and is_machine_labels(paths[0])
+        if incidental and not self._project.frames.count_handed_off():
+            return runs
         with self._outcome.attempt():
             hints = replace(self._hints, predictions=predictions or found_for is not None)
             reading = Reading(self._project, paths, hints)
@@ -213,6 +258,8 @@ class Intake:
                         placer.named_inside(file, clip)  # A video with no poses yet is footage all the same.
                     elif clip.kind == "labels":
                         self._labels(file, clip, placer, tally)
+                    elif self._machine_labels(file, clip, placer, tally, incidental):
+                        continue
                     elif file.format == "cvat":  # As a run, they would pass for a model's.
                         tally["automatic"] += len(clip.frames)
                     else:
@@ -231,6 +278,29 @@ class Intake:
             self._project, file, clip, self._poses_of(file, clip, places), places, self._rules
         )
 
+    def _machine_labels(
+        self, file: PoseFile, clip: Clip, placer: Placer, tally: Counter[str], incidental: bool
+    ) -> bool:
+        """Take the corrections in a table of pre-labels that we sent. False if it is left to be a run."""
+        project = self._project
+        if not (is_machine_labels(file.path) and clip.images and project.frames.count_handed_off()):
+            return incidental
+        pictures = filter(None, (formats.locate(name, file.path) for name in clip.images))
+        if incidental and not any(map(project.copies.originals, pictures)):
+            return True
+        places = placer.places(file, clip)
+        poses = self._poses_of(file, clip, places)
+        if (rows := sent_machine_labels(project, file, poses, places, tally)) is None:
+            return incidental
+        _count_unplaced(file, clip, places, tally)
+        changed, waiting = rows
+        if not self._rules.accept_untouched:
+            tally["untouched"] += len(waiting)
+            waiting = {}
+        clip = replace(clip, complete=np.ones(len(clip.frames), bool))
+        tally.update(take_labels(project, file, clip, poses, changed | waiting, self._rules))
+        return True
+
     def _predictions(
         self, file: PoseFile, clip: Clip, placer: Placer, reading: Reading, tally: Counter[str]
     ) -> list[Run]:
@@ -246,6 +316,12 @@ class Intake:
                 else:
                     tally["untouched"] += len(waiting)
                 return []
+        if file.format == "coco-results":  # Its rows are bare numbers, of which a few fit anything.
+            source = placer.source_of(file, clip)
+            if not self._allow_mismatch and (places or source.is_video):
+                check_likely(file, clip, source, len(places))
+            if source.is_video:
+                check_fit(file, clip, source, self._allow_mismatch, self._outcome)
         if by_row:
             _count_unplaced(file, clip, places, tally)
             sources = list({place.source.id: place.source for place in places.values()}.values())
@@ -254,6 +330,8 @@ class Intake:
             if not self._allow_mismatch:
                 check_counting(file, clip, sources[0], reading.hints.stride)
             check_fit(file, clip, sources[0], self._allow_mismatch, self._outcome)
+            if not self._allow_mismatch:
+                check_likely(file, clip, sources[0], len(clip.frames))
         skeleton = skeleton_of(project, file, self._outcome)
         runs = [
             take_predictions(project, file, clip, skeleton, fingerprint, source, places if by_row else None)

@@ -56,6 +56,15 @@ def is_untouched(file: PoseFile, back: Poses, sent: Poses, size: tuple[int, int]
     return bool((alike.all(axis=3) | unsaid).all(axis=2).any(axis=1).all())
 
 
+def repeats(label: Poses, predicted: Poses) -> bool:
+    """Whether any subject was made from a predicted one: most of its points are unmoved, or all rounded."""
+    ours, theirs, count = label.xy[:, None], predicted.xy[None], label.placed.sum(axis=1)[:, None]
+    unmoved = (np.abs(ours - theirs) <= UNMOVED).all(axis=3).sum(axis=2)
+    rounded = (ours == theirs.round()).all(axis=3).sum(axis=2)
+    # A person can hit the pixel of one point or two.
+    return bool(((2 * unmoved > count) | ((rounded == count) & (count > 2))).any())
+
+
 def take_labels(
     project: Project, file: PoseFile, clip: Clip, poses: Poses, places: dict[int, Place], rules: LabelRules
 ) -> Counter[str]:
@@ -136,7 +145,12 @@ def _take(
 
     if history and says_the_same(history[-1]):
         return "unchanged"
-    if not rules.accept_untouched and any(
+    if frame.audit and any(repeats(poses, each) for each in project.runs.all_predictions(frame)):
+        return "repeated"
+    # A YOLO file is empty before anyone has looked at it. The others say so only when a person does.
+    marked_empty = stated and not len(poses) and file.format != "yolo"
+    may_be_untouched = not marked_empty and (history or not rules.accept_untouched)
+    if may_be_untouched and any(
         is_untouched(file, poses, sent, frame.size) for sent in project.frames.handed_off(frame)
     ):
         return "untouched"

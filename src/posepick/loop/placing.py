@@ -1,5 +1,6 @@
 """Which source and frame each row of a pose file belongs to."""
 
+import glob
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
@@ -30,7 +31,7 @@ class Placer:
             name = PurePosixPath(next(iter((clip.stills or {}).values())))
             stem = PurePosixPath(clip.video or "").stem
             for sources in (self._given, known):
-                if any(source.is_video and source.path.stem == stem for source in sources):
+                if any(source.is_video and stem in (source.path.stem, source.name) for source in sources):
                     return False
                 if any(image_named(source, name) is not None for source in sources):
                     return True
@@ -51,7 +52,9 @@ class Placer:
         try:
             source = self.source_of(file, clip)
             if clip.kind == "labels" and (why := misfit(file, clip, source)):
-                raise PosepickError(f"{why} Give the video that was labelled with --media.")
+                raise PosepickError(
+                    f"{why} Give the video that was labelled: posepick import {file.path} --media VIDEO"
+                )
         except PosepickError:
             if clip.embedded is None:
                 raise
@@ -69,7 +72,7 @@ class Placer:
         # Labels whose own video is at hand are never put on another.
         if source := self.named_inside(file, clip) or (only if self._paired else None):
             return source
-        if one_video and (source := self._named_by(file.path)):
+        if one_video and (source := self._named_by(file)):
             return source
         known = self._project.sources.footage()
         if clip.video is None and (source := only or (known[0] if len(known) == 1 else None)):
@@ -97,24 +100,34 @@ class Placer:
 
     def _with_stem(self, file: PoseFile, stem: str) -> Source | None:
         for sources in (self._given, self._project.sources.footage()):
-            if named := [s for s in sources if s.is_video and stem in (s.path.stem, s.path.name)]:
-                return named[0] if len(named) == 1 else None
+            if named := [s for s in sources if s.is_video and stem in (s.path.stem, s.path.name, s.name)]:
+                return named[0] if len(named) == 1 else _exported_as(file, stem, named)
         # Ultralytics and MMPose's demos save a copy with the poses drawn on, under the video's own name.
         beside_copy = file.path.absolute().parent if file.format == "mmpose" else None
         near = (v for v in videos_near(stem, file.path) if v.parent != beside_copy and not is_run(v.parent))
         return self._project.sources.add(video) if (video := next(near, None)) else None
 
-    def _named_by(self, path: Path) -> Source | None:
-        folder = path.resolve().parent
+    def _named_by(self, file: PoseFile) -> Source | None:
+        path, folder = file.path, file.path.resolve().parent
         known = {source.path: source for source in self._project.sources.footage()}
         beside = [each for each in folder.iterdir() if media.is_video(each)]
         for videos in ([source.path for source in self._given], beside, list(known)):
             if matches := formats.video_named_by(path, videos):
                 matches = [each for each in matches if each.parent == folder] or matches
                 if len(matches) > 1:
-                    return None
+                    return _exported_as(file, matches[0].stem, [known[m] for m in matches if m in known])
                 return self._project.sources.add(matches[0]) if matches[0].exists() else known[matches[0]]
-        return None
+        # Our exports call a video by its source's name, such as `left~2`.
+        names = {Path(f"{s.name}{s.path.suffix}"): s for s in known.values() if s.is_video}
+        return next((names[match] for match in formats.video_named_by(path, list(names))), None)
+
+
+def _exported_as(file: PoseFile, stem: str, namesakes: list[Source]) -> Source | None:
+    """Of videos with one stem, the one that has it as its name, if the file is an export of ours."""
+    others = (f"{glob.escape(source.name)}.*" for source in namesakes if source.name.startswith(f"{stem}~"))
+    if file.ours or any(any(file.path.parent.glob(other)) for other in others):
+        return next((source for source in namesakes if source.name == stem), None)
+    return None
 
 
 def misfit(file: PoseFile, clip: Clip, source: Source, *, exact: bool = False) -> str | None:

@@ -1,7 +1,10 @@
 """Bringing another model's predictions in, as a run."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import chain
+from pathlib import Path
 
 import numpy as np
 
@@ -9,6 +12,7 @@ from posepick.core.errors import PosepickError
 from posepick.core.poses import Poses
 from posepick.core.progress import report
 from posepick.core.skeleton import Skeleton
+from posepick.formats.deeplabcut.workspace import MACHINE_LABELS
 from posepick.formats.model import Clip, PoseFile
 from posepick.loop.image_placing import Place, placed
 from posepick.loop.label_intake import is_untouched
@@ -30,6 +34,23 @@ def check_fit(file: PoseFile, clip: Clip, source: Source, allow_mismatch: bool, 
     elif file.format in ("openpose", "csv") and len(clip.frames) < source.frames:
         outcome.note(
             f"{file.path} has {len(clip.frames):,} of the {source.frames:,} frames of {source.path}."
+        )
+
+
+def check_likely(file: PoseFile, clip: Clip, source: Source, found: int) -> None:
+    """Refuse a file that states no length or size, if most of its frames or points are not the source's."""
+    why = None
+    if 2 * found < len(clip.frames):
+        why = f"Only {found:,} of the {len(clip.frames):,} pictures in {file.path} are in {source.path}."
+    elif source.is_video and clip.units == "pixels" and not (clip.length or clip.size):
+        poses, size = next(clip.chunks()), np.array(source.size)
+        outside = (np.abs(poses.xy[poses.placed] - size / 2) > 0.6 * size).any(axis=1)
+        if 2 * outside.sum() > len(outside):
+            why = f"Most points of {file.path} lie outside the {size[0]}x{size[1]} frames of {source.path}."
+    if why:
+        raise PosepickError(
+            f"{why} The predictions were not used, since they seem to be for other footage. "
+            "If they are not, add --allow-mismatch."
         )
 
 
@@ -84,6 +105,32 @@ def take_predictions(
 
     fill: Callable[[Predictions], None] = stream if places is None else gather
     return project.runs.add_imported(source, clip.model or file.format, fingerprint, skeleton, fill)
+
+
+def is_machine_labels(path: Path) -> bool:
+    """Whether this is a table of pre-labels, in which a correction looks just like a prediction."""
+    return path.name.startswith(MACHINE_LABELS)
+
+
+def sent_machine_labels(
+    project: Project, file: PoseFile, poses: Poses, places: dict[int, Place], tally: Counter[str]
+) -> tuple[dict[int, Place], dict[int, Place]] | None:
+    """Of machine labels that we sent, the rows that a person changed and those that still wait for one."""
+    frames = {row: project.frames.find(place.source, place.frame) for row, place in places.items()}
+    sent = {row: each for row, f in frames.items() if f and (each := project.frames.handed_off(f))}
+    if not sent:
+        return None
+    tally["unsent"] += len(places) - len(sent)
+    changed, waiting = {}, {}
+    for row, frame in frames.items():
+        if frame and row in sent and len(back := poses.at(row)):
+            # DeepLabCut may have put a later model's prediction in the row.
+            made = chain(sent[row], project.runs.all_predictions(frame))
+            if not any(is_untouched(file, back, each, frame.size) for each in made):
+                changed[row] = places[row]
+            elif frame.label is None:
+                waiting[row] = places[row]
+    return changed, waiting
 
 
 def returned_prelabels(

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from posepick.project.store import Project
 
 State = Literal["queued", "labelled", "skipped"]
+MAY_TRAIN = 2
+"""Of a tool that trains nothing itself, but whose own export of all its labels could be trained on."""
 
 
 class Conflict(PosepickError):
@@ -133,12 +135,15 @@ class Frames:
     def count_picked(self) -> int:
         return int(self._db.value("SELECT count(reason) FROM frames"))
 
-    def count_in(self, source: Source) -> int:
-        return int(
-            self._db.value(
-                "SELECT count(*) FROM frames WHERE source = ? AND frame < ?", source.id, source.frames
-            )
+    def spent(self, source: Source) -> set[int]:
+        """The numbers that cannot be picked: the frames held, and copies of another source's."""
+        rows = self._db.rows(
+            "SELECT frame FROM frames WHERE source = ? AND frame < ?", source.id, source.frames
         )
+        return {row[0] for row in rows} | self._project.copies.of(source)
+
+    def count_in(self, source: Source) -> int:
+        return len(self.spent(source))
 
     def keep_image(self, source: Source, frame: int, pixels: np.ndarray) -> None:
         """Save the project's own copy of a frame. Do this before queueing or labelling it."""
@@ -253,14 +258,19 @@ class Frames:
         """Rises whenever a label to train on is added or changed."""
         return int(self._db.value("SELECT max(label) FROM frames WHERE NOT audit") or 0)
 
-    def hand_off(self, sent: Iterable[tuple[Frame, Poses]], *, trains: bool) -> None:
-        """Record pre-labels that go to another tool. `trains`: it trains on whatever is labelled in it."""
+    def hand_off(self, sent: Iterable[tuple[Frame, Poses]], *, trains: int) -> None:
+        """Record pre-labels that go to another tool. `trains` is 0, MAY_TRAIN, or 1 if it surely does."""
         with self._db.transaction():
             for frame, poses in sent:
                 subjects = self.encode(poses)
                 self._db.insert(
                     "handoffs", frame=frame.id, created=time.time(), trains=trains, subjects=subjects
                 )
+
+    def note_training_export(self) -> None:
+        """Record that labels went out to be trained on, with the audit frames kept apart."""
+        with self._db.transaction():
+            self._db.set("training_exports", [*self._db.setting("training_exports", []), time.time()])
 
     def count_handed_off(self) -> int:
         return int(self._db.value("SELECT count(DISTINCT frame) FROM handoffs"))

@@ -19,7 +19,7 @@ import numpy as np
 from posepick.core.errors import UsageError
 from posepick.core.poses import Poses
 from posepick.core.skeleton import Skeleton
-from posepick.project.frames import Frame
+from posepick.project.frames import MAY_TRAIN, Frame
 from posepick.project.predictions import NewPredictions, Predictions
 from posepick.project.sources import Source
 
@@ -123,14 +123,22 @@ class Runs:
         return [r for r in reversed(self.all()) if r.model and r.id <= run.id] if run.model else [run]
 
     def exposed(self, run: Run) -> set[int]:
-        """The frames that had gone to a tool that trains on all its labels when the run's files came in."""
+        """The frames that the run may have been trained on, having gone out before its files came in.
+
+        What went to a tool that only labels is safe if a training export of ours came in between.
+        """
         rows = self._db.rows(
-            "SELECT frames.id FROM handoffs JOIN frames ON frames.id = handoffs.frame "
-            "JOIN predictions USING (source) "
+            "SELECT frames.id, trains, handoffs.created, predictions.created "
+            "FROM handoffs JOIN frames ON frames.id = handoffs.frame JOIN predictions USING (source) "
             "WHERE predictions.run = ? AND trains AND handoffs.created < predictions.created",
             run.id,
         )
-        return {row[0] for row in rows}
+        exports = self._db.setting("training_exports", [])
+        return {
+            frame
+            for frame, trains, out, back in rows
+            if trains != MAY_TRAIN or not any(out <= made <= back for made in exports)
+        }
 
     def imported_from(self, fingerprint: str, source: Source | None = None) -> Run | None:
         """The run that already holds this file, for `source` or for any."""
@@ -247,6 +255,11 @@ class Runs:
             return Poses.from_records(self._project.need_skeleton(), frame.frame, json.loads(subjects))
         stored = self.predictions(run, source)
         return stored.of_frame(frame.frame) if stored else None
+
+    def all_predictions(self, frame: Frame) -> list[Poses]:
+        """What each run that looked at the frame predicts for it."""
+        source = self._project.sources.get(frame.source)
+        return [poses for run in self.all() if (poses := self.prediction(run, source, frame)) is not None]
 
     def prelabel(self, frame: Frame) -> tuple[Run, Poses] | None:
         """The prediction that labelling starts from. An audit frame never has one."""

@@ -85,7 +85,7 @@ CREATE TABLE guesses (
 CREATE TABLE handoffs (
     frame    INTEGER NOT NULL REFERENCES frames,
     created  REAL NOT NULL,
-    trains   INTEGER NOT NULL,         -- whether that tool trains on all that is labelled in it
+    trains   INTEGER NOT NULL,         -- 1: that tool trains on all that is labelled in it; 2: its export may be
     subjects TEXT NOT NULL
 );
 CREATE INDEX handoffs_by_frame ON handoffs (frame);

@@ -114,13 +114,16 @@ class Sources:
             return next((source for source in folders if source.path == path.resolve()), None)
         return None
 
-    def add(self, path: Path, *, footage: bool = True) -> Source:
-        """Add a video or image folder. A known one is relinked if it moved, and brought up to date."""
+    def add(self, path: Path, *, footage: bool = True, name: str | None = None) -> Source:
+        """Add a video or image folder. A known one is relinked if it moved, and brought up to date.
+
+        A new one is called `name`, or else after its file.
+        """
         media = self._read(path.resolve())
         with self._db.transaction():
             known = self.find(media.path)
             if known is None:
-                return self._insert(media, footage)
+                return self._project.copies.record(self._insert(media, footage, name))
             if footage and not known.is_footage:
                 self._db.update("sources", known.id, footage=True)
             here = known.path == media.path
@@ -130,8 +133,8 @@ class Sources:
                 return there
             return self.relink(known, media.path)
 
-    def _insert(self, media: Media, footage: bool) -> Source:
-        name = media.path.name if media.names is not None else media.path.stem
+    def _insert(self, media: Media, footage: bool, name: str | None) -> Source:
+        name = name or (media.path.name if media.names is not None else media.path.stem)
         name = re.sub(r'[<>:"/\\|?*\x00-\x1f]', "_", name).strip(". ") or "source"
         # The file that was at this path has been replaced.
         self._db.run("UPDATE sources SET footage = 0 WHERE path = ?", media.path.as_posix())
@@ -149,7 +152,7 @@ class Sources:
             if media.names is not None and tuple(media.names) != source.file_names:
                 self._renumber(source, media.names)
             self._db.update("sources", source.id, **self._facts(media))
-        return self.get(source.id)
+            return self._project.copies.record(self.get(source.id))
 
     def set_camera(self, source: Source, camera: Camera) -> Source:
         """Say that a folder holds depth images from this camera."""

@@ -11,6 +11,7 @@ from typing import Self
 from posepick.core.errors import PosepickError
 from posepick.core.skeleton import Skeleton
 from posepick.project import database
+from posepick.project.copies import Copies
 from posepick.project.frames import Frames
 from posepick.project.runs import Runs, stored_skeleton
 from posepick.project.sources import Sources
@@ -38,6 +39,7 @@ class Project:
         self.sources = Sources(self)
         self.frames = Frames(self)
         self.runs = Runs(self)
+        self.copies = Copies(self)
 
     def __enter__(self) -> Self:
         return self

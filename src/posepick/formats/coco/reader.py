@@ -73,7 +73,13 @@ def read_data(data: Record, path: Path) -> PoseFile:
     clips = []
     for shown, blank in _groups(data, path):
         for frame, image in shown.items():
-            if "prelabel_check" in image and image["prelabel_check"] == check_of(held[identity(image["id"])]):
+            records = held[identity(image["id"])]
+            marked_empty = not records and truth(image.get("complete"))
+            if (
+                "prelabel_check" in image
+                and image["prelabel_check"] == check_of(records)
+                and not marked_empty
+            ):
                 blank.tags[frame]["untouched"] = True
         for predicted in sorted(scored or {False}):
             rows = [

@@ -30,6 +30,13 @@ def image_names(folder: Path, items: list[Item]) -> list[str]:
     return names
 
 
+def labelled_in(labels: Sheet, root: Path, items: list[Item]) -> list[Item]:
+    """Those of one source's frames that a table has points for."""
+    folder = root / "labeled-data" / items[0].source_name
+    rows = (f"labeled-data/{folder.name}/{name}" for name in image_names(folder, items))
+    return [item for item, row in zip(items, rows, strict=True) if labels.rows.get(row)]
+
+
 @dataclass
 class Frames:
     """An export of frames that is worked out in full before anything is written."""

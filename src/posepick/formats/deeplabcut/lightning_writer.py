@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 
 from posepick.core.errors import UsageError
-from posepick.formats.deeplabcut.frames import Frames
+from posepick.formats.deeplabcut.frames import Frames, labelled_in
 from posepick.formats.deeplabcut.sheet import Slots, load_sheet, prediction_blocks, save_csv
 from posepick.formats.model import Bundle, Written
 from posepick.formats.outgoing import Losses, by_source, joined, safe_name, same_bytes, updating
@@ -32,6 +32,8 @@ def _frames(bundle: Bundle, root: Path) -> Written:
     frames = Frames(root, slots, Losses("Lightning Pose"), queue)
     for items in by_source(bundle).values():
         frames.add(items, sheet, _PRELABELS if queue else "posepick", labels)
+    for items in by_source(bundle, withheld=True).values():
+        written.already += labelled_in(labels, root, items)
     frames.save_images()
     if sheet.changed:
         save_csv(path, sheet.columns, [sheet.block()])

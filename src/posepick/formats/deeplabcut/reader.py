@@ -62,7 +62,7 @@ def pose_file(probe: Probe, format: str, table: Table, config: Config | None = N
     for i, column in enumerate(table.columns):
         scorers.setdefault((column if apart else table.columns[0]).scorer, {})[i] = column
     clips = (_clip(table, scorer, _Layout(columns, skeleton), crop) for scorer, columns in scorers.items())
-    return PoseFile(probe.path, format, skeleton, tuple(clips))
+    return PoseFile(probe.path, format, skeleton, tuple(clips), ours=FULL_FRAME in probe.path.name)
 
 
 class _Layout:

@@ -10,6 +10,8 @@ from posepick.formats.deeplabcut.config import Config, open_config
 from posepick.formats.paths import last_part, locate
 from posepick.formats.probe import checking
 
+MACHINE_LABELS = "machinelabels"
+
 
 @dataclass(frozen=True)
 class Workspace:
@@ -18,6 +20,7 @@ class Workspace:
     missing: list[str]
     """The videos that the config names and that are not here."""
     labels: list[Path]
+    """The tables of labels, and then those of machine labels, which a person may have corrected."""
     predictions: list[Path]
     skeleton: Skeleton | None
     """None where the config names no bodyparts."""
@@ -50,24 +53,36 @@ def open_workspace(path: str | Path) -> Workspace | None:
         ends = (
             end for video in videos for end in ([video.resolve(), video] if video.is_symlink() else [video])
         )
+        frames = list((config.path.parent / "labeled-data").glob("*/"))
         return Workspace(
             config.path,
             videos,
             missing=[named for named, place in places.items() if place is None],
-            labels=_labels(config),
+            labels=[*label_tables(frames, config.scorer), *machine_labels(frames)],
             predictions=list(dict.fromkeys(file for end in ends for file in predictions_beside(end))),
             skeleton=config.skeleton() if config.bodyparts or config.landmarks else None,
         )
 
 
-def _labels(config: Config) -> list[Path]:
+def label_tables(folders: list[Path], scorer: str = "") -> list[Path]:
     """One table a folder and scorer: the H5, which DeepLabCut trains from, or else the CSV."""
-    tables = {
-        file.with_suffix(""): file
-        for suffix in ("csv", "h5")
-        for file in (config.path.parent / "labeled-data").glob(f"*/CollectedData_*.{suffix}")
-    }
+    tables = _tables(folders, "CollectedData_*")
     # Beside the scorer's own table, others are backups, such as the `...windows.h5` of a moved project.
-    own = f"CollectedData_{config.scorer}"
-    kept = [file for stem, file in tables.items() if stem.name == own or stem.with_name(own) not in tables]
-    return sorted(kept, key=lambda file: natural_key(str(file)))
+    kept = []
+    for stem, file in tables.items():
+        config = None if scorer else project_config(file.absolute().parent.parent.parent)
+        own = f"CollectedData_{config.scorer if config else scorer}"
+        kept += [file] if stem.name == own or stem.with_name(own) not in tables else []
+    return kept
+
+
+def machine_labels(folders: list[Path]) -> list[Path]:
+    """The tables that pre-labels go out in."""
+    return list(_tables(folders, f"{MACHINE_LABELS}*").values())
+
+
+def _tables(folders: list[Path], stem: str) -> dict[Path, Path]:
+    files = (
+        file for suffix in ("csv", "h5") for folder in folders for file in folder.glob(f"{stem}.{suffix}")
+    )
+    return {file.with_suffix(""): file for file in sorted(files, key=lambda file: natural_key(str(file)))}

@@ -7,7 +7,7 @@ from pathlib import Path
 from posepick.core.errors import PosepickError, UsageError
 from posepick.core.skeleton import Skeleton
 from posepick.formats.deeplabcut.config import Config, parse_config, with_videos
-from posepick.formats.deeplabcut.frames import Frames
+from posepick.formats.deeplabcut.frames import Frames, labelled_in
 from posepick.formats.deeplabcut.reader import FULL_FRAME
 from posepick.formats.deeplabcut.sheet import (
     Slots,
@@ -80,9 +80,8 @@ def _frames(bundle: Bundle, config: Config) -> Written:
     joined(bundle.skeleton, slots.skeleton, config.path, written)
     frames = Frames(root, slots, Losses("DeepLabCut"), queue)
     sheets, videos = {}, {}
-    for name, items in by_source(bundle).items():
-        folder = root / "labeled-data" / name
-        twins = [folder / f"CollectedData_{config.scorer}.{suffix}" for suffix in ("h5", "csv")]
+    for name, items in sorted(by_source(bundle).items()):
+        folder, twins = root / "labeled-data" / name, _collected(config, name)
         sheet = labels = load_sheet(twins, split=True)
         if queue:
             twins = [folder / f"machinelabels-iter{config.iteration}.h5"]
@@ -93,6 +92,8 @@ def _frames(bundle: Bundle, config: Config) -> Written:
             sheets[tuple(twins)] = sheet
         if not _listed(items[0], config):
             videos[_video_entry(items[0], root)] = items[0]
+    for name, items in by_source(bundle, withheld=True).items():
+        written.already += labelled_in(load_sheet(_collected(config, name), split=True), root, items)
     text = with_videos(config, {entry.as_posix(): item.size for entry, item in videos.items()})
 
     frames.save_images()
@@ -111,6 +112,11 @@ def _frames(bundle: Bundle, config: Config) -> Written:
         step = "refine_labels" if sheets else "label_frames"
         written.notes.append(f"Next, open the folders under {root / 'labeled-data'} with deeplabcut.{step}.")
     return written
+
+
+def _collected(config: Config, source_name: str) -> list[Path]:
+    folder = config.path.parent / "labeled-data" / source_name
+    return [folder / f"CollectedData_{config.scorer}.{suffix}" for suffix in ("h5", "csv")]
 
 
 def _listed(item: Item, config: Config) -> bool:

@@ -1,6 +1,7 @@
 """Writes a new .slp file, or adds to one that exists."""
 
 import shutil
+from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +39,7 @@ def write(bundle: Bundle, dest: Path) -> Written:
                 export = _Export(path, Editor(scratch, file))
             bundle = bundle.for_skeleton(export.editor.skeleton)
             joined(bundle.skeleton, export.editor.skeleton, path, written)
+            written.already = list(filter(export.is_labelled, bundle.withheld))
             for items in by_source(bundle).values():
                 export.add_items(items, queue=bundle.what == "queue")
             for sequence in bundle.sequences:
@@ -81,52 +83,77 @@ def _source_entry(of: Item | Sequenced, names: list[str] | None) -> dict[str, An
 class _Export:
     def __init__(self, path: Path, editor: Editor) -> None:
         self.path, self.editor, self.losses = path, editor, Losses("SLEAP")
-        self.kept = self.outside = 0
+        self.kept = self.outside = self.apart = 0
         self.videos: dict[Path, list[int]] = {}
-        self.images: dict[Path, tuple[int, int]] = {}
+        self.images: dict[Path, list[tuple[int, int]]] = {}
+        self.embedded: dict[int, set[int]] = defaultdict(set)
         for i, video in enumerate(editor.videos):
             if video.name:
                 self.videos.setdefault(self._resolved(video.name), []).append(i)
             shown = editor.embedded_frames(i) if video.embedded else range(len(video.images or ()))
+            self.embedded[i] = set(shown if video.embedded else ())
             for frame in shown if video.images else ():
-                self.images.setdefault(self._resolved((video.images or ())[frame]), (i, frame))
+                self.images.setdefault(self._resolved((video.images or ())[frame]), []).append((i, frame))
 
     def _resolved(self, named: str) -> Path:
         return (locate(named, self.path) or Path(named)).resolve()
 
-    def _places(self, items: list[Item]) -> list[tuple[int, int]]:
-        """The (video, frame) of each item: where the file shows it already, or where it is embedded now."""
+    def _showing(self, item: Item) -> list[tuple[int, int]]:
+        """Each (video, frame) at which the file shows an item, those of linked videos first."""
+        if item.file_name:
+            return self.images.get((item.source / item.file_name).resolve(), [])
+        entries = self.videos.get(item.source.resolve(), [])
+        linked = [i for i in entries if not self.editor.videos[i].embedded]
+        return [(i, item.frame) for i in (*linked, *(i for i in entries if item.frame in self.embedded[i]))]
+
+    def is_labelled(self, item: Item) -> bool:
+        return any(self.editor.holds(*place, USER) for place in self._showing(item))
+
+    def _place(self, item: Item, queue: bool) -> tuple[int, int] | None:
+        """Where the file shows an item already. A queued audit frame needs a place with no prediction."""
+        holds, places = self.editor.holds, self._showing(item)
+        labelled = [place for place in places if holds(*place, USER)]
+        bare = [place for place in places if not (queue and item.audit and holds(*place, PREDICTED))]
+        return next(iter(labelled or bare), None)
+
+    def _places(self, items: list[Item], queue: bool) -> list[tuple[int, int]]:
+        """The (video, frame) of each of one source's items, which is made if the file lacks it."""
+        if lacking := [item for item in items if self._place(item, queue) is None]:
+            self.apart += sum(bool(self._showing(item)) for item in lacking)
+            (self._add_images if items[0].file_name else self._add_frames)(lacking)
+        places = [place for item in items if (place := self._place(item, queue))]
+        if not items[0].file_name:
+            self.outside += sum(not self.editor.videos[video].embedded for video, _ in places)
+        return places
+
+    def _add_images(self, items: list[Item]) -> None:
+        for size in dict.fromkeys(item.size for item in items):  # A SLEAP video has one size.
+            alike = [item for item in items if item.size == size]
+            names = [str(item.file_name) for item in alike]
+            video = self.editor.add_video(_source_entry(alike[0], names), size)
+            for frame, item in enumerate(steps(alike, "Embedding images", len(alike))):
+                self.editor.embed(video, frame, rgb_png(item))
+                self.images.setdefault((item.source / names[frame]).resolve(), []).append((video, frame))
+
+    def _add_frames(self, items: list[Item]) -> None:
         editor, first = self.editor, items[0]
-        if first.file_name:
-            keys = [(item.source / str(item.file_name)).resolve() for item in items]
-            new = {key: item for key, item in zip(keys, items, strict=True) if key not in self.images}
-            for size in dict.fromkeys(item.size for item in new.values()):  # A SLEAP video has one size.
-                alike = {key: item for key, item in new.items() if item.size == size}
-                names = [str(item.file_name) for item in alike.values()]
-                video = editor.add_video(_source_entry(next(iter(alike.values())), names), size)
-                for frame, (key, item) in enumerate(steps(alike.items(), "Embedding images", len(alike))):
-                    editor.embed(video, frame, rgb_png(item))
-                    self.images[key] = (video, frame)
-            return [self.images[key] for key in keys]
-        entries = self.videos.get(first.source.resolve(), [])
-        if linked := [i for i in entries if not editor.videos[i].embedded]:
-            self.outside += len(items)
-            return [(linked[0], item.frame) for item in items]
-        shown = {frame: i for i in entries for frame in editor.embedded_frames(i)}
-        if lacking := [item for item in items if item.frame not in shown]:
-            roomy = [i for i in entries if editor.can_embed(i)]
-            video = roomy[0] if roomy else editor.add_video(_source_entry(first, None), first.size)
-            for item in steps(lacking, "Embedding images", len(lacking)):
-                editor.embed(video, item.frame, rgb_png(item))
-                shown[item.frame] = video
-        return [(shown[item.frame], item.frame) for item in items]
+        entries, entry = self.videos.setdefault(first.source.resolve(), []), _source_entry(first, None)
+        if any(not editor.videos[i].embedded for i in entries):  # Every link has predictions for these.
+            entries.append(editor.add_video(entry))
+            return
+        frames = {item.frame for item in items}
+        if not (roomy := [i for i in entries if editor.can_embed(i) and not frames & self.embedded[i]]):
+            entries += (roomy := [editor.add_video(entry, first.size)])
+        for item in steps(items, "Embedding images", len(items)):
+            editor.embed(roomy[0], item.frame, rgb_png(item))
+        self.embedded[roomy[0]] |= frames
 
     def _flat(self, poses: Poses) -> Poses:
         return self.losses.flatten(poses.with_skeleton(self.editor.skeleton))
 
     def add_items(self, items: list[Item], queue: bool) -> None:
         editor, kind = self.editor, PREDICTED if queue else USER
-        places = self._places(items)
+        places = self._places(items, queue)
         for item, (video, frame) in zip(items, places, strict=True):
             if editor.holds(video, frame, USER) or editor.holds(video, frame, kind):
                 self.kept += 1
@@ -158,6 +185,7 @@ class _Export:
         counts = {
             f"already had poses in {self.path}, which were kept": self.kept,
             "are of a video that the file links to, so SLEAP decodes them itself": self.outside,
+            "are for the audit, and went under a second, bare entry of their video": self.apart,
         }
         notes = [f"{count:,} frames {what}." for what, count in counts.items() if count] + self.losses.notes()
         if bundle.what == "queue":

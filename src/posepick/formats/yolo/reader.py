@@ -79,7 +79,8 @@ def read_files(files: Sequence[Path], path: Path, hints: Hints) -> PoseFile:
             stills.append(file)
     clips = [run.video(stem, shown, hints.stride or 1) for stem, shown in videos.items()]
     clips += [run.images(stills, sized=not videos)] if stills else []
-    return PoseFile(path, "yolo", run.skeleton, tuple(clips), named)
+    ours = dataset is not None and "posepick" in dataset.spec
+    return PoseFile(path, "yolo", run.skeleton, tuple(clips), named, ours=ours)
 
 
 def _pictures(labels: Path) -> dict[str, Path]:
