@@ -1,9 +1,9 @@
 """A project's sources as a strategy sees them."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 
 import numpy as np
 
@@ -52,7 +52,7 @@ class ProjectFootage:
         """Set where the project's own model stands behind this source."""
         self.scorer: Scorer | None = None
         """Scores this source together with the others."""
-        self.weights: np.ndarray | None = None
+        self.weights: Callable[[], np.ndarray | None] = lambda: None
         """Of the parts of the signal `auto`, if corrections have taught any."""
         self.consulted = False
         """Whether the strategy has asked anything about keypoints."""
@@ -114,7 +114,8 @@ class ProjectFootage:
                 chunks = [self._focused(poses)].copy
                 self._sample_scores[signal] = signals.score(chunks, frames, signal, ordered=False)
             scores = self._sample_scores[signal]
-        return scores.weighed(self.weights) if signal == "auto" and self.weights is not None else scores
+        weights = self.weights() if signal == "auto" else None
+        return scores if weights is None else scores.weighed(weights)
 
     def predicted(self, frames: np.ndarray) -> Poses | None:
         self.consulted = True
@@ -197,7 +198,7 @@ def pool_of(
         ProjectFootage(project, source, [d for d in drawn if d.source.id == source.id], clearance, plan)
         for source in sources
     ]
-    weights = learnt_weights(project)
+    weights = cache(partial(learnt_weights, project))
     # What a dry run imports lies in a temporary folder, which workers cannot see.
     scored = [(f.stored, f.source.is_video) for f in footage if f.stored and plan.allows(f.source)]
     scorer = Scorer(crew, [entry for entry in scored if entry[0].folder.is_relative_to(project.home)])

@@ -15,6 +15,12 @@ _SIZE_REACH = 4
 _ENOUGH = 50
 
 
+def certainty_of(confidence: np.ndarray) -> float:
+    """The confidence that means no doubt: 1, unless the model's scale is plainly larger."""
+    given = confidence[np.isfinite(confidence)]
+    return max(1.0, float(np.median(given))) if len(given) else 1.0
+
+
 class Norms:
     def __init__(self, recording: Recording) -> None:
         self._sample = recording.sample
@@ -36,10 +42,7 @@ class Norms:
 
     @cached_property
     def certainty(self) -> float:
-        """The confidence that means no doubt: 1, unless the model's scale is plainly larger."""
-        given = self._sample.confidence[self._sample.placed]
-        given = given[np.isfinite(given)]
-        return max(1.0, float(np.median(given))) if len(given) else 1.0
+        return certainty_of(self._sample.confidence[self._sample.placed])
 
     @cached_property
     def confidence(self) -> np.ndarray:

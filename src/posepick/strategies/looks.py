@@ -26,7 +26,6 @@ def appearance(pool: Pool, sample: Sample) -> np.ndarray:
         parts = [pool.footage[index].features(ordered.frame[rows]) for index, rows in ordered.by_footage()]
         vectors = np.concatenate(parts)
     else:
-        items = spaces.items_of(pool, ordered)
-        first = np.searchsorted(items.row, np.arange(len(sample)))
-        vectors = spaces.balanced(*((1.0, pixels[first]) for pixels in spaces.pixels(pool, items)))
+        pictures = spaces.pixels(pool, spaces.items_of(pool, ordered))
+        vectors = spaces.balanced(*((1.0, each) for each in pictures))
     return vectors[np.argsort(order)].astype(np.float32)

@@ -69,17 +69,16 @@ def moment(footage: np.ndarray, frame: np.ndarray, rng: np.random.Generator) -> 
 
 
 def pixels(pool: Pool, items: Items) -> tuple[np.ndarray, np.ndarray]:
-    """For each item, a tiny picture of its frame and one of itself. This decodes the sample's frames."""
-    boxes = extent(items.points)
+    """A tiny picture of each of the sample's frames, and one of its first subject. This decodes them."""
+    boxes = extent(items.points[np.searchsorted(items.row, np.arange(len(items.sample)))])
     scenes, subjects = [], []
     for index, rows in items.sample.by_footage():
         small = pool.footage[index].thumbnails(items.sample.frame[rows], THUMBNAIL_SIDE)
         for row, (rgb, scale) in zip(rows, small, strict=True):
             image = Image.fromarray(rgb)
-            scene = np.asarray(image.resize(_SCENE, Image.Resampling.BOX))
-            for box in boxes[slice(*np.searchsorted(items.row, [row, row + 1]))] * scale:
-                scenes.append(scene)
-                subjects.append(np.asarray(image.resize(_SUBJECT, Image.Resampling.BOX, _window(box, image))))
+            window = _window(boxes[row] * scale, image)
+            scenes.append(np.asarray(image.resize(_SCENE, Image.Resampling.BOX)))
+            subjects.append(np.asarray(image.resize(_SUBJECT, Image.Resampling.BOX, window)))
             report("Looking at frames", int(row) + 1, len(items.sample))
     return np.array(scenes), np.array(subjects)
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from posepick.core.geometry import longer_side, nan_mean
 from posepick.core.heatmaps import Heatmaps
+from posepick.signals.norms import certainty_of
 from posepick.strategies import spaces
 from posepick.strategies.cover import Subjects
 from posepick.strategies.pool import Pool
@@ -69,10 +70,8 @@ def _alarm(signal: np.ndarray) -> np.ndarray:
 
 def _unsure(confidence: np.ndarray) -> np.ndarray:
     """Each subject's doubt, summed over its points so that one with more in view counts for more."""
-    given = ~np.isnan(confidence)
-    certainty = max(1.0, float(np.median(confidence[given]))) if given.any() else 1.0
-    doubts = 1 + _LEAST_DOUBT - (confidence / certainty).clip(0, 1)
-    return np.where(given.any(axis=1), np.nansum(doubts, axis=1), np.nan)
+    doubts = 1 + _LEAST_DOUBT - (confidence / certainty_of(confidence)).clip(0, 1)
+    return np.where(np.isnan(confidence).all(axis=1), np.nan, np.nansum(doubts, axis=1))
 
 
 def _over_usual(values: np.ndarray, mass: np.ndarray, otherwise: np.ndarray | float = 1.0) -> np.ndarray:
