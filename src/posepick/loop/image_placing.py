@@ -7,7 +7,6 @@ from hashlib import sha256
 from pathlib import Path, PurePosixPath
 
 import numpy as np
-from PIL import Image
 
 from posepick import formats, media
 from posepick.core.errors import PosepickError
@@ -15,12 +14,11 @@ from posepick.core.progress import steps
 from posepick.formats.frame_keys import frame_key, keys_in
 from posepick.formats.model import ANY_SUFFIX, Clip, PoseFile
 from posepick.formats.outgoing import FLAT
+from posepick.media.likeness import same_picture
 from posepick.project import Project, Source
 
 _EXTRACTED = re.compile(r"(?:img|frame_?)?([0-9]+)", re.IGNORECASE)
 _CVAT_FRAME = re.compile(r"frame_[0-9]{6}(\.PNG|\.png)?")
-_OTHER_DECODER = 10
-"""Grey levels by which two decoders may differ in the worst 8x8 block of one video frame."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +50,7 @@ def of_images(project: Project, file: PoseFile, clip: Clip, given: Sequence[Sour
             path = None if name.suffix == ANY_SUFFIX else formats.locate(str(name), file.path)
             # CVAT's archives name their own pictures by no more than `img1.png`, as any other may be named.
             held = clip.embedded(row) if clip.embedded and file.format == "cvat" else None
-            if path is None or (held is not None and not _alike(media.read_image(path), held)):
+            if path is None or (held is not None and not same_picture(media.read_image(path), held)):
                 place = _by_name_alone(project, file, name, namesakes, given)
                 if place and held is not None and not _has_picture(project, place, held):
                     continue
@@ -139,25 +137,14 @@ def _shows(project: Project, path: Path, source: Source, frame: int) -> bool:
     except PosepickError:  # Its source is away, so nothing shows that the two are the same.
         return False
     theirs = media.read_image(path)
-    return _alike(ours, theirs) if source.is_video else np.array_equal(ours, theirs)
+    return same_picture(ours, theirs) if source.is_video else np.array_equal(ours, theirs)
 
 
 def _has_picture(project: Project, place: Place, pixels: np.ndarray) -> bool:
     try:
-        return _alike(project.sources.media(place.source).read(place.frame), pixels)
+        return same_picture(project.sources.media(place.source).read(place.frame), pixels)
     except PosepickError:
         return False
-
-
-def _alike(ours: np.ndarray, theirs: np.ndarray) -> bool:
-    """Whether two pictures differ by no more than their decoders or compression may."""
-    if ours.shape != theirs.shape:
-        return False
-    a, b = (np.asarray(Image.fromarray(rgb).convert("F").reduce(8)).ravel() for rgb in (ours, theirs))
-    # Decoders disagree on whether black is 0 or 16, so allow for a little gain and an offset.
-    gain = np.clip((a.std() + 1) / (b.std() + 1), 0.85, 1.18)
-    worst = np.abs((a - a.mean()) - gain * (b - b.mean())).max()
-    return bool(worst <= _OTHER_DECODER and abs(a.mean() - b.mean()) <= 20)
 
 
 def _by_name_alone(

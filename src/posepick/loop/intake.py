@@ -19,15 +19,8 @@ from posepick.loop.image_placing import Place, placed
 from posepick.loop.label_intake import LabelRules, take_labels
 from posepick.loop.outcome import Outcome, PathLike, counted, paths_of
 from posepick.loop.placing import Placer
-from posepick.loop.prediction_intake import (
-    check_counting,
-    check_fit,
-    check_likely,
-    is_machine_labels,
-    returned_prelabels,
-    sent_machine_labels,
-    take_predictions,
-)
+from posepick.loop.prediction_intake import take_run
+from posepick.loop.returned_prelabels import is_machine_labels, returned_prelabels, sent_machine_labels
 from posepick.loop.skeleton_intake import adopt, skeleton_of
 from posepick.media.files import image_names
 from posepick.project import DEFAULT_PROJECT, Project, Run, Source
@@ -316,27 +309,18 @@ class Intake:
                 else:
                     tally["untouched"] += len(waiting)
                 return []
-        if file.format == "coco-results":  # Its rows are bare numbers, of which a few fit anything.
-            source = placer.source_of(file, clip)
-            if not self._allow_mismatch and (places or source.is_video):
-                check_likely(file, clip, source, len(places))
-            if source.is_video:
-                check_fit(file, clip, source, self._allow_mismatch, self._outcome)
         if by_row:
             _count_unplaced(file, clip, places, tally)
-            sources = list({place.source.id: place.source for place in places.values()}.values())
-        else:
-            sources = [placer.source_of(file, clip)]
-            if not self._allow_mismatch:
-                check_counting(file, clip, sources[0], reading.hints.stride)
-            check_fit(file, clip, sources[0], self._allow_mismatch, self._outcome)
-            if not self._allow_mismatch:
-                check_likely(file, clip, sources[0], len(clip.frames))
-        skeleton = skeleton_of(project, file, self._outcome)
-        runs = [
-            take_predictions(project, file, clip, skeleton, fingerprint, source, places if by_row else None)
-            for source in sources
-        ]
+        runs = take_run(
+            project,
+            file,
+            clip,
+            placer,
+            reading,
+            places if by_row else None,
+            self._allow_mismatch,
+            self._outcome,
+        )
         self._outcome.runs = list(dict.fromkeys([*self._outcome.runs, *(run.name for run in runs)]))
         return runs
 

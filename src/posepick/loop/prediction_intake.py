@@ -1,10 +1,7 @@
 """Bringing another model's predictions in, as a run."""
 
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import chain
-from pathlib import Path
 
 import numpy as np
 
@@ -12,14 +9,43 @@ from posepick.core.errors import PosepickError
 from posepick.core.poses import Poses
 from posepick.core.progress import report
 from posepick.core.skeleton import Skeleton
-from posepick.formats.deeplabcut.workspace import MACHINE_LABELS
 from posepick.formats.model import Clip, PoseFile
+from posepick.loop.hinting import Reading
 from posepick.loop.image_placing import Place, placed
-from posepick.loop.label_intake import is_untouched
 from posepick.loop.outcome import Outcome
-from posepick.loop.placing import misfit
+from posepick.loop.placing import Placer, misfit
+from posepick.loop.skeleton_intake import skeleton_of
 from posepick.project import Project, Run, Source
 from posepick.project.predictions import Predictions
+
+
+def take_run(
+    project: Project,
+    file: PoseFile,
+    clip: Clip,
+    placer: Placer,
+    reading: Reading,
+    places: dict[int, Place] | None,
+    allow_mismatch: bool,
+    outcome: Outcome,
+) -> list[Run]:
+    """Check a clip's predictions against their footage, and store them. `places`: its rows are images."""
+    if places is None:
+        sources = [placer.source_of(file, clip)]
+        if not allow_mismatch:
+            check_counting(file, clip, sources[0], reading.hints.stride)
+        check_fit(file, clip, sources[0], allow_mismatch, outcome)
+        if not allow_mismatch:
+            check_likely(file, clip, sources[0], len(clip.frames))
+    else:
+        sources = list({place.source.id: place.source for place in places.values()}.values())
+    if places and file.format == "coco-results":  # Its rows are bare numbers, of which a few fit anything.
+        if not allow_mismatch:
+            check_likely(file, clip, sources[0], len(places))
+        if sources[0].is_video:
+            check_fit(file, clip, sources[0], allow_mismatch, outcome)
+    skeleton, fingerprint = skeleton_of(project, file, outcome), reading.key_of(file, clip)
+    return [take_predictions(project, file, clip, skeleton, fingerprint, each, places) for each in sources]
 
 
 def check_fit(file: PoseFile, clip: Clip, source: Source, allow_mismatch: bool, outcome: Outcome) -> None:
@@ -105,44 +131,3 @@ def take_predictions(
 
     fill: Callable[[Predictions], None] = stream if places is None else gather
     return project.runs.add_imported(source, clip.model or file.format, fingerprint, skeleton, fill)
-
-
-def is_machine_labels(path: Path) -> bool:
-    """Whether this is a table of pre-labels, in which a correction looks just like a prediction."""
-    return path.name.startswith(MACHINE_LABELS)
-
-
-def sent_machine_labels(
-    project: Project, file: PoseFile, poses: Poses, places: dict[int, Place], tally: Counter[str]
-) -> tuple[dict[int, Place], dict[int, Place]] | None:
-    """Of machine labels that we sent, the rows that a person changed and those that still wait for one."""
-    frames = {row: project.frames.find(place.source, place.frame) for row, place in places.items()}
-    sent = {row: each for row, f in frames.items() if f and (each := project.frames.handed_off(f))}
-    if not sent:
-        return None
-    tally["unsent"] += len(places) - len(sent)
-    changed, waiting = {}, {}
-    for row, frame in frames.items():
-        if frame and row in sent and len(back := poses.at(row)):
-            # DeepLabCut may have put a later model's prediction in the row.
-            made = chain(sent[row], project.runs.all_predictions(frame))
-            if not any(is_untouched(file, back, each, frame.size) for each in made):
-                changed[row] = places[row]
-            elif frame.label is None:
-                waiting[row] = places[row]
-    return changed, waiting
-
-
-def returned_prelabels(
-    project: Project, file: PoseFile, poses: Poses, places: dict[int, Place]
-) -> dict[int, Place] | None:
-    """If these "predictions" are only an export's pre-labels come back, the places that have no label yet."""
-    waiting, recognised = {}, False
-    for row, place in places.items():
-        frame = project.frames.find(place.source, place.frame)
-        if frame is None or not (sent := project.frames.handed_off(frame)):
-            return None
-        recognised = recognised or any(is_untouched(file, poses.at(row), each, frame.size) for each in sent)
-        if frame.label is None:
-            waiting[row] = place
-    return waiting if recognised else None
