@@ -12,6 +12,9 @@ from posepick.core.errors import PosepickError
 from posepick.core.geometry import Camera
 from posepick.media import files
 
+_MOST_DRIFT = 0.4
+"""In frames. From a half on, the frame nearest to a time is another one."""
+
 
 class Media(ABC):
     """Upright frames, numbered from 0. Use one object from one thread at a time."""
@@ -43,6 +46,14 @@ class Media(ABC):
     @cached_property
     def fingerprint(self) -> str:
         return files.fingerprint(self.path)
+
+    @property
+    def evenly_timed(self) -> bool:
+        """Whether frame N is shown at N / fps, which tools that seek by time take for granted."""
+        if self.times is None or not self.fps:
+            return True
+        drift = self.times * self.fps - np.arange(len(self.times))
+        return bool(np.abs(drift).max() < _MOST_DRIFT)
 
     def read(self, frame: int, raw: bool = False) -> np.ndarray:
         """(H, W, 3) uint8 pixels. With `raw`, a 16-bit single-channel image stays (H, W) uint16."""
