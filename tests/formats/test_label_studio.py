@@ -73,7 +73,7 @@ def test_predictions_are_no_labels_even_when_submitted_unchanged(read):
     waiting = {"data": {"image": "c.png"}, "annotations": [], "predictions": [offered]}
     same, moved = (task(point("nose", x, 1), image=f"{x}.png", prediction=offered) for x in (1, 2))
     labels, predictions = read(same, moved, waiting).clips
-    assert labels.tags == {0: {"untouched": True}}
+    assert labels.tags == {0: {"size": (200, 100), "untouched": True}, 1: {"size": (200, 100)}}
     assert (predictions.kind, predictions.model, predictions.images) == ("predictions", "net", ("c.png",))
 
 

@@ -157,7 +157,7 @@ def test_a_package_gives_its_pictures_and_their_source(shared):
 def test_a_labelled_set_has_a_clip_a_video(shared):
     first, second = formats.read(shared / "data/campus/labels.json").clips
     assert (first.video, first.length, first.size) == ("camera0.mp4", 1999, (360, 288))
-    assert first.tags[170] == {"id": 1, "split": "pool"}
+    assert first.tags[170] == {"id": 1, "split": "pool", "size": (360, 288), "copy": "camera0/000170.jpg"}
     assert second.video != first.video
     assert first.complete is None
 

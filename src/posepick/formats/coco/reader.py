@@ -160,14 +160,15 @@ def _groups(data: Record, path: Path) -> Iterator[tuple[dict[int, Record], Clip]
 
 def _clip(shown: dict[int, Record], camera: Any, path: Path) -> Clip:
     images = list(shown.values())
-    size = _size(images)
     tags: dict[int, dict[str, object]] = {}
     for frame, image in shown.items():
         key = identity(image["id"])
         facts = {
             "id": int(key) if key.isdecimal() else key,
             "split": image.get("split"),
-            "size": None if size else _size([image]),
+            "size": _size([image]),
+            "picture": str(image["picture"]) if image.get("picture") else None,
+            "copy": forward(image["file_name"]) if _is_copy(image) else None,
             "camera": Camera.of(lens) if (lens := image.get("camera") or camera) else None,
         }
         tags[frame] = {name: fact for name, fact in facts.items() if fact is not None}
@@ -177,7 +178,7 @@ def _clip(shown: dict[int, Record], camera: Any, path: Path) -> Clip:
         lambda: iter(()),
         np.array(list(shown), np.int64),
         complete=np.array([truth(image.get("complete")) for image in images]) if stated else None,
-        size=size,
+        size=_size(images),
         embedded=_copies(shown, path.parent),
         tags=tags,
     )
@@ -188,11 +189,14 @@ def _size(images: list[Record]) -> tuple[int, int] | None:
     return size if len(sizes) == 1 and min(size := sizes.pop()) > 0 else None
 
 
+def _is_copy(image: Record) -> bool:
+    return bool(image.get("file_name")) and ("video_id" in image or "source_image" in image)
+
+
 def _copies(shown: dict[int, Record], folder: Path) -> Callable[[int], np.ndarray] | None:
     """Reads the pictures that an export saved of its videos' frames or its source images."""
-    copied = ("video_id" in image or "source_image" in image for image in shown.values())
     saved = ((folder / forward(image.get("file_name") or "")).is_file() for image in shown.values())
-    if not (shown and all(copied) and all(saved)):
+    if not (shown and all(map(_is_copy, shown.values())) and all(saved)):
         return None
 
     def picture(frame: int) -> np.ndarray:

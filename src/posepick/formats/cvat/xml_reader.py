@@ -34,6 +34,7 @@ class _Pictures:
     subset: str = ""
     names: dict[int, str] = field(default_factory=dict)
     shapes: dict[int, list[Shape]] = field(default_factory=dict)
+    sizes: dict[int, tuple[int, int] | None] = field(default_factory=dict)
 
 
 def read(root: Element, path: Path, archive: Archive | None = None) -> PoseFile:
@@ -60,8 +61,9 @@ def read(root: Element, path: Path, archive: Archive | None = None) -> PoseFile:
             if guesses:
                 by_machine[frame] = guesses
         clip = _clip(group, skeleton, by_hand, archive)
-        tags: dict[int, dict[str, object]] = {f: {"partial": True} for f in by_hand if f in by_machine}
-        clips.append(replace(clip, complete=_complete(group, by_hand, by_machine), tags=tags))
+        for frame in by_hand.keys() & by_machine.keys():
+            clip.tags.setdefault(frame, {})["partial"] = True
+        clips.append(replace(clip, complete=_complete(group, by_hand, by_machine)))
         if by_machine:
             clips.append(replace(_clip(group, skeleton, by_machine, archive), kind="predictions"))
     return PoseFile(path, "cvat", skeleton, tuple(clips), named=run is None)
@@ -75,6 +77,7 @@ def _clip(
         chunks=chunked(poses_of(skeleton, frames)),
         frames=np.array(list(frames), np.int64),
         embedded=archive.pictures({f: group.names[f] for f in frames}, group.subset) if archive else None,
+        tags={f: {"size": size} for f in frames if (size := group.sizes.get(f) or group.blank.size)},
     )
 
 
@@ -101,9 +104,9 @@ def _images(root: Element) -> Iterator[_Pictures]:
         images.sort(key=lambda image: natural_key(image.attrib["name"]))
         names = tuple(forward(image.attrib["name"]) for image in images)
         shapes = {frame: _drawn(image) for frame, image in enumerate(images)}
-        yield _Pictures(
-            replace(_BLANK, images=names, size=_size(images)), subset, dict(enumerate(names)), shapes
-        )
+        sizes = {frame: _size([image]) for frame, image in enumerate(images)}
+        blank = replace(_BLANK, images=names, size=_size(images))
+        yield _Pictures(blank, subset, dict(enumerate(names)), shapes, sizes)
 
 
 def _size(elements: Sequence[Element]) -> tuple[int, int] | None:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 from urllib.parse import parse_qs, unquote, urlsplit
 
@@ -12,7 +12,7 @@ from posepick.core.errors import PosepickError
 from posepick.core.files import natural_key
 from posepick.core.skeleton import Skeleton
 from posepick.formats.frame_keys import is_partial, key_in
-from posepick.formats.label_studio.regions import has_shape, subjects_of
+from posepick.formats.label_studio.regions import has_shape, size_of, subjects_of
 from posepick.formats.model import Clip, PoseFile
 from posepick.formats.paths import forward
 from posepick.formats.probe import Probe, checking
@@ -32,8 +32,14 @@ class _Row:
     ours: bool
     rank: tuple[object, ...]
     subjects: list[Subject]
+    size: tuple[int, int] | None
     untouched: bool = False
     model: str | None = None
+
+    @property
+    def tags(self) -> dict[str, object]:
+        facts = {"size": self.size, "untouched": self.untouched}
+        return {name: fact for name, fact in facts.items() if fact}
 
 
 def _tasks(probe: Probe) -> list[Record]:
@@ -111,11 +117,11 @@ def _row(task: Record, said: Record, kind: Literal["labels", "predictions"]) -> 
     address = str(sent["name"]) if sent else _address(task["data"])
     name = f"images/{address}" if sent else _name(address)
     subjects = subjects_of(said["result"], sent)
+    row = _Row(kind, address, name, bool(sent), _rank(said), subjects, size_of(said["result"], sent))
     if kind == "predictions":
-        return _Row(kind, address, name, bool(sent), _rank(said), subjects, model=said.get("model_version"))
+        return replace(row, model=said.get("model_version"))
     offered = [each for each in (said.get("prediction"), *_predictions(task)) if isinstance(each, dict)]
-    untouched = bool(subjects) and _shapes(said) in map(_shapes, offered)
-    return _Row(kind, address, name, bool(sent), _rank(said), subjects, untouched)
+    return replace(row, untouched=bool(subjects) and _shapes(said) in map(_shapes, offered))
 
 
 def _shapes(said: Record) -> list[str]:
@@ -165,5 +171,5 @@ def _clips(skeleton: Skeleton, rows: dict[str, _Row]) -> Iterator[Clip]:
             images=tuple(row.name for row in held),
             complete=np.array(complete) if ours and kind == "labels" else None,
             model=model,
-            tags={frame: {"untouched": True} for frame, row in enumerate(held) if row.untouched},
+            tags={frame: row.tags for frame, row in enumerate(held)},
         )

@@ -33,6 +33,14 @@ def has_shape(results: list[Record], shape: str) -> bool:
     return any(_SHAPES.get(result["type"]) == shape for result in results)
 
 
+def size_of(results: list[Record], sent: Record) -> tuple[int, int] | None:
+    """The width and height of the picture that the shapes were drawn on."""
+    shapes = (result for result in results if result["type"] in _SHAPES)
+    sizes = ((shape["original_width"], shape["original_height"]) for shape in shapes)
+    size = sent.get("size") or next(sizes, None)
+    return (round(coordinate(size[0])), round(coordinate(size[1]))) if size else None
+
+
 def subjects_of(results: list[Record], sent: Record) -> list[Subject]:
     """`sent` is what our export noted in the task's data; it is empty for another task."""
     regions = _regions(results, sent)

@@ -22,7 +22,7 @@ _OF_ROW = {
     "box_top": "boxtop boxy bboxy",
     "box_width": "boxwidth boxw bboxw bboxwidth",
     "box_height": "boxheight boxh bboxh bboxheight",
-    **{name: name for name in ("area", "crowd", "complete", "kind", "model", "copy")},
+    **{name: name for name in ("area", "crowd", "complete", "kind", "model", "copy", "picture")},
 }
 _OF_POINT = {
     **{name: name for name in ("x", "y", "z", "depth")},

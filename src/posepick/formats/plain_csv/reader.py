@@ -149,7 +149,17 @@ class _Rows:
             video=None if images else self._video(self.videos[self.video[rows[0]]]),
             model=table.words("model")[table.codes("model")[rows[0]]] or None,
             embedded=self._copies(frames, rows[first]),
+            tags=self._tags(frames, rows[first]),
         )
+
+    def _tags(self, frames: np.ndarray, rows: np.ndarray) -> dict[int, dict[str, object]]:
+        """What our exports say of each frame's picture: its digest, and where its copy was saved."""
+        tags: dict[int, dict[str, object]] = {}
+        for field in ("picture", "copy"):
+            words, codes = self.table.words(field), self.table.codes(field)[rows]
+            for frame, code in zip(frames[codes > 0].tolist(), codes[codes > 0], strict=True):
+                tags.setdefault(frame, {})[field] = forward(words[code]) if field == "copy" else words[code]
+        return tags
 
     def _video(self, named: str) -> str | None:
         from posepick.media import is_video
