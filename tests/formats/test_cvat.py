@@ -49,12 +49,12 @@ def test_the_real_files_give_their_facts(shared):
     tracks = formats.read(shared / "formats/cvat-xml/athletic_skeleton_tracks.xml")
     facts, labels = formats.summary(tracks), tracks.clips[0].read()
     assert (facts["frames"], facts["instances"], len(facts["keypoints"])) == (2434, 2434, 9)
-    assert labels.placed.sum() == 406 and np.allclose(labels.xy[0, 0], [711.95, 325.6])
+    assert labels.placed.sum() == 406 and np.allclose(labels.xy[0, 0], [711.45, 325.1])
     assert (len(tracks.skeleton.edges), tracks.clips[0].size) == (8, (1280, 720))
     loose = formats.read(shared / "formats/cvat-xml/mouse_points.xml")
     assert loose.skeleton.names == ("tail", "Nose", "Left Front paw")
     assert loose.clips[0].read().placed.sum() == 18
-    assert np.allclose(loose.clips[0].read().xy[[0, 2], 0], [[53.44, 330.78], [28.04, 114.32]])
+    assert np.allclose(loose.clips[0].read().xy[[0, 2], 0], [[52.94, 330.28], [27.54, 113.82]])
 
 
 def test_only_points_that_are_keyframes_are_labels(put):
@@ -75,13 +75,13 @@ def test_loose_points_are_subjects_by_their_groups(put):
     poses = formats.read(put("a.xml", GROUPED)).clips[0].read()
     assert poses.visibility.tolist() == [[2, 0], [1, 2]]
     assert (poses.category.tolist(), poses.category_names) == ([-1, 0], ("rat",))
-    assert np.allclose(poses.box[1], [3, 2, 4, 6])
+    assert np.allclose(poses.box[1], [2.5, 1.5, 4, 6])
 
 
 def test_a_run_of_points_is_a_subject_with_unnamed_keypoints(put):
     file = formats.read(put("a.xml", document(image(point("rat", "1,2;3,4") + point("rat", "5,6;7,8")))))
     assert not file.named
-    assert file.clips[0].read().xy.tolist() == [[[1, 2], [3, 4]], [[5, 6], [7, 8]]]
+    assert (file.clips[0].read().xy + 0.5).tolist() == [[[1, 2], [3, 4]], [[5, 6], [7, 8]]]
 
 
 def test_a_video_exported_as_images_is_read_only_where_nothing_was_interpolated(put):

@@ -38,7 +38,7 @@ def test_the_real_file_gives_its_facts(shared):
     file = formats.read(shared / "formats/label-studio/sdk_data_keypoints.json")
     poses = file.clips[0].read()
     assert (len(poses), file.skeleton.names) == (1, ("nose", "left_eye", "right_eye"))
-    assert np.allclose(poses.xy[0, 0], [139.20, 68.37], atol=0.01)
+    assert np.allclose(poses.xy[0, 0], [138.70, 67.87], atol=0.01)
     assert (file.clips[0].images, poses.category_names) == (("image1.jpg",), ("person",))
 
 
@@ -46,14 +46,14 @@ def test_a_point_belongs_to_its_parent_or_its_relation_or_the_box_it_lies_in(rea
     relation = {"type": "relation", "from_id": "b", "to_id": "p"}
     points = point("nose", 70, 1, parentID="a"), point("nose", 10, 2, id="p"), point("tail", 60, 3)
     poses = read(task(*points, box("a", 0), box("b", 50), relation)).clips[0].read()
-    assert np.array_equal(poses.xy, [[[140, 1], [np.nan] * 2], [[20, 2], [120, 3]]], equal_nan=True)
-    assert poses.box.tolist() == [[0, 0, 80, 100], [100, 0, 80, 100]]
+    assert np.array_equal(poses.xy + 0.5, [[[140, 1], [np.nan] * 2], [[20, 2], [120, 3]]], equal_nan=True)
+    assert poses.box.tolist() == [[-0.5, -0.5, 80, 100], [99.5, -0.5, 80, 100]]
 
 
 def test_a_separate_control_may_name_the_points(read):
     shape = {"id": "p", "type": "keypoint", "value": {"x": 10, "y": 20}, **SIZE}
     file = read(task(shape, shape | {"type": "labels", "value": {"labels": ["nose"]}}))
-    assert (file.skeleton.names, file.clips[0].read().xy.tolist()) == (("nose",), [[[20, 20]]])
+    assert (file.skeleton.names, file.clips[0].read().xy.tolist()) == (("nose",), [[[19.5, 19.5]]])
 
 
 def test_a_skipped_task_gives_nothing_and_the_ground_truth_beats_the_latest(read):
@@ -62,10 +62,10 @@ def test_a_skipped_task_gives_nothing_and_the_ground_truth_beats_the_latest(read
     }
     versions = [task(point("nose", 0, y), image="b.png", updated_at=f"2025-01-0{y}") for y in (3, 5, 4)]
     file = read(skipped, *versions)
-    assert [(clip.images, clip.read().xy[0, 0, 1]) for clip in file.clips] == [(("b.png",), 5)]
+    assert [(clip.images, clip.read().xy[0, 0, 1]) for clip in file.clips] == [(("b.png",), 4.5)]
     assert "1 skipped" in file.notes[0] and "several annotations" in file.notes[1]
     versions[0]["annotations"][0]["ground_truth"] = True
-    assert read(*versions).clips[0].read().xy[0, 0, 1] == 3
+    assert read(*versions).clips[0].read().xy[0, 0, 1] == 2.5
 
 
 def test_predictions_are_no_labels_even_when_submitted_unchanged(read):

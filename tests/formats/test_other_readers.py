@@ -170,9 +170,13 @@ def test_cvats_coco_gives_keyframes_only_and_no_point_under_flag_0(put):
     put("images/default/0.jpg")
     file = formats.read(put("annotations/person_keypoints_default.json", coco([{}, {}], shapes)))
     (record,) = file.clips[0].read().to_records()
-    assert (record["points"], record["visibility"], record["track"]) == ([[5, 6], [None, None]], [1, 0], "2")
+    assert (record["points"], record["visibility"], record["track"]) == (
+        [[4.5, 5.5], [None, None]],
+        [1, 0],
+        "2",
+    )
     assert file.clips[0].images == ("images/default/0.jpg",)
-    assert "1 frames with a pose that CVAT interpolated" in file.notes[0]
+    assert "that CVAT interpolated (1)" in file.notes[0]
 
 
 @pytest.mark.parametrize("preset", ["matlab", "standard"])

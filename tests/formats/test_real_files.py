@@ -63,7 +63,8 @@ def test_a_file_gives_its_known_facts(shared, row):
         if folder == "yolo-pose" and file.clips[0].units == "pixels":
             points = points / image_size(Path(file.clips[0].images[0]))
         tolerance = 0.006 if known_point(row).max() > 1 else 1e-6
-        assert (np.abs(points - known_point(row)) < tolerance).all(axis=1).any()
+        corner = 0.5 if file.format in ("cvat", "label-studio") else 0
+        assert (np.abs(points + corner - known_point(row)) < tolerance).all(axis=1).any()
 
 
 @rows(lambda row: row["file"].endswith(tuple(NO_POSES)))

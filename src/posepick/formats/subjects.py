@@ -12,6 +12,7 @@ from posepick.core.errors import PosepickError
 from posepick.core.poses import Poses, Visibility
 from posepick.core.skeleton import Skeleton
 from posepick.formats.model import DEFAULT_CLASS
+from posepick.formats.origin import from_corner
 from posepick.formats.records import numbered
 
 MAX_POINTS = 20_000_000
@@ -72,7 +73,7 @@ def poses_of(skeleton: Skeleton, frames: Mapping[int, Sequence[Subject]]) -> Pos
             values[i, index[name]] = point
     track, track_names = numbered(subject.track for _, subject in rows)
     category, category_names = numbered(None if s.category == DEFAULT_CLASS else s.category for _, s in rows)
-    return Poses.of(
+    drawn = Poses.of(
         skeleton,
         [frame for frame, _ in rows],
         values[..., :2],
@@ -83,3 +84,4 @@ def poses_of(skeleton: Skeleton, frames: Mapping[int, Sequence[Subject]]) -> Pos
         category=category,
         category_names=category_names,
     )
+    return from_corner(drawn)

@@ -3,29 +3,53 @@
 import re
 from pathlib import Path
 
+from posepick.core.errors import PosepickError
 from posepick.formats.frame_keys import is_partial, key_in
 from posepick.formats.model import DEFAULT_CLASS
 from posepick.formats.paths import forward
 from posepick.formats.records import Record, identity, truth
 
 
+def is_from_cvat(data: Record) -> bool:
+    """CVAT gives each shape attributes of its own, and the pictures that we sent to it keep their keys."""
+    if any(_attributes(record).keys() & {"occluded", "keyframe"} for record in data["annotations"]):
+        return True
+    ours = isinstance(data.get("info"), dict) and "posepick" in data["info"]
+    return not ours and any(key_in(str(image.get("file_name"))) for image in data["images"])
+
+
 def plain(data: Record, path: Path) -> tuple[Record, tuple[str, ...]]:
-    """The annotations as plain COCO, and a note of any frames that were left out."""
+    """The annotations as plain COCO, and a note of any poses that were left out."""
     data = _of_our_archive(data)
-    annotations, interpolated = [], set()
+    by_hand, interpolated = [], []
     for record in data["annotations"]:
-        said = record.get("attributes")
-        if isinstance(said, dict) and record.get("keypoints"):
-            record = {"track_id": said.get("track_id")} | record
-            if not truth(said.get("keyframe", True)):
-                interpolated.add(identity(record["image_id"]))
-        annotations.append(record)
+        said = _attributes(record) if record.get("keypoints") else {}
+        tracked = said.get("track_id") is not None
+        # A shape that is in no track is never a keyframe, and was drawn by hand.
+        if tracked and not truth(said.get("keyframe", True)):
+            interpolated.append(record)
+        else:
+            by_hand.append({"track_id": said["track_id"]} | record if tracked else record)
+    posed = {identity(record["image_id"]) for record in by_hand if record.get("keypoints")}
+    if interpolated and not posed:
+        raise PosepickError(
+            f"CVAT interpolated all its {len(interpolated):,} poses, and only keyframes are labels. "
+            "Export the frames that a person labelled."
+        )
+    short = {identity(record["image_id"]) for record in interpolated}
     images = [
-        _in_subset(image, path) for image in data["images"] if identity(image["id"]) not in interpolated
+        _in_subset(image, path) | ({"partial": True} if key in short else {})
+        for image in data["images"]
+        if (key := identity(image["id"])) in posed or key not in short
     ]
-    annotations = [record for record in annotations if identity(record["image_id"]) not in interpolated]
-    note = f"{path}: left out {len(interpolated):,} frames with a pose that CVAT interpolated."
+    gone = short - posed
+    annotations = [record for record in by_hand if identity(record["image_id"]) not in gone]
+    note = f"{path}: left out the poses that CVAT interpolated ({len(interpolated):,}). Keyframes are labels."
     return data | {"images": images, "annotations": annotations}, (note,) if interpolated else ()
+
+
+def _attributes(record: Record) -> Record:
+    return said if isinstance(said := record.get("attributes"), dict) else {}
 
 
 def _of_our_archive(data: Record) -> Record:

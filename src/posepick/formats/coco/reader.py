@@ -15,6 +15,7 @@ from posepick.core.poses import Poses, Visibility
 from posepick.core.skeleton import Skeleton
 from posepick.formats.coco import cvat_export
 from posepick.formats.model import Clip, PoseFile
+from posepick.formats.origin import from_corner
 from posepick.formats.paths import forward
 from posepick.formats.probe import Probe
 from posepick.formats.records import (
@@ -49,6 +50,7 @@ def read(probe: Probe) -> PoseFile:
 
 def read_data(data: Record, path: Path) -> PoseFile:
     """The parsed JSON of the file at `path`."""
+    cornered = cvat_export.is_from_cvat(data)
     data, notes = cvat_export.plain(data, path)
     annotations = data["annotations"]
     if annotations and not any(record.get("keypoints") for record in annotations):
@@ -81,6 +83,8 @@ def read_data(data: Record, path: Path) -> PoseFile:
                 and not marked_empty
             ):
                 blank.tags[frame]["untouched"] = True
+            if cornered:
+                blank.tags[frame]["from_corner"] = True
         for predicted in sorted(scored or {False}):
             rows = [
                 (frame, image, record)
@@ -88,8 +92,8 @@ def read_data(data: Record, path: Path) -> PoseFile:
                 for record in held[identity(image["id"])]
                 if (record.get("score") is not None) == predicted
             ]
-            chunks = chunked(_poses(rows, skeleton, own, categories, blank.tags))
-            clip = replace(blank, chunks=chunks)
+            poses = _poses(rows, skeleton, own, categories, blank.tags)
+            clip = replace(blank, chunks=chunked(from_corner(poses) if cornered else poses))
             clips.append(replace(clip, kind="predictions", complete=None) if predicted else clip)
     return PoseFile(path, "coco", skeleton, tuple(clips), named=bool(own), notes=notes)
 
@@ -166,6 +170,7 @@ def _clip(shown: dict[int, Record], camera: Any, path: Path) -> Clip:
         facts = {
             "id": int(key) if key.isdecimal() else key,
             "split": image.get("split"),
+            "partial": truth(image.get("partial")) or None,
             "size": _size([image]),
             "picture": str(image["picture"]) if image.get("picture") else None,
             "copy": forward(image["file_name"]) if _is_copy(image) else None,

@@ -14,6 +14,7 @@ from posepick.formats.coco.reader import check_of
 from posepick.formats.cvat.archive import Archive
 from posepick.formats.cvat.label_spec import label_spec, troublesome
 from posepick.formats.model import DEFAULT_CLASS, Bundle, Written
+from posepick.formats.origin import to_corner
 from posepick.formats.outgoing import Losses
 from posepick.formats.records import Record
 
@@ -63,7 +64,7 @@ def _document(bundle: Bundle, batch: Batch, losses: Losses) -> Record:
     annotations: list[Record] = []
     for name, item in batch.items.items():
         image = {"id": len(images) + 1, "file_name": name, "width": item.size[0], "height": item.size[1]}
-        poses = losses.drawable(item.poses)
+        poses = to_corner(losses.drawable(item.poses))
         losses.add("boxes will be dropped when it imports them", np.isfinite(poses.box).all(axis=1).sum())
         losses.add("empty frames will look unlabelled", item.complete and not len(poses))
         records: list[Record] = []

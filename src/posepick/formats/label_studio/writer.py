@@ -14,6 +14,7 @@ from posepick.formats.label_studio.config import labelling_config
 from posepick.formats.label_studio.reader import sent_with
 from posepick.formats.label_studio.regions import IDENTITY, OCCLUDED
 from posepick.formats.model import DEFAULT_CLASS, Bundle, Item, Written
+from posepick.formats.origin import to_corner
 from posepick.formats.outgoing import Losses
 from posepick.formats.probe import Probe
 from posepick.formats.records import Record
@@ -28,7 +29,8 @@ def write(bundle: Bundle, dest: Path) -> Written:
     config = save_beside(first.with_name("config.xml"), labelling_config(bundle.skeleton, classes_of(bundle)))
     losses = Losses("Label Studio")
     tasks = [
-        _task(name, item, losses.drawable(item.poses), bundle.what) for name, item in batch.items.items()
+        _task(name, item, to_corner(losses.drawable(item.poses)), bundle.what)
+        for name, item in batch.items.items()
     ]
     for name, item in steps(batch.items.items(), "Saving images", len(batch.items)):
         if not (path := first.parent / "images" / name).exists():
