@@ -369,7 +369,7 @@ def test_keypoints_can_be_added_and_renamed_with_no_label_lost(video, folder):
     with Project(folder) as project:
         (frame,) = project.frames.in_state("queued")
         assert np.allclose(project.runs.prelabel(frame)[1].xy[:, :3], poses_at(frame.frame).xy)
-    with pytest.raises(PosepickError, match="add or rename"):
+    with pytest.raises(PosepickError, match="rename or remove"):
         posepick.skeleton("coco-17", project=folder)
 
 

@@ -84,7 +84,7 @@ def test_a_label_with_no_point_is_refused(folder):
 
 def test_a_newer_or_damaged_project_is_refused_untouched(folder):
     path = folder / "posepick.sqlite"
-    sqlite3.connect(path).execute("PRAGMA user_version = 2").connection.close()
+    sqlite3.connect(path).execute("PRAGMA user_version = 99").connection.close()
     with pytest.raises(PosepickError, match="Upgrade posepick"):
         Project(folder, create=True)
     path.write_bytes(b"not a database" * 100)

@@ -17,16 +17,21 @@ def skeleton(
     rename: Annotated[
         tuple[str, str] | None, typer.Option(metavar="OLD NEW", help="Rename a keypoint.")
     ] = None,
+    swap: Annotated[tuple[str, str] | None, typer.Option(metavar="A B", help="Swap two names.")] = None,
+    remove: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Remove a keypoint. --add brings its points back."),
+    ] = None,
     project: ProjectFolder = PROJECT,
     as_json: Json = False,
 ) -> None:
-    """Show or set the project's keypoints. Labels survive adding and renaming."""
+    """Show or change the project's keypoints. No change loses a label."""
     with show.working():
         from posepick.loop import upkeep
 
-        described = upkeep.skeleton(
-            use, add=add or (), rename=dict([rename] if rename else []), project=project
-        ).to_dict()
+        names = dict([rename] if rename else []) | dict([swap, swap[::-1]] if swap else [])
+        changed = upkeep.skeleton(use, add=add or (), rename=names, remove=remove or (), project=project)
+        described = changed.to_dict()
     if as_json:
         show.print_json(described)
         return

@@ -127,6 +127,17 @@ class Skeleton:
         sigmas = self.sigmas and (*self.sigmas, *Skeleton(grown).oks_sigmas[len(self) :].tolist())
         return replace(self, names=grown, pairs=(*self.pairs, *pairs), sigmas=sigmas)
 
+    def without(self, index: int) -> "Skeleton":
+        """This skeleton less one keypoint, and the edges and the pair that it is in."""
+        spec, name = self.to_dict(), self.names[index]
+        return Skeleton.from_names(
+            [other for other in self.names if other != name],
+            [edge for edge in spec["edges"] if name not in edge],
+            [pair for pair in spec["pairs"] if name not in pair],
+            {part: kept for part, had in spec["parts"].items() if (kept := [n for n in had if n != name])},
+            self.sigmas and self.sigmas[:index] + self.sigmas[index + 1 :],
+        )
+
     @property
     def flip_index(self) -> np.ndarray:
         """The order of the keypoints in a mirror image."""

@@ -48,9 +48,7 @@ def export(
         if store.skeleton is None and (theirs := _skeleton_at(format, Path(dest))):
             store.set_skeleton(theirs)
             outcome.note(f"The project now has the keypoints of {dest}: {', '.join(theirs.names)}.")
-        bundle = Bundle(
-            outcome.what, store.need_skeleton(), former_names=store.db.setting("former_names", {})
-        )
+        bundle = Bundle(outcome.what, store.need_skeleton(), former_names=store.keypoints.former_names())
         if outcome.what == "predictions":
             bundle = replace(bundle, sequences=_predictions(store, run, outcome))
             written = formats.write(format, bundle, Path(dest))

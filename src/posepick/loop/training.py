@@ -116,13 +116,14 @@ def fit(
     """Train and store a model, and bring pre-labels and audit predictions up to date."""
     with project.db.transaction():
         stamp, skeleton = project.frames.training_stamp(), project.need_skeleton()
+        ids = project.keypoint_ids()
     name = (recipe or recipe_of(project)).get("model", models.BUILTIN)
     examples = examples_of(project, skeleton)
     model = fitted(project, skeleton, examples, effort=effort, seed=seed, recipe=recipe)
     if isinstance(model, CommandModel):
         # A broken predict command must fail before anything is stored. The model keeps these answers.
         model.predict(kept_pictures(project, awaiting(project)) or [examples[0].picture])
-    run = project.runs.add_model(skeleton, len(examples), stamp, partial(_save, model, name))
+    run = project.runs.add_model(skeleton, len(examples), stamp, partial(_save, model, name), ids)
     estimator = Estimator(project, run, model)
     if effort == "thorough":
         project.db.set("thorough_run", estimator.run.id)  # The labelling page does not retrain over it.

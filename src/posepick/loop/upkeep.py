@@ -98,16 +98,22 @@ def skeleton(
     *,
     add: Iterable[str] = (),
     rename: Mapping[str, str] | None = None,
+    remove: Iterable[str] = (),
     project: PathLike = DEFAULT_PROJECT,
 ) -> Skeleton:
-    """The project's skeleton, after setting it to `use` (a preset, file or `a,b`), renaming and adding."""
+    """The project's skeleton, after setting it to `use` (a preset, file or `a,b`) and making the changes.
+
+    Keypoints are removed, then renamed all at once, and then added.
+    """
     chosen = use if use is None or isinstance(use, Skeleton) else given_skeleton(os.fspath(use))
     added = list(add)
     with Project(project, create=bool(chosen or added)) as store, store.db.transaction():
         if chosen:
             store.set_skeleton(chosen)
-        for old, new in (rename or {}).items():
-            store.rename_keypoint(old, new)
+        for name in remove:
+            store.remove_keypoint(name)
+        if rename:
+            store.rename_keypoints(rename)
         if added:
             store.set_skeleton(
                 store.skeleton.extended(added) if store.skeleton else Skeleton.from_names(added)

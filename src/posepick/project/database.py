@@ -11,21 +11,38 @@ from posepick.core.errors import PosepickError
 from posepick.core.files import FULL, replacing
 
 FILE_NAME = "posepick.sqlite"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""`format-<n>.sql` leads from the format before it to format n."""
+
+
+class ReadOnlyError(PosepickError):
+    """The project cannot be written to."""
 
 
 def create(path: Path) -> None:
     """Make an empty database, unless another process just has. It appears whole or not at all."""
-    from importlib.resources import files
-
     from filelock import FileLock
 
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(path.parent / "cache" / "create.lock"):
         if not path.exists():
             with _explained(path), replacing(path) as scratch, closing(sqlite3.connect(scratch)) as new:
-                schema = (files(__package__) / "schema.sql").read_text("utf-8")
-                new.executescript(f"BEGIN; {schema} PRAGMA user_version = {FORMAT_VERSION}; COMMIT;")
+                new.executescript(f"BEGIN; {''.join(_steps_from(0))} COMMIT;")
+
+
+def _steps_from(version: int) -> Iterator[str]:
+    """The statements that bring a database up to date, one at a time."""
+    from importlib.resources import files
+
+    statement = ""
+    for number in range(version + 1, FORMAT_VERSION + 1):
+        for line in (
+            (files(__package__) / f"format-{number}.sql").read_text("utf-8").splitlines(keepends=True)
+        ):
+            if sqlite3.complete_statement(statement := statement + line):
+                yield statement
+                statement = ""
+    yield f"PRAGMA user_version = {FORMAT_VERSION};"
 
 
 @contextmanager
@@ -35,11 +52,22 @@ def _explained(path: Path) -> Iterator[None]:
     except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
         raise
     except sqlite3.DatabaseError as error:
-        if getattr(error, "sqlite_errorname", "") == "SQLITE_FULL":
+        kind = getattr(error, "sqlite_errorname", "")
+        if kind == "SQLITE_FULL":
             raise PosepickError(f"Cannot write to {path}. {FULL}") from error
+        if kind.startswith(("SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_PERM")):
+            raise ReadOnlyError(
+                f"{path.parent} is read-only, or closed to you. Get permission to write to the folder and to "
+                f"{path.name}, or copy the project to a place of your own."
+            ) from error
+        if kind.startswith("SQLITE_BUSY"):
+            raise PosepickError(
+                f"Another program is holding {path}. Let it finish, and try again."
+            ) from error
+        if kind.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+            raise PosepickError(f"{path} is damaged: {error}. Restore it from a backup.") from error
         raise PosepickError(
-            f"Cannot use {path}: {error}. Check that the disk is not full and the folder can be "
-            "written; if the file is damaged, restore it from a backup."
+            f"Cannot use {path}: {error}. Check that the disk is connected and is not full."
         ) from error
 
 
@@ -52,7 +80,7 @@ class Database:
             self._link = sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
         self._link.row_factory = sqlite3.Row
         version = self.value("PRAGMA user_version")
-        if version != FORMAT_VERSION:
+        if not 0 < version <= FORMAT_VERSION:
             self.close()
             if version > FORMAT_VERSION:
                 raise PosepickError(f"{path} has format {version}, from a newer posepick. Upgrade posepick.")
@@ -60,6 +88,25 @@ class Database:
         # A rollback journal, since write-ahead logs are unsafe on the network disks that labs use.
         self.run("PRAGMA synchronous = EXTRA")
         self.run("PRAGMA foreign_keys = ON")
+        if version < FORMAT_VERSION:
+            try:
+                self._migrate()
+            except ReadOnlyError:
+                self._migrate_in_memory()
+
+    def _migrate(self) -> None:
+        with self.transaction():  # Another process may have been first, so the version is read again.
+            for statement in _steps_from(self.value("PRAGMA user_version")):
+                self.run(statement)
+
+    def _migrate_in_memory(self) -> None:
+        """An old project on a read-only disk can still be looked at and exported from."""
+        with closing(self._link) as stored:
+            self._link = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
+            stored.backup(self._link)
+        self._link.row_factory = sqlite3.Row
+        self._migrate()
+        self.run("PRAGMA query_only = ON")
 
     def close(self) -> None:
         self._link.close()

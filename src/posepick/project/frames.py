@@ -14,7 +14,6 @@ import numpy as np
 
 from posepick.core.errors import PosepickError
 from posepick.core.poses import Poses
-from posepick.core.skeleton import Skeleton
 from posepick.project.sources import Source
 
 if TYPE_CHECKING:
@@ -57,6 +56,8 @@ class Label:
     origin: str
     complete: bool
     poses: Poses
+    withdrawal: bool = False
+    """It is no label, but the record that the one before it was withdrawn."""
 
 
 @dataclass(frozen=True)
@@ -124,9 +125,14 @@ class Frames:
         return int(self._db.value("SELECT count(*) FROM frames WHERE state = ?", state))
 
     def count_training(self, *, since: int = 0) -> int:
-        """How many frames to train on were labelled after the `training_stamp` given."""
-        condition = "state = 'labelled' AND NOT audit AND label > ?"
-        return int(self._db.value(f"SELECT count(*) FROM frames WHERE {condition}", since))
+        """How many frames to train on were labelled, or lost a label, after the `training_stamp` given."""
+        labelled = "SELECT count(*) FROM frames WHERE state = 'labelled' AND NOT audit AND label > ?"
+        withdrawn = (
+            "SELECT count(DISTINCT frames.id) FROM labels JOIN frames ON frames.id = labels.frame "
+            "WHERE labels.id > ?1 AND withdrawal AND label IS NULL AND NOT audit "
+            "AND EXISTS (SELECT 1 FROM labels AS learnt WHERE learnt.frame = frames.id AND learnt.id <= ?1)"
+        )
+        return int(self._db.value(labelled, since) + (self._db.value(withdrawn, since) if since else 0))
 
     def revision(self) -> str:
         """Changes whenever anyone writes to the project. Comparable only within one `Project` object."""
@@ -213,59 +219,92 @@ class Frames:
         if not poses.placed.any() and (len(poses) or not complete):
             raise PosepickError("The label has no point. Place one, or mark the frame as empty.")
         with self._db.transaction():
-            if self._db.value("SELECT label FROM frames WHERE id = ?", frame.id) != base:
-                raise Conflict(f"Frame {frame.frame} was labelled elsewhere in the meantime.")
-            subjects = self.encode(poses, with_confidence=False)
-            label = self._db.insert(
-                "labels",
-                frame=frame.id,
-                created=time.time(),
-                origin=origin,
-                complete=complete,
-                subjects=subjects,
-            )
+            label = self._append(frame, base, origin, complete, self.encode(poses, with_confidence=False))
+            self._db.update("frames", frame.id, label=label, state="labelled")
+        return label
+
+    def _append(
+        self,
+        frame: Frame,
+        base: int | None,
+        origin: str,
+        complete: bool,
+        subjects: str,
+        withdrawal: bool = False,
+    ) -> int:
+        if self._db.value("SELECT label FROM frames WHERE id = ?", frame.id) != base:
+            raise Conflict(f"Frame {frame.frame} was labelled elsewhere in the meantime.")
+        facts = {"created": time.time(), "origin": origin, "complete": complete, "withdrawal": withdrawal}
+        return self._db.insert("labels", frame=frame.id, subjects=subjects, **facts)
+
+    def withdraw(self, frame: Frame, *, base: int | None, origin: str = "unlabel") -> int:
+        """Take the label `base` away, and count the frame as skipped. Returns the id of the record."""
+        if base is None:
+            raise PosepickError(f"Frame {frame.frame} has no label to withdraw.")
+        with self._db.transaction():
+            record = self._append(frame, base, origin, False, "[]", withdrawal=True)
+            self._db.update("frames", frame.id, label=None, state="skipped")
+        return record
+
+    def withdrawn(self, frame: Frame) -> Label | None:
+        """The label that `restore` would bring back."""
+        versions = self.versions(frame)
+        return versions[-2] if versions and versions[-1].withdrawal else None
+
+    def restore(self, frame: Frame) -> int:
+        """Make the withdrawn label current again, as a new label, and return its id."""
+        with self._db.transaction():
+            if (old := self.withdrawn(frame)) is None:
+                raise Conflict(f"Frame {frame.frame} has no withdrawn label to restore.")
+            subjects = self._db.value("SELECT subjects FROM labels WHERE id = ?", old.id)
+            label = self._append(frame, None, old.origin, old.complete, subjects)
             self._db.update("frames", frame.id, label=label, state="labelled")
         return label
 
     def encode(self, poses: Poses, *, with_confidence: bool = True) -> str:
-        records = poses.with_skeleton(self._project.need_skeleton()).to_records()
+        records = self._project.keypoints.to_records(poses)
         dropped = () if with_confidence else ("confidence", "score")
         return json.dumps([{k: v for k, v in record.items() if k not in dropped} for record in records])
 
-    @staticmethod
-    def _label(row: sqlite3.Row, skeleton: Skeleton, frame: int) -> Label:
-        poses = Poses.from_records(skeleton, frame, json.loads(row["subjects"]))
-        return Label(row["id"], row["created"], row["origin"], bool(row["complete"]), poses)
+    def decode(self, frame: Frame, subjects: str) -> Poses:
+        return self._project.keypoints.from_records(frame.frame, json.loads(subjects))
+
+    def _label(self, row: sqlite3.Row, frame: Frame) -> Label:
+        poses, complete = self.decode(frame, row["subjects"]), bool(row["complete"])
+        return Label(row["id"], row["created"], row["origin"], complete, poses, bool(row["withdrawal"]))
+
+    def versions(self, frame: Frame) -> list[Label]:
+        """The frame's labels and withdrawals, oldest first."""
+        rows = self._db.rows("SELECT * FROM labels WHERE frame = ? ORDER BY id", frame.id)
+        return [self._label(row, frame) for row in rows]
 
     def history(self, frame: Frame) -> list[Label]:
-        """Every label that the frame has had, oldest first; the last is the current one."""
-        rows = self._db.rows("SELECT * FROM labels WHERE frame = ? ORDER BY id", frame.id)
-        return [self._label(row, self._project.need_skeleton(), frame.frame) for row in rows]
+        """Every label that the frame has had, oldest first. The last is current, unless it was withdrawn."""
+        return [label for label in self.versions(frame) if not label.withdrawal]
 
     def labelled(self, *, audit: bool = False, source: Source | None = None) -> list[tuple[Frame, Label]]:
         """The frames to train on, or the audit frames, each with its current label."""
-        skeleton = self._project.skeleton
-        if skeleton is None:
-            return []
         condition = "state = 'labelled' AND audit = ?" + (f" AND source = {source.id}" if source else "")
         found = []
         for frame in self._where(f"{condition} ORDER BY source, frame", audit):
             row = self._db.rows("SELECT * FROM labels WHERE id = ?", frame.label)[0]
-            found.append((frame, self._label(row, skeleton, frame.frame)))
+            found.append((frame, self._label(row, frame)))
         return found
 
     def training_stamp(self) -> int:
-        """Rises whenever a label to train on is added or changed."""
-        return int(self._db.value("SELECT max(label) FROM frames WHERE NOT audit") or 0)
+        """Rises whenever a label to train on is added, changed or withdrawn."""
+        newest = (
+            "SELECT labels.id FROM labels CROSS JOIN frames ON frames.id = labels.frame "
+            "WHERE NOT audit ORDER BY labels.id DESC LIMIT 1"
+        )
+        return int(self._db.value(newest) or 0)
 
     def hand_off(self, sent: Iterable[tuple[Frame, Poses]], *, trains: int) -> None:
         """Record pre-labels that go to another tool. `trains` is 0, MAY_TRAIN, or 1 if it surely does."""
         with self._db.transaction():
+            facts = {"created": time.time(), "trains": trains, "naming": self._project.keypoints.naming()}
             for frame, poses in sent:
-                subjects = self.encode(poses)
-                self._db.insert(
-                    "handoffs", frame=frame.id, created=time.time(), trains=trains, subjects=subjects
-                )
+                self._db.insert("handoffs", frame=frame.id, subjects=self.encode(poses), **facts)
 
     def note_training_export(self) -> None:
         """Record that labels went out to be trained on, with the audit frames kept apart."""
@@ -277,6 +316,4 @@ class Frames:
 
     def handed_off(self, frame: Frame) -> list[Poses]:
         rows = self._db.rows("SELECT DISTINCT subjects FROM handoffs WHERE frame = ?", frame.id)
-        return [
-            Poses.from_records(self._project.need_skeleton(), frame.frame, json.loads(r[0])) for r in rows
-        ]
+        return [self.decode(frame, row[0]) for row in rows]

@@ -7,9 +7,9 @@ import shutil
 import sqlite3
 import time
 import uuid
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -20,6 +20,7 @@ from posepick.core.errors import UsageError
 from posepick.core.poses import Poses
 from posepick.core.skeleton import Skeleton
 from posepick.project.frames import MAY_TRAIN, Frame
+from posepick.project.keypoints import stored_skeleton
 from posepick.project.predictions import NewPredictions, Predictions
 from posepick.project.sources import Source
 
@@ -30,10 +31,11 @@ OWN_MODEL = "model"
 """The name that stands for the newest training of the project's own model."""
 
 
-@lru_cache(maxsize=32)
-def stored_skeleton(text: str) -> Skeleton:
-    """From its JSON. It is asked for once or more for every source and label."""
-    return Skeleton.from_names(**json.loads(text))
+def _renamed(skeleton: Skeleton, names: Mapping[str, str]) -> Skeleton:
+    """A keypoint that only the run has must not take a renamed one's place."""
+    taken = set(names.values())
+    spare = {name: f"{name} (unused {i})" for i, name in enumerate(skeleton.names) if name in taken}
+    return replace(skeleton, names=tuple({**spare, **names}.get(name, name) for name in skeleton.names))
 
 
 @dataclass(frozen=True)
@@ -223,14 +225,27 @@ class Runs:
             )
         return Predictions(self._project.file(folder), run.skeleton, self._project.need_skeleton())
 
-    def add_model(self, skeleton: Skeleton, labels: int, stamp: int, save: Callable[[Path], None]) -> Run:
-        """Record a trained model, once `save` has written all of it to the folder that it is given."""
+    def add_model(
+        self,
+        skeleton: Skeleton,
+        labels: int,
+        stamp: int,
+        save: Callable[[Path], None],
+        ids: Sequence[int] = (),
+    ) -> Run:
+        """Record a trained model, once `save` has written all of it to the folder that it is given.
+
+        `ids` are those that its keypoints had when the training began.
+        """
         folder = f"models/{uuid.uuid4().hex}"
         self._project.file(folder).mkdir(parents=True)
         save(self._project.file(folder))
         with self._db.transaction():
             # Keypoints may have been renamed while it trained.
-            skeleton = replace(skeleton, names=self._project.need_skeleton().names[: len(skeleton)])
+            now = dict(zip(self._project.keypoint_ids(), self._project.need_skeleton().names, strict=True))
+            skeleton = _renamed(
+                skeleton, {n: now[i] for n, i in zip(skeleton.names, ids, strict=False) if i in now}
+            )
             number = 1 + (self._db.value("SELECT max(id) FROM runs") or 0)
             return self._add(f"{OWN_MODEL}-{number}", skeleton, model=folder, labels=labels, stamp=stamp)
 
@@ -252,7 +267,7 @@ class Runs:
             "SELECT subjects FROM guesses WHERE frame = ? AND run = ?", frame.id, run.id
         )
         if subjects is not None:
-            return Poses.from_records(self._project.need_skeleton(), frame.frame, json.loads(subjects))
+            return self._project.frames.decode(frame, subjects)
         stored = self.predictions(run, source)
         return stored.of_frame(frame.frame) if stored else None
 
@@ -270,17 +285,9 @@ class Runs:
                 return candidate, poses
         return None
 
-    def rename_keypoint(self, ours: Skeleton, index: int, new: str) -> None:
+    def rename_keypoints(self, names: Mapping[str, str]) -> None:
         for run in self.all():
-            names = [new if name == ours.names[index] else name for name in run.skeleton.names]
-            # A keypoint that only the run has must not take the renamed one's place.
-            names = [
-                f"{n} (unused)" if n == new == was else n
-                for n, was in zip(names, run.skeleton.names, strict=True)
-            ]
-            self._db.update(
-                "runs", run.id, skeleton=json.dumps(replace(run.skeleton, names=tuple(names)).to_dict())
-            )
+            self._db.update("runs", run.id, skeleton=json.dumps(_renamed(run.skeleton, names).to_dict()))
 
     def renumber(self, source: Source, places: np.ndarray) -> None:
         """Move imported predictions to the frames that `places` gives; -1 drops one. Drop the model's."""

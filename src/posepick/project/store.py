@@ -2,9 +2,8 @@
 
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
@@ -13,7 +12,8 @@ from posepick.core.skeleton import Skeleton
 from posepick.project import database
 from posepick.project.copies import Copies
 from posepick.project.frames import Frames
-from posepick.project.runs import Runs, stored_skeleton
+from posepick.project.keypoints import Keypoints
+from posepick.project.runs import Runs
 from posepick.project.sources import Sources
 
 DEFAULT_PROJECT = Path("pose-project")
@@ -36,6 +36,7 @@ class Project:
                 raise PosepickError(f"{folder} is a file. Give -p a folder for posepick's own project.")
             database.create(path)
         self.db = database.Database(path)
+        self.keypoints = Keypoints(self.db)
         self.sources = Sources(self)
         self.frames = Frames(self)
         self.runs = Runs(self)
@@ -71,51 +72,38 @@ class Project:
 
     @property
     def skeleton(self) -> Skeleton | None:
-        stored = self.db.value("SELECT value FROM settings WHERE key = 'skeleton'")
-        return None if stored is None else stored_skeleton(stored)
+        return self.keypoints.skeleton
 
     def need_skeleton(self) -> Skeleton:
-        if (skeleton := self.skeleton) is None:
-            raise PosepickError(
-                f"{self.home} has no skeleton yet. Choose one with `posepick skeleton NAME` or on the "
-                "labelling page, or import labels or predictions."
-            )
-        return skeleton
+        return self.keypoints.need()
 
     def set_skeleton(self, skeleton: Skeleton) -> None:
-        """Replace the skeleton. Once poses are stored against it, keypoints can only be added at the end."""
-        with self.db.transaction():
-            old = self.skeleton
-            if old and skeleton.names[: len(old)] != old.names:
-                if any(
-                    self.db.value(f"SELECT 1 FROM {t} LIMIT 1") for t in ("labels", "handoffs", "guesses")
-                ):
-                    raise PosepickError(
-                        f"{self.home} has labels or exports with the keypoints {', '.join(old.names)}. "
-                        "Keep these in order; add or rename keypoints, or start another project with -p."
-                    )
-                self.db.set("former_names", {})
-            self.db.set("skeleton", skeleton.to_dict())
+        self.keypoints.use(skeleton)
 
-    def rename_keypoint(self, old: str, new: str) -> None:
-        """Labels keep their points, and files that still use the old name are understood."""
+    def keypoint_ids(self) -> tuple[int, ...]:
+        """One for each keypoint of the skeleton. No renaming or removal changes them."""
+        return self.keypoints.ids()
+
+    def rename_keypoints(self, names: Mapping[str, str]) -> None:
+        """All at once, so two names can be swapped. Files that use an old name are still understood."""
         with self.db.transaction():
             skeleton = self.need_skeleton()
-            index = int(skeleton.locate(Skeleton((old,)))[0])
-            old = skeleton.names[index if index >= 0 else skeleton.index(old)]
-            names = (*skeleton.names[:index], new, *skeleton.names[index + 1 :])
-            self.db.set("skeleton", replace(skeleton, names=names).to_dict())
-            self.db.set("former_names", self.db.setting("former_names", {}) | {old: index})
-            self.runs.rename_keypoint(skeleton, index, new)
+            new = {self._index_of(old): name for old, name in names.items()}
+            self.keypoints.rename(new)
+            self.runs.rename_keypoints({skeleton.names[i]: name for i, name in new.items()})
+
+    def rename_keypoint(self, old: str, new: str) -> None:
+        self.rename_keypoints({old: new})
+
+    def remove_keypoint(self, name: str) -> None:
+        """Its points stay stored, and return if the name is added again."""
+        with self.db.transaction():
+            self.keypoints.remove(self._index_of(name))
+
+    def _index_of(self, name: str) -> int:
+        skeleton = self.need_skeleton()
+        index = int(skeleton.locate(Skeleton((name,)))[0])
+        return index if index >= 0 else skeleton.index(name)
 
     def in_our_words(self, theirs: Skeleton) -> Skeleton:
-        """A file's skeleton, with each keypoint that the project knows under its present name."""
-        if (ours := self.skeleton) is None:
-            return theirs
-        former = self.db.setting("former_names", {})
-        found = ours.locate(theirs).tolist()
-        for i, name in enumerate(theirs.names):
-            if found[i] < 0 and name in former and former[name] not in found:
-                found[i] = former[name]
-        names = [ours.names[at] if at >= 0 else name for name, at in zip(theirs.names, found, strict=True)]
-        return replace(theirs, names=tuple(names))
+        return self.keypoints.in_our_words(theirs)

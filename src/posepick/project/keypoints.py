@@ -1,0 +1,168 @@
+"""The project's skeleton. Each keypoint has an id that outlasts its names, and stored points go by id."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any
+
+from posepick.core.errors import PosepickError
+from posepick.core.poses import Poses
+from posepick.core.skeleton import Skeleton
+from posepick.project.database import Database
+
+Naming = dict[str, int]
+"""The id that each name stood for at one time, the former names included."""
+
+
+@lru_cache(maxsize=32)
+def stored_skeleton(text: str) -> Skeleton:
+    """From its JSON. It is asked for once or more for every source and label."""
+    return Skeleton.from_names(**json.loads(text))
+
+
+def _reordered(record: dict[str, Any], order: Sequence[int]) -> dict[str, Any]:
+    """With its points in this order. One that it lacks is unlabelled."""
+    blanks = {"points": [None] * len(record["points"][0]), "visibility": -1, "confidence": None}
+    held = range(len(record["points"]))
+    return record | {
+        column: [record[column][i] if i in held else blank for i in order]
+        for column, blank in blanks.items()
+        if column in record
+    }
+
+
+class Keypoints:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    @property
+    def skeleton(self) -> Skeleton | None:
+        stored = self._db.value("SELECT value FROM settings WHERE key = 'skeleton'")
+        return None if stored is None else stored_skeleton(stored)
+
+    def need(self) -> Skeleton:
+        if (skeleton := self.skeleton) is None:
+            raise PosepickError(
+                f"{self._db.path.parent} has no skeleton yet. Choose one with `posepick skeleton NAME` or on "
+                "the labelling page, or import labels or predictions."
+            )
+        return skeleton
+
+    def ids(self) -> tuple[int, ...]:
+        """One for each keypoint of the skeleton."""
+        return tuple(self._db.setting("keypoint_ids") or range(len(self.skeleton or ())))
+
+    def _store(self, skeleton: Skeleton, ids: Sequence[int]) -> None:
+        self._db.set("keypoints_made", max(self._made(), max(ids) + 1))
+        self._db.set("skeleton", skeleton.to_dict())
+        self._db.set("keypoint_ids", list(ids))
+
+    def _made(self) -> int:
+        """How many ids have been given out."""
+        return int(self._db.setting("keypoints_made") or len(self.ids()))
+
+    def use(self, skeleton: Skeleton) -> None:
+        """Replace the skeleton. Once poses are stored against it, it must keep all its keypoints."""
+        with self._db.transaction():
+            old, ids = self.skeleton, self.ids()
+            known = dict(zip(old.names, ids, strict=True)) if old else {}
+            if not set(known) <= set(skeleton.names):
+                if any(
+                    self._db.value(f"SELECT 1 FROM {t} LIMIT 1") for t in ("labels", "handoffs", "guesses")
+                ):
+                    raise PosepickError(
+                        f"The project has labels or exports with the keypoints {', '.join(known)}. "
+                        "Add, rename or remove keypoints one by one, or start another project with -p."
+                    )
+                self._db.set("former_names", {})
+            former = self._db.setting("former_names", {})
+            removed = {
+                name: i for name, i in self._db.setting("removed_keypoints", {}).items() if i not in ids
+            }
+            if any(name in former for name in skeleton.names if name not in known | removed):
+                self._begin_naming()
+            fresh = iter(range(self._made(), self._made() + len(skeleton)))
+            known = removed | known
+            self._store(skeleton, [known[name] if name in known else next(fresh) for name in skeleton.names])
+
+    def rename(self, names: Mapping[int, str]) -> None:
+        """Give the keypoints at these indices new names, all at once. Pairs read from names follow them."""
+        old, ids = self.need(), self.ids()
+        new = Skeleton.from_names(names.get(i, name) for i, name in enumerate(old.names))
+        stated = [pair for pair in old.pairs if pair not in Skeleton.from_names(old.names).pairs]
+        taken = {i for pair in stated for i in pair}
+        read = [
+            p for p in new.pairs if p in old.pairs or (taken.isdisjoint(p) and not names.keys().isdisjoint(p))
+        ]
+        present = self.namings()[-1]
+        if any(present.get(name, ids[i]) != ids[i] for i, name in names.items()):
+            self._begin_naming()
+        former = {old.names[i]: ids[i] for i in names}
+        self._db.set("former_names", self._db.setting("former_names", {}) | former)
+        self._store(replace(old, names=new.names, pairs=tuple(dict.fromkeys((*stated, *read)))), ids)
+
+    def remove(self, index: int) -> None:
+        """Its points stay stored, and return if a keypoint of the same name is added."""
+        old, ids = self.need(), list(self.ids())
+        if len(old) == 1:
+            raise PosepickError(f"{old.names[0]} is the only keypoint. Add another before you remove it.")
+        gone = {old.names[index]: ids.pop(index)}
+        self._db.set("removed_keypoints", self._db.setting("removed_keypoints", {}) | gone)
+        self._store(old.without(index), ids)
+
+    def removed(self) -> set[str]:
+        """The names of the keypoints that were removed, and have not come back."""
+        ids = self.ids()
+        return {name for name, i in self.namings()[-1].items() if i not in ids}
+
+    def _begin_naming(self) -> None:
+        """Call it before a name passes to another keypoint, since files made until now mean the old one."""
+        self._db.set("earlier_namings", self.namings())
+
+    def namings(self) -> list[Naming]:
+        """Oldest first. There is more than one only if a name has passed from one keypoint to another."""
+        names = self.skeleton.names if self.skeleton else ()
+        present = self._db.setting("former_names", {}) | self._db.setting("removed_keypoints", {})
+        return [*self._db.setting("earlier_namings", []), present | dict(zip(names, self.ids(), strict=True))]
+
+    def naming(self) -> int:
+        """The number of the present naming."""
+        return len(self._db.setting("earlier_namings", []))
+
+    def former_names(self) -> dict[str, int]:
+        """The names that keypoints had, each with the keypoint's index in the skeleton."""
+        ids = self.ids()
+        return {name: ids.index(i) for name, i in self._db.setting("former_names", {}).items() if i in ids}
+
+    def in_our_words(self, theirs: Skeleton, naming: int | None = None) -> Skeleton:
+        """A file's skeleton, with each keypoint that the project knows under its present name.
+
+        `naming` is the one that the file was written under, if not the present one.
+        """
+        if (ours := self.skeleton) is None:
+            return theirs
+        ids, meant = self.ids(), self.namings()[-1 if naming is None else naming]
+        found = [ids[at] if at >= 0 else None for at in ours.locate(theirs).tolist()]
+        found = [meant.get(ours.names[ids.index(i)], i) if i is not None else None for i in found]
+        for at, name in enumerate(theirs.names):
+            if found[at] is None and meant.get(name) not in found:
+                found[at] = meant.get(name)
+        present: dict[int | None, str] = dict(zip(ids, ours.names, strict=True))
+        names: list[str] = []
+        for name, i in zip(theirs.names, found, strict=True):
+            usable = i in present and present[i] not in names
+            names.append(present[i] if usable else f"{name} (unused)" if name in ours.names else name)
+        return replace(theirs, names=tuple(names))
+
+    def to_records(self, poses: Poses) -> list[dict[str, Any]]:
+        """As they are stored, with the points in the order of their ids."""
+        places = {keypoint: index for index, keypoint in enumerate(self.ids())}
+        order = [places.get(keypoint, -1) for keypoint in range(max(places) + 1)]
+        return [_reordered(record, order) for record in poses.with_skeleton(self.need()).to_records()]
+
+    def from_records(self, frame: int, records: Sequence[dict[str, Any]]) -> Poses:
+        ids = self.ids()
+        return Poses.from_records(self.need(), frame, [_reordered(record, ids) for record in records])
