@@ -62,7 +62,7 @@ def mmpose_demo(folder, frames):
 
 
 def yolo_line(points, third=(0.9,), after=()):
-    fractions = np.asarray(points) / SIZE
+    fractions = (np.asarray(points) + 0.5) / SIZE
     low, high = fractions.min(axis=0) - 0.02, fractions.max(axis=0) + 0.02
     values = [0, *(low + high) / 2, *(high - low), *(v for xy in fractions for v in (*xy, *third)), *after]
     return " ".join(f"{value:g}" for value in values) + "\n"

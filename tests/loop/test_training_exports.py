@@ -131,7 +131,7 @@ def test_yolo_keeps_flags_classes_and_boxes_in_range_and_states_what_it_loses(vi
     rows = np.loadtxt(tmp_path / "out/labels/train/cam0__000000.txt")
     assert (rows[:, 0].tolist(), rows[:, 7::3].tolist()) == ([0, 1], [[2, 1, 0], [0, 2, 0]])
     np.testing.assert_allclose(
-        rows[:, 1:5] * [96, 64, 96, 64], [[47.5, 34, 35, 28], [88, 35, 16, 30]], atol=1e-3
+        rows[:, 1:5] * [96, 64, 96, 64], [[48, 34.5, 35, 28], [88.25, 35.5, 15.5, 30]], atol=1e-3
     )
     assert rows[1, 5:8].tolist() == [0, 0, 0]
     assert (tmp_path / "out/labels/train/cam0__000001.txt").read_text() == ""
@@ -147,7 +147,7 @@ def test_a_correction_in_a_yolo_file_changes_only_that_point(videos, tmp_path, f
     np.savetxt(path, rows, "%g")
     assert counts(posepick.import_files(tmp_path / "out", project=folder)) == (0, 1, 2, 0)
     wanted = varied(0).to_records()
-    wanted[0]["points"][0], wanted[0]["visibility"][0] = [48, 16], 1
+    wanted[0]["points"][0], wanted[0]["visibility"][0] = [47.5, 15.5], 1
     assert labels_of(folder)[0].poses.to_records() == wanted
     assert "1 frames already had other poses" not in str(
         posepick.export("yolo", tmp_path / "out", project=folder)

@@ -40,6 +40,6 @@ def test_ultralytics_drops_no_image(tool, lab, tmp_path):
     frames = {int(name[-10:-4]): np.array(points) for name, points in seen["images"].items()}
     assert sorted(frames) == lab.picks  # The audit frame is not trained on.
     assert (seen["flip"], len(frames.pop(empty)), "a: b" in seen["names"]) == ([0, 2, 1], 0, True)
-    assert np.allclose(frames.pop(hard)[0, 2], [30 / 96, 30 / 64, 1], atol=0.01)
+    assert np.allclose(frames.pop(hard)[0, 2], [30.5 / 96, 30.5 / 64, 1], atol=1e-4)
     for frame, points in frames.items():
-        assert np.allclose(points[..., :2] * [96, 64], walk([frame]), atol=0.6)
+        assert np.allclose(points[..., :2] * [96, 64], walk([frame]) + 0.5, atol=0.01)

@@ -52,4 +52,4 @@ class LeftOut:
         told = [f"{cause} That {self._noun} was left out." for cause in self._causes]
         if more := self.count - len(self._causes):
             told.append(f"{self._path}: {more:,} more with faults were left out.")
-        return replace(file, notes=(*file.notes, *told))
+        return replace(file, notes=(*file.notes, *told), problems=(*file.problems, *told))

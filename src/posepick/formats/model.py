@@ -10,6 +10,7 @@ import numpy as np
 from posepick.core.geometry import Camera
 from posepick.core.poses import Poses
 from posepick.core.skeleton import Skeleton
+from posepick.formats.origin import from_corner
 
 CHUNK_FRAMES = 50_000
 ANY_SUFFIX = ".*"
@@ -94,7 +95,8 @@ class Clip:
         def scaled(poses: Poses) -> Poses:
             frames, row = np.unique(poses.frame, return_inverse=True)
             size = np.array([size_of(frame) for frame in frames.tolist()], np.float32).reshape(-1, 2)[row]
-            return replace(poses, points=poses.points * size[:, None], box=poses.box * np.tile(size, 2))
+            poses = replace(poses, points=poses.points * size[:, None], box=poses.box * np.tile(size, 2))
+            return from_corner(poses)
 
         return replace(self.mapped(scaled), units="pixels") if self.units == "fractions" else self
 
@@ -113,6 +115,8 @@ class PoseFile:
     """What the reader left out or assumed, in sentences for the user."""
     ours: bool = False
     """The file says that posepick wrote it, so it calls each video by its source's name."""
+    problems: tuple[str, ...] = ()
+    """Those of `notes` that name a record, frame or file which was too faulty to use."""
 
     def renamed(self, skeleton: Skeleton) -> "PoseFile":
         """With other names for the same keypoints, in the same order."""

@@ -55,7 +55,9 @@ class Reading:
     def read(self, outcome: Outcome) -> PoseFile:
         file = formats.read(self._paths, hints=self.hints)
         for note in file.notes:
-            outcome.note(note)
+            if note not in file.problems:
+                outcome.note(note)
+        outcome.problems += file.problems
         if self._asked and file.skeleton.names != self._asked.names:
             outcome.note(f"{file.path} names its own keypoints, so --keypoints was not used for it.")
         elif self._asked:

@@ -14,6 +14,7 @@ from posepick.core.presets import Keypoints
 from posepick.core.progress import steps
 from posepick.formats import together
 from posepick.formats.model import Clip, Hints, PoseFile
+from posepick.loop.former_origin import as_known
 from posepick.loop.hinting import Reading, hints_of, need_pictures
 from posepick.loop.image_placing import Place, placed
 from posepick.loop.label_intake import LabelRules, take_labels
@@ -327,7 +328,8 @@ class Intake:
     def _poses_of(self, file: PoseFile, clip: Clip, places: dict[int, Place]) -> Poses:
         skeleton = skeleton_of(self._project, file, self._outcome, grow=clip.kind == "labels")
         poses = replace(placed(clip, places).read(), skeleton=skeleton)
-        return poses.with_skeleton(self._project.need_skeleton())
+        poses = poses.with_skeleton(self._project.need_skeleton())
+        return as_known(self._project, file, clip, poses, places)
 
     def _account(self, path: Path, tally: Counter[str], blank_is_fine: bool) -> None:
         outcome = self._outcome

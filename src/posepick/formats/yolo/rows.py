@@ -10,6 +10,7 @@ from posepick.core.errors import PosepickError
 from posepick.core.poses import Poses, Visibility
 from posepick.core.skeleton import MAX_KEYPOINTS, Skeleton
 from posepick.formats.model import DEFAULT_CLASS
+from posepick.formats.origin import HALF_PIXEL
 from posepick.formats.probe import checking, lines
 from posepick.formats.records import BOXES_ONLY, numbered
 
@@ -167,14 +168,14 @@ def _check(rows: list[list[float]], shape: Shape, classes: int, labels: bool) ->
 
 def as_held(poses: Poses, size: tuple[int, int]) -> Poses:
     """The same rows as a label file can hold them: it has no place for what lies outside the picture."""
-    limit = np.array(size, np.float32)
-    inside = np.asarray(((poses.xy >= -0.5) & (poses.xy <= limit)).all(axis=-1))
-    first = poses.box[:, :2].clip(0, limit)
+    low, high = -HALF_PIXEL, np.array(size, np.float32) - HALF_PIXEL
+    inside = np.asarray(((poses.xy >= low - HALF_PIXEL) & (poses.xy <= high + HALF_PIXEL)).all(axis=-1))
+    first = poses.box[:, :2].clip(low, high)
     return replace(
         poses,
-        points=np.where(inside[..., None], poses.xy.clip(0, limit), np.float32(np.nan)),
+        points=np.where(inside[..., None], poses.xy.clip(low, high), np.float32(np.nan)),
         visibility=np.where(inside, poses.visibility, np.int8(Visibility.ABSENT)),
-        box=np.hstack([first, (poses.box[:, :2] + poses.box[:, 2:]).clip(0, limit) - first]),
+        box=np.hstack([first, (poses.box[:, :2] + poses.box[:, 2:]).clip(low, high) - first]),
     )
 
 

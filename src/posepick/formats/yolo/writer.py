@@ -14,6 +14,7 @@ from posepick.core.poses import Poses, Visibility
 from posepick.core.progress import steps
 from posepick.formats import splits
 from posepick.formats.model import DEFAULT_CLASS, Bundle, Item, Written
+from posepick.formats.origin import to_corner
 from posepick.formats.outgoing import FLAT, Losses, check_free, check_names, copy_image, updating
 from posepick.formats.probe import MAX_FILES
 from posepick.formats.yolo.dataset import SPLITS, is_dataset, open_dataset
@@ -113,6 +114,7 @@ class _Lines:
         return [f"{a} {b:.6g}{c}\n" for a, b, c in zip(lines, score.clip(0, 0.999999), after, strict=True)]
 
     def _lines(self, poses: Poses, third: np.ndarray, size: tuple[int, int]) -> Iterator[str]:
+        poses = to_corner(poses)
         box = np.hstack([poses.box[:, :2] + poses.box[:, 2:] / 2, poses.box[:, 2:]]) / np.tile(size, 2)
         points = np.dstack([np.nan_to_num(poses.xy) / size, third])
         for category, *values in zip(poses.category.tolist(), box, points, strict=True):
