@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -11,13 +12,19 @@ from posepick.core.skeleton import Skeleton
 from posepick.formats.deeplabcut.config import Config, governing
 from posepick.formats.deeplabcut.csv_table import has_heading_words, header, read_csv
 from posepick.formats.deeplabcut.h5_table import read_h5, table_key
-from posepick.formats.deeplabcut.table import COORDS, LANDMARKS, Column, Table
+from posepick.formats.deeplabcut.layout import Layout
+from posepick.formats.deeplabcut.run_record import RunRecord, read_record, record_path
+from posepick.formats.deeplabcut.table import LANDMARKS, VISIBLE, Column, Table
 from posepick.formats.model import Clip, PoseFile
 from posepick.formats.paths import forward
 from posepick.formats.probe import Probe
+from posepick.formats.records import chunked
 
 FULL_FRAME = "DLC_posepick_"
 """In the name of the predictions that we write, which no crop applies to."""
+COLLECTED = "CollectedData"
+"""Starts the name of a table of labels."""
+_MODEL = ("DLC_", "DeepCut_")
 
 
 def is_lightning_pose(probe: Probe) -> bool:
@@ -25,7 +32,11 @@ def is_lightning_pose(probe: Probe) -> bool:
     head = probe.once(header)
     if head is None or not head.heads or FULL_FRAME in probe.path.name:
         return False
-    return head.heads[0][0].endswith("_tracker") or probe.path.name == "CollectedData.csv"
+    if head.heads[0][0].endswith("_tracker") or any(names[-1].lower() == VISIBLE for names in head.heads):
+        return True
+    # With several cameras, each has a CollectedData_<view>.csv beside the folder of pictures.
+    at_the_top = probe.path.name.startswith(COLLECTED) and probe.path.with_name("labeled-data").is_dir()
+    return at_the_top or probe.path.name == f"{COLLECTED}.csv"
 
 
 def recognises(probe: Probe) -> bool:
@@ -51,76 +62,102 @@ def read(probe: Probe) -> PoseFile:
 
 
 def pose_file(probe: Probe, format: str, table: Table, config: Config | None = None) -> PoseFile:
+    path, ours = probe.path, FULL_FRAME in probe.path.name
     landmarks_last = sorted(table.columns, key=lambda column: column.individual == LANDMARKS)
     names = tuple(dict.fromkeys(column.bodypart for column in landmarks_last))
     skeleton = config.skeleton(names) if config else Skeleton.from_names(names)
-    crop = config.crop if config and FULL_FRAME not in probe.path.name else None
-    # Scorers that each have the same points are separate models. Otherwise only the first name counts,
+    people, models = _scorers(path, table, skeleton)
+    notes: list[str] = []
+    clips = [_labels(path, table, people, notes)] if people else []
+    if models:
+        record = None if ours else _record(path, notes)
+        clips += [_predictions(table, scorer, layout, record) for scorer, layout in models.items()]
+        # Pictures that were taken from a video were cropped, or not, on their own account.
+        by_config = config and not ours and isinstance(table.rows, np.ndarray)
+        if crop := record.crop if record else config.crop if config and by_config else None:
+            clips = [c.mapped(lambda p: p.shifted(*crop)) if c.kind == "predictions" else c for c in clips]
+    return PoseFile(path, format, skeleton, tuple(clips), notes=tuple(notes), ours=ours)
+
+
+def _scorers(path: Path, table: Table, skeleton: Skeleton) -> tuple[dict[str, Layout], dict[str, Layout]]:
+    """The columns of each person, and of each model."""
+    # Scorers that each have the same points are separate. Otherwise only the first name counts,
     # since pandas numbers a repeated heading when it saves a table again.
     apart = len({column[1:] for column in table.columns}) < len(table.columns)
     scorers: dict[str, dict[int, Column]] = {}
     for i, column in enumerate(table.columns):
         scorers.setdefault((column if apart else table.columns[0]).scorer, {})[i] = column
-    clips = (_clip(table, scorer, _Layout(columns, skeleton), crop) for scorer, columns in scorers.items())
-    return PoseFile(probe.path, format, skeleton, tuple(clips), ours=FULL_FRAME in probe.path.name)
+    # DeepLabCut trains on a CollectedData table even when machine labels have left their likelihood in it.
+    collected = path.name.startswith(COLLECTED) and not isinstance(table.rows, np.ndarray)
+    people: dict[str, Layout] = {}
+    models: dict[str, Layout] = {}
+    for scorer, columns in scorers.items():
+        scored = any(column.coord == "likelihood" for column in columns.values())
+        guest = len(scorers) > 1 and scorer.startswith(_MODEL)
+        predicted = scored and (guest or scorer.endswith("_tracker") or not collected)
+        (models if predicted else people)[scorer] = Layout(columns, skeleton, predicted)
+    return people, models
 
 
-class _Layout:
-    """Which column holds each coordinate of each individual's keypoints."""
-
-    def __init__(self, columns: dict[int, Column], skeleton: Skeleton) -> None:
-        self.skeleton = skeleton
-        self.individuals = list(dict.fromkeys(column.individual for column in columns.values()))
-        self.places = np.full((len(self.individuals), len(skeleton), 3), -1)
-        for i, (_, individual, bodypart, coord) in columns.items():
-            cell = (self.individuals.index(individual), skeleton.index(bodypart), COORDS.index(coord))
-            if self.places[cell] >= 0:
-                raise PosepickError(f"It has two columns for {coord} of {bodypart!r}. Remove one.")
-            self.places[cell] = i
-        given = self.places >= 0
-        if (lacking := given.any(axis=-1) & ~given[..., :2].all(axis=-1)).any():
-            name = skeleton.names[lacking.any(axis=0).argmax()]
-            raise PosepickError(f"It lacks the x or y column of {name!r}. Export it again.")
-        self.predicted = bool(given[..., 2].any())
-
-    def poses(self, frames: np.ndarray, values: np.ndarray) -> Poses:
-        with np.errstate(over="ignore"):
-            cells = values.astype(np.float32)[:, self.places]
-        cells[:, self.places < 0] = np.nan
-        x, y = cells[..., 0], cells[..., 1]
-        # An empty slot is NaN with any likelihood, or -1, -1, -1. A point that was not found may be 0, 0, 0.
-        empty = ~np.isfinite(x) | ~np.isfinite(y) | (cells == -1).all(axis=-1)
-        cells[empty | (cells == 0).all(axis=-1)] = np.nan
-        row, who = np.nonzero(~empty.all(axis=-1))
-        found = cells[row, who]
-        poses = Poses.of(self.skeleton, frames[row], found[..., :2], confidence=found[..., 2])
-        if self.individuals == [""]:
-            return poses
-        poses = replace(poses, track=who.astype(np.int32), track_names=tuple(self.individuals))
-        if LANDMARKS not in self.individuals:
-            return poses
-        category = np.where(who == self.individuals.index(LANDMARKS), 0, -1).astype(np.int32)
-        return replace(poses, category=category, category_names=(LANDMARKS,))
+def _record(table: Path, notes: list[str]) -> RunRecord | None:
+    if (path := record_path(table)) is None:
+        return None
+    try:
+        return read_record(path)
+    except (ValueError, OSError):
+        notes.append(f"{path} cannot be read, so only config.yaml can say whether {table.name} is of a crop.")
+        return None
 
 
-def _clip(table: Table, scorer: str, layout: _Layout, crop: tuple[float, float] | None) -> Clip:
+def _clip(table: Table, scorer: str, layout: Layout) -> Clip:
     numbered = isinstance(table.rows, np.ndarray)
     frames = np.asarray(table.rows) if numbered else np.arange(len(table.rows))
 
     def chunks() -> Iterator[Poses]:
         done = 0
         for values in table.blocks():
-            poses = layout.poses(frames[done : done + len(values)], values)
+            yield layout.poses(frames[done : done + len(values)], values)
             done += len(values)
-            yield poses.shifted(*crop) if crop and numbered and layout.predicted else poses
         if not done:
             yield Poses.empty(layout.skeleton)
 
-    clip = Clip("predictions", chunks, frames, model=scorer)
-    if not numbered and len(frames):
-        clip = replace(clip, images=tuple(map(forward, table.rows)))
-    elif layout.predicted and len(frames) and frames[-1] == len(frames) - 1:
-        clip = replace(clip, length=len(frames))
-    if layout.predicted:
+    images = tuple(map(forward, table.rows)) if not numbered and len(frames) else None
+    return Clip("predictions", chunks, frames, images=images, model=scorer)
+
+
+def _predictions(table: Table, scorer: str, layout: Layout, record: RunRecord | None) -> Clip:
+    clip = _clip(table, scorer, layout)
+    if clip.images:
         return clip
-    return replace(clip, kind="labels", complete=np.isin(frames, clip.read().frame))
+    rows = len(clip.frames)
+    length = rows if rows and clip.frames[-1] == rows - 1 else None
+    if record is None:
+        return replace(clip, length=length)
+    # A row for each decoded frame says more than the video's header. Tracks may end before the video does.
+    if record.length and (record.counted or not length or layout.individuals != [""]):
+        length = max(record.length, length or 0)
+    return replace(clip, length=length, size=record.size)
+
+
+def _labels(path: Path, table: Table, people: dict[str, Layout], notes: list[str]) -> Clip:
+    """One label a row: that of the person whom the file is named after, or else of the first who made one."""
+    names = sorted(people, key=lambda scorer: path.stem != f"{COLLECTED}_{scorer}")
+    clips = [_clip(table, name, people[name]) for name in names]
+    poses = clips[0].read()
+    for clip in clips[1:]:
+        more = clip.read()
+        taken = np.isin(more.frame, poses.frame)
+        if count := len(np.unique(more.frame[taken])):
+            notes.append(
+                f"{path}: {count:,} rows hold two people's labels, and {clip.model}'s were left out."
+            )
+        poses = Poses.concatenate([poses, more[~taken]])
+    frames = clips[0].frames
+    flagged = any(column.coord == VISIBLE for column in table.columns)
+    return replace(
+        clips[0],
+        kind="labels",
+        chunks=chunked(poses),
+        complete=np.isin(frames, poses.frame),
+        tags={frame: {"flagged": True} for frame in frames.tolist()} if flagged else {},
+    )

@@ -14,6 +14,8 @@ from posepick.formats.paths import forward
 from posepick.formats.probe import MAX_ROWS
 
 COORDS = ("x", "y", "likelihood")
+VISIBLE = "visible"
+"""Lightning Pose's flag of a point: 0 is not labelled, 1 occluded and 2 visible."""
 LANDMARKS = "single"
 """The individual that holds the points that belong to no animal."""
 _BLOCK_CELLS = 4_000_000
@@ -30,7 +32,7 @@ class Column(NamedTuple):
 @dataclass(frozen=True)
 class Table:
     columns: list[Column]
-    """Only those of COORDS."""
+    """Only those of COORDS, and VISIBLE."""
     rows: np.ndarray | list[str]
     """Frame numbers, or images' paths as the file spells them."""
     blocks: Callable[[], Iterator[np.ndarray]]
@@ -81,13 +83,13 @@ def check_size(rows: int, columns: int) -> None:
 
 
 def pose_columns(heads: list[tuple[str, ...]]) -> dict[int, Column]:
-    """The columns of COORDS by their place, from headings of three or four levels."""
+    """The columns of COORDS and VISIBLE by their place, from headings of three or four levels."""
     if any(len(head) not in (3, 4) for head in heads):
         raise PosepickError("Its columns are not scorer, bodyparts and coords, so it is no table of poses.")
     columns = [Column(h[0], h[1] if len(h) == 4 else "", h[-2], h[-1].lower()) for h in heads]
     if any(column.coord == "z" for column in columns):
         raise PosepickError("It holds triangulated 3D points, not pixels. Give each camera's own 2D file.")
-    found = {i: column for i, column in enumerate(columns) if column.coord in COORDS}
+    found = {i: column for i, column in enumerate(columns) if column.coord in (*COORDS, VISIBLE)}
     if not found:
         raise PosepickError("It has no x and y columns, so it is no table of poses.")
     return found
