@@ -42,5 +42,15 @@ def load(text: str) -> Any:
     sizes: dict[int, int] = {}
     try:
         return yaml.load(text, Loader)
-    except yaml.YAMLError as error:
-        raise ValueError(" ".join(str(error).split())) from error
+    except yaml.MarkedYAMLError as error:
+        mark = error.problem_mark or error.context_mark
+        raise ValueError(_broken(text, mark.index if mark else 0, error.problem)) from error
+    except yaml.reader.ReaderError as error:
+        raise ValueError(_broken(text, error.position, "a control character")) from error
+
+
+def _broken(text: str, place: int, problem: str | None) -> str:
+    before = text[:place].split("\n")
+    line = before[-1] + text[place : place + 60].partition("\n")[0]
+    cause = "a tab where YAML needs spaces" if text[place : place + 1] == "\t" else problem
+    return f"its YAML is broken on line {len(before)}, {line.strip()[:60]!r} ({cause})"

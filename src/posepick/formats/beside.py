@@ -14,8 +14,9 @@ from posepick.core.errors import PosepickError
 from posepick.core.files import natural_key
 from posepick.formats import openpifpaf, openpose, together
 from posepick.formats.deeplabcut.csv_table import header
-from posepick.formats.deeplabcut.h5_table import read_h5, table_key
+from posepick.formats.deeplabcut.h5_table import read_h5, table_keys
 from posepick.formats.deeplabcut.reader import FULL_FRAME
+from posepick.formats.hdf5 import DamagedError, open_h5
 from posepick.formats.paths import last_part, locate
 from posepick.formats.plain_csv.columns import find_header
 from posepick.formats.probe import Probe, checking, files_in
@@ -26,7 +27,7 @@ from posepick.formats.yolo import reader as yolo
 from posepick.formats.yolo.rows import rows_of
 
 _AFTER_STEM = re.compile(r"\.|DLC|DeepCut|_superanimal|[_-]alphapose")
-_COPY = re.compile(r"(_(el|bx|sk|ctd))?(_filtered)?$")
+_COPY = re.compile(r"(_(el|bx|sk|ctd))?(_tr)?(_filtered)?$")
 _RENDERING = re.compile(
     r"_labeled(_before_adapt|_after_adapt)?$|(DLC|DeepCut)_.*_full$|\.openpifpaf$|\.slp$|\.predictions$"
 )
@@ -94,8 +95,8 @@ def _look(path: Path, _modified: int, _size: int) -> _Facts:
                 return _look_in_slp(path)
             if analysis.recognises(probe):
                 return _look_in_analysis(path)
-            if key := table_key(probe):
-                return _Facts(any(column.coord == "likelihood" for column in read_h5(path, key).columns))
+            if keys := table_keys(probe):
+                return _Facts(any(column.coord == "likelihood" for column in read_h5(path, keys[0]).columns))
             if head := header(probe):
                 return _Facts({"x", "y", "likelihood"} <= {names[-1].lower() for names in head.heads})
             if plain := find_header(probe):
@@ -106,22 +107,18 @@ def _look(path: Path, _modified: int, _size: int) -> _Facts:
             return _Facts(bool(_FILMED_JSON.search(probe.head)) and not _IN_SPACE.search(probe.head))
     except PosepickError as error:
         # A file that was cut off is still offered, so that reading it tells the user what is wrong.
-        damaged = isinstance(error.__cause__, OSError)
+        damaged = isinstance(error, DamagedError) or isinstance(error.__cause__, OSError)
         return _Facts(damaged, damaged=damaged)
 
 
 def _look_in_analysis(path: Path) -> _Facts:
-    import h5py
-
-    with h5py.File(path, "r") as file:
+    with open_h5(path) as file:
         video = analysis.video_of(file, path)
     return _Facts(True, (video,) if video else ())
 
 
 def _look_in_slp(path: Path) -> _Facts:
-    import h5py
-
-    with h5py.File(path, "r") as file:
+    with open_h5(path) as file:
         videos = sleap.videos(file)
         frames, instances = sleap.table(file["frames"]), sleap.table(file["instances"])
     predicted = np.concatenate([[0], np.cumsum(instances["instance_type"] == sleap.PREDICTED)])
@@ -213,6 +210,14 @@ def predictions_beside(video: Path) -> list[Path]:
         return not secondary, newest[_family(file)], natural_key(_model(file))
 
     return sorted(models.values(), key=rank)
+
+
+def predictions_in(folder: Path, videos: Sequence[Path]) -> list[Path]:
+    """The files in a model's own folder that are named after one of these videos and hold predictions."""
+    listing = _folder(folder)
+    names = {name for video in videos for name in (video.name, video.stem)}
+    named = (file for file in sorted(listing.files if listing else ()) if names & set(_starts(file.name)))
+    return [file for file in named if _facts(file).predicted]
 
 
 def series_beside(video: Path) -> list[list[Path]]:

@@ -3,11 +3,22 @@
 from pathlib import Path
 
 from posepick.core.errors import PosepickError
-from posepick.formats.deeplabcut.workspace import label_tables, machine_labels
+from posepick.formats.deeplabcut.lightning_folder import is_data_folder, open_data_folder
+from posepick.formats.deeplabcut.workspace import Workspace, label_tables, machine_labels, open_project
 from posepick.formats.dispatch import readers_of
 from posepick.formats.probe import Probe, checking, files_in
 
 _SUFFIXES = (".json", ".csv", ".h5", ".slp", ".zip")
+
+
+def open_workspace(path: str | Path) -> Workspace | None:
+    """A DeepLabCut project or a Lightning Pose data folder, or its settings file; None for any other path."""
+    path = Path(path)
+    if project := open_project(path):
+        return project
+    root = path.parent if path.name == "project.yaml" and path.is_file() else path
+    with checking(root):
+        return open_data_folder(root, pose_files_in(root)) if is_data_folder(root) else None
 
 
 def pose_files_in(folder: Path) -> list[Path]:

@@ -1,5 +1,6 @@
 """A file on its way in: what readers look at to recognise it, each part read once."""
 
+import errno
 import json
 import os
 import re
@@ -11,6 +12,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from posepick.core.errors import PosepickError
+from posepick.formats import hdf5
 from posepick.formats.model import Hints
 
 T = TypeVar("T")
@@ -32,15 +34,72 @@ def checking(path: Path, part: str = "it") -> Iterator[None]:
         if str(path) in str(error):
             raise
         raise type(error)(f"{path}: {error}") from error
-    except UnicodeError as error:
-        raise PosepickError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from error
+    except UnicodeDecodeError as error:
+        if path.suffix.lower() in (".h5", ".slp"):
+            raise PosepickError(
+                f"{path} holds damaged text{_near(error)}. Restore it from a backup."
+            ) from error
+        raise PosepickError(f"{path} is not UTF-8 text{_near(error)}. Save it again as UTF-8.") from error
     except RecursionError as error:
         raise PosepickError(f"{path} is nested too deeply to be a file of poses.") from error
-    except _DAMAGE as error:
-        cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
+    except MemoryError as error:
         raise PosepickError(
-            f"{path}: cannot read {part}: {cause[:300].rstrip('.')}. Mend the file, or export it again."
+            f"{path} does not fit in the memory that is free. Split it, or use a machine with more."
         ) from error
+    except _DAMAGE as error:
+        if isinstance(error, OSError) and error.strerror and error.errno != errno.EINVAL:
+            raise PosepickError(_refused_by_the_system(path, error)) from error
+        cause = _cause(error)[:300].rstrip(".")
+        raise PosepickError(
+            f"{path}: cannot read {part}: {cause}. Mend the file, or export it again."
+        ) from error
+
+
+def _near(error: UnicodeDecodeError) -> str:
+    start = error.object[max(error.start - 20, 0) : error.start].splitlines()[-1:]
+    text = b"".join(start).decode(errors="ignore")
+    return f", just after {text!r}" if text.strip() and text.isprintable() else ""
+
+
+def _refused_by_the_system(path: Path, error: OSError) -> str:
+    """The file is not at fault."""
+    other = error.filename and Path(error.filename) != path
+    subject = f"{error.filename}, which {path} needs," if other else str(path)
+    if isinstance(error, FileNotFoundError):
+        return f"{subject} does not exist. Check the path."
+    if isinstance(error, PermissionError):
+        return f"{subject} may not be opened. Check its permissions, and close any program that has it open."
+    return f"{subject} cannot be read: {os.strerror(error.errno or 0)}. Check the path and its disk."
+
+
+def _cause(error: Exception) -> str:
+    """In the user's terms. A reader words its own causes as a ValueError, or a KeyError of what it lacks."""
+    said = str(error)
+    if isinstance(error, json.JSONDecodeError):
+        if error.pos >= len(error.doc.rstrip()) or said.startswith("Unterminated string"):
+            return "its JSON ends too early, so it was probably cut off"
+        found = error.doc[error.pos : error.pos + 20]
+        line = f"line {error.lineno}, " if "\n" in error.doc.strip() else ""
+        return f"its JSON is broken at {line}column {error.colno}, where it has {found!r}"
+    if re.search(r"line [0-9]+ column [0-9]+ \(char", said):  # From sleap-io's own parser.
+        return "the JSON inside it is broken"
+    if isinstance(error, KeyError):
+        name = re.search(r"(?:object|attribute:) ('[^']*')", said)  # h5py puts it in a sentence.
+        if name or "Unable to " not in said:
+            return f"{name[1] if name else said} is missing"
+    if number := re.match(r"(?:could not convert string to float|invalid literal for int.*?): (.*)", said):
+        return f"{number[1]} stands where a number belongs"
+    if isinstance(error, OverflowError) or re.match("cannot convert float|Exceeds the limit", said):
+        return "it has a number that is too large, or not finite"
+    if isinstance(error, IndexError) or re.search("inhomogeneous|reshape|broadcast|to unpack|zip\\(", said):
+        return "a list has more or fewer values than the format needs"
+    if isinstance(error, TypeError | AttributeError):
+        if "NoneType" in said:
+            return "it has null where the format needs a value"
+        return "a value is of another kind than the format needs, such as text for a number or a list"
+    if re.search("^.?(Can't|Unable to) ", said):
+        return "its HDF5 data is damaged"
+    return said
 
 
 def lines(path: Path) -> Iterator[str]:
@@ -86,11 +145,9 @@ class Probe:
     @cached_property
     def h5_names(self) -> frozenset[str]:
         """The top-level names of an HDF5 file; none for another file."""
-        if not self.head.startswith(b"\x89HDF\r\n\x1a\n"):
+        if not self.head.startswith(hdf5.SIGNATURE):
             return frozenset()
-        import h5py
-
-        with h5py.File(self.path, "r") as file:
+        with hdf5.open_h5(self.path, whole=False) as file:
             return frozenset(file)
 
     @cached_property

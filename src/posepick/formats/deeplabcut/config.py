@@ -1,6 +1,9 @@
 """A DeepLabCut project's config.yaml."""
 
+import contextlib
 import json
+import math
+import os
 import re
 from dataclasses import dataclass
 from functools import lru_cache
@@ -12,6 +15,12 @@ from posepick.core.errors import PosepickError
 from posepick.core.skeleton import Skeleton
 from posepick.formats.paths import last_part
 from posepick.formats.probe import checking
+
+_YES = ("true", "yes", "on", "1")
+_NO = ("false", "no", "off", "0", "", "null", "none", "~")
+_MOST_SETTINGS = 1000
+_MARK = re.compile(rb"(?m)^(\xef\xbb\xbf)?video_sets\s*:")
+_VIDEO_SETS = re.compile(r"(?m)^\ufeff?video_sets\s*:.*\n(?:(?:[ \t#].*|\r?)(?:\n|\Z))*")
 
 
 @dataclass(frozen=True)
@@ -28,8 +37,23 @@ class Config:
     individuals: tuple[str, ...]
     """Empty in a project for one animal."""
     edges: tuple[tuple[str, str], ...]
-    crop: tuple[float, float] | None
-    """The corner of the crop that videos are analysed in."""
+    cropping: tuple[str, str, str]
+    """Its `cropping`, `x1` and `y1`, as they are written."""
+
+    def crop(self) -> tuple[float, float] | None:
+        """The corner of the crop that videos are analysed in."""
+        switch, left, top = self.cropping
+        if switch.lower() in _NO:
+            return None
+        try:
+            if switch.lower() in _YES and math.isfinite(float(left) + float(top)):
+                return float(left), float(top)
+        except ValueError:
+            pass
+        raise PosepickError(
+            f"{self.path} leaves the crop unclear. Set `cropping` to false, or to true with numbers for "
+            "`x1` and `y1`."
+        )
 
     def skeleton(self, names: tuple[str, ...] | None = None) -> Skeleton:
         """The project's keypoints, or those given, with the project's edges between them."""
@@ -56,42 +80,94 @@ def open_config(path: Path) -> Config | None:
 
 @lru_cache(maxsize=16)
 def _open(path: Path, _modified: int, _size: int) -> Config | None:
+    return parse_config(path, plain_yaml.read_text(path)) if _MARK.search(_start(path)) else None
+
+
+def _start(path: Path) -> bytes:
     with path.open("rb") as file:
-        if not re.search(rb"(?m)^(\xef\xbb\xbf)?video_sets\s*:", file.read(plain_yaml.MAX_BYTES)):
-            return None
-    return parse_config(path, plain_yaml.read_text(path))
+        return file.read(plain_yaml.MAX_BYTES)
 
 
-def _names(value: Any) -> tuple[str, ...]:
+def names_of(value: Any) -> tuple[str, ...]:
     return tuple(name for name in value if isinstance(name, str)) if isinstance(value, list | dict) else ()
 
 
+def edges_of(value: Any) -> tuple[tuple[str, str], ...]:
+    links = map(names_of, value) if isinstance(value, list) else ()
+    return tuple((link[0], link[1]) for link in links if len(link) == 2)
+
+
+def _load(text: str) -> Any:
+    """DeepLabCut can fold a long path with spaces over several lines, which is not YAML."""
+    try:
+        return plain_yaml.load(text)
+    except ValueError:
+        with contextlib.suppress(ValueError):
+            return plain_yaml.load(_VIDEO_SETS.sub(lambda found: _unfolded(found[0]), text, count=1))
+        raise
+
+
+def _unfolded(video_sets: str) -> str:
+    lines: list[str] = []
+    folded = False
+    for line in video_sets.splitlines():
+        lines.append(" " + line.strip() if folded else "\n" + line.rstrip())
+        folded = not re.search(r"^\s*(#|$)|:(\s|$)", line)
+    return "".join(lines)[1:] + "\n"
+
+
 def parse_config(path: Path, text: str) -> Config:
-    spec = dict(plain_yaml.load(text))
+    if not isinstance(spec := _load(text), dict):
+        raise ValueError("it is not a list of settings such as `scorer: ann`")
+    return _config(path, text, spec)
+
+
+def _config(path: Path, text: str, spec: dict[str, Any]) -> Config:
     words = {key: value for key, value in spec.items() if isinstance(value, str)}
-    many, cropping = (
-        words.get(k, "").lower() in ("true", "yes", "on") for k in ("multianimalproject", "cropping")
-    )
-    links = map(_names, spec["skeleton"]) if isinstance(spec.get("skeleton"), list) else ()
+    many = words.get("multianimalproject", "").lower() in _YES
+    iteration = words.get("iteration", "")
+    if iteration.lower() not in _NO and not iteration.isdecimal():
+        raise ValueError(f"`iteration` is {iteration[:60]!r}, and must be a whole number")
     return Config(
         path,
         text,
         scorer=words.get("scorer", ""),
         model_mark=words.get("Task", "") + words.get("date", ""),
-        iteration=int(words.get("iteration") or 0),
-        videos=_names(spec["video_sets"]),
-        bodyparts=_names(spec.get("multianimalbodyparts" if many else "bodyparts")),
-        landmarks=_names(spec.get("uniquebodyparts")) if many else (),
-        individuals=_names(spec.get("individuals")) if many else (),
-        edges=tuple((link[0], link[1]) for link in links if len(link) == 2),
-        crop=(float(words["x1"]), float(words["y1"])) if cropping else None,
+        iteration=int(iteration) if iteration.isdecimal() else 0,
+        videos=names_of(spec.get("video_sets")),
+        bodyparts=names_of(spec.get("multianimalbodyparts" if many else "bodyparts")),
+        landmarks=names_of(spec.get("uniquebodyparts")) if many else (),
+        individuals=names_of(spec.get("individuals")) if many else (),
+        edges=edges_of(spec.get("skeleton")),
+        cropping=(words.get("cropping", ""), words.get("x1", ""), words.get("y1", "")),
     )
+
+
+def nearby_config(path: Path) -> Config | None:
+    """A config that the user did not give: a setting that cannot be read costs only itself."""
+    try:
+        return open_config(path)
+    except PosepickError:
+        pass
+    try:
+        text = _start(path).decode("utf-8-sig", "replace")
+    except OSError:
+        return None
+    spec: dict[str, Any] = {}
+    for setting in re.split(r"(?m)^(?=\w+\s*:)", text)[:_MOST_SETTINGS]:
+        name = setting.partition(":")[0].strip()
+        try:
+            spec[name] = _load(setting)[name]
+        except (ValueError, LookupError, TypeError):
+            # Its first line may be sound, with the damage under it.
+            spec[name] = setting.partition(":")[2].partition("\n")[0].partition("#")[0].strip()
+    return _config(path, text, spec | {"iteration": ""})
 
 
 def governing(table: Path, scorer: str) -> Config | None:
     """The nearest config.yaml, beside a table or in a folder above it, that lists its video or scorer."""
-    for folder in table.absolute().parents:
-        config = open_config(folder / "config.yaml")
+    for folder in Path(os.path.abspath(table)).parents:  # noqa: PTH100  `..` goes, and links stay.
+        config = nearby_config(folder / "config.yaml")
         if config and config.governs(table, scorer):
             return config
     return None

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import dropwhile, islice
 from pathlib import Path
 
 import numpy as np
@@ -13,8 +13,12 @@ from posepick.formats.cells import Decimals, from_text, split
 from posepick.formats.deeplabcut.table import Table, block_rows, check_size, pose_columns
 from posepick.formats.probe import MAX_ROWS, Probe, checking, lines
 
-_SCORER = re.compile(r'(?im)^[,;\t| "]*scorer[" ]*([,;\t|])')
-_LEVELS = (["scorer", "bodyparts", "coords"], ["scorer", "individuals", "bodyparts", "coords"])
+_STARTS = [
+    re.compile(rf'(?im)^[,;\t| "]*(?:{word})s?[" ]*([,;\t|])') for word in ("scorer", "individual|bodypart")
+]
+_LEVELS = [
+    [*scorer, *who, "bodypart", "coord"] for scorer in (["scorer"], []) for who in (["individual"], [])
+]
 _WORDS = (b"scorer", b"coords")
 _FRAME = re.compile(r"-?[0-9]+(?=([.,]0+)?$)")
 
@@ -41,18 +45,20 @@ def has_heading_words(probe: Probe) -> bool:
 
 def header(probe: Probe) -> Header | None:
     """The heading rows, under any title; None for a file that has none."""
-    found = _SCORER.search(probe.head.decode("utf-8-sig", "replace").replace("\r", "\n"))
+    text = probe.head.decode("utf-8-sig", "replace").replace("\r", "\n")
+    found = next(filter(None, (start.search(text) for start in _STARTS)), None)
     if not found or b"\0" in probe.head:
         return None
     rows: list[list[str]] = []
     for end, line in enumerate(lines(probe.path), 1):
-        if (rows or _SCORER.match(line)) and any(cells := split(line, found[1])):
+        if (rows or found.re.match(line)) and any(cells := split(line, found[1])):
             rows.append(cells)
             margin = next(i for i, cell in enumerate(rows[0]) if cell)
-            levels = ["".join(row[margin : margin + 1]).lower() for row in rows]
+            levels = ["".join(row[margin : margin + 1]).lower().removesuffix("s") for row in rows]
             if levels in _LEVELS:
-                return _header(rows, found[1], end, margin)
-            if len(rows) == len(_LEVELS[1]):
+                # People often remove the row of scorers.
+                return _header(rows if levels[0] == "scorer" else [[], *rows], found[1], end, margin)
+            if len(rows) == len(_LEVELS[0]):
                 break
     return None
 
@@ -74,7 +80,14 @@ def _body(path: Path, head: Header) -> Iterator[tuple[int, str]]:
     """The lines under the header that are not empty, with their numbers."""
     blank = f' \t\n"{head.separator}'
     rest = islice(enumerate(lines(path), 1), head.end, None)
-    return ((number, line) for number, line in rest if line.lstrip(blank))
+    body = ((number, line) for number, line in rest if line.lstrip(blank))
+    return dropwhile(lambda row: _names_the_index(row[1], head), body)
+
+
+def _names_the_index(line: str, head: Header) -> bool:
+    """pandas gives the name of the first column, such as `frame`, a line of its own."""
+    name = _row_name(line, head)
+    return bool(re.fullmatch(r"[^\W\d][\w /]*", name)) and not any(head.cells(line)[head.index :])
 
 
 def _row_name(line: str, head: Header) -> str:
@@ -146,6 +159,7 @@ class _Numbers(Decimals):
         return bool(cells[-1]) and self.head.heads[len(cells) - self.head.index][-1].lower() in (
             "y",
             "likelihood",
+            "visible",
         )
 
 

@@ -29,6 +29,8 @@ class Layout:
             name = skeleton.names[lacking.any(axis=0).argmax()]
             raise PosepickError(f"It lacks the x or y column of {name!r}. Export it again.")
         self.flagged = bool(given[..., 3].any())
+        self.disowned = 0
+        """How many of the points read so far have a place, though their flag says that they have no label."""
         if not self.flagged:
             self.places = self.places[..., :3]
 
@@ -42,7 +44,9 @@ class Layout:
         # An empty slot is NaN with any likelihood, or -1, -1, -1. A point that was not found may be 0, 0, 0.
         empty = ~np.isfinite(x) | ~np.isfinite(y) | (cells == -1).all(axis=-1)
         if flags is not None:
-            empty |= flags == Visibility.UNLABELLED
+            unlabelled = flags == Visibility.UNLABELLED
+            self.disowned += int((unlabelled & ~empty & ((x > 0) | (y > 0))).sum())
+            empty |= unlabelled
         cells[empty | (cells == 0).all(axis=-1)] = np.nan
         row, who = np.nonzero(~empty.all(axis=-1))
         found = cells[row, who]
@@ -65,10 +69,9 @@ class Layout:
         """Lightning Pose's app leaves the flags of a new row empty, so its coordinates alone speak."""
         stated = np.where(np.isnan(stated), Visibility.VISIBLE, stated)
         if (odd := ~np.isin(stated, (0, 1, 2))).any():
-            name = self.skeleton.names[odd.any(axis=(0, 1)).argmax()]
-            value = stated[:, :, self.skeleton.index(name)][odd[:, :, self.skeleton.index(name)]][0]
+            name = self.skeleton.names[np.argwhere(odd)[0, 2]]
             raise PosepickError(
-                f"The column `visible` of {name!r} holds {value:g}. "
+                f"The column `visible` of {name!r} holds {stated[odd][0]:g}. "
                 "Use 0 for not labelled, 1 for occluded and 2 for visible."
             )
         return np.where(stated == 0, Visibility.UNLABELLED, stated).astype(np.int8)

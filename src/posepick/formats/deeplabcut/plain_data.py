@@ -19,7 +19,7 @@ _VALUES = {
 _EMPTY = {"EMPTY_LIST": list, "EMPTY_SET": list, "EMPTY_TUPLE": tuple, "EMPTY_DICT": dict}
 _CALLS = {"REDUCE": 2, "NEWOBJ": 2, "NEWOBJ_EX": 3}
 _DTYPE = re.compile(r"[biuf][1248]|U[0-9]{1,4}")
-_REFUSAL = "it holds pickled code, which posepick never runs (use the CSV of this table)"
+_REFUSAL = "it holds pickled code, which posepick never unpickles and never runs (use this table's CSV)"
 
 
 class Foreign:

@@ -10,11 +10,12 @@ from posepick.core.errors import PosepickError
 from posepick.core.poses import Poses
 from posepick.core.skeleton import Skeleton
 from posepick.formats.deeplabcut.config import Config, governing
-from posepick.formats.deeplabcut.csv_table import has_heading_words, header, read_csv
-from posepick.formats.deeplabcut.h5_table import read_h5, table_key
+from posepick.formats.deeplabcut.csv_table import has_heading_words, header
+from posepick.formats.deeplabcut.h5_table import table_keys
 from posepick.formats.deeplabcut.layout import Layout
 from posepick.formats.deeplabcut.run_record import RunRecord, read_record, record_path
 from posepick.formats.deeplabcut.table import LANDMARKS, VISIBLE, Column, Table
+from posepick.formats.deeplabcut.twins import check_twin, stored_table
 from posepick.formats.model import Clip, PoseFile
 from posepick.formats.paths import forward
 from posepick.formats.probe import Probe
@@ -41,15 +42,13 @@ def is_lightning_pose(probe: Probe) -> bool:
 
 def recognises(probe: Probe) -> bool:
     if probe.h5_names:
-        return bool(probe.once(table_key))
+        return bool(probe.once(table_keys))
     return bool(probe.once(header) or has_heading_words(probe)) and not is_lightning_pose(probe)
 
 
 def open_table(probe: Probe) -> Table:
-    if key := probe.once(table_key):
-        return read_h5(probe.path, key).ordered()
-    if head := probe.once(header):
-        return read_csv(probe.path, head).ordered()
+    if table := stored_table(probe):
+        return table
     raise PosepickError(
         "It is not a DeepLabCut table: its first column must start with the rows scorer, individuals "
         "(for several animals), bodyparts and coords. Mend them, or export it again."
@@ -58,7 +57,9 @@ def open_table(probe: Probe) -> Table:
 
 def read(probe: Probe) -> PoseFile:
     table = open_table(probe)
-    return pose_file(probe, "deeplabcut", table, governing(probe.path, table.columns[0].scorer))
+    notes = check_twin(probe.path, table)
+    file = pose_file(probe, "deeplabcut", table, governing(probe.path, table.columns[0].scorer))
+    return replace(file, notes=(*notes, *file.notes))
 
 
 def pose_file(probe: Probe, format: str, table: Table, config: Config | None = None) -> PoseFile:
@@ -72,9 +73,11 @@ def pose_file(probe: Probe, format: str, table: Table, config: Config | None = N
     if models:
         record = None if ours else _record(path, notes)
         clips += [_predictions(table, scorer, layout, record) for scorer, layout in models.items()]
+        crop = record.crop if record else None
         # Pictures that were taken from a video were cropped, or not, on their own account.
-        by_config = config and not ours and isinstance(table.rows, np.ndarray)
-        if crop := record.crop if record else config.crop if config and by_config else None:
+        if config and not record and not ours and isinstance(table.rows, np.ndarray):
+            crop = config.crop()
+        if crop:
             clips = [c.mapped(lambda p: p.shifted(*crop)) if c.kind == "predictions" else c for c in clips]
     return PoseFile(path, format, skeleton, tuple(clips), notes=tuple(notes), ours=ours)
 
@@ -153,6 +156,11 @@ def _labels(path: Path, table: Table, people: dict[str, Layout], notes: list[str
             )
         poses = Poses.concatenate([poses, more[~taken]])
     frames = clips[0].frames
+    for name in names:
+        if count := people[name].disowned:
+            notes.append(
+                f"{path}: {count:,} points with coordinates have `visible` 0, so they are no labels."
+            )
     flagged = any(column.coord == VISIBLE for column in table.columns)
     return replace(
         clips[0],

@@ -11,6 +11,7 @@ import numpy as np
 from posepick.core.errors import PosepickError
 from posepick.core.poses import Poses
 from posepick.core.skeleton import MAX_KEYPOINTS, Skeleton
+from posepick.formats.hdf5 import open_h5
 from posepick.formats.model import ANY_SUFFIX, CHUNK_FRAMES, Clip, PoseFile
 from posepick.formats.paths import forward
 from posepick.formats.probe import MAX_ROWS, Probe, checking
@@ -29,10 +30,8 @@ def recognises(probe: Probe) -> bool:
 
 
 def read(probe: Probe) -> PoseFile:
-    import h5py
-
     path = probe.path
-    with h5py.File(path, "r") as file:
+    with open_h5(path) as file:
         axes = _axes(file)
         shape = dict(zip(axes, file["tracks"].shape, strict=True))
         length, tracks, nodes = (shape[axis] for axis in _AXES[:3])
@@ -50,7 +49,7 @@ def read(probe: Probe) -> PoseFile:
 
     def chunks() -> Iterator[Poses]:
         step = min(CHUNK_FRAMES, max(_CHUNK_CELLS // max(2 * tracks * nodes, 1), 1))
-        with checking(path), h5py.File(path, "r") as file:
+        with checking(path), open_h5(path) as file:
             for start in range(0, max(length, 1), step):
                 some = slice(start, start + step)
                 points = _block(file, "tracks", axes, 4, some)

@@ -47,7 +47,8 @@ def videos(file: Any) -> list[Video]:
 def video_of(file: Any, entry: dict[str, Any]) -> Video:
     embedded = entry["backend"]["dataset"] if entry["backend"].get("filename") == "." else None
     source = entry
-    if embedded and (group := file[embedded].parent.get("source_video")) is not None:
+    held = file[embedded].parent if embedded else {}
+    if (group := held.get("source_video", held.get("original_video"))) is not None:
         source = json.loads(group["json"][()] if "json" in group else group.attrs["json"])
     while _name(source).endswith(".slp") and source.get("source_video"):
         source = source["source_video"]
@@ -77,6 +78,8 @@ class Contents:
     crops: dict[int, tuple[float, float]]
     """By video, the corner of the crop that its points are measured from."""
     skeletons: list[Skeleton]
+    classes: list[str]
+    """The names of `skeletons`."""
     tracks: list[str]
     frames: np.ndarray
     instances: np.ndarray
@@ -102,12 +105,20 @@ def contents(path: Path, file: Any) -> Contents:
         raise ValueError("its frames name instances that it does not hold")
     owner = np.repeat(np.arange(len(frames)), counts)
     rows = np.arange(len(owner)) + (starts - (np.cumsum(counts) - counts))[owner]
-    entries = videos(file)
+    entries, skeletons = videos(file), slp.read_skeletons(name, _hdf5_file=file)
+    used = set(np.unique(instances["skeleton"][rows]).tolist())
+    if not used <= set(range(len(skeletons))):
+        raise ValueError("an instance has a skeleton that the file does not list")
+    if not (named := [theirs for theirs in skeletons if theirs.nodes]):
+        raise PosepickError("It has no skeleton with keypoints yet. Add one in SLEAP.")
+    # A merge can leave the empty skeleton that a new project starts with. It must only keep its place.
+    skeletons = [theirs if theirs.nodes else named[0] for theirs in skeletons]
     return Contents(
         entries,
         _video_ids(entries, set(np.unique(frames["video"]).tolist())),
         {i: tuple(entry["crop"][:2]) for i, entry in slp.read_video_crops(name, _hdf5_file=file).items()},
-        [_skeleton(theirs) for theirs in slp.read_skeletons(name, _hdf5_file=file)],
+        [_skeleton(theirs) for theirs in skeletons],
+        _distinct([theirs.name or "" for theirs in skeletons]),
         _distinct([str(track.name) for track in slp.read_tracks(name, _hdf5_file=file)]),
         frames,
         instances[rows],
@@ -130,8 +141,6 @@ def _video_ids(entries: list[Video], used: set[int]) -> list[int]:
 
 
 def _skeleton(theirs: Any) -> Skeleton:
-    if not theirs.nodes:
-        raise PosepickError("Its skeleton has no keypoints yet. Add them in SLEAP.")
     names = theirs.node_names
     pairs = list(dict.fromkeys(tuple(sorted(pair, key=names.index)) for pair in theirs.symmetry_names))
     named = Skeleton.from_names(names, theirs.edge_names)

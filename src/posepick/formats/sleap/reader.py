@@ -1,14 +1,15 @@
 """SLEAP's .slp files: user instances are labels, and predicted instances are predictions."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from posepick.core.errors import PosepickError
 from posepick.core.poses import Poses
 from posepick.core.skeleton import Skeleton
+from posepick.formats.hdf5 import check_row, open_h5
 from posepick.formats.model import CHUNK_FRAMES, Clip, PoseFile
 from posepick.formats.probe import Probe, checking
 from posepick.formats.sleap.contents import POINTS, PREDICTED, TABLES, USER, Contents, contents, table
@@ -21,19 +22,30 @@ def recognises(probe: Probe) -> bool:
 
 
 def read(probe: Probe) -> PoseFile:
-    import h5py
-
-    with h5py.File(probe.path, "r") as file:
+    with open_h5(probe.path) as file:
         held = contents(probe.path, file)
-    used = [held.skeletons[i] for i in np.unique(held.instances["skeleton"]).astype(int)] or held.skeletons[
-        :1
-    ]
-    if not used:
-        raise PosepickError("It has no skeleton yet. Add one in SLEAP.")
-    if len({skeleton.names for skeleton in used}) > 1:
-        raise PosepickError("Its instances have different skeletons. Keep each in a file of its own.")
-    clips = [clip for video in range(len(held.videos)) for clip in _clips(probe.path, held, used[0], video)]
-    return PoseFile(probe.path, "sleap", used[0], tuple(clips))
+    skeleton = _joined([held.skeletons[i] for i in _used(held)])
+    clips = [clip for video in range(len(held.videos)) for clip in _clips(probe.path, held, skeleton, video)]
+    return PoseFile(probe.path, "sleap", skeleton, tuple(clips))
+
+
+def _used(held: Contents) -> list[int]:
+    return list(np.unique(held.instances["skeleton"]).astype(int).tolist()) or [0]
+
+
+def _joined(skeletons: list[Skeleton]) -> Skeleton:
+    """A merged project may hold several skeletons. This has each keypoint of theirs once."""
+    joined = skeletons[0]
+    for other in skeletons[1:]:
+        new = (name for name, at in zip(other.names, joined.locate(other), strict=True) if at < 0)
+        grown = Skeleton((*joined.names, *new))
+        at = grown.locate(other).tolist()
+        edges = [(at[a], at[b]) for a, b in other.edges]
+        edges = [edge for edge in edges if edge not in joined.edges and edge[::-1] not in joined.edges]
+        paired = {i for pair in joined.pairs for i in pair}
+        pairs = [(at[a], at[b]) for a, b in other.pairs if not paired & {at[a], at[b]}]
+        joined = replace(grown, edges=(*joined.edges, *edges), pairs=(*joined.pairs, *pairs))
+    return joined
 
 
 def _clips(path: Path, held: Contents, skeleton: Skeleton, index: int) -> Iterator[Clip]:
@@ -68,31 +80,43 @@ def _chunks(
     path: Path, held: Contents, skeleton: Skeleton, video: int, kind: int, rows: np.ndarray, frame: np.ndarray
 ) -> Callable[[], Iterator[Poses]]:
     def chunks() -> Iterator[Poses]:
-        import h5py
-
         starts = np.unique(frame, return_index=True)[1][CHUNK_FRAMES::CHUNK_FRAMES]
-        with checking(path), h5py.File(path, "r") as file:
+        used = _used(held)
+        # Skeletons that differ in more than their order are those of different kinds of subject.
+        classes = any(len(held.skeletons[i]) != len(skeleton) for i in used)
+        with checking(path), open_h5(path) as file:
             for some, frames in zip(np.split(rows, starts), np.split(frame, starts), strict=True):
-                instances = held.instances[some]
-                if (instances["point_id_end"] - instances["point_id_start"] != len(skeleton)).any():
-                    raise ValueError("an instance has another number of points than the skeleton")
-                if (instances["track"] >= len(held.tracks)).any():
-                    raise ValueError("an instance has a track that the file does not list")
-                points = _points(
-                    file[POINTS[kind]], instances["point_id_start"].astype(np.int64), len(skeleton)
-                )
-                placed = (points[..., 2] > 0) & np.isfinite(points[..., :2]).all(axis=-1)
-                yield Poses.of(
-                    skeleton,
-                    frames,
-                    np.where(placed[..., None], points[..., :2] - held.offset, np.nan),
-                    confidence=np.where(placed, points[..., 3], np.nan),
-                    track=np.maximum(instances["track"], -1),
-                    track_names=held.tracks,
-                    score=instances["score"] if kind == PREDICTED else None,
-                ).shifted(*held.crops.get(video, (0, 0)))
+                instances, parts = held.instances[some], []
+                for i in used:
+                    own = instances["skeleton"] == i
+                    poses = _poses(file, held, held.skeletons[i], kind, instances[own], frames[own])
+                    if classes:
+                        category = np.zeros(len(poses), np.int32)
+                        poses = replace(poses, category=category, category_names=(held.classes[i],))
+                    parts.append(poses.with_skeleton(skeleton))
+                yield Poses.concatenate(parts).shifted(*held.crops.get(video, (0, 0)))
 
     return chunks
+
+
+def _poses(
+    file: Any, held: Contents, skeleton: Skeleton, kind: int, instances: np.ndarray, frames: np.ndarray
+) -> Poses:
+    if (instances["point_id_end"] - instances["point_id_start"] != len(skeleton)).any():
+        raise ValueError("an instance has another number of points than its skeleton")
+    if (instances["track"] >= len(held.tracks)).any():
+        raise ValueError("an instance has a track that the file does not list")
+    points = _points(file[POINTS[kind]], instances["point_id_start"].astype(np.int64), len(skeleton))
+    placed = (points[..., 2] > 0) & np.isfinite(points[..., :2]).all(axis=-1)
+    return Poses.of(
+        skeleton,
+        frames,
+        np.where(placed[..., None], points[..., :2] - held.offset, np.nan),
+        confidence=np.where(placed, points[..., 3], np.nan),
+        track=np.maximum(instances["track"], -1),
+        track_names=held.tracks,
+        score=instances["score"] if kind == PREDICTED else None,
+    )
 
 
 def _points(dataset: Any, starts: np.ndarray, count: int) -> np.ndarray:
@@ -115,7 +139,14 @@ def _pictures(path: Path, dataset: str) -> Callable[[int], np.ndarray]:
         from sleap_io.io.video_reading import HDF5Video
 
         with checking(path, f"the picture of frame {frame}"):
-            pixels = HDF5Video(str(path), dataset=dataset, grayscale=False, keep_open=False).get_frame(frame)
+            video = HDF5Video(str(path), dataset=dataset, grayscale=False, keep_open=False)
+            if video.frame_map and frame not in video.frame_map:
+                raise ValueError("the package was saved without it")
+            check_row(path, dataset, video.frame_map.get(frame, frame))
+            try:
+                pixels = video.get_frame(frame)
+            except Exception as error:  # Each image library has its own kinds.
+                raise ValueError("it is damaged") from error
         return np.ascontiguousarray(np.broadcast_to(pixels[..., :3], (*pixels.shape[:2], 3)))
 
     return picture
