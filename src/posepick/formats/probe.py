@@ -76,11 +76,10 @@ def _cause(error: Exception) -> str:
     """In the user's terms. A reader words its own causes as a ValueError, or a KeyError of what it lacks."""
     said = str(error)
     if isinstance(error, json.JSONDecodeError):
+        place = f"line {error.lineno}, column {error.colno}"
         if error.pos >= len(error.doc.rstrip()) or said.startswith("Unterminated string"):
-            return "its JSON ends too early, so it was probably cut off"
-        found = error.doc[error.pos : error.pos + 20]
-        line = f"line {error.lineno}, " if "\n" in error.doc.strip() else ""
-        return f"its JSON is broken at {line}column {error.colno}, where it has {found!r}"
+            return f"its JSON ends too early, at {place}, so it was probably cut off"
+        return f"its JSON is broken at {place}, where it has {error.doc[error.pos : error.pos + 20]!r}"
     if re.search(r"line [0-9]+ column [0-9]+ \(char", said):  # From sleap-io's own parser.
         return "the JSON inside it is broken"
     if isinstance(error, KeyError):
