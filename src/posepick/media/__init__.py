@@ -2,15 +2,17 @@
 
 from pathlib import Path
 
-from posepick.media.base import Media
-from posepick.media.files import find_media, fingerprint, is_image, is_video
+from posepick.media.base import BadFrames, Media
+from posepick.media.brightness import to_rgb
+from posepick.media.files import find_media, fingerprint, is_image, is_stack, is_video
 from posepick.media.folder import ImageFolder
-from posepick.media.images import MAX_PIXELS, image_size, read_image, save_png, to_rgb
+from posepick.media.images import MAX_PIXELS, image_size, read_image, save_png
 from posepick.media.video import Video
 from posepick.media.writer import VideoWriter
 
 __all__ = [
     "MAX_PIXELS",
+    "BadFrames",
     "ImageFolder",
     "Media",
     "Video",
@@ -19,6 +21,7 @@ __all__ = [
     "fingerprint",
     "image_size",
     "is_image",
+    "is_stack",
     "is_video",
     "open_media",
     "read_image",
@@ -27,6 +30,23 @@ __all__ = [
 ]
 
 
-def open_media(path: Path | str, index_dir: Path | None = None, *, keep_index: bool = True) -> Media:
-    """Open a video or a folder of images. A video's index is sought in `index_dir`, and may be kept there."""
-    return ImageFolder(path) if Path(path).is_dir() else Video(path, index_dir, keep_index)
+def open_media(
+    path: Path | str, index_dir: Path | None = None, *, keep_index: bool = True, white: float | None = None
+) -> Media:
+    """Open a video, a TIFF stack or a folder of images.
+
+    A video's index is sought in `index_dir`, and may be kept there. `white` is the scale that a project has
+    settled on for pictures of over 8 bits.
+    """
+    opened: Media
+    if Path(path).is_dir():
+        opened = ImageFolder(path)
+    elif is_stack(path):
+        from posepick.media.stack import Stack
+
+        opened = Stack(path)
+    else:
+        opened = Video(path, index_dir, keep_index)
+    if white:
+        opened.white = white
+    return opened

@@ -1,7 +1,8 @@
 """What a video and an image folder have in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -10,10 +11,18 @@ import numpy as np
 
 from posepick.core.errors import PosepickError
 from posepick.core.geometry import Camera
-from posepick.media import files
+from posepick.media import brightness, files
 
 _MOST_DRIFT = 0.4
 """In frames. From a half on, the frame nearest to a time is another one."""
+
+
+class BadFrames(PosepickError):
+    """Some frames cannot be read, while the source's others may be."""
+
+    def __init__(self, message: str, frames: range = range(0)) -> None:
+        super().__init__(message)
+        self.frames = frames
 
 
 class Media(ABC):
@@ -31,6 +40,8 @@ class Media(ABC):
     """For each frame of a video, the seconds since the first."""
     camera: Camera | None = None
     """The intrinsics of a folder of depth images."""
+    turn: tuple[int, int, int] = (0, 1, 1)
+    """What made a video's stored frames upright: whether to transpose, then the step along x and along y."""
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -46,6 +57,30 @@ class Media(ABC):
     @cached_property
     def fingerprint(self) -> str:
         return files.fingerprint(self.path)
+
+    def _deep_values(self, frame: int) -> np.ndarray | None:
+        """The stored values of a frame, if they have over 8 bits and no fixed scale."""
+        return None
+
+    @cached_property
+    def white(self) -> float | None:
+        """The value that is shown as white in every frame of over 8 bits. None if there are none."""
+        return self.scale_from(None)
+
+    def scale_from(self, so_far: float | None) -> float | None:
+        """`white` for a source that has been shown with `so_far` until now."""
+
+        def sample() -> Iterator[np.ndarray]:
+            for frame in files.spread(len(self) - 1, brightness.SAMPLED):
+                with suppress(PosepickError):
+                    if (values := self._deep_values(frame)) is not None:
+                        yield values
+
+        return brightness.white_of(sample(), so_far)
+
+    def stated_lengths(self) -> set[int]:
+        """The numbers of frames that a tool which trusts the file's header may take it to have."""
+        return {len(self)}
 
     @property
     def evenly_timed(self) -> bool:
@@ -68,6 +103,27 @@ class Media(ABC):
             if not 0 <= frame < len(self):
                 raise PosepickError(f"{self.path} has no frame {frame}: its frames are 0 to {len(self) - 1}.")
         return zip(wanted, self._read(wanted, max_side, raw), strict=True)
+
+    def read_sound(
+        self,
+        frames: Iterable[int],
+        max_side: int | None = None,
+        raw: bool = False,
+        failed: Callable[[BadFrames], object] = lambda _: None,
+    ) -> Iterator[tuple[int, np.ndarray]]:
+        """As `read_many`, less the frames that cannot be read. `failed` hears of those."""
+        left = sorted({int(frame) for frame in frames})
+        while left:
+            done = 0
+            try:
+                for pair in self.read_many(left, max_side, raw):
+                    done += 1
+                    yield pair
+            except BadFrames as error:
+                failed(error)
+                left = [frame for frame in left[done + 1 :] if frame not in error.frames]
+            else:
+                return
 
     def __enter__(self) -> Self:
         return self

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
 
@@ -39,8 +40,11 @@ class Decoder:
     def close(self) -> None:
         self._container.close()
 
-    def frame(self, target: int, unwanted: Callable[[int], bool]) -> av.VideoFrame:
-        """Frame `target`. Frames that are `unwanted` are left undecoded where the codec allows."""
+    def frame(self, target: int, unwanted: Callable[[int], bool], damaged: bool = False) -> av.VideoFrame:
+        """Frame `target`. Frames that are `unwanted` are left undecoded where the codec allows.
+
+        In a video that is known to be `damaged`, a failure is not tried again from the start of the file.
+        """
         if self._last is not None and target == self._next - 1:
             return self._last
         key = int(np.searchsorted(self._index.keyframes, target, side="right")) - 1
@@ -52,10 +56,20 @@ class Decoder:
                 self._packets, self._alone = islice(self._packets, 1), True
         try:
             return self._advance(target, unwanted)
-        except (OutOfStepError, av.InvalidDataError):
+        except (OutOfStepError, av.InvalidDataError) as error:
+            invalid = isinstance(error, av.InvalidDataError)
+        if key > 0 and not damaged:
             # Some frames marked as key are no clean start. The start of the file always is.
-            self._seek(0)
-            return self._advance(target, lambda _: False)
+            with suppress(OutOfStepError, av.InvalidDataError):
+                self._seek(0)
+                return self._advance(target, lambda _: False)
+        self._seek(0)
+        self._seek(key)  # The damage may lie before this keyframe.
+        if invalid:  # Or it lies in what the decoder reads ahead.
+            needed = self._index.order[self._next : target + 1]
+            first = int(needed[0]) if key else 0
+            self._packets, self._alone = islice(self._packets, max(int(needed.max()) + 1 - first, 0)), True
+        return self._advance(target, lambda _: False)
 
     def _open(self) -> None:
         self._container, self._stream = open_stream(self._path)

@@ -2,15 +2,17 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
 from posepick.core.errors import PosepickError
 from posepick.core.geometry import Camera
-from posepick.media.base import Media
+from posepick.media.base import BadFrames, Media
 from posepick.media.files import image_names, reading
-from posepick.media.images import image_size, read_image
+from posepick.media.images import deep_values, image_size, read_image
 
 
 class ImageFolder(Media):
@@ -23,17 +25,35 @@ class ImageFolder(Media):
         self.names = image_names(self.path)
         if not self.names:
             raise PosepickError(f"{self.path} holds no images. Give a video or a folder of images.")
-        self.size = image_size(self.path / self.names[0])
+        self.size = self._first_size()
         self.keyframes = np.arange(len(self.names))
         if (intrinsics := self.path / "camera.json").is_file():
             camera = _read_camera(intrinsics)
-            self.camera = camera if self.read(0, raw=True).ndim == 2 else None
+            depth = any(
+                pixels.ndim == 2 for _, pixels in islice(self.read_sound(self.keyframes, raw=True), 1)
+            )
+            self.camera = camera if depth else None
+
+    def _first_size(self) -> tuple[int, int]:
+        """Of the first image that has a readable header."""
+        for name in self.names:
+            with suppress(PosepickError):
+                return image_size(self.path / name)
+        return image_size(self.path / self.names[0])
 
     def __len__(self) -> int:
         return len(self.names)
 
     def _read(self, frames: list[int], max_side: int | None, raw: bool) -> Iterator[np.ndarray]:
-        return (read_image(self.path / self.names[frame], raw, max_side) for frame in frames)
+        for frame in frames:
+            try:
+                pixels = read_image(self.path / self.names[frame], raw, max_side, None if raw else self.white)
+            except PosepickError as error:
+                raise BadFrames(str(error), range(frame, frame + 1)) from error
+            yield pixels
+
+    def _deep_values(self, frame: int) -> np.ndarray | None:
+        return deep_values(self.path / self.names[frame])
 
     def close(self) -> None:
         """No file stays open between reads."""

@@ -11,6 +11,7 @@ from PIL import ExifTags, Image, TiffImagePlugin, UnidentifiedImageError
 
 from posepick.core.errors import PosepickError
 from posepick.core.files import replacing
+from posepick.media.brightness import to_rgb
 from posepick.media.files import reading
 
 MAX_PIXELS = 80_000_000
@@ -47,15 +48,20 @@ def image_size(path: Path | str) -> tuple[int, int]:
         return (height, width) if _orientation(image) in (5, 6, 7, 8) else (width, height)
 
 
-def read_image(path: Path | str, raw: bool = False, max_side: int | None = None) -> np.ndarray:
-    """Upright (H, W, 3) uint8 pixels. With `raw`, a 16-bit single-channel image stays (H, W) uint16."""
+def read_image(
+    path: Path | str, raw: bool = False, max_side: int | None = None, white: float | None = None
+) -> np.ndarray:
+    """Upright (H, W, 3) uint8 pixels. With `raw`, a 16-bit single-channel image stays (H, W) uint16.
+
+    `white` is the scale of the image's source, where it has over 8 bits.
+    """
     with _opened(Path(path)) as image:
         turn = None if image.format == "TIFF" else UPRIGHT.get(_orientation(image))  # Pillow turns a TIFF.
         size = fit(image.size, max_side)
         image.draft(None, size)
-        if image.mode.startswith("I") or image.mode == "F":
-            deep = _as_uint16(np.asarray(image))
-            image = Image.fromarray(deep if raw else to_rgb(deep))
+        if _is_deep(image):
+            values = np.asarray(image)
+            image = Image.fromarray(_as_uint16(values) if raw else to_rgb(_native(values), white))
         else:
             image = (image.convert("RGBA") if image.mode == "P" else image).convert("RGB")
         if max_side is not None:
@@ -65,20 +71,20 @@ def read_image(path: Path | str, raw: bool = False, max_side: int | None = None)
         return np.array(image if turn is None else image.transpose(turn))
 
 
-def to_rgb(pixels: np.ndarray) -> np.ndarray:
-    """(H, W, 3) uint8 from grey, 16-bit or RGB pixels.
+def deep_values(path: Path) -> np.ndarray | None:
+    """The values of an image of over 8 bits. Any other gives None, and is not decoded."""
+    with _opened(path) as image:
+        return _native(np.asarray(image)) if _is_deep(image) else None
 
-    16 bits often hold less. They are shown at the least of 8, 10, 12, 14 and 16 bits that fits every value
-    but 65535, which depth cameras write for "unknown". An 8-bit image widened to 16 comes back as it was.
-    """
-    if pixels.dtype != np.uint8:
-        low = pixels & 255
-        if ((low == pixels >> 8) | (low == 0)).all():
-            bits = 16
-        else:
-            bits = int(pixels.max(where=pixels < 65535, initial=255)).bit_length()
-        pixels = np.minimum(pixels >> (bits + bits % 2 - 8), 255).astype(np.uint8)
-    return pixels if pixels.ndim == 3 else np.repeat(pixels[..., None], 3, axis=2)
+
+def _is_deep(image: Image.Image) -> bool:
+    return image.mode.startswith("I") or image.mode == "F"
+
+
+def _native(values: np.ndarray) -> np.ndarray:
+    """Pillow gives 16-bit values in either byte order, or widened to 32 bits."""
+    fits = values.dtype.kind != "f" and values.max() <= 65535
+    return _as_uint16(values) if fits else values
 
 
 def save_png(pixels: np.ndarray, path: Path | str) -> None:

@@ -65,8 +65,11 @@ class Index:
             return None
 
 
-def build_index(path: Path, decode: bool = False) -> Index:
-    """Index a video by its timestamps or, if they cannot be trusted or `decode`, by decoding it."""
+def build_index(path: Path, decode: bool = False, strict: bool = False) -> Index:
+    """Index a video by its timestamps or, if they cannot be trusted or `decode`, by decoding it.
+
+    A packet that does not decode keeps a frame's place, or with `strict` is an error.
+    """
     container, stream = open_stream(path)
     with container, decoding(path):
         codec = stream.codec_context.codec
@@ -82,7 +85,7 @@ def build_index(path: Path, decode: bool = False) -> Index:
     in_file_order = order is not None and bool((np.diff(order) > 0).all())
     # The first frames test the prediction; more of them where the codec may reorder but no timestamp does.
     trial = 48 if reorders and in_file_order else 3
-    first, decoded = _decode_order(path, len(packets), None if order is None else trial)
+    first, decoded = _decode_order(path, len(packets), None if order is None else trial, strict)
     if order is not None and not np.array_equal(decoded, order[:trial]):
         return build_index(path, decode=True)
     if first is None:
@@ -131,23 +134,33 @@ def _predict_order(packets: np.ndarray, codec: av.Codec, timed: bool) -> np.ndar
     return None if np.abs(order - shown).max() > 32 else order
 
 
-def _decode_order(path: Path, total: int, limit: int | None) -> tuple[av.VideoFrame | None, np.ndarray]:
+def _decode_order(
+    path: Path, total: int, limit: int | None, strict: bool
+) -> tuple[av.VideoFrame | None, np.ndarray]:
     """The first frame, and the packets that the first `limit` frames (or all) come from."""
     container, stream = open_stream(path)
     if stream.codec_context.name in ("h264", "hevc"):
         stream.codec_context.options = {"skip_loop_filter": "all"}  # The pixels are not used.
 
-    def frames() -> Iterator[av.VideoFrame]:
+    def frames() -> Iterator[av.VideoFrame | int]:
         for number, packet in enumerate(packets_of(container, stream)):
             packet.pts = number
             if limit is None and (number % 256 == 255 or number + 1 == total > 256):
                 progress.report(f"Indexing {path.name}", number + 1, total)
-            yield from decode_packet(stream, packet, lenient=not order)
+            try:
+                yield from decode_packet(stream, packet, lenient=not order)
+            except av.InvalidDataError:
+                if strict:
+                    raise
+                yield number
         yield from stream.decode(None)
 
     first, order = None, array("q")
     with container, decoding(path):
         for frame in islice(frames(), limit):
+            if isinstance(frame, int):
+                order.append(frame)
+                continue
             first = first or frame
             order.append(-1 if frame.pts is None else frame.pts)
     return first, np.array(order, np.int64)

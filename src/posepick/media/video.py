@@ -2,13 +2,15 @@
 
 import os
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import av
 import numpy as np
 
-from posepick.media.base import Media
-from posepick.media.container import check_whole, damaged, decoding
+from posepick.core.errors import PosepickError
+from posepick.media.base import BadFrames, Media
+from posepick.media.container import check_whole, open_stream
 from posepick.media.decoder import Decoder, OutOfStepError
 from posepick.media.images import fit
 from posepick.media.index import VERSION, Index, build_index
@@ -44,6 +46,7 @@ class Video(Media):
 
     def __init__(self, path: Path | str, index_dir: Path | None = None, keep_index: bool = True) -> None:
         self.path, self._keep_index = Path(path), keep_index
+        self._reindexed = self._damaged = False
         check_whole(self.path)
         self._cache = None if index_dir is None else Path(index_dir) / f"{self.fingerprint}.v{VERSION}.npz"
         cached = None if self._cache is None else Index.load(self._cache)
@@ -63,6 +66,8 @@ class Video(Media):
         self.fps, self.times, self.keyframes = float(index.fps), index.times, index.keyframes
         width, height = index.stored_size.tolist()
         self.size = (height, width) if index.turn[0] else (width, height)
+        transposed, step_x, step_y = index.turn.tolist()
+        self.turn = transposed, step_x, step_y
         if save and self._keep_index and self._cache is not None:
             index.save(self._cache)
 
@@ -73,28 +78,51 @@ class Video(Media):
             return frame < frames[-1] and frame not in wanted
 
         for frame in frames:
-            with decoding(self.path):
-                try:
-                    pixels = self._pixels(frame, unwanted, max_side)
-                except OutOfStepError:
-                    self._reindex()
-                    try:
-                        pixels = self._pixels(frame, unwanted, max_side)
-                    except OutOfStepError:
-                        raise damaged(self.path, f"frame {frame} does not decode") from None
+            try:
+                pixels = self._decoded(frame, unwanted, max_side)
+            except (OutOfStepError, av.FFmpegError) as error:
+                self._damaged = True
+                raise self._lost_from(frame) from error
             yield pixels
 
+    def _decoded(self, frame: int, unwanted: Callable[[int], bool], max_side: int | None) -> np.ndarray:
+        try:
+            return self._pixels(frame, unwanted, max_side)
+        except OutOfStepError:
+            if self._reindexed:
+                raise
+        self._reindex()
+        return self._pixels(frame, unwanted, max_side)
+
     def _reindex(self) -> None:
-        """The timestamps proved wrong part of the way in, so learn the frames' order by decoding them."""
-        index = build_index(self.path, decode=True)
-        if len(index.order) != len(self):
-            raise damaged(self.path, f"{len(index.order)} frames decode where {len(self)} are stored")
-        self._use(index, save=True)
+        """The timestamps may be wrong part of the way in, so learn the frames' order by decoding them."""
+        self._reindexed = True
+        with suppress(PosepickError):
+            index = build_index(self.path, decode=True, strict=True)
+            if len(index.order) == len(self):
+                self._use(index, save=True)
+
+    def _lost_from(self, frame: int) -> BadFrames:
+        """The frames up to the next keyframe are built on the one that fails."""
+        stop = int(self.keyframes[self.keyframes > frame].min(initial=len(self)))
+        which = f"frame {frame} does" if stop == frame + 1 else f"frames {frame} to {stop - 1} do"
+        return BadFrames(
+            f"{self.path} is damaged: {which} not decode. Copy it again, or re-encode it with ffmpeg.",
+            range(frame, stop),
+        )
+
+    def stated_lengths(self) -> set[int]:
+        container, stream = open_stream(self.path)
+        with container:
+            if stream.frames:
+                return {len(self), stream.frames}
+            # With no count in the header, OpenCV multiplies the duration by the rate.
+            return {len(self), round((container.duration or 0) / av.time_base * self.fps) or len(self)}
 
     def _pixels(self, number: int, unwanted: Callable[[int], bool], max_side: int | None) -> np.ndarray:
         decoder = _idle.pop(id(self), None) or Decoder(self.path, self._index)
         try:
-            pixels = self._upright(decoder, decoder.frame(number, unwanted), max_side)
+            pixels = self._upright(decoder, decoder.frame(number, unwanted, self._damaged), max_side)
         except BaseException:
             decoder.close()
             raise
@@ -107,6 +135,6 @@ class Video(Media):
         width, height = fit((frame.width, frame.height), max_side)
         method = None if (width, height) == (frame.width, frame.height) else "AREA"
         rgb = decoder.reformatter.reformat(frame, width, height, "rgb24", interpolation=method).to_ndarray()
-        transposed, step_x, step_y = self._index.turn.tolist()
+        transposed, step_x, step_y = self.turn
         # Always a copy: the decoder may still refer to these pixels.
         return (rgb.swapaxes(0, 1) if transposed else rgb)[::step_y, ::step_x].copy()
