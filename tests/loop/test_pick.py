@@ -171,8 +171,9 @@ def test_a_misspelt_strategy_lists_the_names_and_makes_no_project(video, folder)
     assert not folder.exists()
 
 
-def test_with_predictions_only_the_picks_are_decoded(tmp_path, folder, monkeypatch):
-    from posepick.media import Video
+def test_with_predictions_only_the_picks_and_a_few_keyframes_are_decoded(tmp_path, folder, monkeypatch):
+    from posepick.loop import movement
+    from posepick.media import Video, sketch
 
     video = numbered_video(tmp_path / "long.mp4", 1500)
     dlc_table(beside(video), walk(1500))
@@ -181,7 +182,7 @@ def test_with_predictions_only_the_picks_are_decoded(tmp_path, folder, monkeypat
         Video, "_read", lambda self, frames, *rest: asked.extend(frames) or read(self, frames, *rest)
     )
     posepick.pick(video, n=10, project=folder)
-    assert len(asked) == 10
+    assert len(asked) == 10 + sketch.FRAMES + movement.FRAMES
 
 
 def test_audit_frames_have_no_prelabel_and_no_pick_beside_them(video, folder):

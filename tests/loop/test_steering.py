@@ -226,7 +226,7 @@ def test_a_minimum_displaces_only_the_weakest_picks(cameras, folder):
 def test_a_video_with_too_few_frames_gives_what_it_has(pick, video, tmp_path):
     result = pick([video, numbered_video(tmp_path / "two.mp4", 2, first=300)], n=10, audit=0, each=4)
     assert Counter(name for name, _ in places(result)) == {"cam": 8, "two": 2}
-    assert "Fewer than 4 frames were left to pick in two." in result.notes
+    assert "Fewer than 4 frames could be picked in two." in result.notes
 
 
 def test_cameras_at_different_rates_match_by_time_while_both_run(pick, tmp_path):

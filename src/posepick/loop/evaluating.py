@@ -16,10 +16,12 @@ from posepick.core.poses import Poses
 from posepick.core.presets import Keypoints
 from posepick.formats.model import ANY_SUFFIX, Clip, Hints, PoseFile
 from posepick.formats.outgoing import FLAT
-from posepick.loop.hinting import hints_of, need_pictures
+from posepick.loop.hinting import hints_of, need_pictures, video_near
 from posepick.loop.image_placing import extracted_number
 from posepick.loop.outcome import Outcome, PathLike, counted
+from posepick.loop.prediction_checks import check_stride, tell_of_stride
 from posepick.loop.skeleton_intake import names_for
+from posepick.loop.turning import upright
 
 
 @dataclass(kw_only=True)
@@ -86,6 +88,15 @@ class _Truth:
             with media.open_media(path) as video:
                 self._video_sizes[path] = video.size
         return self._video_sizes[path]
+
+    def video_of(self, index: int) -> Path | None:
+        """The video that a labelled frame is in, where the file names one that is at hand."""
+        clip, _ = self._rows[index]
+        path = formats.locate(clip.video, self.path) if clip.video and clip.images is None else None
+        return path if path and media.is_video(path) else None
+
+    def length_of(self, index: int) -> int | None:
+        return self._rows[index][0].length
 
     def has_images(self, clip: Clip) -> bool:
         """Whether rows that may be images or a video's frames are the labelled images."""
@@ -170,7 +181,7 @@ def evaluate(
     if not known.poses.placed.any():
         raise PosepickError(f"{labels.path} has no labelled point to measure against.")
     parts, scope, seen = [Poses.empty(predictions.skeleton)], set[int](), set[int]()
-    notes = told.notes
+    notes, passed_over = told.notes, set[int]()
     for clip in _clips(predictions, "predictions"):
         frames = clip.frames.tolist()
         if clip.images is not None:
@@ -182,12 +193,11 @@ def evaluate(
             scope.update(known.frames if index else ())
         else:
             index = known.of_video(predictions, clip)
-            scope.update(index.values())
-            if stride is None and predictions.format == "yolo" and max(index, default=0) > 2 * frames[-1] + 1:
-                raise PosepickError(
-                    f"{predictions.path} ends at file number {frames[-1] + 1}, far short of the labels, as "
-                    "when YOLO is run with vid_stride. Give that with --stride, or 1 if it saw every frame."
-                )
+            if index:
+                clip = _as_labelled(predictions, clip, index, known, stride, told)
+            if clip.step > 1:
+                passed_over.update(at for n, at in index.items() if (n + 1) % clip.step)
+            scope.update(at for at in index.values() if at not in passed_over)
             if len(known.by_video) == 1 and index and not known.named_by(predictions, clip):
                 video = PurePosixPath(next(iter(known.by_video))).stem
                 notes.append(
@@ -197,6 +207,11 @@ def evaluate(
         parts += _at_labels(clip, index, known)
     if not any(len(clip.frames) for clip in predictions.clips):
         scope.update(known.frames)
+    if passed_over and not scope:
+        raise PosepickError(
+            f"With a stride of {stride}, {predictions.path} covers none of the frames of {labels.path}. "
+            "Predict every frame."
+        )
     if not scope:
         raise PosepickError(
             f"No frame of {predictions.path} could be matched to one of {labels.path}. They are joined by "
@@ -210,13 +225,45 @@ def evaluate(
         camera=next(iter(known.cameras)) if len(known.cameras) == 1 else None,
     )
     outcome = Evaluated(measures=measures, notes=notes)
-    if other := len(known.frames) - len(scope):
+    if passed_over := passed_over - scope:
+        outcome.notes.append(f"Left out {counted(len(passed_over), 'labelled frame')} that the stride skips.")
+    if other := len(known.frames) - len(scope) - len(passed_over):
         outcome.notes.append(f"Left out {counted(other, 'labelled frame')} of other videos.")
     if absent := len(scope - seen):
         outcome.notes.append(
             f"{predictions.path} has nothing for {counted(absent, 'labelled frame')}: they count as missed."
         )
     return outcome
+
+
+def _as_labelled(
+    file: PoseFile, clip: Clip, index: dict[int, int], known: _Truth, stride: int | None, told: Outcome
+) -> Clip:
+    """A video's predictions, counted and turned as its labels are."""
+    some = next(iter(index.values()))
+    labelled = known.video_of(some)
+    length = known.length_of(some)
+    needs_stride = stride is None and file.format == "yolo"
+    path = labelled or (video_near(file, clip) if needs_stride else None)
+    if video := _opened(path):
+        with video:
+            length = len(video)
+            clip, note = upright(file, clip, video) if labelled else (clip, None)
+        told.notes += [note] if note else []
+    if needs_stride:
+        command = f"posepick evaluate --truth {known.path} --poses {file.path}"
+        check_stride(file, clip, path or "its video", length or max(index) + 1, command)
+        if length is None:
+            tell_of_stride(file, told)
+    return clip
+
+
+def _opened(path: Path | None) -> media.Media | None:
+    """Measuring needs no video, so one that cannot be read is as good as none."""
+    try:
+        return media.open_media(path) if path else None
+    except PosepickError:
+        return None
 
 
 def _at_labels(clip: Clip, index: dict[int, int], known: _Truth) -> Iterator[Poses]:

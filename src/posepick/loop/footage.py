@@ -14,7 +14,8 @@ from posepick.core.poses import Poses
 from posepick.core.skeleton import Skeleton
 from posepick.loop import audit, choice
 from posepick.loop.corrections import learnt_weights
-from posepick.loop.estimator import Estimator, source_pictures
+from posepick.loop.damage import Damage
+from posepick.loop.estimator import Estimator
 from posepick.loop.scoring import Scorer
 from posepick.loop.steering import Plan
 from posepick.loop.teams import ProjectShelf, ProjectTrial
@@ -30,14 +31,21 @@ class ProjectFootage:
     """One source. Its predictions are a stored run's or, failing that, the model's for a sample of frames."""
 
     def __init__(
-        self, project: Project, source: Source, drawn: list[Queued], clearance: float, plan: Plan
+        self,
+        project: Project,
+        source: Source,
+        drawn: list[Queued],
+        clearance: float,
+        plan: Plan,
+        damage: Damage,
     ) -> None:
         """`drawn` are the source's frames that this pick has settled on already."""
         self._project, self.source, self._clearance, self._focus = project, source, clearance, plan.focus
         held = [frame for frame in project.frames.of(source) if frame.frame < source.frames]
         both: list[Frame | Queued] = [*held, *drawn]
         self._held, self._audit = {each.frame for each in both}, [each.frame for each in both if each.audit]
-        self._held |= project.copies.of(source)
+        self._held |= project.copies.of(source) | damage.of(source)
+        self._damage = damage
         self._taken = [frame.frame for frame in held if not frame.audit and frame.state != "skipped"]
         self._taken += [entry.frame for entry in drawn if not entry.audit]
         self.limit = None if plan.allowed is None else plan.mask(source)
@@ -124,19 +132,25 @@ class ProjectFootage:
         return self._focused(self.sampler.of(self)[1].in_frames(frames)) if self.sampler else None
 
     def thumbnails(self, frames: np.ndarray, max_side: int) -> Iterator[tuple[np.ndarray, float]]:
-        pictures = self._project.sources.media(self.source)
-        for frame, rgb in pictures.read_many(frames, max_side):
-            name = self.source.file_of(frame)
-            size = media.image_size(self.source.path / name) if name else self.source.size
-            yield rgb, max(rgb.shape[:2]) / max(size)
+        """The picture before it stands in for a damaged frame, which then draws no pick to itself."""
+        sound = self._damage.read(self.source, frames.tolist(), max_side)
+        number, rgb = next(sound, (-1, None))
+        shown = np.zeros((1, 1, 3), np.uint8), 1.0
+        for frame in frames.tolist():
+            if frame == number and rgb is not None:
+                name = self.source.file_of(frame)
+                size = media.image_size(self.source.path / name) if name else self.source.size
+                shown = rgb, max(rgb.shape[:2]) / max(size)
+                number, rgb = next(sound, (-1, None))
+            yield shown
 
     def features(self, frames: np.ndarray) -> np.ndarray:
         assert self.sampler
-        return self.sampler.estimator.features(source_pictures(self._project, self.source, frames.tolist()))
+        return self._damage.through_model(self.sampler.estimator.features, [(self.source, frames)])
 
     def heatmaps(self, frames: np.ndarray) -> Heatmaps:
         assert self.sampler
-        heat = self.sampler.estimator.heatmaps(source_pictures(self._project, self.source, frames.tolist()))
+        heat = self._damage.through_model(self.sampler.estimator.heatmaps, [(self.source, frames)])
         heat = replace(heat, poses=heat.poses.with_frames(frames[heat.poses.frame]))
         if self._focus is None:
             return heat
@@ -154,8 +168,14 @@ class Sampler:
     """
 
     def __init__(
-        self, project: Project, estimator: Estimator, footage: Sequence[ProjectFootage], share: float
+        self,
+        project: Project,
+        estimator: Estimator,
+        footage: Sequence[ProjectFootage],
+        share: float,
+        damage: Damage,
     ) -> None:
+        self._damage = damage
         self._project, self.estimator, self._footage, self._share = project, estimator, footage, share
 
     def of(self, footage: ProjectFootage) -> tuple[np.ndarray, Poses]:
@@ -164,13 +184,9 @@ class Sampler:
     @cached_property
     def _samples(self) -> dict[int, tuple[np.ndarray, Poses]]:
         wanted = [(each.source, each.spread(self._share)) for each in self._footage if not each.stored]
-        pictures = [
-            p for source, frames in wanted for p in source_pictures(self._project, source, frames.tolist())
-        ]
-        skeleton = self._project.need_skeleton()
-        poses = (
-            self.estimator.predict(pictures).with_skeleton(skeleton) if pictures else Poses.empty(skeleton)
-        )
+        poses = Poses.empty(skeleton := self._project.need_skeleton())
+        if any(len(frames) for _, frames in wanted):
+            poses = self._damage.through_model(self.estimator.predict, wanted).with_skeleton(skeleton)
         samples, first = {}, 0
         for source, frames in wanted:
             part = poses.between(first, first + len(frames))
@@ -187,6 +203,7 @@ def pool_of(
     estimator: Estimator | None,
     plan: Plan,
     crew: Workers,
+    damage: Damage,
 ) -> tuple[Pool, list[ProjectFootage]]:
     """The pool for picking `n` frames, beside the audit frames and the user's own, which are `drawn`."""
     total = sum(source.frames for source in sources)
@@ -195,7 +212,9 @@ def pool_of(
     audited = len(project.frames.audit()) + sum(entry.audit for entry in drawn)
     clearance = audit.clearance(total, audited) if roomy else 0
     footage = [
-        ProjectFootage(project, source, [d for d in drawn if d.source.id == source.id], clearance, plan)
+        ProjectFootage(
+            project, source, [d for d in drawn if d.source.id == source.id], clearance, plan, damage
+        )
         for source in sources
     ]
     weights = cache(partial(learnt_weights, project))
@@ -210,7 +229,7 @@ def pool_of(
             notes.append(f"Picked without the model. {obstacle}")
         else:
             offered = sum(np.count_nonzero(plan.mask(source)) for source in sources)
-            sampler = Sampler(project, estimator, ours, min(max(SAMPLED, 3 * n) / offered, 1))
+            sampler = Sampler(project, estimator, ours, min(max(SAMPLED, 3 * n) / offered, 1), damage)
             for each in ours:
                 each.sampler = sampler
             has_features = len(ours) == len(footage) and estimator.has_features
@@ -219,6 +238,7 @@ def pool_of(
         plan.focus or project.skeleton,
         has_features=has_features,
         cameras=[source.camera for source in sources],
+        keys=[f"source {source.id}" for source in sources],
         shelf=ProjectShelf(project, plan.focus),
         trial=ProjectTrial(project, sources) if choice.can_train(project) else None,
         notes=notes,

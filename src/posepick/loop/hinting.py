@@ -11,7 +11,9 @@ from posepick.core.presets import Keypoints, given_skeleton
 from posepick.core.skeleton import Skeleton
 from posepick.formats import together
 from posepick.formats.model import Clip, Hints, PoseFile
+from posepick.formats.paths import videos_near
 from posepick.formats.records import numbered_skeleton
+from posepick.formats.yolo.dataset import is_run
 from posepick.loop.outcome import Outcome
 from posepick.media.files import reading
 
@@ -32,6 +34,12 @@ def need_pictures(file: PoseFile) -> None:
         raise PosepickError(
             f"{file.path} holds 3D poses, which have no place in a picture. Give the 2D model's output."
         )
+
+
+def video_near(file: PoseFile, clip: Clip) -> Path | None:
+    """The video that a clip names, if it lies near the file. A YOLO run's drawn copy is not it."""
+    near = videos_near(Path(clip.video or "").stem, file.path)
+    return next((video for video in near if not is_run(video.parent)), None)
 
 
 class Reading:

@@ -8,9 +8,9 @@ from posepick import formats, media, signals
 from posepick.core.presets import Keypoints
 from posepick.core.skeleton import Skeleton
 from posepick.formats import together
-from posepick.formats.paths import videos_near
-from posepick.loop.hinting import hints_of, need_pictures
+from posepick.loop.hinting import hints_of, need_pictures, video_near
 from posepick.loop.outcome import Outcome, PathLike
+from posepick.loop.prediction_checks import check_stride, tell_of_stride
 from posepick.loop.skeleton_intake import names_for
 from posepick.media.files import image_names
 
@@ -79,12 +79,22 @@ def score(
     for clip in [clip for clip in file.clips if clip.kind == "predictions"] or file.clips:
         told = Outcome(notes=list(file.notes))
         names_for(file, None, "", told)
+        if stride is None and clip.images is None and file.format == "yolo":
+            _check_stride(file, clip, told)
         stills = clip.images is not None or file.format == "coco-results"
         # A frame that such a tool passed over in silence is one in which it found nobody.
         frames = clip.looked_at(int(clip.frames[-1]) + 1) if _has_gaps(clip) else clip.frames
         scores = signals.score_source(_sized(file, clip, told).chunks, frames, signal, video=not stills)
         scored.append(Scored(scores, file.skeleton, clip.video, clip.images, told.notes))
     return scored
+
+
+def _check_stride(file: formats.PoseFile, clip: formats.Clip, told: Outcome) -> None:
+    if video := video_near(file, clip):
+        with media.open_media(video) as source:
+            check_stride(file, clip, video, len(source), f"posepick score --poses {file.path}")
+    else:
+        tell_of_stride(file, told)
 
 
 def _has_gaps(clip: formats.Clip) -> bool:
@@ -95,7 +105,7 @@ def _sized(file: formats.PoseFile, clip: formats.Clip, told: Outcome) -> formats
     """Fractions as pixels of the video, or of a square where it is not at hand."""
     if clip.units != "fractions":
         return clip
-    if video := next(videos_near(Path(clip.video or "").stem, file.path), None):
+    if video := video_near(file, clip):
         with media.open_media(video) as source:
             size = source.size
     else:

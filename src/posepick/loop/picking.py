@@ -1,8 +1,9 @@
 """`pick`: queue the frames most worth labelling."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,8 +13,9 @@ from posepick.core.errors import PosepickError, UsageError
 from posepick.core.presets import Keypoints
 from posepick.core.progress import report
 from posepick.loop import audit as audits
+from posepick.loop.damage import Damage
 from posepick.loop.estimator import Estimator, catch_up
-from posepick.loop.footage import pool_of
+from posepick.loop.footage import ProjectFootage, pool_of
 from posepick.loop.hinting import hints_of
 from posepick.loop.intake import Imported, Intake, require_any
 from posepick.loop.outcome import Outcome, PathLike, counted, paths_of
@@ -21,7 +23,7 @@ from posepick.loop.quotas import Quotas
 from posepick.loop.steering import MOST_PICKS, Plan, Steering, plan_of
 from posepick.project import DEFAULT_PROJECT, Frame, Project, Queued, Source
 from posepick.render.sheet import MOST_TILES, Tile, contact_sheet
-from posepick.strategies import resolve
+from posepick.strategies import Choice, resolve
 
 PICKS = 20
 
@@ -91,12 +93,17 @@ def pick(
         intake = Intake(store, added, None, allow_mismatch, hints)
         _add(store, intake, added, paths, pose_files)
         outcome = Picked(notes=added.notes, problems=added.problems)
-        plan = plan_of(store, steering, intake.given, outcome)
-        audit = _audit_count(store, n, strategy, audit, plan, outcome)
-        plan.require_room(store, n - audit)
         estimator = Estimator(store, run) if (run := store.runs.model()) else None
-        chosen = choose(store, n, strategy, seed, audit, outcome, estimator, plan, crew)
-        frames = [] if dry_run else enqueue(store, chosen, estimator)
+        with _one_at_a_time(store):
+            _follow_changes(store, outcome)
+            plan = plan_of(store, steering, [store.sources.get(each.id) for each in intake.given], outcome)
+            audit = _audit_count(store, n, strategy, audit, plan, outcome)
+            plan.require_room(store, n - audit)
+            chosen = choose(store, n, strategy, seed, audit, outcome, estimator, plan, crew, dry_run)
+            frames = [] if dry_run else _queue(store, chosen)
+        if not dry_run:
+            with outcome.attempt():
+                _prelabel(store, estimator)
         outcome.notes += estimator.failed_earlier.values() if estimator else ()
         images = {(frame.source, frame.frame): frame for frame in frames}
         names = {run.id: run.name for run in store.runs.all()}
@@ -119,11 +126,48 @@ def pick(
             if frame and len(shown) < MOST_TILES:
                 shown.append(_tile(store, entry.source, frame, len(shown) + 1))
         if shown:
-            outcome.sheet = store.file(
-                f"sheets/pick-{len(list(store.folder.glob('sheets/pick-*'))) + 1:03d}.png"
-            )
-            contact_sheet(shown, outcome.sheet)
+            with _one_at_a_time(store):
+                number = len(list(store.folder.glob("sheets/pick-*"))) + 1
+                outcome.sheet = store.file(f"sheets/pick-{number:03d}.png")
+                contact_sheet(shown, outcome.sheet)
     return outcome
+
+
+def refill(project: Project, n: int, outcome: Outcome, estimator: Estimator | None) -> list[Frame]:
+    """Queue `n` more frames for the labelling page, with its strategy and the usual share of audit frames."""
+    with _one_at_a_time(project):
+        _follow_changes(project, outcome)
+        audit = audits.share_of(project, n)
+        frames = _queue(project, choose(project, n, page_strategy(project), 0, audit, outcome, estimator))
+    _prelabel(project, estimator)
+    return frames
+
+
+@contextmanager
+def _one_at_a_time(project: Project) -> Iterator[None]:
+    """Two picks that saw the same queue would choose the same frames."""
+    from filelock import FileLock, Timeout
+
+    lock = FileLock(project.folder / "cache" / "pick.lock")
+    try:
+        lock.acquire(timeout=1)
+    except Timeout:
+        report("Waiting for another pick", 0, 1)
+        lock.acquire()
+        report("Waiting for another pick", 1, 1)
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _follow_changes(project: Project, outcome: Outcome) -> None:
+    """Bring the sources up to date before any frame number is used. `_readable` names those that fail."""
+    for source in project.sources.footage():
+        with suppress(PosepickError):
+            project.sources.current(source)
+    while project.sources.news:
+        outcome.note(project.sources.news.pop(0))
 
 
 def _add(
@@ -183,13 +227,16 @@ def choose(
     estimator: Estimator | None,
     plan: Plan | None = None,
     crew: cluster.Workers = cluster.HERE,
+    dry_run: bool = False,
 ) -> list[Queued]:
-    """Decide on `n` frames, `audit` of them audit frames, without queueing them.
+    """Decide on `n` frames, `audit` of them audit frames, and save their images without queueing them.
 
     A plan's own frames come first, and they and the matches in other cameras are not counted in `n`.
     """
     plan = plan or Plan()
-    own = _own(project, plan, outcome)
+    damage = Damage(project, outcome)
+    sound = partial(_saved, project, damage, dry_run)
+    own = sound(_own(project, plan, outcome))
     if n == 0:
         return own
     sources = _readable(project, plan, outcome, everything=audit > 0)
@@ -200,31 +247,57 @@ def choose(
             f"Asked for {n}, and the footage has {left} not yet labelled, queued or skipped."
         )
         n, audit = free, audit * free // n
-    drawn = audits.draw(project, sources, audit, seed, own)
-    if (n := n - len(drawn)) == 0:
-        return own + drawn
-    pool, footage = pool_of(project, sources, n, own + drawn, estimator, plan, crew)
+    drawn: list[Queued] = []
+    while more := audits.draw(
+        project, sources, audit - len(drawn), seed, own + drawn + damage.entries(sources)
+    ):
+        drawn += sound(more)
+    n -= len(drawn)
     # The frames already held are part of the seed, so that a second pick does not replay the first's draws.
     rng = np.random.default_rng([seed, sum(source.frames for source in sources) - free])
-    if plan.each or plan.rigs:
-        choices = Quotas(resolve(strategy), pool, footage, plan, rng).choose(n)
-    else:
-        choices = resolve(strategy)(pool, n, rng)
-    for note in pool.notes:
-        outcome.note(note)
-    if len(choices) < n and (plan.allowed is not None or plan.rigs):
-        outcome.note(f"Only {counted(len(choices), 'frame')} could be picked within the limits, of {n}.")
-    if plan.focus and choices and not any(each.consulted for each in footage):
-        outcome.note(f"The strategy {strategy} looks at no keypoints, so --focus changed nothing.")
-    whole = project.need_skeleton().locate(plan.focus) if plan.focus else None
-    chosen = []
-    for choice in choices:
-        source, run = footage[choice.footage].source, footage[choice.footage].run
-        suspects = [(subject, k if whole is None else int(whole[k])) for subject, k in choice.suspects]
-        made = choice.stand_in or strategy, run.id if run else None
-        entry = Queued(source, choice.frame, choice.reason, choice.score, suspects, *made)
-        chosen += [entry, *_matches(project, plan, entry)]
+    picked: list[Queued] = []
+    chosen: list[Queued] = []
+    while (wanted := n - len(picked)) > 0:
+        pool, footage = pool_of(project, sources, wanted, own + drawn + chosen, estimator, plan, crew, damage)
+        if plan.each or plan.rigs:
+            earlier = [entry.source for entry in picked]
+            choices = Quotas(resolve(strategy), pool, footage, plan, rng).choose(wanted, earlier)
+        else:
+            choices = resolve(strategy)(pool, wanted, rng)
+        for note in pool.notes:
+            outcome.note(note)
+        if plan.focus and choices and not any(each.consulted for each in footage):
+            outcome.note(f"The strategy {strategy} looks at no keypoints, so --focus changed nothing.")
+        kept = sound([_entry(project, plan, strategy, choice, footage[choice.footage]) for choice in choices])
+        groups = [list(_matches(project, plan, entry)) for entry in kept]
+        sound([match for group in groups for match in group])
+        for entry, group in zip(kept, groups, strict=True):
+            chosen += [entry, *(match for match in group if match.frame not in damage.of(match.source))]
+        picked += kept
+        if len(kept) == len(choices):  # Otherwise the strategy is asked again, for those that were damaged.
+            break
+    if len(picked) < n and (plan.allowed is not None or plan.rigs):
+        outcome.note(f"Only {counted(len(picked), 'frame')} could be picked within the limits, of {n}.")
     return own + chosen + drawn
+
+
+def _entry(project: Project, plan: Plan, strategy: str, choice: Choice, footage: ProjectFootage) -> Queued:
+    whole = project.need_skeleton().locate(plan.focus) if plan.focus else None
+    suspects = [(subject, k if whole is None else int(whole[k])) for subject, k in choice.suspects]
+    made = choice.stand_in or strategy, footage.run.id if footage.run else None
+    return Queued(footage.source, choice.frame, choice.reason, choice.score, suspects, *made)
+
+
+def _saved(project: Project, damage: Damage, dry_run: bool, entries: list[Queued]) -> list[Queued]:
+    """The entries whose frames can be read. Their images are saved, unless this is a dry run."""
+    done = 0
+    for source in {entry.source.id: entry.source for entry in entries}.values():
+        numbers = [entry.frame for entry in entries if entry.source.id == source.id]
+        for frame, pixels in damage.read(source, numbers, raw=source.camera is not None):
+            if not dry_run:
+                project.frames.keep_image(source, frame, pixels)
+            report("Saving frames", done := done + 1, len(entries))
+    return [entry for entry in entries if entry.frame not in damage.of(entry.source)]
 
 
 def _readable(project: Project, plan: Plan, outcome: Outcome, everything: bool) -> list[Source]:
@@ -232,8 +305,7 @@ def _readable(project: Project, plan: Plan, outcome: Outcome, everything: bool) 
     sources = []
     for source in project.sources.footage():
         with outcome.attempt() if everything or plan.allows(source) else suppress(PosepickError):
-            project.sources.require(source)
-            sources.append(source)
+            sources.append(project.sources.require(source))
     if not any(map(plan.allows, sources)):
         raise outcome.fail(f"{project.home} has no video or image folder. Add one: posepick pick VIDEO")
     return sources
@@ -261,23 +333,26 @@ def _matches(project: Project, plan: Plan, entry: Queued) -> Iterator[Queued]:
 
 
 def enqueue(project: Project, chosen: list[Queued], estimator: Estimator | None) -> list[Frame]:
-    """Save the frames' images and queue them, with the audit frames spread among the others."""
-    done = 0
-    for source in {entry.source.id: entry.source for entry in chosen}.values():
-        numbers = [entry.frame for entry in chosen if entry.source.id == source.id]
-        for frame, pixels in project.sources.media(source).read_many(numbers, raw=source.camera is not None):
-            project.frames.keep_image(source, frame, pixels)
-            report("Saving frames", done := done + 1, len(chosen))
+    frames = _queue(project, chosen)
+    _prelabel(project, estimator)
+    return frames
+
+
+def _queue(project: Project, chosen: list[Queued]) -> list[Frame]:
+    """The audit frames are spread among the others."""
     kinds = [[entry for entry in chosen if entry.audit == audit] for audit in (False, True)]
     spread = [((i + 1) / len(kind), entry) for kind in kinds for i, entry in enumerate(kind)]
-    frames = project.frames.queue(entry for _, entry in sorted(spread, key=lambda pair: pair[0]))
+    return project.frames.queue(entry for _, entry in sorted(spread, key=lambda pair: pair[0]))
+
+
+def _prelabel(project: Project, estimator: Estimator | None) -> None:
     try:
         catch_up(project, estimator)
     except PosepickError as error:
         raise PosepickError(
-            f"The frames are queued, but the model could not pre-label them: {error}"
+            f"The frames are queued, but the model could not pre-label them: {error}\n"
+            "Once that is mended, `posepick predict`, `label` or the next `pick` gives them pre-labels."
         ) from error
-    return frames
 
 
 def _tile(project: Project, source: Source, frame: Frame, rank: int) -> Tile:

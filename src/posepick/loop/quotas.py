@@ -5,11 +5,12 @@ the plan is met.
 """
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 import numpy as np
 
 from posepick.loop.footage import ProjectFootage
+from posepick.loop.outcome import counted
 from posepick.loop.steering import Plan, listed
 from posepick.project import Source
 from posepick.strategies import Choice, Pool, Strategy
@@ -31,8 +32,11 @@ class Quotas:
         self._by_id = {each.source.id: each for each in footage}
         self._units = [plan.unit(each.source) for each in footage]
 
-    def choose(self, n: int) -> list[Choice]:
-        """`n` choices or all that there are: the strategy's own first, then those that fill the minimum."""
+    def choose(self, n: int, earlier: Iterable[Source] = ()) -> list[Choice]:
+        """`n` choices or all that there are: the strategy's own first, then those that fill the minimum.
+
+        `earlier` has the source of each pick that is already made, and counts towards the minimum.
+        """
         chosen: list[Choice] = []
         while len(chosen) < n and (more := self._ask(n - len(chosen), None)):
             chosen += more
@@ -40,13 +44,17 @@ class Quotas:
             return chosen
         first = len(chosen)
         units = {self._plan.unit(e.source) for e in self._footage if self._plan.allows(e.source)}
-        lacking = Counter(dict.fromkeys(units, least)) - Counter(self._units[c.footage] for c in chosen)
+        made = Counter(map(self._plan.unit, earlier))
+        lacking = (
+            Counter(dict.fromkeys(units, least)) - made - Counter(self._units[c.footage] for c in chosen)
+        )
         while lacking and (more := self._ask(lacking.total(), lacking)):
             chosen += more
         if lacking:
             short = listed(sorted(lacking, key=lambda source: source.id))
-            self._pool.notes.append(f"Fewer than {least} frames were left to pick in {short}.")
+            self._pool.notes.append(f"Fewer than {counted(least, 'frame')} could be picked in {short}.")
         counts = Counter(self._units[choice.footage].id for choice in chosen)
+        counts.update({unit.id: count for unit, count in made.items()})
         for _ in range(len(chosen) - n):
             spare = [
                 (choice.score, -count, -at)

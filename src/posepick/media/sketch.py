@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -13,7 +14,7 @@ from posepick.core.files import replacing
 from posepick.media.base import Media
 from posepick.media.files import spread
 
-FRAMES = 8
+FRAMES, _BUDGET = 8, 128
 _LONGEST, _LEAST_BLOCK = 200, 6
 _MOST_DIFFERENCE = 60
 """Grey levels by which a coarse encoding may differ in a frame's worst block."""
@@ -42,20 +43,24 @@ def shrunk(rgb: np.ndarray) -> np.ndarray:
 
 
 def save(sketch: Sketch, path: Path) -> None:
+    named: dict[str, Any] = {str(frame): pixels for frame, pixels in sketch.items()}
     with replacing(path) as scratch:
-        np.savez_compressed(scratch, frames=list(sketch), pixels=list(sketch.values()))
+        np.savez_compressed(scratch, **named)
 
 
 def load(path: Path) -> Sketch:
     """Empty if there is none."""
-    with suppress(OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile), np.load(path) as saved:
-        return dict(zip(saved["frames"].tolist(), saved["pixels"], strict=True))
+    with suppress(OSError, ValueError, EOFError, zipfile.BadZipFile), np.load(path) as saved:
+        return {int(frame): saved[frame] for frame in saved.files}
     return {}
 
 
-def cheap_spread(video: Media, count: int) -> list[int]:
-    """Up to `count` frames from all through a video: keyframes, if it has enough of them."""
-    offered = video.keyframes if len(video.keyframes) >= count else np.arange(len(video))
+def cheap_spread(video: Media, count: int, budget: int) -> list[int]:
+    """Up to `count` frames from all through a video, for which about `budget` frames at most are decoded."""
+    offered = video.keyframes
+    if 2 * len(offered) <= count:
+        offered = np.unique(offered[:, None] + np.arange(budget // len(offered)))
+        offered = offered[offered < len(video)]
     return offered[spread(len(offered) - 1, count)].tolist()
 
 
@@ -75,14 +80,17 @@ class Sketcher:
 
     @cached_property
     def sketch(self) -> Sketch:
-        return self.at(cheap_spread(self.video, FRAMES))
+        return self.at(cheap_spread(self.video, FRAMES, _BUDGET))
 
     @cached_property
     def _backdrop(self) -> np.ndarray:
-        return np.median(list(self.sketch.values()), axis=0)
+        first, *others = self.sketch.values()
+        return np.median([first, *(each for each in others if each.shape == first.shape)], axis=0)
 
     def contradicts(self, other: Sketch) -> bool:
         """Whether one of the other's frames shows something else than ours. Those at hand are tried first."""
+        if not self.sketch:
+            return True
         for frame in sorted(other, key=lambda frame: frame not in self._seen):
             ours = self.at([frame]).get(frame)
             if ours is not None and not self._matches(ours, other[frame]):
@@ -90,7 +98,9 @@ class Sketcher:
         return False
 
     def _matches(self, ours: np.ndarray, theirs: np.ndarray) -> bool:
-        if ours.shape != theirs.shape or abs(ours.mean() - theirs.mean()) > _MOST_OFFSET:
+        if not ours.shape == theirs.shape == self._backdrop.shape:
+            return False
+        if abs(ours.mean() - theirs.mean()) > _MOST_OFFSET:
             return False
         difference = _difference(ours, theirs)
         allowed = max(_NOISE, _TAIL * float(np.quantile(difference, 0.9)), _SHARE * self._content(ours))
@@ -104,7 +114,7 @@ class Sketcher:
 
         Frames of the bare backdrop prove nothing, since any recording of that scene has them.
         """
-        if not self.sketch or self.contradicts(other):
+        if self.contradicts(other):
             return False
         ours = self.at(other)
         telling = [

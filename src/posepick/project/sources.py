@@ -6,19 +6,20 @@ import json
 import os
 import re
 import sqlite3
-from dataclasses import asdict, dataclass
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from itertools import count
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
-
-import numpy as np
 
 from posepick.core.errors import PosepickError
 from posepick.core.geometry import Camera
 
 if TYPE_CHECKING:
     from posepick.media import Media
+    from posepick.project.encodings import Encodings
+    from posepick.project.folder_changes import FolderChanges
     from posepick.project.store import Project
 
 
@@ -37,6 +38,8 @@ class Source:
     stratum: int
     is_footage: bool
     """False for a source that is kept for its labels only, and is never picked from."""
+    white: float | None = field(default=None, compare=False)
+    """The value that is shown as white, where its pictures have over 8 bits."""
 
     @property
     def is_video(self) -> bool:
@@ -64,6 +67,8 @@ class Sources:
     def __init__(self, project: Project) -> None:
         self._project, self._db = project, project.db
         self._open: tuple[tuple[int, str], Media] | None = None
+        self.news: list[str] = []
+        """What the user should hear of the sources that were found changed."""
 
     def close(self) -> None:
         if self._open:
@@ -86,6 +91,7 @@ class Sources:
             Camera(**json.loads(row["camera"])) if row["camera"] else None,
             row["stratum"],
             bool(row["footage"]),
+            self._db.setting(f"white/{row['id']}"),
         )
 
     def all(self) -> list[Source]:
@@ -103,10 +109,20 @@ class Sources:
         return self._from(self._db.rows("SELECT * FROM sources WHERE id = ?", source)[0])
 
     def find(self, path: Path) -> Source | None:
-        """The source with this content, wherever it was last seen."""
+        """The source with this content, wherever it was last seen and however it is encoded."""
+        if (known := self._known(path)) or path.is_dir():
+            return known
+        with suppress(PosepickError), self.open(path) as video:
+            return self._encoded_again(video)
+        return None
+
+    def _known(self, path: Path) -> Source | None:
+        """As `find`, but without decoding."""
         from posepick.media import fingerprint
 
-        rows = self._db.rows("SELECT * FROM sources WHERE fingerprint = ?", fingerprint(path))
+        content = fingerprint(path)
+        encoded = self._db.setting(f"encoding/{content}")
+        rows = self._db.rows("SELECT * FROM sources WHERE fingerprint = ? OR id = ?", content, encoded)
         if rows:
             return self._from(rows[0])
         if path.is_dir():  # A folder stays the same source when images come and go.
@@ -114,53 +130,140 @@ class Sources:
             return next((source for source in folders if source.path == path.resolve()), None)
         return None
 
+    @cached_property
+    def _encodings(self) -> Encodings:
+        from posepick.project.encodings import Encodings
+
+        return Encodings(self._project)
+
+    def _encoded_again(self, video: Media) -> Source | None:
+        """The source that this video is another encoding of. Both files are known as it from now on."""
+        rows = self._db.rows(
+            "SELECT * FROM sources WHERE files IS NULL AND frames = ? AND width = ? AND height = ? "
+            "ORDER BY path = ? DESC, id",
+            len(video),
+            *video.size,
+            video.path.resolve().as_posix(),
+        )
+        if source := self._encodings.original_of(video, map(self._from, rows)):
+            with self._db.transaction():
+                for content in (source.fingerprint, video.fingerprint):
+                    self._db.set(f"encoding/{content}", source.id)
+        return source
+
+    def _changes(self, source: Source, path: Path) -> FolderChanges:
+        from posepick.project.folder_changes import FolderChanges
+
+        return FolderChanges(self._project, source, path)
+
     def add(self, path: Path, *, footage: bool = True, name: str | None = None) -> Source:
         """Add a video or image folder. A known one is relinked if it moved, and brought up to date.
 
         A new one is called `name`, or else after its file.
         """
-        media = self._read(path.resolve())
-        with self._db.transaction():
-            known = self.find(media.path)
-            if known is None:
-                return self._project.copies.record(self._insert(media, footage, name))
-            if footage and not known.is_footage:
-                self._db.update("sources", known.id, footage=True)
-            here = known.path == media.path
-            if here and known.fingerprint == media.fingerprint:
-                return self.get(known.id)
-            if not here and known.path.exists() and (there := self.find(known.path)) and there.id == known.id:
-                return there
-            return self.relink(known, media.path)
+        with self.open(path.resolve()) as media:
+            if media.names is None:
+                if self._known(media.path) is None:
+                    self._encoded_again(media)
+                self._encodings.remember(media)
+            with self._db.transaction():
+                known = self._known(media.path)
+                self._retire_replaced(media.path, known)
+                if known is None:
+                    source = self._insert(media, footage, name)
+                else:
+                    if footage and not known.is_footage:
+                        self._db.update("sources", known.id, footage=True)
+                    source = self.get(known.id)
+        if known is None:
+            if not source.is_video:
+                self._changes(source, source.path).record()
+            return self._project.copies.record(source)
+        if self.in_place(source):
+            return source if self._is_unchanged(source) else self.relink(source, source.path)
+        return self.relink(source, media.path)
+
+    def _retire_replaced(self, path: Path, present: Source | None) -> None:
+        """Pick no more from a source whose file now holds another recording."""
+        for row in self._db.rows("SELECT id FROM sources WHERE path = ? AND footage", path.as_posix()):
+            if present is None or row["id"] != present.id:
+                self._db.update("sources", row["id"], footage=False)
+                self.news.append(
+                    f"{path} is now another recording. The earlier one's labels stay with its own pictures."
+                )
 
     def _insert(self, media: Media, footage: bool, name: str | None) -> Source:
         name = name or (media.path.name if media.names is not None else media.path.stem)
         name = re.sub(r'[<>:"/\\|?*\x00-\x1f]', "_", name).strip(". ") or "source"
-        # The file that was at this path has been replaced.
-        self._db.run("UPDATE sources SET footage = 0 WHERE path = ?", media.path.as_posix())
         if footage:  # Exports go by name, and other tools know the footage by this one.
             for row in self._db.rows("SELECT id FROM sources WHERE name = ? AND NOT footage", name):
                 self._db.update("sources", row["id"], name=self._free_name(name))
         drawn = self._db.value("SELECT count(*) FROM frames WHERE audit")
         facts = self._facts(media) | {"name": self._free_name(name), "stratum": drawn, "footage": footage}
-        return self.get(self._db.insert("sources", **facts))
+        source = self._db.insert("sources", **facts)
+        if media.white:
+            self._db.set(f"white/{source}", media.white)
+        return self.get(source)
 
     def relink(self, source: Source, path: Path) -> Source:
         """Say that `source` is now at `path`."""
-        media = self._read(path.resolve())
-        with self._db.transaction():
-            if media.names is not None and tuple(media.names) != source.file_names:
-                self._renumber(source, media.names)
-            self._db.update("sources", source.id, **self._facts(media))
-            return self._project.copies.record(self.get(source.id))
+        with self.open(path.resolve()) as media:
+            if source.is_video:
+                self._encodings.remember(media)
+            white = media.scale_from(source.white)
+            with self._db.transaction():
+                source = self.get(source.id)
+                if not source.is_video:
+                    changes = self._changes(source, media.path)
+                    self._tell_of_replaced(media.path, changes.replaced)
+                    changes.follow()
+                self._db.update("sources", source.id, **self._facts(media))
+                if white:
+                    self._db.set(f"white/{source.id}", white)
+                self.close()
+                return self._project.copies.record(self.get(source.id))
+
+    def _tell_of_replaced(self, folder: Path, names: list[str]) -> None:
+        if names:
+            more = f" and {len(names) - 1:,} more" if len(names) > 1 else ""
+            self.news.append(
+                f"Another picture has replaced {folder / names[0]}{more}. Labels stay with the earlier "
+                "picture, and its predictions are dropped."
+            )
 
     def set_camera(self, source: Source, camera: Camera) -> Source:
         """Say that a folder holds depth images from this camera."""
         self._db.update("sources", source.id, camera=json.dumps(asdict(camera)))
         return self.get(source.id)
 
-    def require(self, source: Source) -> None:
-        """Refuse a source that is gone or has changed, without opening it."""
+    def in_place(self, source: Source) -> bool:
+        """Whether the source is still at its path, in any encoding, or with other images if a folder."""
+        return (
+            source.path.exists() and (there := self.find(source.path)) is not None and there.id == source.id
+        )
+
+    def current(self, source: Source) -> Source:
+        """The source as its file or folder now is. Refuses one that is gone, or is mostly or wholly another.
+
+        A folder's frames may have new numbers afterwards.
+        """
+        if self._is_unchanged(source):
+            return source
+        if not self.in_place(source) or not (
+            source.is_video or self._changes(source, source.path).are_slight
+        ):
+            raise self._changed(source)
+        return self.relink(source, source.path)
+
+    def require(self, source: Source) -> Source:
+        """As `current`, for a caller that holds frame numbers: it also refuses a folder that has changed."""
+        if source.is_video:
+            return self.current(self.get(source.id))
+        if not self._is_unchanged(source):
+            raise self._changed(source)
+        return source
+
+    def _is_unchanged(self, source: Source) -> bool:
         from posepick.media import fingerprint
 
         if not source.path.exists():
@@ -169,17 +272,26 @@ class Sources:
                 "it, `posepick relink --forget`."
             )
         if fingerprint(source.path) != source.fingerprint:
-            raise PosepickError(
-                f"{source.path} has changed since it was added. Name it again in `posepick pick`, or "
-                "find the original with `posepick relink FOLDER`."
-            )
+            return False
+        if not source.is_video:
+            if (changes := self._changes(source, source.path)).any:
+                return False
+            changes.record()
+        return True
+
+    @staticmethod
+    def _changed(source: Source) -> PosepickError:
+        return PosepickError(
+            f"{source.path} has changed since it was added. Name it again in `posepick pick`, or "
+            "find the original with `posepick relink FOLDER`."
+        )
 
     def media(self, source: Source) -> Media:
         """The source's pixels. Only the latest one asked for is kept open."""
         key = source.id, source.fingerprint
         if self._open is None or self._open[0] != key:
-            self.require(source)
-            media = self._read(source.path)
+            source = self.require(source)
+            media = self.open(source.path, source.white)
             self.close()
             self._open = key, media
         return self._open[1]
@@ -189,10 +301,11 @@ class Sources:
         """The folder of the videos' indexes."""
         return self._project.file("cache/index")
 
-    def _read(self, path: Path) -> Media:
+    def open(self, path: Path, white: float | None = None) -> Media:
+        """Any video or folder, with its index kept in the project."""
         from posepick.media import open_media
 
-        return open_media(path, self.indexes)
+        return open_media(path, self.indexes, white=white)
 
     def _facts(self, media: Media) -> dict[str, object]:
         home = self._project.home
@@ -212,13 +325,3 @@ class Sources:
         used = {row["name"].casefold() for row in self._db.rows("SELECT name FROM sources")}
         names = (name if i == 1 else f"{name}~{i}" for i in count(1))
         return next(name for name in names if name.casefold() not in used)
-
-    def _renumber(self, source: Source, names: list[str]) -> None:
-        """Follow a folder's files to their new places. Frames whose file is gone move past the end."""
-        places = {name: i for i, name in enumerate(names)}
-        beyond = count(len(names))
-        self._db.run("UPDATE frames SET frame = -1 - frame WHERE source = ?", source.id)
-        for row in self._db.rows("SELECT id, file FROM frames WHERE source = ?", source.id):
-            place = places[row["file"]] if row["file"] in places else next(beyond)
-            self._db.update("frames", row["id"], frame=place)
-        self._project.runs.renumber(source, np.array([places.get(name, -1) for name in source.files]))

@@ -79,6 +79,11 @@ class Pool:
     trial: Trial | None = None
     notes: list[str] = field(default_factory=list)
     """A strategy adds here what the user should hear of."""
+    keys: Sequence[str] = ()
+    """What each footage is known by from one pick to the next, where its index may change."""
+
+    def key_of(self, footage: int) -> str:
+        return self.keys[footage] if self.keys else str(footage)
 
     def sizes(self) -> np.ndarray:
         """How many frames may be picked from each footage."""

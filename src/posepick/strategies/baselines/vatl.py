@@ -62,10 +62,10 @@ class Vatl:
             scale, free[row] = scale if np.isfinite(scale) else float(clusters.distance.max()) or 1.0, False
             reason = f"doubt {doubt[row]:.2f}, distance {far[row]:.2f} from the labels"
             choices.append(sample.choice(row, 1 - rank / n, reason))
-        batch_now = [
-            (c.footage, c.frame, pool.footage[c.footage].heatmaps(np.array([c.frame])).poses.to_records())
-            for c in choices
-        ]
+        batch_now = []
+        for choice in choices:
+            poses = pool.footage[choice.footage].heatmaps(np.array([choice.frame])).poses
+            batch_now.append((pool.key_of(choice.footage), choice.frame, poses.to_records()))
         pool.shelf[_FILE] = json.dumps(batch_now).encode()
         return choices
 
@@ -132,11 +132,11 @@ def _unit(values: np.ndarray) -> np.ndarray:
 def _last_oks(pool: Pool) -> float:
     """Of the last batch's predictions, against the labels that it has got since. With none, 0."""
     found: list[float] = []
-    labels = [footage.labels() for footage in pool.footage]
-    for index, frame, records in json.loads(pool.shelf.get(_FILE) or b"[]"):
-        if index < len(labels) and (known := labels[index]) is not None:
+    labels = {pool.key_of(index): footage.labels() for index, footage in enumerate(pool.footage)}
+    for key, frame, records in json.loads(pool.shelf.get(_FILE) or b"[]"):
+        if (known := labels.get(key)) is not None:
             truth, predicted = known.at(frame), Poses.from_records(known.skeleton, frame, records)
-            truth = truth[truth.placed.any(axis=1)]
+            truth = truth[np.flatnonzero(truth.placed.any(axis=1))]
             i, j = pairs_within(truth.frame, predicted.frame)
             best = np.zeros(len(truth))
             np.maximum.at(best, i, oks(truth, predicted, i, j))
