@@ -334,3 +334,43 @@ def test_sleap_skeletons_with_other_nodes_are_classes(merged):
     np.testing.assert_array_equal(poses.points[..., 0], [[0, 2, 4, np.nan], [4, 2, np.nan, 0]])
     assert poses.visibility[1, 2] == Visibility.UNLABELLED
     assert poses.category_names[poses.category[1]] == "box"
+
+
+def test_a_frame_whose_sleap_label_was_deleted_is_no_prediction(merged, tmp_path):
+    merged([0, 1, 2])
+    with h5py.File(path := tmp_path / "a.slp", "r+") as file:
+        frames = file["frames"][()]
+        frames["instance_id_end"][1] = 1
+        file["frames"][...] = frames
+    assert [(clip.kind, clip.frames.tolist()) for clip in formats.read(path).clips] == [("labels", [1])]
+
+
+def test_two_tracks_of_one_name_in_an_analysis_file_stay_two(tmp_path):
+    with h5py.File(path := tmp_path / "a.h5", "w") as file:
+        file["tracks"] = file["track_occupancy"] = np.ones((2, 2, 1, 3))
+        file["node_names"], file["track_names"] = ["nose"], ["fly", "fly"]
+    assert clip_of(path).read().track_names == ("fly", "fly (1)")
+
+
+def test_a_models_table_without_its_likelihood_is_not_taken_for_labels(put):
+    table(range(4), [1, 2], "xy", ["DLC_net"]).to_csv(path := put("smoothed.csv"))
+    assert clip_of(path).kind == "predictions"
+    table(range(4), [1, 2], "xy").to_csv(path)
+    assert clip_of(path).kind == "labels"
+    assert formats.read(path, hints=formats.Hints(predictions=True)).clips[0].kind == "predictions"
+
+
+def test_what_is_passed_over_is_named(tmp_path):
+    path = tmp_path / "a.h5"
+    table(range(4), [1, 2, 1, 5, 6], ("x", "y", "likelihood", "x2", "y2")).to_hdf(path, key="df_with_missing")
+    table(range(4), [7, 8, 1]).to_hdf(path, key="smoothed")
+    assert first_point(path) == [1, 2]
+    several, columns = formats.read(path).notes
+    assert "(df_with_missing, smoothed)" in several and "columns x2, y2 are not read" in columns
+
+
+def test_an_empty_row_of_individuals_that_pandas_named(tmp_path):
+    heads = [("me", f"Unnamed: {i}_level_1", "nose", coord) for i, coord in enumerate("xy")]
+    labels = pd.DataFrame([[1.0, 2.0]], PICTURES[:1], pd.MultiIndex.from_tuples(heads))
+    labels.to_hdf(path := tmp_path / "CollectedData_me.h5", key="df_with_missing")
+    assert (first_point(path), clip_of(path).read().track_names) == ([1, 2], ())

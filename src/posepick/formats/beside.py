@@ -27,10 +27,11 @@ from posepick.formats.yolo import reader as yolo
 from posepick.formats.yolo.rows import rows_of
 
 _AFTER_STEM = re.compile(r"\.|DLC|DeepCut|_superanimal|[_-]alphapose")
-_COPY = re.compile(r"(_(el|bx|sk|ctd))?(_tr)?(_filtered)?$")
+_COPY = re.compile(r"(_(el|bx|sk|ctd))?(_tr)?(_?filtered)?$")
 _RENDERING = re.compile(
     r"_labeled(_before_adapt|_after_adapt)?$|(DLC|DeepCut)_.*_full$|\.openpifpaf$|\.slp$|\.predictions$"
 )
+_DRAWN = ("AlphaPose_", "LabeledImages_")
 _SUBFOLDERS = ("video_preds", "predictions", "vis_results")
 _SERIES_FOLDERS = ("predictions", "labels", "json", "output_json", "output_jsons", "openpose")
 _SUFFIXES = (".h5", ".csv", ".slp", ".json")
@@ -44,7 +45,8 @@ _SETTLED_NS = 2_000_000_000  # A folder's time may be this coarse, so a newer li
 
 def is_rendering(video: Path) -> bool:
     """Whether a video, or a folder of images, is a tool's own copy of another, with the poses drawn on."""
-    drawn_on = dataset.is_run(video) or dataset.is_run(video.parent) or video.name.startswith("AlphaPose_")
+    drawn_on = dataset.is_run(video) or dataset.is_run(video.parent) or video.name.startswith(_DRAWN)
+    drawn_on = drawn_on or video.parent.name == "plot-poses"
     return drawn_on or bool(_RENDERING.search(video.stem))
 
 
@@ -258,7 +260,7 @@ def _names_inside(file: Path, video: Path) -> bool:
 
 
 def _preference(file: Path) -> tuple[object, ...]:
-    return _facts(file).damaged, file.stem.endswith("_filtered"), file.suffix != ".h5", file.name
+    return _facts(file).damaged, file.stem.endswith("filtered"), file.suffix != ".h5", file.name
 
 
 def _model(file: Path) -> str:

@@ -19,7 +19,7 @@ from posepick.formats.probe import checking
 _YES = ("true", "yes", "on", "1")
 _NO = ("false", "no", "off", "0", "", "null", "none", "~")
 _MOST_SETTINGS = 1000
-_MARK = re.compile(rb"(?m)^(\xef\xbb\xbf)?video_sets\s*:")
+_MARK = re.compile(rb"(?m)(^|\r)(\xef\xbb\xbf)?video_sets\s*:")
 _VIDEO_SETS = re.compile(r"(?m)^\ufeff?video_sets\s*:.*\n(?:(?:[ \t#].*|\r?)(?:\n|\Z))*")
 
 

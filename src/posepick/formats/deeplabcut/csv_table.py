@@ -10,7 +10,14 @@ import numpy as np
 
 from posepick.core.errors import PosepickError
 from posepick.formats.cells import Decimals, from_text, split
-from posepick.formats.deeplabcut.table import Table, block_rows, check_size, pose_columns
+from posepick.formats.deeplabcut.table import (
+    Table,
+    block_rows,
+    check_size,
+    heading,
+    other_columns,
+    pose_columns,
+)
 from posepick.formats.probe import MAX_ROWS, Probe, checking, lines
 
 _STARTS = [
@@ -66,8 +73,7 @@ def header(probe: Probe) -> Header | None:
 def _header(rows: list[list[str]], separator: str, end: int, margin: int) -> Header:
     width = max(i + 1 for row in rows for i, cell in enumerate(row) if cell)
     check_size(0, width)
-    # pandas calls an empty heading "Unnamed: 1" when it saves a table that it has read.
-    rows = [["" if cell.startswith("Unnamed: ") else from_text(cell) for cell in row] for row in rows]
+    rows = [[from_text(heading(cell)) for cell in row] for row in rows]
     rows = [(row + [""] * width)[:width] for row in rows]
     index = next((i for i in range(margin + 1, width) if rows[-1][i]), width)
     for row in rows[:-1]:  # Merged cells name only their first column.
@@ -176,4 +182,5 @@ def read_csv(path: Path, head: Header) -> Table:
             numbers.finish()
 
     spread = head.index - head.margin > 1
-    return Table(list(columns.values()), rows, blocks, spread, partial=len(columns) < len(head.heads))
+    skipped = other_columns(head.heads, columns)
+    return Table(list(columns.values()), rows, blocks, spread, bool(skipped), skipped)

@@ -8,7 +8,7 @@ import numpy as np
 
 from posepick.core.errors import PosepickError
 from posepick.formats.deeplabcut.plain_data import Array, plain_data
-from posepick.formats.deeplabcut.table import Table, block_rows, check_size, pose_columns
+from posepick.formats.deeplabcut.table import Table, block_rows, check_size, other_columns, pose_columns
 from posepick.formats.hdf5 import open_h5
 from posepick.formats.probe import Probe, checking
 
@@ -18,7 +18,7 @@ _FILTERS = {307: "bzip2", 305: "LZO", 32001: "Blosc", 32026: "Blosc2"}
 
 
 def table_keys(probe: Probe) -> list[str]:
-    """The names of the file's tables of poses, DeepLabCut's own first; none for another file."""
+    """The names of the file's pandas tables, DeepLabCut's own first; none for another file."""
     if not probe.h5_names:
         return []
     with open_h5(probe.path, whole=False) as file:
@@ -27,7 +27,7 @@ def table_keys(probe: Probe) -> list[str]:
     known = [key for key in KEYS if key in found]
     if len(found) > 1 and not known:
         raise PosepickError(f"It holds several tables ({', '.join(found)}). Save one under {KEYS[0]}.")
-    return known or found
+    return list(dict.fromkeys(known + found))
 
 
 def _is_table(node: Any) -> bool:
@@ -124,7 +124,8 @@ def read_h5(path: Path, key: str) -> Table:
             held = {name: _numbers(group[name]) for name in names if group[name].dtype.hasobject}
         others = len(file) > 1
     check_size(0, len(heads))
-    columns = pose_columns([tuple(map(_text, head)) if isinstance(head, tuple) else () for head in heads])
+    words = [tuple(map(_text, head)) if isinstance(head, tuple) else () for head in heads]
+    columns = pose_columns(words)
     rows = _rows(levels)
 
     def values() -> Iterator[np.ndarray]:
@@ -139,4 +140,5 @@ def read_h5(path: Path, key: str) -> Table:
                     parts = [(held[name] if name in held else file[key][name])[some] for name in names]
                 yield np.column_stack(parts)[:, list(columns)].astype(float, copy=False)
 
-    return Table(list(columns.values()), rows, values, len(levels) > 1, others or len(columns) < len(heads))
+    skipped = other_columns(words, columns)
+    return Table(list(columns.values()), rows, values, len(levels) > 1, others or bool(skipped), skipped)

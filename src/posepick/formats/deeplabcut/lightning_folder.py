@@ -3,13 +3,14 @@
 from pathlib import Path
 
 from posepick.core import plain_yaml
+from posepick.core.errors import PosepickError
 from posepick.core.files import natural_key
 from posepick.core.skeleton import Skeleton
 from posepick.formats.beside import is_rendering, predictions_beside, predictions_in
 from posepick.formats.deeplabcut.config import edges_of, names_of
 from posepick.formats.deeplabcut.csv_table import header
 from posepick.formats.deeplabcut.reader import COLLECTED
-from posepick.formats.deeplabcut.workspace import PICTURES, Workspace
+from posepick.formats.deeplabcut.workspace import MACHINE_LABELS, PICTURES, Workspace
 from posepick.formats.probe import Probe, checking
 
 _MODELS = ("models", "outputs", "multirun")
@@ -22,13 +23,14 @@ def is_data_folder(root: Path) -> bool:
     if not (root / PICTURES).is_dir():
         return False
     # With several cameras each has its own table, under any name.
-    return any(root.glob("*.unlabeled.jsonl")) or any(map(_is_table, root.glob("*.csv")))
+    tables = (path for path in root.glob("*.csv") if not path.name.startswith(MACHINE_LABELS))
+    return any(root.glob("*.unlabeled.jsonl")) or any(map(_is_table, tables))
 
 
 def _is_table(path: Path) -> bool:
     try:
         return header(Probe(path)) is not None
-    except (OSError, ValueError):
+    except (OSError, ValueError, PosepickError):
         return path.name.startswith(COLLECTED)
 
 
@@ -50,7 +52,7 @@ def open_data_folder(root: Path, pose_files: list[Path]) -> Workspace:
         for file in pose_files
         if file not in found and not (file.suffix == ".h5" and file.with_suffix(".csv").name in in_use)
     ]
-    tables.sort(key=lambda file: (file.name.startswith("machinelabels"), file.name in in_use))
+    tables.sort(key=lambda file: (file.name.startswith(MACHINE_LABELS), file.name in in_use))
     return Workspace(
         root,
         footage,

@@ -58,6 +58,9 @@ def open_table(probe: Probe) -> Table:
 def read(probe: Probe) -> PoseFile:
     table = open_table(probe)
     notes = check_twin(probe.path, table)
+    if len(keys := probe.once(table_keys)) > 1:
+        read = f"That under {keys[0]}" if isinstance(table.rows, np.ndarray) else "The one saved last"
+        notes.append(f"{probe.path} holds several tables ({', '.join(keys)}). {read} was read.")
     file = pose_file(probe, "deeplabcut", table, governing(probe.path, table.columns[0].scorer))
     return replace(file, notes=(*notes, *file.notes))
 
@@ -67,8 +70,10 @@ def pose_file(probe: Probe, format: str, table: Table, config: Config | None = N
     landmarks_last = sorted(table.columns, key=lambda column: column.individual == LANDMARKS)
     names = tuple(dict.fromkeys(column.bodypart for column in landmarks_last))
     skeleton = config.skeleton(names) if config else Skeleton.from_names(names)
-    people, models = _scorers(path, table, skeleton)
+    people, models = _scorers(probe, table, skeleton)
     notes: list[str] = []
+    if skipped := [name for name in table.skipped if name]:
+        notes.append(f"{path}: its columns {', '.join(skipped[:10])} are not read.")
     clips = [_labels(path, table, people, notes)] if people else []
     if models:
         record = None if ours else _record(path, notes)
@@ -82,7 +87,7 @@ def pose_file(probe: Probe, format: str, table: Table, config: Config | None = N
     return PoseFile(path, format, skeleton, tuple(clips), notes=tuple(notes), ours=ours)
 
 
-def _scorers(path: Path, table: Table, skeleton: Skeleton) -> tuple[dict[str, Layout], dict[str, Layout]]:
+def _scorers(probe: Probe, table: Table, skeleton: Skeleton) -> tuple[dict[str, Layout], dict[str, Layout]]:
     """The columns of each person, and of each model."""
     # Scorers that each have the same points are separate. Otherwise only the first name counts,
     # since pandas numbers a repeated heading when it saves a table again.
@@ -91,13 +96,17 @@ def _scorers(path: Path, table: Table, skeleton: Skeleton) -> tuple[dict[str, La
     for i, column in enumerate(table.columns):
         scorers.setdefault((column if apart else table.columns[0]).scorer, {})[i] = column
     # DeepLabCut trains on a CollectedData table even when machine labels have left their likelihood in it.
-    collected = path.name.startswith(COLLECTED) and not isinstance(table.rows, np.ndarray)
+    filmed = isinstance(table.rows, np.ndarray)
+    collected = probe.path.name.startswith(COLLECTED) and not filmed
     people: dict[str, Layout] = {}
     models: dict[str, Layout] = {}
     for scorer, columns in scorers.items():
         scored = any(column.coord == "likelihood" for column in columns.values())
-        guest = len(scorers) > 1 and scorer.startswith(_MODEL)
-        predicted = scored and (guest or scorer.endswith("_tracker") or not collected)
+        of_model = scorer.startswith(_MODEL) or scorer.endswith("_tracker")
+        if collected:
+            predicted = scored and of_model and len(scorers) > 1
+        else:  # People often drop the likelihood from a model's table once they have filtered by it.
+            predicted = scored or (filmed and (of_model or probe.hints.predictions))
         (models if predicted else people)[scorer] = Layout(columns, skeleton, predicted)
     return people, models
 

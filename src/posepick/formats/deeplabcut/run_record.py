@@ -26,7 +26,7 @@ class RunRecord:
 
 def record_path(table: Path) -> Path | None:
     """The record of a table, which its tracked and filtered copies (`..._el_filtered.h5`) share."""
-    stem = table.stem
+    stem = table.stem.removesuffix("filtered")  # Old versions put no underscore before it.
     while stem:
         for ending in _ENDINGS:
             if len(stem + ending) < 256 and (path := table.with_name(stem + ending)).is_file():

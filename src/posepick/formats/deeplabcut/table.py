@@ -41,6 +41,8 @@ class Table:
     """Whether an image's path is spread over several cells."""
     partial: bool = False
     """Whether the file holds more than this table, so that writing it back would lose something."""
+    skipped: tuple[str, ...] = ()
+    """The `coords` of the columns that were passed over."""
 
     def values(self) -> np.ndarray:
         return np.concatenate([np.empty((0, len(self.columns))), *self.blocks()])
@@ -82,11 +84,20 @@ def check_size(rows: int, columns: int) -> None:
         )
 
 
+def heading(cell: str) -> str:
+    """pandas calls an empty heading "Unnamed: 1" when it reads a CSV, and saves it so."""
+    return "" if cell.startswith("Unnamed: ") else cell
+
+
+def other_columns(heads: list[tuple[str, ...]], taken: dict[int, Column]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(heading(head[-1]) for i, head in enumerate(heads) if i not in taken))
+
+
 def pose_columns(heads: list[tuple[str, ...]]) -> dict[int, Column]:
     """The columns of COORDS and VISIBLE by their place, from headings of three or four levels."""
     if any(len(head) not in (3, 4) for head in heads):
         raise PosepickError("Its columns are not scorer, bodyparts and coords, so it is no table of poses.")
-    columns = [Column(h[0], h[1] if len(h) == 4 else "", h[-2], h[-1].lower()) for h in heads]
+    columns = [Column(h[0], heading(h[1]) if len(h) == 4 else "", h[-2], h[-1].lower()) for h in heads]
     if any(column.coord == "z" for column in columns):
         raise PosepickError("It holds triangulated 3D points, not pixels. Give each camera's own 2D file.")
     found = {i: column for i, column in enumerate(columns) if column.coord in (*COORDS, VISIBLE)}

@@ -8,7 +8,7 @@ import numpy as np
 
 from posepick.core.errors import PosepickError
 from posepick.formats.deeplabcut.csv_table import header, read_csv
-from posepick.formats.deeplabcut.h5_table import read_h5, table_keys, written_at
+from posepick.formats.deeplabcut.h5_table import KEYS, read_h5, table_keys, written_at
 from posepick.formats.deeplabcut.table import Table
 from posepick.formats.paths import forward
 from posepick.formats.probe import Probe, checking
@@ -29,8 +29,15 @@ def stored_table(probe: Probe) -> Table | None:
     path = probe.path
     if not (keys := probe.once(table_keys)):
         return read_csv(path, head).ordered() if (head := probe.once(header)) else None
-    first, *others = tables = [read_h5(path, key).ordered() for key in keys]
-    if not any(difference(first, other) for other in others):
+    tables = [first := read_h5(path, keys[0]).ordered()]
+    # A run's table stays as the model wrote it. Labels are saved again and again, by tools with other keys.
+    for key in () if isinstance(first.rows, np.ndarray) else keys[1:]:
+        try:
+            tables.append(read_h5(path, key).ordered())
+        except PosepickError:
+            if key in KEYS:
+                raise
+    if not any(difference(first, other) for other in tables[1:]):
         return first
     if (twin := twin_of(path)) and (head := header(Probe(twin))):
         saved_last = read_csv(twin, head).ordered()

@@ -15,6 +15,7 @@ from posepick.formats.hdf5 import open_h5
 from posepick.formats.model import ANY_SUFFIX, CHUNK_FRAMES, Clip, PoseFile
 from posepick.formats.paths import forward
 from posepick.formats.probe import MAX_ROWS, Probe, checking
+from posepick.formats.sleap.contents import distinct
 
 TABLES = frozenset({"tracks", "node_names", "track_occupancy"})
 FILE_NAME = re.compile(r".*\.[0-9]{3}_(.+)\.analysis\.(?:h5|csv)")
@@ -40,7 +41,7 @@ def read(probe: Probe) -> PoseFile:
                 f"It is past the limit of {MAX_ROWS:,} frames, {MAX_TRACKS:,} tracks and {MAX_POINTS:,} "
                 "points. Give the .slp file, which holds no empty slots."
             )
-        names, track_names = _texts(file, "node_names"), _texts(file, "track_names")
+        names, track_names = _texts(file, "node_names"), distinct(_texts(file, "track_names"))
         if (nodes, shape["xy"]) != (len(names), 2) or len(track_names) not in (0, tracks):
             raise ValueError("the shape of `tracks` does not fit its names of nodes and tracks")
         edges = _texts(file, "edge_names")

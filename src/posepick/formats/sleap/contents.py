@@ -118,8 +118,8 @@ def contents(path: Path, file: Any) -> Contents:
         _video_ids(entries, set(np.unique(frames["video"]).tolist())),
         {i: tuple(entry["crop"][:2]) for i, entry in slp.read_video_crops(name, _hdf5_file=file).items()},
         [_skeleton(theirs) for theirs in skeletons],
-        _distinct([theirs.name or "" for theirs in skeletons]),
-        _distinct([str(track.name) for track in slp.read_tracks(name, _hdf5_file=file)]),
+        distinct([theirs.name or "" for theirs in skeletons]),
+        distinct([str(track.name) for track in slp.read_tracks(name, _hdf5_file=file)]),
         frames,
         instances[rows],
         owner,
@@ -152,7 +152,7 @@ def _skeleton(theirs: Any) -> Skeleton:
     return Skeleton.from_names(names, theirs.edge_names, known)
 
 
-def _distinct(names: list[str]) -> list[str]:
+def distinct(names: list[str]) -> list[str]:
     """SLEAP lets two tracks share a name."""
     seen: dict[str, None] = {}
     for i, name in enumerate(names):

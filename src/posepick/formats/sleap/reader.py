@@ -59,6 +59,9 @@ def _clips(path: Path, held: Contents, skeleton: Skeleton, index: int) -> Iterat
     empty = np.array([number for owner, number in held.empty if owner == held.video_ids[index]], np.int64)
     labelled = np.union1d(frame[kinds == USER], empty)
     predicted = np.union1d(frame[kinds == PREDICTED], np.setdiff1d(numbers[mine], labelled))
+    # Among labels alone, a frame with no instance is left from one that was deleted: no model looked at it.
+    if len(held.instances) and (held.instances["instance_type"] == USER).all():
+        predicted = predicted[:0]
     if video.images and max(labelled.max(initial=0), predicted.max(initial=0)) >= len(video.images):
         raise ValueError("it has a frame beyond its list of images")
     for kind, frames in ((USER, labelled), (PREDICTED, predicted)):
