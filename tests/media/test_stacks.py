@@ -131,3 +131,9 @@ def test_a_project_keeps_its_scale_until_much_would_turn_white(tmp_path):
     frame[0, 0] = 1030
     assert shown(1, frame) == 250
     assert shown(2, frame * 3) == 187
+
+
+def test_a_copy_of_a_depth_image_is_shown_at_its_sources_scale(tmp_path):
+    save_png(depth := np.full((8, 8), 1000, np.uint16), tmp_path / "a.png", white=4096)
+    assert read_image(tmp_path / "a.png")[0, 0, 0] == 62
+    assert np.array_equal(read_image(tmp_path / "a.png", raw=True), depth)

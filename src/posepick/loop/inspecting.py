@@ -27,7 +27,7 @@ def inspect(file: PathLike, *, keypoints: Keypoints | None = None) -> dict[str, 
     path, hints = Path(file), hints_of(keypoints)
     if workspace := formats.open_workspace(path):
         return {
-            "format": "deeplabcut-project",
+            "format": workspace.format,
             "keypoints": list(workspace.skeleton.names) if workspace.skeleton else [],
             **{
                 name: list(map(str, getattr(workspace, name)))

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from PIL import ExifTags, Image, TiffImagePlugin, UnidentifiedImageError
+from PIL import ExifTags, Image, PngImagePlugin, TiffImagePlugin, UnidentifiedImageError
 
 from posepick.core.errors import PosepickError
 from posepick.core.files import replacing
@@ -18,6 +18,7 @@ MAX_PIXELS = 80_000_000
 """The largest image or video frame that is read."""
 
 FORMATS = ("PNG", "JPEG", "BMP", "TIFF", "PPM", "WEBP")
+_WHITE_TAG = "posepick white"
 UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -60,7 +61,7 @@ def read_image(
         size = fit(image.size, max_side)
         image.draft(None, size)
         if _is_deep(image):
-            values = np.asarray(image)
+            values, white = np.asarray(image), white or _tagged_white(image)
             image = Image.fromarray(_as_uint16(values) if raw else to_rgb(_native(values), white))
         else:
             image = (image.convert("RGBA") if image.mode == "P" else image).convert("RGB")
@@ -87,10 +88,21 @@ def _native(values: np.ndarray) -> np.ndarray:
     return _as_uint16(values) if fits else values
 
 
-def save_png(pixels: np.ndarray, path: Path | str) -> None:
-    """Write (H, W, 3) uint8 or (H, W) uint16 pixels atomically, with no tags."""
+def save_png(pixels: np.ndarray, path: Path | str, white: float | None = None) -> None:
+    """Write (H, W, 3) uint8 or (H, W) uint16 pixels atomically.
+
+    Its only tag is the `white` of 16-bit pixels, by which `read_image` then shows them.
+    """
+    tags = PngImagePlugin.PngInfo()
+    if white and pixels.ndim == 2:
+        tags.add_text(_WHITE_TAG, str(int(white)))
     with replacing(Path(path)) as scratch:
-        Image.fromarray(pixels).save(scratch, "PNG", compress_level=1)
+        Image.fromarray(pixels).save(scratch, "PNG", compress_level=1, pnginfo=tags)
+
+
+def _tagged_white(image: Image.Image) -> float | None:
+    text = str(image.info.get(_WHITE_TAG, ""))
+    return float(text) if text.isdecimal() else None
 
 
 @contextmanager
