@@ -198,8 +198,7 @@ def test_a_backbone_of_another_kind_loads_from_a_folder(fitted, output, tmp_path
 
 def test_it_runs_without_bfloat16(fitted, output, monkeypatch):
     def forget():
-        compute.compute.cache_clear()
-        backbone.shared.cache_clear()
+        compute._chosen.cache_clear()
 
     monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
     forget()
@@ -207,3 +206,11 @@ def test_it_runs_without_bfloat16(fitted, output, monkeypatch):
         assert np.isfinite(output(fitted(effort="thorough"))).all()
     finally:
         forget()
+
+
+def test_paths_may_be_strings(fitted, output, kite, tmp_path):
+    model = fitted()
+    model.save(folder := str(tmp_path / "model"))
+    assert models.name_of(folder) == "builtin"
+    np.testing.assert_array_equal(output(models.load(folder, str(tmp_path / "cache"))), output(model))
+    assert models.create(kite, cache_dir=str(tmp_path / "cache")).skeleton == kite

@@ -5,6 +5,7 @@ A model's `name` is `builtin`, an entry point's name, or the path of a TOML file
 
 import inspect
 import json
+import os
 from collections.abc import Mapping
 from hashlib import sha256
 from importlib.util import find_spec
@@ -13,8 +14,19 @@ from pathlib import Path
 from posepick.core.errors import PosepickError, UsageError
 from posepick.core.registry import Registry
 from posepick.core.skeleton import Skeleton
-from posepick.models.base import MANIFEST, Effort, Example, Heatmaps, Model, ModelKind, Picture, WithFeatures
+from posepick.models.base import (
+    MANIFEST,
+    Effort,
+    Example,
+    Heatmaps,
+    Model,
+    ModelKind,
+    PathLike,
+    Picture,
+    WithFeatures,
+)
 from posepick.models.command import NO_CROPS, CommandModel
+from posepick.models.device import device_notes
 from posepick.models.settings import Settings, is_settings
 
 __all__ = [
@@ -29,6 +41,7 @@ __all__ = [
     "WithFeatures",
     "available",
     "create",
+    "device_notes",
     "fingerprint",
     "has_features",
     "is_settings",
@@ -49,9 +62,9 @@ def available() -> bool:
     return all(find_spec(package) for package in ("torch", "timm", "safetensors"))
 
 
-def require(name: str = BUILTIN, crops: bool = False) -> None:
+def require(name: PathLike = BUILTIN, crops: bool = False) -> None:
     """Fail, with the remedy, unless the model can be used; with `crops`, on pictures that come with boxes."""
-    if is_settings(name):
+    if is_settings(name := os.fspath(name)):
         Settings.read(Path(name))
         if crops:
             raise UsageError(NO_CROPS)
@@ -63,14 +76,15 @@ def require(name: str = BUILTIN, crops: bool = False) -> None:
         )
 
 
-def has_features(name: str) -> bool:
+def has_features(name: PathLike) -> bool:
     """Whether such a model fits `WithFeatures`."""
+    name = os.fspath(name)
     return name == BUILTIN or (not is_settings(name) and isinstance(_kind(name), WithFeatures))
 
 
-def fingerprint(name: str) -> str:
+def fingerprint(name: PathLike) -> str:
     """Changes with a settings file and the files that it names, or with the source file of a plug-in."""
-    if is_settings(name):
+    if is_settings(name := os.fspath(name)):
         return Settings.read(Path(name)).fingerprint()
     if name == BUILTIN:
         return name
@@ -80,40 +94,46 @@ def fingerprint(name: str) -> str:
 
 def create(
     skeleton: Skeleton,
-    name: str = BUILTIN,
-    backbone: str = DEFAULT_BACKBONE,
-    cache_dir: Path | None = None,
+    name: PathLike = BUILTIN,
+    backbone: PathLike = DEFAULT_BACKBONE,
+    cache_dir: PathLike | None = None,
 ) -> Model:
     """An untrained model. `backbone` is a timm model's name, or a folder that holds one."""
-    if is_settings(name):
+    if is_settings(name := os.fspath(name)):
         return CommandModel(skeleton, Settings.read(Path(name)))
-    return _kind(name)(skeleton, backbone=backbone, cache_dir=cache_dir)
+    return _kind(name)(skeleton, backbone=os.fspath(backbone), cache_dir=_path(cache_dir))
 
 
-def name_of(folder: Path) -> str:
+def name_of(folder: PathLike) -> str:
     """Which kind of model is saved in `folder`. Of a settings file, it knows the bare name only."""
     try:
-        return str(json.loads((folder / MANIFEST).read_bytes())["name"])
+        return str(json.loads(Path(folder, MANIFEST).read_bytes())["name"])
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise PosepickError(
             f"{folder} holds no readable model: {error}\nGive the folder with {MANIFEST}, or train again."
         ) from error
 
 
-def load(folder: Path, cache_dir: Path | None = None, settings: Mapping[str, str] | None = None) -> Model:
+def load(
+    folder: PathLike, cache_dir: PathLike | None = None, settings: Mapping[str, PathLike] | None = None
+) -> Model:
     """The model that `Model.save` wrote to `folder`.
 
     A saved model holds no commands. One that needs some finds its file's path in `settings`, by its name.
     """
     name = name_of(folder)
     if not is_settings(name):
-        return _kind(name).load(folder, cache_dir)
+        return _kind(name).load(Path(folder), _path(cache_dir))
     if not settings or name not in settings:
         raise PosepickError(
             f"The model in {folder} needs the commands of a file {name}, which you have not chosen here. "
             f"Read that file, and then run: posepick model PATH/{name}"
         )
-    return CommandModel.load(folder, Settings.read(Path(settings[name])))
+    return CommandModel.load(Path(folder), Settings.read(Path(settings[name])))
+
+
+def _path(given: PathLike | None) -> Path | None:
+    return None if given is None else Path(given)
 
 
 def _kind(name: str) -> ModelKind:

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from posepick.core.errors import PosepickError
-from posepick.models.compute import compute
+from posepick.models.compute import Compute, compute
 
 STRIDES = (4, 8, 16)
 _MOST_CHANNELS = (64, 128, 256)
@@ -58,9 +58,13 @@ def identity(name: str) -> str:
     return f"{name}:{weights.stat().st_size}:{weights.stat().st_mtime_ns}" if weights.is_file() else name
 
 
-@lru_cache(maxsize=2)
 def shared(name: str) -> Backbone:
-    """One frozen copy for all the models of a process."""
+    """One frozen copy for all the models of a process that run on one device."""
+    return _shared(name, compute())
+
+
+@lru_cache(maxsize=2)
+def _shared(name: str, _: Compute) -> Backbone:
     return frozen(Backbone(name))
 
 

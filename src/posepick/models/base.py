@@ -1,5 +1,6 @@
 """What a pose model is given, and what it must offer. Nothing here needs PyTorch."""
 
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,7 @@ from posepick.core.heatmaps import Heatmaps
 from posepick.core.poses import Poses
 from posepick.core.skeleton import Skeleton
 
+PathLike = str | os.PathLike[str]
 Effort = Literal["quick", "thorough"]
 MANIFEST = "model.json"
 """The file in a saved model's folder whose `name` says which kind of model reads the rest."""

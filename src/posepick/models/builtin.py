@@ -16,7 +16,7 @@ from posepick.core.skeleton import Skeleton
 from posepick.models import backbone as backbones
 from posepick.models import storage
 from posepick.models.appearance import appearance
-from posepick.models.base import Effort, Example, Model, Picture
+from posepick.models.base import Effort, Example, Model, PathLike, Picture
 from posepick.models.cache import FeatureCache, size_limit
 from posepick.models.extractor import Extractor
 from posepick.models.inference import Predictor
@@ -82,8 +82,8 @@ class BuiltinModel:
     def features(self, pictures: Sequence[Picture]) -> np.ndarray:
         return appearance(pictures, self._frozen)
 
-    def save(self, folder: Path) -> None:
-        storage.save(folder, self.skeleton, self.backbone, self._trained())
+    def save(self, folder: PathLike) -> None:
+        storage.save(Path(folder), self.skeleton, self.backbone, self._trained())
 
     @classmethod
     def load(cls, folder: Path, cache_dir: Path | None) -> "BuiltinModel":

@@ -14,7 +14,7 @@ from posepick.core.poses import Poses
 from posepick.core.progress import steps
 from posepick.core.skeleton import Skeleton
 from posepick.models import exchange
-from posepick.models.base import MANIFEST, Effort, Example, Model, Picture
+from posepick.models.base import MANIFEST, Effort, Example, Model, PathLike, Picture
 from posepick.models.process import job
 from posepick.models.settings import Settings
 
@@ -89,8 +89,9 @@ class CommandModel:
                 raise work.failure(str(error)) from error
         return {key: poses.at(number) for number, key in enumerate(keys)}
 
-    def save(self, folder: Path) -> None:
+    def save(self, folder: PathLike) -> None:
         """The tool's files go in a new folder and the manifest is written last, so the two always agree."""
+        folder = Path(folder)
         files = folder / f"files-{uuid.uuid4().hex[:8]}"
         shutil.copytree(self._trained(), files)
         manifest = {

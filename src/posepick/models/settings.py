@@ -10,6 +10,7 @@ from typing import Any
 
 from posepick import formats
 from posepick.core.errors import PosepickError
+from posepick.models.base import PathLike
 
 _PLACEHOLDER = re.compile(r"(?<!\$)\{([a-z_]+)\}")
 _NEEDED = {"train": ("labels", "model"), "predict": ("images", "out")}
@@ -17,8 +18,8 @@ _OPTIONAL = {"train": ("seed", "effort"), "predict": ("model",)}
 _DEFAULTS: dict[str, Any] = {"train": None, "predict": None, "format": "coco", "timeout": 3600, "env": {}}
 
 
-def is_settings(name: str) -> bool:
-    return name.lower().endswith(".toml")
+def is_settings(name: PathLike) -> bool:
+    return os.fspath(name).lower().endswith(".toml")
 
 
 @dataclass(frozen=True)
