@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import io
 import json
 import os
 import re
@@ -16,6 +17,7 @@ import typer
 
 from posepick.core.errors import PosepickError, UsageError
 from posepick.core.files import FULL, is_full
+from posepick.core.memory_errors import OUT_OF_MEMORY, is_out_of_memory
 from posepick.core.progress import Listener, listening
 
 if TYPE_CHECKING:
@@ -26,12 +28,20 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 def say(text: str, *, err: bool = False) -> None:
     """Print a line. Control characters in users' text never reach the terminal."""
+    _escape_the_unprintable()
     print(_CONTROL.sub("?", text), file=sys.stderr if err else sys.stdout, flush=True)
+
+
+def _escape_the_unprintable() -> None:
+    """Have standard output show a letter that its encoding lacks by its number, as standard error does."""
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors != "backslashreplace":
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 @contextmanager
 def working() -> Iterator[None]:
     """Show the block's progress, and turn a user's mistake into one message and an exit status."""
+    _escape_the_unprintable()
     try:
         with _bars() if sys.stderr.isatty() else _lines() as listener, listening(listener):
             yield
@@ -40,10 +50,15 @@ def working() -> Iterator[None]:
         raise typer.Exit(2 if isinstance(error, UsageError) else 1) from None
     except BrokenPipeError:
         raise
-    except OSError as error:
-        where = f"{error.filename}: " if error.filename else ""
-        remedy = FULL if is_full(error) else "Check the path, its permissions and the free space."
-        say(f"Error: {where}{error.strerror or error}. {remedy}", err=True)
+    except (OSError, MemoryError, RuntimeError) as error:
+        if is_out_of_memory(error):
+            say(f"Error: {OUT_OF_MEMORY}", err=True)
+        elif isinstance(error, OSError):
+            where = f"{error.filename}: " if error.filename else ""
+            remedy = FULL if is_full(error) else "Check the path, its permissions and the free space."
+            say(f"Error: {where}{error.strerror or error}. {remedy}", err=True)
+        else:
+            raise
         raise typer.Exit(1) from None
 
 

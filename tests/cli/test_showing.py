@@ -1,0 +1,31 @@
+import os
+import subprocess
+import sys
+
+import pytest
+from typer.testing import CliRunner
+from videos import numbered_video
+
+from posepick.cli import app
+from posepick.loop import status
+
+
+def test_a_console_that_lacks_a_letter_shows_its_number(tmp_path):
+    video = numbered_video(tmp_path / "小鼠é.mp4")
+    command = [sys.executable, "-m", "posepick", "pick", video, "-n", "2", "-p", tmp_path / "project"]
+    done = subprocess.run(command, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert done.returncode == 0
+    assert r"\u5c0f\u9f20é" in done.stdout.decode("cp1252")
+
+
+@pytest.mark.parametrize(
+    "error",
+    [MemoryError(), OSError(12, "Cannot allocate memory"), RuntimeError("CUDA out of memory. Tried to")],
+)
+def test_a_lack_of_memory_gets_a_plain_message(monkeypatch, error):
+    def fail(**_):
+        raise error
+
+    monkeypatch.setattr(status, "status", fail)
+    result = CliRunner().invoke(app, ["status"])
+    assert (result.exit_code, result.stderr[:40]) == (1, "Error: There is not enough memory for th")
