@@ -1,13 +1,15 @@
 from dataclasses import replace
 from html.parser import HTMLParser
 
+import numpy as np
 import pytest
-from audited import add_model, add_source, label
+from audited import add_model, add_source, import_run, label, poses
 from typer.testing import CliRunner
 
 from posepick.cli import app
+from posepick.core.errors import PosepickError
 from posepick.loop.findings import Finding
-from posepick.loop.report import report_html
+from posepick.loop.report import report_html, write_report
 from posepick.loop.status import status
 from posepick.project import Project
 
@@ -69,3 +71,49 @@ def test_where_the_report_goes(home, tmp_path):
     for path in (home / "report.html", tmp_path / "new/a.html", tmp_path / "report.html"):
         assert "<svg" in path.read_text("utf-8")
     assert (tmp_path / "labels.csv").read_text() == "precious"
+
+
+def test_only_an_unchanged_report_is_replaced(home, tmp_path):
+    found, path = status(project=home), tmp_path / "report.html"
+    ours = write_report(found, str(path)).read_bytes()
+    assert b"Elsewhere" in write_report(replace(found, project="Elsewhere"), path).read_bytes()
+    for content in (ours.replace(b"<h1>", b"<h1>My notes on "), b"<html>The lab's page</html>"):
+        path.write_bytes(content)
+        with pytest.raises(PosepickError, match="so it is kept"):
+            write_report(found, path)
+        assert path.read_bytes() == content
+
+
+def test_a_report_with_no_digest_is_set_aside(home, tmp_path):
+    (path := tmp_path / "report.html").write_text(old := "<title>mice: posepick report</title>")
+    assert "<svg" in write_report(status(project=home), path).read_text("utf-8")
+    assert (tmp_path / "report-earlier.html").read_text() == old
+
+
+def test_each_figure_stands_under_its_own_runs_name(tmp_path):
+    with Project(tmp_path / "project", create=True) as project:
+        theirs, ours = add_source(project), add_source(project, "b")
+        import_run(project, theirs, poses(np.arange(120), 2), maker="sleap")
+        label(project, theirs, range(25))
+        add_model(project, 10, 10)
+        found = status(project=project.home)
+        assert (found.run, found.error, found.verdict) == (
+            "sleap",
+            pytest.approx(0.02),
+            "too few labels to say",
+        )
+        text = Page(report_html(found)).text
+        assert "Gradedsleap, on 25 audit frames" in text and "Error by keypoint of sleap" in text
+        assert "model-2, 10 labels: 0.1 " in text
+        assert "model-2 is in use on 1 source, and is not graded yet." in found.notes
+
+        label(project, ours, range(10))
+        add_model(project, 10, 10)
+        found = status(project=project.home)
+    assert [(each.run, each.error) for each in found.runs] == [
+        ("sleap", pytest.approx(0.02)),
+        ("model-3", pytest.approx(0.1)),
+    ]
+    text = Page(report_html(found)).text
+    assert "sleap, model-3 together, on 35 audit framesError0.06 " in text
+    assert "sleap, on 25 audit frames: 0.02 " in text and "model-3, on 10 audit frames: 0.1 " in text

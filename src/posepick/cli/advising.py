@@ -56,12 +56,12 @@ def _show(result: "Status") -> None:
         show.say(f"{name + ':':<10}{text}")
     if result.keypoints:
         show.say("")
-        show.table(("keypoint", "error"), result.keypoints.items())
+        show.table(("keypoint", f"error of {result.run}"), result.keypoints.items())
     if result.curve:
         show.say("")
         show.table(
-            ("labels", "model's error", "90% interval"),
-            ((p.labels, p.error, " to ".join(map(show.number, p.interval))) for p in result.curve),
+            ("model", "labels", "error", "90% interval"),
+            ((p.run, p.labels, p.error, " to ".join(map(show.number, p.interval))) for p in result.curve),
         )
     if result.review:
         show.say(f"\nLabels worth a second look: {len(result.review)}")

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from math import ceil
 
 from posepick.loop.audit import ENOUGH
+from posepick.loop.exposure import Cause
 from posepick.loop.grading import Grade
 from posepick.loop.outcome import counted
 
@@ -19,6 +20,15 @@ FRAMES_TO_STOP = 20
 MOST_UNCOVERED = 0.1
 SMALL_GAIN, SMALL_AT_BEST = 0.05, 0.25
 """The curve has levelled off if twice the labels would cut the error by less than these shares."""
+_WHY_NOT_GRADED: dict[Cause, str] = {
+    "learnt": "whose pictures it, or the model that it started from, learnt from.",
+    "unknown start": "drawn so far, since it started from a model with no record of what it learnt from. "
+    "If you have the project that made that model, start from it: `posepick train --start PROJECT`.",
+    "exported": "exported earlier to a tool whose labels it may have been trained on. Label the next ones in "
+    "`posepick label`, and train from `posepick export FORMAT DEST --what labels`.",
+    "their project": "labelled in a DeepLabCut, Lightning Pose or SLEAP project, where it may have trained.",
+    "copy": "whose pictures are also among the training labels.",
+}
 
 
 @dataclass(frozen=True)
@@ -30,7 +40,9 @@ class Progress:
     free: int
     """Frames that can still be picked."""
     untrained: int
-    """Labels added or changed since the project's model was trained."""
+    """Labels added, changed or withdrawn since the project's model was trained, if it can be trained."""
+    outdated: int
+    """Labels that it learnt from, and that have been corrected or withdrawn since."""
     imported: bool
     """Whether a graded run comes from another tool."""
 
@@ -53,6 +65,12 @@ def advice_for(verdict: str, grade: Grade, target: float, progress: Progress) ->
     """One sentence on what to do next."""
     if not progress.sources:
         return "Add footage and queue the first frames: `posepick pick VIDEO`."
+    if progress.outdated and progress.untrained and not progress.imported:
+        return f"Train again, since the model learnt from {_outdated(progress.outdated)}: `posepick train`."
+    if progress.outdated and not progress.imported:
+        return (
+            f"Every label that the model learnt from is withdrawn, so label some: {_more_labels(progress)}."
+        )
     if verdict == MET:
         first = "" if progress.imported else "`posepick predict`, then "
         return f"Stop labelling, and get the poses: {first}`posepick export FORMAT DEST --what predictions`."
@@ -81,6 +99,14 @@ def advice_for(verdict: str, grade: Grade, target: float, progress: Progress) ->
     )
 
 
+def _outdated(count: int) -> str:
+    return f"{counted(count, 'label')} since corrected or withdrawn"
+
+
+def outdated_note(run: str, count: int) -> str:
+    return f"{run} is out of date: it learnt from {_outdated(count)}. Train again with `posepick train`."
+
+
 def _more_labels(progress: Progress) -> str:
     if progress.queued:
         return "`posepick label`"
@@ -88,7 +114,7 @@ def _more_labels(progress: Progress) -> str:
 
 
 def _more_audit(wanted: int, grade: Grade, progress: Progress) -> str:
-    queued = grade.audit.queued
+    queued = grade.audit.queued - grade.audit.queued_exposed
     if queued >= wanted or (queued and not progress.free):
         return "label the queued ones with `posepick label`"
     n = min(wanted - queued, progress.free or wanted)
@@ -105,12 +131,14 @@ def caveats(grade: Grade) -> list[str]:
         )
     if grade.run is None:
         return notes
-    if audit.exposed:
-        notes.append(
-            f"{grade.run} is not graded on {counted(audit.exposed, 'audit frame')} exported earlier to a "
-            "tool whose labels it may have been trained on. Label new audit frames in `posepick label`, and "
-            "train from `posepick export FORMAT DEST --what labels`."
-        )
+    for each in grade.runs:
+        notes += [
+            f"{each.run} is not graded on {counted(count, 'audit frame')} {_WHY_NOT_GRADED[cause]} "
+            "The next picks draw new audit frames in their place."
+            for cause, count in each.exposed.items()
+        ]
+        if audit.graded and not each.graded:
+            notes.append(f"{each.run} is in use on {counted(each.sources, 'source')}, and is not graded yet.")
     if audit.unseen:
         notes.append(
             f"The estimate leaves out {counted(audit.unseen, 'audit frame')} that {grade.run} never looked "

@@ -59,6 +59,11 @@ def can_train(project: Project) -> bool:
     return name_of(project) != models.BUILTIN or models.available()
 
 
+def has_lessons(project: Project) -> bool:
+    """Whether a training has anything to go by: a training label, or a start."""
+    return bool(project.frames.count_training()) or "start" in project.db.setting("training", {})
+
+
 def recipe_of(project: Project, use: PathLike | None = None) -> Recipe:
     """The project's recipe, or that for the model `use`. Another model drops the backbone and the start."""
     recipe: Recipe = project.db.setting("training", {})

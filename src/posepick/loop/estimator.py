@@ -110,6 +110,13 @@ class Estimator:
             runs.save_guesses(self.run, ((frame, poses.at(i)) for i, frame in enumerate(unseen)))
 
 
+class HeldBack(Estimator):
+    """Stands for a model that is busy or failing, so that a pick goes on without it."""
+
+    def obstacle(self) -> str:
+        return "It is not ready."
+
+
 def awaiting(project: Project) -> list[Frame]:
     """The frames that the newest model is to predict: the head of the queue, and the audit frames."""
     theirs = {s.id for s in project.sources.all() if (run := project.runs.for_source(s)) and not run.model}
@@ -125,7 +132,7 @@ def catch_up(project: Project, newest: Estimator | None = None) -> None:
     does nothing. An earlier one that fails only loses its point, as `newest.failed_earlier` then tells.
     """
     trained = [run for run in project.runs.all() if run.model and run.model.is_dir()]
-    if not trained:
+    if not trained or isinstance(newest, HeldBack):
         return
     failed = newest.failed_earlier if newest else {}
     if newest is None or newest.run.id != trained[-1].id:

@@ -1,6 +1,7 @@
 """Grading runs on the labelled audit frames, as a sample of all the footage."""
 
 from collections import Counter
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,6 +10,7 @@ from posepick.core.estimate import Gain, effective_size, forecast, mean_error
 from posepick.core.metrics import PCK_RADIUS, evaluate
 from posepick.core.poses import Poses
 from posepick.core.skeleton import Skeleton
+from posepick.loop.exposure import Cause
 from posepick.loop.held_out import Graded, HeldOut, guesses_of, labels_of
 from posepick.project import Project, Run, Source
 
@@ -26,6 +28,8 @@ class Audit:
     graded: int = 0
     exposed: int = 0
     """Labelled, but the graded run may have been trained on them."""
+    queued_exposed: int = 0
+    """Queued, and the same."""
     unseen: int = 0
     """Labelled, but the graded run has no prediction for them."""
     effective: float = 0.0
@@ -44,12 +48,27 @@ class CurvePoint:
     interval: tuple[float, float]
 
 
+@dataclass(frozen=True)
+class RunGrade:
+    """One run alone, on the sources where it is the one in use."""
+
+    run: str
+    sources: int
+    graded: int
+    error: float | None
+    interval: tuple[float, float] | None
+    exposed: dict[Cause, int]
+    """The labelled and queued audit frames that it is not graded on, by cause."""
+
+
 @dataclass(kw_only=True)
 class Grade:
     """The measures of docs/measures.md, estimated for all footage. None where too little is known."""
 
     run: str | None = None
-    """The graded run; several, with commas between, if the sources use different ones."""
+    """The run that the figures are of; several, with commas between, if they are of several together."""
+    runs: list[RunGrade] = field(default_factory=list)
+    """Each run that is in use on some source."""
     error: float | None = None
     interval: tuple[float, float] | None = None
     error_px: float | None = None
@@ -79,8 +98,8 @@ class Grader:
 
         own = [(run, self._seen_by(run)) for run in project.runs.all() if run.model]
         # A model that is still catching up on the audit frames is not graded until it has seen them all.
-        most = max((len(seen) for _, seen in own), default=0)
-        self._models = {run.id: (run, seen) for run, seen in own if len(seen) == most}
+        done = {run.id: len(seen) + self._count_exposed(run) for run, seen in own}
+        self._models = {run.id: (run, seen) for run, seen in own if done[run.id] == max(done.values())}
         newest = self._models[max(self._models)][0] if self._models else None
         self.runs = {
             source.id: newest if run.model and newest else run
@@ -97,39 +116,57 @@ class Grader:
     def _seen_by(self, run: Run) -> list[Graded]:
         return [graded for frame, label in self._labelled if (graded := self.held_out.get(run, frame, label))]
 
-    def _weights(self, sample: list[Graded], sources: list[Source]) -> tuple[np.ndarray, float]:
+    def _count_exposed(self, run: Run) -> int:
+        return sum(frame.id in self.held_out.exposure.of(run) for frame, _ in self._labelled)
+
+    def _weights(
+        self, sample: list[Graded], sources: list[Source], stratum: Callable[[Source], Hashable]
+    ) -> tuple[np.ndarray, float]:
         """How many frames each of the sample stands for, and the share of `sources` that none stands for."""
-        sizes: Counter[int] = Counter()
+        sizes: Counter[Hashable] = Counter()
         for source in sources:
-            sizes[source.stratum] += max(source.frames - self._trained[source.id], 0)
-        strata = [self.sources[graded.frame.source].stratum for graded in sample]
+            sizes[stratum(source)] += max(source.frames - self._trained[source.id], 0)
+        strata = [stratum(self.sources[graded.frame.source]) for graded in sample]
         drawn = Counter(strata)
-        uncovered = sum(size for stratum, size in sizes.items() if stratum not in drawn)
+        uncovered = sum(size for each, size in sizes.items() if each not in drawn)
         return np.array([max(sizes[s] / drawn[s], 1) for s in strata]), uncovered / (sizes.total() or 1)
+
+    def _stratum(self, source: Source) -> Hashable:
+        """An imported run's frames say nothing of the project's model, nor the other way round."""
+        return source.stratum, self.runs[source.id].model is None
 
     def grade(self) -> Grade:
         predicted = [self.sources[source] for source in self.runs]
-        weights, uncovered = self._weights(self.sample, predicted)
-        grade = Grade(run=", ".join(dict.fromkeys(run.name for run in self.runs.values())) or None)
+        weights, uncovered = self._weights(self.sample, predicted, self._stratum)
+        exposed = [
+            (frame, run, cause)
+            for frame in self._project.frames.audit()
+            if frame.state != "skipped"
+            and (run := self.runs.get(frame.source))
+            and (cause := self.held_out.exposure.of(run).get(frame.id))
+        ]
+        runs = [
+            self._run_grade(run, Counter(cause for _, theirs, cause in exposed if theirs.id == run.id))
+            for run in {run.id: run for run in self.runs.values()}.values()
+        ]
+        named = [each for each in runs if each.graded] or runs
+        grade = Grade(run=", ".join(each.run for each in named) or None, runs=runs)
         effective = 0.0
         if self.sample:
             scores = _Scores(labels_of(self.sample), self.sample)
             effective = effective_size(weights[scores.counts > 0])
             scores.fill(grade, weights)
         in_state = "SELECT count(*) FROM frames INDEXED BY audit_frames WHERE audit AND state = ?"
-        exposed = sum(
-            self.held_out.is_exposed(self.runs[frame.source], frame)
-            for frame, _ in self._labelled
-            if frame.source in self.runs
-        )
+        states = Counter(frame.state for frame, *_ in exposed)
         footage = sum(source.frames for source in self.sources.values())
         grade.audit = Audit(
             labelled=len(self._labelled),
             queued=self._project.db.value(in_state, "queued"),
             skipped=self._project.db.value(in_state, "skipped"),
             graded=len(self.sample),
-            exposed=exposed,
-            unseen=len(self._labelled) - len(self.sample) - exposed,
+            exposed=states["labelled"],
+            queued_exposed=states["queued"],
+            unseen=len(self._labelled) - len(self.sample) - states["labelled"],
             effective=effective,
             uncovered=uncovered,
             unpredicted=1 - sum(source.frames for source in predicted) / footage if footage else 0.0,
@@ -137,22 +174,32 @@ class Grader:
         grade.curve, grade.gain = self._curve()
         return grade
 
+    def _run_grade(self, run: Run, exposed: Counter[Cause]) -> RunGrade:
+        sources = [self.sources[source] for source, theirs in self.runs.items() if theirs.id == run.id]
+        sample = [graded for graded in self.sample if self.runs[graded.frame.source].id == run.id]
+        alone = Grade()
+        if sample:
+            _Scores(labels_of(sample), sample).fill(alone, self._weights(sample, sources, self._stratum)[0])
+        return RunGrade(run.name, len(sources), len(sample), alone.error, alone.interval, dict(exposed))
+
     def _curve(self) -> tuple[list[CurvePoint], Gain | None]:
         if not self._models:
             return [], None
         newest, sample = self._models[max(self._models)]
-        # Of two models with as many labels, the later. One with other keypoints is not comparable.
+        frames = {graded.frame.id for graded in sample}
+        # Of two models with as many labels, the later. One with other keypoints is not comparable, nor is
+        # one that learnt from a frame which grades the newest.
         by_labels = {
-            run.labels: (run, seen)
+            run.labels: (run, shared)
             for run, seen in self._models.values()
             if run.labels
             and run.labels <= (newest.labels or 0)
             and run.skeleton.names == newest.skeleton.names
-            and [graded.frame.id for graded in seen] == [graded.frame.id for graded in sample]
+            and len(shared := [graded for graded in seen if graded.frame.id in frames]) == len(sample)
         }
         if len(sample) < FEWEST or not by_labels:
             return [], None
-        weights, _ = self._weights(sample, list(self.sources.values()))
+        weights, _ = self._weights(sample, list(self.sources.values()), lambda source: source.stratum)
         truth, curve, totals = labels_of(sample), [], []
         for labels, (run, seen) in sorted(by_labels.items()):
             scores = _Scores(truth, seen)

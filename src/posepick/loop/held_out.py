@@ -10,6 +10,7 @@ import numpy as np
 from posepick.core.files import replacing
 from posepick.core.poses import Poses
 from posepick.core.skeleton import Skeleton
+from posepick.loop.exposure import Exposure
 from posepick.project import Frame, Label, Project, Run
 
 _CACHE = "cache/held-out.json"
@@ -46,22 +47,18 @@ class HeldOut:
         self._project = project
         self._source = cache(project.sources.get)
         self._stored = cache(lambda run, source: project.runs.predictions(run, self._source(source)))
-        self._exposed = cache(project.runs.exposed)
+        self.exposure = Exposure(project)
         self._kept: dict[str, list[dict]] = {}
         self._used: dict[str, list[dict]] = {}
-        self._names = list(skeleton.names) if (skeleton := project.skeleton) else []
+        self._names = [*skeleton.names, *project.keypoint_ids()] if (skeleton := project.skeleton) else []
         with suppress(OSError, ValueError):
             names, kept = json.loads(project.file(_CACHE).read_bytes())
             self._kept = kept if names == self._names else {}
 
-    def is_exposed(self, run: Run, frame: Frame) -> bool:
-        """Whether the frame had gone to a tool that trains on all its labels when the run was imported."""
-        return not run.model and frame.id in self._exposed(run)
-
     def get(self, run: Run, frame: Frame, label: Label) -> Graded | None:
         """None if the run never looked at the frame, or is exposed to it. Give a model audit frames only."""
         folder = run.model or ((stored := self._stored(run, frame.source)) and stored.folder)
-        if not folder or self.is_exposed(run, frame):
+        if not folder or frame.id in self.exposure.of(run):
             return None
         key = f"{folder.name}:{frame.id}"  # What a folder holds never changes.
         if key not in self._kept:

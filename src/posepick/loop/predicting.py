@@ -11,14 +11,16 @@ import numpy as np
 
 from posepick import cluster, models
 from posepick.core.errors import PosepickError
+from posepick.core.files import replacing
 from posepick.core.poses import Poses
 from posepick.core.progress import Listener, listening, report
+from posepick.loop.advice import outdated_note
 from posepick.loop.choice import settings_files
 from posepick.loop.estimator import feature_cache
 from posepick.loop.intake import Imported, Intake, require_any
 from posepick.loop.outcome import Outcome, PathLike, paths_of
 from posepick.loop.stretches import Stretch, StretchPredictor
-from posepick.media import VideoWriter
+from posepick.media import VideoWriter, fingerprint
 from posepick.models.command import MOST_PICTURES
 from posepick.models.process import CommandError
 from posepick.project import DEFAULT_PROJECT, Project, Run, Source
@@ -76,6 +78,9 @@ def predict(
                         outcome.videos.append(_draw(store, source, stored, Path(draw)))
         if not outcome.sources:
             raise outcome.fail(f"{store.home} has no video or image folder. Name one: posepick predict VIDEO")
+        outcome.notes += models.device_notes()
+        if outdated := store.runs.outdated(run):
+            outcome.notes.append(outdated_note(run.name, outdated))
         if (active := store.runs.active()) and not active.model:
             outcome.notes.append(
                 f"{active.name} is still the active run. To switch: posepick runs --use model"
@@ -163,11 +168,24 @@ class _Saver:
 
 def _draw(project: Project, source: Source, stored: Predictions, folder: Path) -> Path:
     path = folder / f"{source.name}_labeled.mp4"
-    with VideoWriter(path, source.fps or 10) as writer:
-        for start in range(0, source.frames, 1000):
-            frames = np.arange(start, min(start + 1000, source.frames))
-            poses = stored.at(frames)
-            for frame, rgb in project.sources.media(source).read_many(frames):
-                writer.write(with_poses(rgb, poses.at(frame), source.size))
-                report(f"Drawing {source.name}", frame + 1, source.frames)
+    _require_ours(project, path)
+    with replacing(path) as scratch:
+        with VideoWriter(scratch, source.fps or 10) as writer:
+            for start in range(0, source.frames, 1000):
+                frames = np.arange(start, min(start + 1000, source.frames))
+                poses = stored.at(frames)
+                for frame, rgb in project.sources.media(source).read_many(frames):
+                    writer.write(with_poses(rgb, poses.at(frame), source.size))
+                    report(f"Drawing {source.name}", frame + 1, source.frames)
+        project.db.run("INSERT OR IGNORE INTO exported_files VALUES (?)", fingerprint(scratch))
+        _require_ours(project, path)  # Drawing may have taken hours.
     return path
+
+
+def _require_ours(project: Project, path: Path) -> None:
+    drawn = "SELECT 1 FROM exported_files WHERE digest = ?"
+    if path.exists() and not project.db.value(drawn, fingerprint(path)):
+        raise PosepickError(
+            f"{path} is not a video that this project drew, or was changed since, so it is kept. "
+            "Move it away, or give --draw another folder."
+        )

@@ -1,17 +1,22 @@
 """A status in words, and as one HTML page that needs no other file and no script."""
 
+import re
+import shutil
+from hashlib import sha256
 from html import escape
 from importlib.resources import files
 from pathlib import Path
 from string import Template
 
-from posepick.core.errors import UsageError
+from posepick.core.errors import PosepickError, UsageError
 from posepick.core.files import replacing
 from posepick.loop.advice import MET, TOO_FEW
-from posepick.loop.outcome import counted
+from posepick.loop.outcome import PathLike, counted
 from posepick.loop.status import Status
 
 _WIDTH, _HEIGHT, _LEFT, _RIGHT, _TOP, _BOTTOM = 720, 300, 56, 24, 14, 44
+_SEAL = re.compile(rb'<meta name="posepick-digest" content="(\w*)">')
+"""A report holds the digest of the rest of itself, which tells whether anyone has changed it."""
 
 
 def facts(status: Status) -> list[tuple[str, str]]:
@@ -25,36 +30,49 @@ def facts(status: Status) -> list[tuple[str, str]]:
             f"of those, {audit.labelled:,} labelled, {audit.queued:,} queued, {audit.skipped:,} skipped",
         ),
     ]
+    graded = [each for each in status.runs if each.graded]
     if status.run:
-        lines.append(("Graded", f"{status.run}, on {counted(audit.graded, 'audit frame')}"))
+        together = " together" if len(graded) > 1 else ""
+        lines.append(("Graded", f"{status.run}{together}, on {counted(audit.graded, 'audit frame')}"))
     if status.error is not None and status.interval:
-        low, high = status.interval
-        lines.append(("Error", f"{status.error:.3g} of the subject's size (90%: {low:.3g} to {high:.3g})"))
+        lines.append(("Error", _error(status.error, status.interval)))
         if status.error_px is not None:
             lines.append(("Pixels", f"{status.error_px:.1f} on average, for the points that were predicted"))
         lines.append(("PCK@0.1", f"{status.pck:.1%}"))
         lines.append(
             ("Subjects", f"{status.subjects:,} labelled, {status.missed:,} missed, {status.false:,} false")
         )
+    for each in graded if len(graded) > 1 else ():
+        error = "too few to say" if each.error is None else _error(each.error, each.interval)
+        lines.append(("Alone", f"{each.run}, on {counted(each.graded, 'audit frame')}: {error}"))
     pixels = f", or {status.target_px:.1f} pixels on a typical subject" if status.target_px else ""
     lines.append(("Target", f"{status.target:g}{pixels}"))
     if gain := status.gain:
         low, high = gain.interval
+        model = status.curve[-1].run
+        whose = "the model's error" if status.run == model else f"the error of {model}"
         lines.append(
             (
                 "Gain",
-                f"{counted(gain.labels, 'more label')} should change the model's error by {-gain.share:+.0%} "
+                f"{counted(gain.labels, 'more label')} should change {whose} by {-gain.share:+.0%} "
                 f"(90%: {-high:+.0%} to {-low:+.0%})",
             )
         )
     return lines
 
 
+def _error(error: float, interval: tuple[float, float] | None) -> str:
+    low, high = interval or (error, error)
+    return f"{error:.3g} of the subject's size (90%: {low:.3g} to {high:.3g})"
+
+
 def report_html(status: Status) -> str:
+    graded = " and ".join(each.run for each in status.runs if each.graded)
+    model = status.curve[-1].run if status.curve else ""
     sections = {
         "Notes": "".join(f"<p>{_prose(note)}</p>" for note in status.notes),
-        "Learning curve of the project's model": _curve(status) if status.curve else "",
-        "Error by keypoint": _keypoints(status) if status.keypoints else "",
+        f"Learning curve of the project's model, up to {model}": _curve(status) if status.curve else "",
+        f"Error by keypoint of {graded}": _keypoints(status) if status.keypoints else "",
         "Labels worth a second look": _findings(status) if status.review else "",
     }
     return Template((files(__package__) / "report.html").read_text("utf-8")).substitute(
@@ -63,19 +81,44 @@ def report_html(status: Status) -> str:
         verdict=escape(status.verdict.capitalize()),
         advice=_prose(status.advice),
         facts="".join(f"<dt>{name}</dt><dd>{escape(text)}</dd>" for name, text in facts(status)),
-        sections="\n".join(f"<h2>{title}</h2>{body}" for title, body in sections.items() if body),
+        sections="\n".join(
+            f"<h2>{escape(title, quote=False)}</h2>{body}" for title, body in sections.items() if body
+        ),
     )
 
 
-def write_report(status: Status, path: Path) -> Path:
-    """Write the report to `path`, or into it if it is a folder. Only an HTML file is ever replaced."""
+def write_report(status: Status, path: PathLike) -> Path:
+    """Write the report to `path`, or into it if it is a folder. Only an unchanged report is replaced."""
+    path = Path(path)
     if path.is_dir():
         path /= "report.html"
-    if path.exists() and path.suffix.lower() not in (".html", ".htm"):
-        raise UsageError(f"{path} exists and is no HTML file. Give the report a name that ends in .html.")
+    if path.exists():
+        _make_way(path)
+    page = report_html(status).encode(errors="replace")
     with replacing(path) as scratch:
-        scratch.write_text(report_html(status), "utf-8", "replace")
+        scratch.write_bytes(_SEAL.sub(b'<meta name="posepick-digest" content="%s">' % _digest(page), page))
     return path
+
+
+def _digest(page: bytes) -> bytes:
+    return sha256(_SEAL.sub(b"", page).replace(b"\r\n", b"\n")).hexdigest().encode()
+
+
+def _make_way(path: Path) -> None:
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise UsageError(f"{path} exists and is no HTML file. Give the report a name that ends in .html.")
+    page = path.read_bytes()
+    seal = _SEAL.search(page)
+    if not page or (seal and seal[1] == _digest(page)):
+        return
+    # The first reports had no digest, so nobody can tell whether one was changed.
+    spare = path.with_stem(f"{path.stem}-earlier")
+    if seal or b": posepick report</title>" not in page or spare.exists():
+        raise PosepickError(
+            f"{path} is not a report as posepick wrote it, so it is kept. Move it away, or give another "
+            "name: posepick status --html FILE"
+        )
+    shutil.copy2(path, spare)
 
 
 def _prose(text: str) -> str:
@@ -103,11 +146,14 @@ def _curve(status: Status) -> str:
     def y(error: float) -> float:
         return round(bottom - error / rows[-1] * (bottom - _TOP), 1)
 
+    names = {point.labels: point.run for point in status.curve}
+
     def series(kind: str, line: list[tuple], marked: list[tuple]) -> str:
         path = " ".join(f"{x(n)},{y(error)}" for n, error, *_ in line)
         marks = "".join(
             f'<path d="M{x(n)} {y(low)}V{y(high)}" class="range"/><circle cx="{x(n)}" cy="{y(error)}" r="4">'
-            f"<title>{n} labels: {error:.3g} ({low:.3g} to {high:.3g})</title></circle>"
+            f"<title>{escape(names.get(n, kind))}, {n} labels: {error:.3g} ({low:.3g} to {high:.3g})</title>"
+            "</circle>"
             for n, error, low, high in marked
         )
         return f'<g class="{kind}"><polyline points="{path}"/>{marks}</g>'

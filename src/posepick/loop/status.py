@@ -5,11 +5,12 @@ from math import inf
 from typing import Any
 
 from posepick.core.errors import UsageError
-from posepick.loop.advice import Progress, advice_for, caveats, verdict_of
+from posepick.loop.advice import Progress, advice_for, caveats, outdated_note, verdict_of
+from posepick.loop.choice import has_lessons
 from posepick.loop.findings import Finding, listed
 from posepick.loop.grading import Grade, Grader
 from posepick.loop.outcome import PathLike
-from posepick.project import DEFAULT_PROJECT, Project
+from posepick.project import DEFAULT_PROJECT, Project, Run
 
 DEFAULT_TARGET = 0.05
 """A twentieth of the subject's size: half of PCK's radius."""
@@ -54,11 +55,13 @@ def status(*, target: float | None = None, project: PathLike = DEFAULT_PROJECT) 
         queued, labelled, skipped = count("queued"), count("labelled"), count("skipped")
         free = sum(source.frames - store.frames.count_in(source) for source in grader.sources.values())
         model = store.runs.model()
+        untrained = store.frames.count_training(since=(model and model.stamp) or 0)
         progress = Progress(
             sources=len(grader.sources),
             queued=queued,
             free=free,
-            untrained=store.frames.count_training(since=(model and model.stamp) or 0),
+            untrained=untrained if has_lessons(store) else 0,
+            outdated=store.runs.outdated(model) if model else 0,
             imported=any(not run.model for run in grader.runs.values()),
         )
         verdict, review = verdict_of(grade, target, progress), listed(store, grader)
@@ -75,9 +78,23 @@ def status(*, target: float | None = None, project: PathLike = DEFAULT_PROJECT) 
             target_px=grade.subject_px and target * grade.subject_px,
             verdict=verdict,
             advice=advice_for(verdict, grade, target, progress),
-            notes=caveats(grade),
+            notes=_about_model(model, grader, progress) + caveats(grade),
             review=review,
         )
+
+
+def _about_model(model: Run | None, grader: Grader, progress: Progress) -> list[str]:
+    """Where the project's model is in use, and is not what the labels or the figures would suggest."""
+    graded = next((run for run in grader.runs.values() if run.model), None)
+    if model is None or graded is None:
+        return []
+    notes = [outdated_note(model.name, progress.outdated)] if progress.outdated else []
+    if graded.id != model.id:
+        notes.append(
+            f"The figures are of {graded.name}. The newer {model.name}, which `posepick predict` runs, is "
+            "graded once it has predicted the audit frames."
+        )
+    return notes
 
 
 def set_target(project: Project, value: float) -> None:

@@ -13,12 +13,15 @@ from posepick.core.errors import PosepickError, UsageError
 from posepick.core.skeleton import Skeleton
 from posepick.loop.choice import Recipe, recipe_of, remember
 from posepick.loop.estimator import Estimator, awaiting, catch_up, feature_cache, kept_pictures, load_model
+from posepick.loop.exposure import among
 from posepick.loop.intake import Imported, Intake
 from posepick.loop.outcome import Outcome, PathLike
+from posepick.loop.remembering import STARTS, memory_of_folder, memory_of_frames, memory_of_start
 from posepick.models import Effort, Example
 from posepick.models.base import MANIFEST
 from posepick.models.command import NO_START, CommandModel
-from posepick.project import DEFAULT_PROJECT, Project
+from posepick.models.memory import Memory
+from posepick.project import DEFAULT_PROJECT, Frame, Label, Project
 from posepick.project.database import FILE_NAME
 
 CURVE_STEP = 1.3
@@ -67,7 +70,7 @@ def train(
         outcome = Trained(
             run=run.name, labels=run.labels or 0, seconds=time.perf_counter() - began, model=run.model
         )
-        outcome.notes += estimator.failed_earlier.values()
+        outcome.notes += [*models.device_notes(), *estimator.failed_earlier.values()]
         if (active := store.runs.active()) and not active.model:
             outcome.notes.append(
                 f"Picks and pre-labels still come from {active.name}. To switch: posepick runs --use model"
@@ -77,7 +80,10 @@ def train(
 
 def examples_of(project: Project, skeleton: Skeleton) -> list[Example]:
     """Every training label, in order of source and frame."""
-    labelled = project.frames.labelled()
+    return _examples(project, project.frames.labelled(), skeleton)
+
+
+def _examples(project: Project, labelled: list[tuple[Frame, Label]], skeleton: Skeleton) -> list[Example]:
     pictures = kept_pictures(project, (frame for frame, _ in labelled))
     return [
         Example(picture, label.poses.with_skeleton(skeleton), label.complete)
@@ -96,7 +102,7 @@ def fitted(
 ) -> models.Model:
     """A model made the project's way, and not stored."""
     recipe = recipe_of(project) if recipe is None else recipe
-    start = load_model(project, project.file(recipe["start"])) if "start" in recipe else None
+    start = _load_start(project, recipe["start"]) if "start" in recipe else None
     if start and not examples and start.skeleton.names == skeleton.names:
         return start
     if not examples:
@@ -116,14 +122,18 @@ def fit(
     """Train and store a model, and bring pre-labels and audit predictions up to date."""
     with project.db.transaction():
         stamp, skeleton = project.frames.training_stamp(), project.need_skeleton()
-        ids = project.keypoint_ids()
-    name = (recipe or recipe_of(project)).get("model", models.BUILTIN)
-    examples = examples_of(project, skeleton)
-    model = fitted(project, skeleton, examples, effort=effort, seed=seed, recipe=recipe)
+        ids, labelled = project.keypoint_ids(), project.frames.labelled()
+    way = recipe_of(project) if recipe is None else recipe
+    examples = _examples(project, labelled, skeleton)
+    model = fitted(project, skeleton, examples, effort=effort, seed=seed, recipe=way)
+    memory = memory_of_frames(project, (frame for frame, _ in labelled))
+    if "start" in way:
+        memory = Memory.joined([memory, memory_of_start(project.file(way["start"]))])
     if isinstance(model, CommandModel):
         # A broken predict command must fail before anything is stored. The model keeps these answers.
         model.predict(kept_pictures(project, awaiting(project)) or [examples[0].picture])
-    run = project.runs.add_model(skeleton, len(examples), stamp, partial(_save, model, name), ids)
+    save = partial(_save, model, way.get("model", models.BUILTIN), memory)
+    run = project.runs.add_model(skeleton, len(examples), stamp, save, ids)
     estimator = Estimator(project, run, model)
     if effort == "thorough":
         project.db.set("thorough_run", estimator.run.id)  # The labelling page does not retrain over it.
@@ -134,13 +144,14 @@ def fit(
     return estimator
 
 
-def _save(model: models.Model, name: str, folder: Path) -> None:
+def _save(model: models.Model, name: str, memory: Memory, folder: Path) -> None:
     """Keep nothing of a save that failed, or that a plug-in could not be found from again."""
     try:
         model.save(folder)
         plug_in = name != models.BUILTIN and not models.is_settings(name)
         if plug_in and not ((folder / MANIFEST).is_file() and models.name_of(folder) == name):
             raise PosepickError(f'The model {name} must save a {MANIFEST} that holds {{"name": "{name}"}}.')
+        memory.save(folder)
     except BaseException:
         shutil.rmtree(folder, ignore_errors=True)
         raise
@@ -157,9 +168,17 @@ def _thin_out(project: Project) -> None:
             project.runs.remove_model(run)
 
 
+def _load_start(project: Project, folder: str) -> models.Model:
+    """Its keypoints follow the renamings that the project has made since it was taken."""
+    start = load_model(project, project.file(folder))
+    naming = project.db.setting(f"naming/{folder}", 0)
+    start.skeleton = project.keypoints.in_our_words(start.skeleton, naming)
+    return start
+
+
 def _keep_start(project: Project, path: Path, recipe: Recipe, effort: Effort, seed: int) -> str:
     """Put the model to start from into the project, so that it stays when `path` goes."""
-    cache = feature_cache(project)
+    run = None
     if (path / FILE_NAME).is_file():
         with Project(path) as other:
             run = other.runs.model()
@@ -167,26 +186,44 @@ def _keep_start(project: Project, path: Path, recipe: Recipe, effort: Effort, se
             raise PosepickError(f"{path} has no model. Train one there first.")
         path = run.model
     if (path / MANIFEST).is_file():
-        if models.is_settings(models.name_of(path)):
+        if models.is_settings(name := models.name_of(path)):
             raise UsageError(f"The model in {path} runs by commands, so no other can learn onward from it.")
-        model = models.load(path, cache)
+        model, memory = models.load(path, feature_cache(project)), memory_of_folder(path)
+        if run:  # Its keypoints may have been renamed since it was saved.
+            model.skeleton = run.skeleton
     else:
-        with Project.rehearsal(project.file("cache/no-project")) as scratch:
-            found = Imported()
-            Intake(scratch, found).add_all(
-                [path / "labels.json" if (path / "labels.json").is_file() else path]
-            )
-            if found.problems or not found.added:
-                raise found.fail(f"{path} is neither a model, a project nor a file of labels.")
-            skeleton = project.skeleton or scratch.need_skeleton()
-            plain = {key: value for key, value in recipe.items() if key != "start"}
-            # The file may hold the project's audit frames, if they were labelled in or exported to it.
-            audit = {picture.key for picture in kept_pictures(project, project.frames.audit())}
-            examples = [each for each in examples_of(scratch, skeleton) if each.picture.key not in audit]
-            model = fitted(project, skeleton, examples, effort=effort, seed=seed, recipe=plain)
+        plain = {key: value for key, value in recipe.items() if key != "start"}
+        name = plain.get("model", models.BUILTIN)
+        model, memory = _fitted_to_file(project, path, plain, effort, seed)
     if project.skeleton is None:
         project.set_skeleton(model.skeleton)
-    folder = f"models/start-{uuid.uuid4().hex}"
-    project.file(folder).mkdir(parents=True)
-    model.save(project.file(folder))
+    folder = f"{STARTS}{uuid.uuid4().hex}"
+    # A start that lacks its memory would count as one of unknown past, so it gets its name when it is whole.
+    (unfinished := project.file(f"models/{uuid.uuid4().hex}")).mkdir(parents=True)
+    _save(model, name, memory, unfinished)
+    unfinished.rename(project.file(folder))
+    project.db.set(f"naming/{folder}", project.keypoints.naming())
     return folder
+
+
+def _fitted_to_file(
+    project: Project, path: Path, recipe: Recipe, effort: Effort, seed: int
+) -> tuple[models.Model, Memory]:
+    """A model of a file's labels, less those of the project's audit frames, which the file may hold."""
+    with Project.rehearsal(project.file("cache/no-project")) as scratch:
+        found = Imported()
+        Intake(scratch, found).add_all([path / "labels.json" if (path / "labels.json").is_file() else path])
+        if found.problems or not found.added:
+            raise found.fail(f"{path} is neither a model, a project nor a file of labels.")
+        skeleton, labelled = project.skeleton or scratch.need_skeleton(), scratch.frames.labelled()
+        whole = memory_of_frames(scratch, (frame for frame, _ in labelled))
+        audit = {place for place, _ in among(project, whole, project.frames.audit())}
+        kept = [place for place in range(len(labelled)) if place not in audit]
+        if not kept:
+            raise PosepickError(
+                f"{path} labels only the project's audit frames, which no model may learn from. "
+                "Start from other labels."
+            )
+        examples = _examples(scratch, [labelled[place] for place in kept], skeleton)
+        model = fitted(project, skeleton, examples, effort=effort, seed=seed, recipe=recipe)
+    return model, Memory(tuple(whole.pictures[place] for place in kept))

@@ -142,6 +142,17 @@ class Runs:
             if trains != MAY_TRAIN or not any(out <= made <= back for made in exports)
         }
 
+    def outdated(self, run: Run) -> int:
+        """How many of the labels that a model learnt from have been corrected or withdrawn since."""
+        query = (
+            "SELECT count(*) FROM labels AS learnt JOIN frames ON frames.id = learnt.frame "
+            "LEFT JOIN labels AS now ON now.id = frames.label "
+            "WHERE learnt.id IN (SELECT max(id) FROM labels WHERE id <= ? GROUP BY frame) "
+            "AND NOT learnt.withdrawal AND NOT audit "
+            "AND (now.id IS NULL OR now.subjects != learnt.subjects OR now.complete != learnt.complete)"
+        )
+        return int(self._db.value(query, run.stamp or 0))
+
     def imported_from(self, fingerprint: str, source: Source | None = None) -> Run | None:
         """The run that already holds this file, for `source` or for any."""
         for row in self._db.rows(

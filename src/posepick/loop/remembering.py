@@ -1,0 +1,93 @@
+"""What a run has learnt from: as its folder remembers it, or else as its project's history tells."""
+
+import hashlib
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import cache
+from pathlib import Path, PurePosixPath
+
+import numpy as np
+from PIL import Image
+
+from posepick.core.progress import steps
+from posepick.models.memory import SIDE, Memory, Seen
+from posepick.project import Frame, Project, Run, Source
+from posepick.project.database import FILE_NAME
+
+STARTS = "models/start-"
+"""How the folders of a project's copies of the models that it started from begin."""
+_DIGEST = 16
+
+
+def as_seen(project: Project, frames: Sequence[Frame]) -> list[Seen]:
+    source_of = cache(project.sources.get)
+    return [
+        _seen(project, source_of(frame.source), frame)
+        for frame in steps(frames, "Noting pictures", len(frames))
+    ]
+
+
+def _seen(project: Project, source: Source, frame: Frame) -> Seen:
+    if source.is_video:
+        length, number = source.frames, frame.frame
+    else:
+        digits = re.search(r"[0-9]{1,9}$", PurePosixPath(frame.file or "").stem)
+        length, number = 0, int(digits[0]) if digits else -1
+    try:
+        noted = _noted(project, frame)
+    except (OSError, SyntaxError, ValueError):  # A picture that is gone or damaged is known by its place.
+        return Seen(source.fingerprint, length, number, frame.size, "", bytes(SIDE * SIDE))
+    return Seen(source.fingerprint, length, number, frame.size, noted[:_DIGEST].hex(), noted[_DIGEST:])
+
+
+def _noted(project: Project, frame: Frame) -> bytes:
+    """The digest of a frame's pixels and then its glimpse, which are kept in the cache."""
+    stat = frame.image.stat()
+    kept = project.file(f"cache/glimpses/{frame.id}-{stat.st_size}-{stat.st_mtime_ns}")
+    with suppress(OSError):
+        if len(noted := kept.read_bytes()) == _DIGEST + SIDE * SIDE:
+            return noted
+    with Image.open(frame.image) as image:
+        digest = hashlib.sha256(image.tobytes()).digest()[:_DIGEST]
+        grey = np.asarray(image.convert("F").resize((SIDE, SIDE), Image.Resampling.BOX))
+    grey = grey * 255 / max(grey.max(), 255)  # Depths go past 255.
+    noted = digest + grey.round().astype(np.uint8).tobytes()
+    with suppress(OSError):
+        kept.parent.mkdir(parents=True, exist_ok=True)
+        kept.write_bytes(noted)  # One that is cut short is made again.
+    return noted
+
+
+def memory_of_frames(project: Project, frames: Iterable[Frame | None]) -> Memory:
+    return Memory(tuple(as_seen(project, [frame for frame in frames if frame])))
+
+
+def memory_of_start(folder: Path) -> Memory:
+    return Memory.load(folder) or Memory.blank(folder)
+
+
+def memory_of_model(project: Project, run: Run) -> Memory:
+    """With none in its folder, it is all that had been labelled by then, and all the project's starts."""
+    assert run.model
+    if memory := Memory.load(run.model):
+        return memory
+    rows = project.db.rows(
+        "SELECT DISTINCT frames.id FROM frames JOIN labels ON labels.frame = frames.id "
+        "WHERE NOT audit AND labels.id <= ?",
+        run.stamp or 0,
+    )
+    own = memory_of_frames(project, (project.frames.get(row[0]) for row in rows))
+    return Memory.joined([own, *map(memory_of_start, sorted(project.home.glob(f"{STARTS}*")))])
+
+
+def memory_of_folder(folder: Path) -> Memory:
+    """Of any saved model. One that has none may still lie in the project that trained it."""
+    if memory := Memory.load(folder):
+        return memory
+    folder = folder.resolve()
+    if ((home := folder.parent.parent) / FILE_NAME).is_file():
+        with Project(home) as project:
+            if run := next((run for run in project.runs.all() if run.model == folder), None):
+                return memory_of_model(project, run)
+    return Memory.blank(folder)
