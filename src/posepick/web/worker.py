@@ -4,22 +4,21 @@ import json
 import time
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from posepick import models
 from posepick.core.errors import PosepickError
 from posepick.core.files import replacing
+from posepick.core.memory_errors import OUT_OF_MEMORY, is_out_of_memory
 from posepick.core.progress import listening
-from posepick.loop import audit, choice, picking, training
+from posepick.loop import choice, picking, training
 from posepick.loop.estimator import Estimator, catch_up
-from posepick.loop.outcome import Outcome
 from posepick.loop.reviewing import review
 from posepick.project import Project
-from posepick.web import standing
+from posepick.web import refill, standing
 from posepick.web.background import LOG, NEWS
 
-BATCH = 10
-"""Frames are picked in tens, of which the audit share is a whole number."""
 FEWEST_QUEUED, MOST_QUEUED = 8, 60
 SECONDS_A_LABEL = 3
 """A quick user's pace. The queue is kept long enough to outlast a training and a pick at this pace."""
@@ -46,9 +45,14 @@ class Worker:
         self._revision = self._told = ""
         self._stamp, self._stamped, self._told_at = 0, clock(), 0.0
         self._training_seconds = self._picking_seconds = 0.0
+        self._not_stuck: Callable[[], None] = lambda: None
 
     def step(self) -> None:
         """Do whatever is due, the most urgent first."""
+        with refill.standing_by(self._project.home) as self._not_stuck:
+            self._step()
+
+    def _step(self) -> None:
         self._refill_if_low()
         self._follow()
         self._model, self._news["can_train"] = choice.name_of(self._project), choice.can_train(self._project)
@@ -73,14 +77,17 @@ class Worker:
             self._failed[task] = self._clock(), f"{task}: {error}"
         except Exception as error:
             traceback.print_exc()
-            self._failed[task] = self._clock(), f"{task} failed: {error!r}. See {LOG} in the project."
+            why = OUT_OF_MEMORY if is_out_of_memory(error) else f"{error!r}. See {LOG} in the project."
+            self._failed[task] = self._clock(), f"{task} failed: {why}"
 
     def _progress(self, task: str, done: int, total: int) -> None:
         project = self._project
+        self._not_stuck()
         if task == "Training" and (standing.keeps_model(project) or choice.name_of(project) != self._model):
             raise _Displacing
-        # The queue comes first: between a check's trainings, and during the user's own, which may take hours.
-        if task == "Checking labels" or (task == "Training" and self._model != models.BUILTIN):
+        # The queue comes first. Our own training is soon over, so its better picks are worth a short queue.
+        slow = task == "Checking labels" or (task == "Training" and self._model != models.BUILTIN)
+        if slow or (task == "Training" and refill.is_nearly_empty(project)):
             self._refill_if_low()
         if self._clock() - self._told_at > 1:
             self._tell(doing=task)
@@ -88,11 +95,13 @@ class Worker:
     def _tell(self, **news: object) -> None:
         errors = [message for _, message in self._failed.values()]
         errors += self._estimator.failed_earlier.values() if self._estimator else ()
-        self._news |= news | {"errors": errors}
+        self._news |= news | {"errors": errors + models.device_notes()}
         if (text := json.dumps(self._news)) != self._told:
-            with replacing(self._project.file(NEWS)) as scratch:
-                scratch.write_text(text)
-            self._told = text
+            # Windows refuses to replace a file that a server is reading. The next call tries again.
+            with suppress(OSError):
+                with replacing(self._project.file(NEWS)) as scratch:
+                    scratch.write_text(text)
+                self._told = text
         self._told_at = self._clock()
 
     def _newest(self) -> Estimator | None:
@@ -110,20 +119,25 @@ class Worker:
             exhausted = not picking.frames_left(project, project.sources.footage())
             self._news["exhausted"] = exhausted
             if not exhausted:
-                self._attempt("Picking frames", lambda: self._pick(-(-short // BATCH) * BATCH))
+                self._attempt("Picking frames", lambda: self._pick(-(-short // refill.BATCH) * refill.BATCH))
 
     def _pick(self, n: int) -> None:
-        project, outcome, began = self._project, Outcome(), self._clock()
-        strategy, audited = picking.page_strategy(project), audit.share_of(project, n)
-        chosen = picking.choose(project, n, strategy, 0, audited, outcome, self._newest())
-        queued = picking.enqueue(project, chosen, self._newest())
+        project, began = self._project, self._clock()
+        failure, estimator, before = None, self._newest(), project.frames.count()
+        try:
+            problems = refill.pick(project, n, estimator)
+        except Exception as error:
+            if estimator is None:
+                raise
+            # A model that fails, as when its backbone cannot be downloaded, leaves nobody without frames.
+            failure = f"Picked without the model: {error}"
+            problems = refill.pick_without_model(project, n) if project.frames.count() == before else []
         self._picking_seconds = self._clock() - began
-        if not queued:
-            raise outcome.fail("No frame is left to pick. Add footage with `posepick label VIDEO`.")
         # Footage that cannot be read is told of, but does not hold up picking from the rest.
-        self._failed.pop("Footage", None)
-        if outcome.problems:
-            self._failed["Footage"] = self._clock(), "\n".join(outcome.problems)
+        for task, message in (("Footage", "\n".join(problems)), ("Model", failure)):
+            self._failed.pop(task, None)
+            if message:
+                self._failed[task] = self._clock(), message
 
     def _follow(self) -> None:
         """After any change to the project, bring the pre-labels and the status up to date."""
@@ -142,7 +156,11 @@ class Worker:
         labels, new = frames.count_training(), frames.count_training(since=(run and run.stamp) or 0)
         kept = standing.keeps_model(self._project)
         self._news |= {"kept": kept, "untrained": new, "wanted": max(FIRST_TRAINING - labels, 0)}
-        if not self._news["can_train"] or kept or not new or labels < FIRST_TRAINING:
+        if not self._news["can_train"] or kept or not new:
+            return False
+        # A model that learnt from a wrong label is replaced, however few are left.
+        misled = run and self._project.runs.outdated(run) and choice.has_lessons(self._project)
+        if labels < FIRST_TRAINING and not misled:
             return False
         paused = self._clock() - self._stamped > max(PAUSE_SECONDS, self._training_seconds)
         return paused or new >= max(FIRST_TRAINING, GROWTH * labels)
@@ -156,7 +174,8 @@ class Worker:
         """It takes three trainings, which only the built-in model is known to do quickly."""
         wanted = max(FIRST_REVIEW, REVIEW_GROWTH * self._project.db.setting("labels_reviewed", 0))
         quick = self._model == models.BUILTIN and self._news["can_train"]
-        return quick and self._project.frames.count_training() >= wanted
+        asked = self._project.db.setting("review_asked", False)
+        return quick and (asked or self._project.frames.count_training() >= wanted)
 
     def _review(self) -> None:
         labels = self._project.frames.count_training()

@@ -1,0 +1,81 @@
+"""Keeping the page's queue filled, also while the loop behind it is stuck in the model's work."""
+
+import threading
+import time
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from posepick.core.errors import PosepickError
+from posepick.loop import audit, picking
+from posepick.loop.estimator import Estimator, HeldBack
+from posepick.loop.outcome import Outcome
+from posepick.project import Project
+
+BATCH = 10
+"""Frames are picked in tens, of which the audit share is a whole number."""
+NEARLY_EMPTY = 3
+STUCK_SECONDS = 4
+"""The loop counts as stuck when it has reported no progress for this long."""
+
+
+def pick(project: Project, n: int, estimator: Estimator | None, strategy: str | None = None) -> list[str]:
+    """Queue `n` frames, and return what was wrong with any footage that had to be left out."""
+    outcome, audited = Outcome(), audit.share_of(project, n)
+    chosen = picking.choose(
+        project, n, strategy or picking.page_strategy(project), 0, audited, outcome, estimator
+    )
+    if not picking.enqueue(project, chosen, estimator):
+        raise outcome.fail("No frame is left to pick. Add footage with `posepick label VIDEO`.")
+    return outcome.problems
+
+
+def pick_without_model(project: Project, n: int) -> list[str]:
+    """By `auto`, since another strategy may need the model, or train one."""
+    run = project.runs.model()
+    return pick(project, n, HeldBack(project, run) if run else None, "auto")
+
+
+def is_nearly_empty(project: Project) -> bool:
+    return len(project.frames.in_state("queued", limit=NEARLY_EMPTY)) < NEARLY_EMPTY
+
+
+@contextmanager
+def standing_by(folder: Path) -> Iterator[Callable[[], None]]:
+    """Refill from another thread while the block is stuck. It calls what it is given, to say that it is not.
+
+    A download that hangs cannot be interrupted, and reports nothing.
+    """
+    done, heard = threading.Event(), time.monotonic()
+
+    def hear() -> None:
+        nonlocal heard
+        heard = time.monotonic()
+
+    def watch() -> None:
+        while not done.wait(STUCK_SECONDS / 8):
+            if time.monotonic() - heard > STUCK_SECONDS and not _refill(folder):
+                done.wait(STUCK_SECONDS)
+
+    thread = threading.Thread(target=watch, daemon=True)
+    thread.start()
+    try:
+        yield hear
+    finally:
+        done.set()
+        thread.join()
+
+
+def _refill(folder: Path) -> bool:
+    """False if it failed. The loop tells the user why, once its own pick fails too."""
+    try:
+        with Project(folder) as project:
+            if is_nearly_empty(project) and picking.frames_left(project, project.sources.footage()):
+                pick_without_model(project, BATCH)
+    except (PosepickError, OSError):
+        return False
+    except Exception:
+        traceback.print_exc()
+        return False
+    return True
