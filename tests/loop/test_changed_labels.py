@@ -83,7 +83,8 @@ def test_the_figures_follow_removed_and_swapped_keypoints(project, folder):
     posepick.predict(project=folder)
     posepick.train(project=folder)
     found = posepick.status(project=folder)
-    assert (found.run, found.audit.graded, found.missed) == ("model-2", 25, 0)
+    assert (found.run, found.audit.graded) == ("model-2", 25)
+    assert found.error_px == pytest.approx(1.5, abs=0.3)
 
 
 def test_a_start_follows_a_renaming_in_either_project(video, folder, tmp_path):
