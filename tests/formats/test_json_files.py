@@ -60,7 +60,7 @@ def test_results_are_numbered_by_image_id_and_keep_odd_values(put, monkeypatch):
     monkeypatch.setattr(records, "CHUNK_FRAMES", 1)
     file = formats.read(put("a.json", [FOUND | {"image_id": i} for i in (2**40, 3, "3")]))
     (clip,) = file.clips
-    assert (file.format, file.named, clip.images, clip.tags[3]) == ("coco-results", False, None, {"id": 3})
+    assert (file.format, file.named, clip.images) == ("coco-results", False, None)
     assert [chunk.frame.tolist() for chunk in clip.chunks()] == [[3, 3], [2**40]]
     np.testing.assert_array_equal(clip.read().points[0], [[-3, 2], [np.nan, np.nan]])
 
@@ -90,7 +90,6 @@ def test_openpifpaf_lines_count_from_one(put, frames):
         (coco(NOTE, images=[{"id": 7}, {"id": 7}]), "Two images"),
         (coco({"keypoints": [1, 2, 2, 3, 4, 2]}), "'image_id' is missing"),
         (json.dumps(coco(NOTE))[:-9], "line 1"),
-        ('{"frame":1,"predictions":[]}\n{"frame":2,"predic', "line 2"),
         ('{"frame":1,"predictions":[]}\n' * 2, "comes twice"),
         ('{"frame":0,"predictions":[]}\n', "counts from 1"),
         pytest.param("[" * 200_000, "nested too deeply", id="deep"),

@@ -63,7 +63,7 @@ def test_a_skipped_task_gives_nothing_and_the_ground_truth_beats_the_latest(read
     versions = [task(point("nose", 0, y), image="b.png", updated_at=f"2025-01-0{y}") for y in (3, 5, 4)]
     file = read(skipped, *versions)
     assert [(clip.images, clip.read().xy[0, 0, 1]) for clip in file.clips] == [(("b.png",), 4.5)]
-    assert "1 skipped" in file.notes[0] and "several annotations" in file.notes[1]
+    assert "skipped tasks (1)" in file.notes[0] and "several annotations" in file.notes[1]
     versions[0]["annotations"][0]["ground_truth"] = True
     assert read(*versions).clips[0].read().xy[0, 0, 1] == 2.5
 

@@ -115,8 +115,9 @@ def test_openposes_hands_and_face_follow_its_body(put):
 def test_a_damaged_frame_in_a_folder_is_named(put, tmp_path, damage):
     folder = tools.openpose(tmp_path, {0: POSE, 2: POSE})
     put("output_json/cam_000000000001_keypoints.json", damage)
-    with pytest.raises(PosepickError, match="cam_000000000001"):
-        formats.summary(formats.read(folder))
+    file = formats.read(folder)
+    assert file.clips[0].frames.tolist() == file.clips[0].read().frame.tolist() == [0, 2]
+    assert len(file.problems) == 1 and "cam_000000000001" in file.problems[0]
 
 
 def test_alphaposes_ids_count_only_when_it_tracked(put):

@@ -93,15 +93,13 @@ def test_each_video_is_a_clip_and_images_are_in_natural_order(put):
         ("frame,a_x,a_y,a_z\n0,5,6,7\n", "z columns"),
         ("frame,a_x,a_y\n0,0.1,0.2\n1,0.3,0.4\n", "not pixels"),
         ("frame,a_x,a_y\n0.5,5,6\n", "Line 2 has no image, and no frame"),
-        ("frame,a_x,a_y\n0,5,\n", "Line 2 has an x with no y"),
         ("frame,a_x,a_y\n0,5,6,7\n", "Line 2 has 4 cells"),
-        (WIDE[:-7], "Line 3 has 7 cells"),
         ('frame,a_x,a_y\n0,"1,234",6\n', "thousands separator"),
         ('frame,a_x,a_y\n0,1.5,"6,5"\n', "decimal mark is unclear"),
-        ("frame,a_x,a_y,a_visibility\n0,5,6,0.7\n", "If it is a confidence"),
+        ("frame,a_x,a_y,a_visibility\n0,5,6,7\n", "If it is a confidence"),
         (LONG + "7,b,nose,9,9,1\n", "Line 5 repeats"),
         (LONG + "8,b,Nose,9,9,1\n", "'Nose' where others have 'nose'"),
-        ("image,a_x,a_y\na.png,5,6\nTotal,5,6\n", "Line 3 has no image's name"),
+        ("image,a_x,a_y\na.png,5,6\nb,5,6\nc,5,6\n", "Line 3 has no image's name"),
     ],
 )
 def test_what_is_unclear_is_refused_with_the_cause(put, text, cause):

@@ -108,6 +108,10 @@ _OPENPOSE_ARMS = [*_LIMBS["right_arm"], *_LIMBS["left_arm"]]
 _OPENPOSE_LEGS = [*_LIMBS["right_leg"], *_LIMBS["left_leg"]]
 _OPENPOSE_FACE = ["right_eye", "left_eye", "right_ear", "left_ear"]
 _SHOULDERS = "left_shoulder neck right_shoulder"
+_MEDIAPIPE_JOINTS = (
+    *("shoulder", "elbow", "wrist", "pinky", "index", "thumb"),
+    *("hip", "knee", "ankle", "heel", "foot_index"),
+)
 HALPE_26 = _person(
     [*_COCO_NAMES, "head", "neck", "hip", *(_FEET[i] for i in (0, 3, 1, 4, 2, 5))],
     *("head neck hip", _SHOULDERS, "left_hip hip right_hip"),
@@ -124,6 +128,17 @@ LAYOUTS = PRESETS | {
     "openpose-15": _person(
         ["head", "neck", *_OPENPOSE_ARMS, *_OPENPOSE_LEGS, "chest"],
         *("head neck chest", _SHOULDERS, "left_hip chest right_hip"),
+    ),
+    "mediapipe-33": _person(
+        [
+            "nose",
+            *(f"{side}_eye{part}" for side in _SIDES for part in ("_inner", "", "_outer")),
+            *("left_ear", "right_ear", "mouth_left", "mouth_right"),
+            *(f"{side}_{joint}" for joint in _MEDIAPIPE_JOINTS for side in _SIDES),
+        ],
+        *("left_shoulder right_shoulder right_hip left_hip left_shoulder", "mouth_left mouth_right"),
+        *(f"{s}_thumb {s}_wrist {s}_index {s}_pinky {s}_wrist" for s in _SIDES),
+        *(f"{s}_ankle {s}_heel {s}_foot_index {s}_ankle" for s in _SIDES),
     ),
     "halpe-26": HALPE_26,
     "halpe-136": with_face_and_hands(HALPE_26, 68, True),

@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from posepick.core.errors import PosepickError
 
 MAX_COLUMNS = 30_000
 MISSING = {"", "na", "n/a", "#n/a", "<na>", "null", "none", "-"}
+_GROUPED = re.compile(r"-?[0-9]{1,3}([ ,.'\u2019][0-9]{3})+([.,][0-9]+)?")
 _FORMULA = r"[=+\-@\t\r]"
 _NUMBER = r"(?!(0|[1-9][0-9]{0,14})$)[0-9][0-9eE.,:/\-]*$"  # Such as 007, 1e5 and 1-2, but not 7.
 _VALUE = r"(?i:nan?|#?n/a|null|<na>|true|false)$"
@@ -35,6 +37,10 @@ def split(line: str, separator: str) -> list[str]:
         raise ValueError(error) from error
 
 
+class NotANumber(PosepickError):
+    """A cell that holds no number however it is read, so that the fault is its row's and not the file's."""
+
+
 class Decimals:
     """Turns cells into numbers, and holds the whole file to one decimal mark."""
 
@@ -47,9 +53,10 @@ class Decimals:
         if cell.lower() in MISSING:
             return np.nan
         try:
+            cell = unicodedata.normalize("NFKC", cell)
             value = float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
         except ValueError:
-            raise PosepickError(
+            raise (PosepickError if _GROUPED.fullmatch(cell) else NotANumber)(
                 f"{self.path}, line {line}: {cell[:60]!r} is not a plain number. "
                 "Save numbers without units or thousands separators."
             ) from None

@@ -1,15 +1,34 @@
 """The records, frames and files that a reader could not use, while it used the rest."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
+from typing import TypeVar
 
 from posepick.core.errors import PosepickError
 from posepick.formats.model import PoseFile
 from posepick.formats.probe import checking
 
+Part = TypeVar("Part")
+Result = TypeVar("Result")
 MOST_NAMED = 10
+_HOPELESS = 1_000
+"""With this many more faulty parts than sound ones, the rest are not looked at."""
+_BLOCK = 50
+
+
+def batches(parts: Iterable[Part], size: int) -> Iterator[list[Part]]:
+    rest = iter(parts)
+    while batch := list(islice(rest, size)):
+        yield batch
+
+
+def _unless_out_of_memory(error: PosepickError) -> None:
+    """That is no part's fault."""
+    if isinstance(error.__cause__, MemoryError):
+        raise error
 
 
 class LeftOut:
@@ -18,38 +37,65 @@ class LeftOut:
     def __init__(self, path: Path, noun: str) -> None:
         self._path, self._noun = path, noun
         self._causes: list[str] = []
-        self.count = 0
+        self.faulty = self.sound = 0
+
+    def add(self, cause: str) -> None:
+        self.faulty += 1
+        if len(self._causes) < MOST_NAMED:
+            self._causes.append(cause)
 
     @contextmanager
-    def attempt(self, part: str, file: Path | None = None) -> Iterator[None]:
-        """Record a fault inside the block against a part of the file, or of `file`, and carry on."""
+    def attempt(self, part: str | Path) -> Iterator[None]:
+        """Record a fault inside the block against a part of the file, or a file of its own, and carry on."""
         try:
-            with checking(file or self._path, part):
+            with checking(part) if isinstance(part, Path) else checking(self._path, part):
                 yield
         except PosepickError as error:
-            self.count += 1
+            _unless_out_of_memory(error)
             cause = str(error)
-            if file is None and f"cannot read {part}" not in cause:
+            if isinstance(part, str) and f"cannot read {part}" not in cause:
                 cause = cause.replace(f"{self._path}: ", f"{self._path}: {part}: ", 1)
-            if len(self._causes) < MOST_NAMED:
-                self._causes.append(cause)
+            self.add(cause)
+            if self.faulty > self.sound + _HOPELESS:
+                self.check()
+        else:
+            self.sound += 1
 
-    def sound(self, files: Iterable[Path], check: Callable[[Path], object]) -> list[Path]:
-        """The files that pass `check`. If none does, their faults are raised."""
-        kept = []
-        for file in files:
-            with self.attempt("it", file):
-                check(file)
-                kept.append(file)
-        self.require(bool(kept))
-        return kept
+    def using(
+        self,
+        parts: Sequence[Part],
+        use: Callable[[Sequence[Part]], Result],
+        name: Callable[[Part], str | Path],
+    ) -> tuple[Sequence[Part], Result]:
+        """The parts that `use` can take, and what it makes of them. They are tried singly if it fails."""
+        try:
+            with checking(self._path):
+                result = use(parts)
+        except PosepickError as error:
+            _unless_out_of_memory(error)
+        else:
+            self.sound += len(parts)
+            return parts, result
+        kept: list[Part] = []
+        if len(parts) > _BLOCK:
+            for block in batches(parts, _BLOCK):
+                kept += self.using(block, use, name)[0]
+        else:
+            for part in parts:
+                with self.attempt(name(part)):
+                    use([part])
+                    kept.append(part)
+        return kept, use(kept)
 
-    def require(self, anything_left: bool) -> None:
-        if self.count and not anything_left:
-            raise PosepickError(self._causes[0])
+    def check(self) -> None:
+        """Refuse a file in which most parts are faulty: it is misunderstood, and the rest may be so too."""
+        if self.faulty > self.sound:
+            others = f" That is the first of {self.faulty:,} faults, so nothing was read."
+            raise PosepickError(self._causes[0] + (others if self.faulty > 1 else ""))
 
     def onto(self, file: PoseFile) -> PoseFile:
+        self.check()
         told = [f"{cause} That {self._noun} was left out." for cause in self._causes]
-        if more := self.count - len(self._causes):
+        if more := self.faulty - len(self._causes):
             told.append(f"{self._path}: {more:,} more with faults were left out.")
         return replace(file, notes=(*file.notes, *told), problems=(*file.problems, *told))

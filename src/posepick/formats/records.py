@@ -1,6 +1,10 @@
 """What readers share: chunks, skeletons, and COCO-style instance records as arrays."""
 
+import json
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -42,7 +46,10 @@ def numbered_skeleton(count: int) -> Skeleton:
 
 
 def guessed_skeleton(records: Iterable[Record]) -> Skeleton:
-    return skeleton_for(next((np.size(r["keypoints"]) // 3 for r in records if r.get("keypoints")), 17))
+    """By the number of points that most of the first records have."""
+    given = (record["keypoints"] for record in records if isinstance(record.get("keypoints"), list))
+    counts = Counter(np.array(points, object).size // 3 for points in islice(filter(None, given), 20))
+    return skeleton_for(counts.most_common(1)[0][0] if counts else 17)
 
 
 def refuse_fractions(points: np.ndarray) -> None:
@@ -63,9 +70,44 @@ def check_cells(instances: int, keypoints: int, given: int) -> None:
 
 def whole(value: Any) -> int:
     """A frame number or an id, which JSON may spell 7, 7.0 or "7"."""
-    if isinstance(value, bool) or (isinstance(value, float) and not value.is_integer()):
-        raise ValueError(f"{value!r} is not a whole number")
-    return int(value)
+    with suppress(TypeError, ValueError):
+        if not isinstance(value, bool) and (not isinstance(value, float) or value.is_integer()):
+            return int(value)
+    raise ValueError(f"{spelt(value)} is not a whole number")
+
+
+def whole_in(record: Record, key: str) -> int:
+    try:
+        return whole(record[key])
+    except ValueError as error:
+        raise PosepickError(
+            f"`{key}` is {spelt(record[key])}, which is not a whole number. Mend it."
+        ) from error
+
+
+def text_in(record: Record, key: str) -> str:
+    if not isinstance(text := record[key], str):
+        raise PosepickError(f"`{key}` is {spelt(text)}, which is not a name. Mend it.")
+    return text
+
+
+def list_in(record: Record, key: str) -> list[Record]:
+    """A list of objects."""
+    if not isinstance(listed := record[key], list):
+        raise PosepickError(f"`{key}` is {spelt(listed)}, which is not a list. Mend it.")
+    return list(map(as_record, listed))
+
+
+def as_record(value: Any) -> Record:
+    if not isinstance(value, dict):
+        raise PosepickError(f"It has {spelt(value)} where an object with fields is needed. Remove that.")
+    return value
+
+
+def spelt(value: Any) -> str:
+    """A value as its JSON file spells it, cut short."""
+    text = json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= 60 else f"{text[:57]}..."
 
 
 def identity(value: Any) -> str:
@@ -85,19 +127,29 @@ def numbered(names: Iterable[str | None]) -> tuple[list[int], list[str]]:
 
 
 def numbers(records: Sequence[Record], key: str, count: int) -> np.ndarray:
-    """(N, count) values of a list field; NaN where a record lacks it."""
+    """(N, count) values of a field; NaN for null, and where a record lacks it."""
     values = np.full((len(records), count), np.nan)
     for i, record in enumerate(records):
-        if given := record.get(key):
+        given = record.get(key)
+        if not given and (count > 1 or given != 0):
+            continue
+        try:
             row = np.array(given, float).ravel()
-            if len(row) != count:
-                which = record.get("id", f"number {i + 1}")
-                raise PosepickError(
-                    f"`{key}` of instance {which} has {len(row)} numbers where {count} are needed. "
-                    "Mend it, or keep each skeleton in a file of its own."
-                )
-            values[i] = row
+        except (TypeError, ValueError) as error:
+            raise PosepickError(
+                f"{_field(record, key)} is not plain numbers: {spelt(given)}. Mend it."
+            ) from error
+        if len(row) != count:
+            raise PosepickError(
+                f"{_field(record, key)} has {len(row)} numbers where {count} are needed. "
+                "Mend it, or keep each skeleton in a file of its own."
+            )
+        values[i] = row
     return values
+
+
+def _field(record: Record, key: str) -> str:
+    return f"`{key}` of annotation {record['id']}" if "id" in record else f"`{key}`"
 
 
 def instance_columns(records: Sequence[Record], track_key: str = "track_id") -> dict[str, Any]:
@@ -107,9 +159,9 @@ def instance_columns(records: Sequence[Record], track_key: str = "track_id") -> 
     return {
         "track": track,
         "track_names": track_names,
-        "score": np.array([r.get("score") for r in records], float),
+        "score": numbers(records, "score", 1)[:, 0],
         "box": numbers(records, "bbox", 4),
-        "area": np.array([r.get("area") for r in records], float),
+        "area": numbers(records, "area", 1)[:, 0],
         "crowd": [truth(r.get("iscrowd")) for r in records],
     }
 

@@ -1,8 +1,8 @@
 """Subjects put together from shapes drawn one by one, as CVAT and Label Studio hold them."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,7 +13,7 @@ from posepick.core.poses import Poses, Visibility
 from posepick.core.skeleton import Skeleton
 from posepick.formats.model import DEFAULT_CLASS
 from posepick.formats.origin import from_corner
-from posepick.formats.records import numbered
+from posepick.formats.records import numbered, spelt
 
 MAX_POINTS = 20_000_000
 
@@ -36,19 +36,11 @@ class Subject:
         return any(flag > 0 for _, _, flag in self.points.values())
 
 
-@contextmanager
-def within(part: str) -> Iterator[None]:
-    """Say which picture or task a refusal is about."""
-    try:
-        yield
-    except PosepickError as error:
-        raise PosepickError(f"{part}: {error}") from error
-
-
 def coordinate(value: Any) -> float:
-    if isinstance(value, bool) or not abs(number := float(value)) < 1e9:
-        raise ValueError(f"{value!r} is not a coordinate")
-    return number
+    with suppress(TypeError, ValueError):
+        if not isinstance(value, bool) and abs(number := float(value)) < 1e9:
+            return number
+    raise ValueError(f"{spelt(value)} is not a coordinate")
 
 
 def upright(box: Box, degrees: float, pivot: tuple[float, float]) -> Box:

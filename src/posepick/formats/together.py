@@ -1,6 +1,7 @@
 """Tools that write a file for each image or frame: finding their files, and reading them as one."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +12,7 @@ from posepick.core.errors import PosepickError
 from posepick.core.files import natural_key
 from posepick.core.poses import Poses
 from posepick.formats import openpose
+from posepick.formats.left_out import LeftOut
 from posepick.formats.model import ANY_SUFFIX, Clip, Hints, PoseFile
 from posepick.formats.paths import locate
 from posepick.formats.probe import checking, files_in
@@ -59,7 +61,7 @@ def beside_images(folder: Path, names: Sequence[str]) -> list[Path]:
 
 
 def _members(folder: Path) -> list[Path]:
-    """One tool's files in a folder. A damaged file counts if it is named like the rest, so it is refused."""
+    """One tool's files in a folder. A damaged file counts if it is named like the rest, so it is told of."""
     with checking(folder):
         files = sorted(file for file in files_in(folder) if file.suffix.lower() in (".json", ".txt"))
     sample = files[:: len(files) // _SAMPLE + 1]
@@ -118,24 +120,35 @@ def read_files(files: list[Path], path: Path, hints: Hints, read_one: Callable[[
     with checking(path):
         if kind in ("openpose", "yolo"):
             return (openpose.read_files if kind == "openpose" else yolo.read_files)(files, path, hints)
-        return _joined([read_one(file) for file in sorted(files, key=lambda file: natural_key(file.name))])
+        left_out, read = LeftOut(path, "image"), []
+        for file in sorted(files, key=lambda file: natural_key(file.name)):
+            with left_out.attempt(file):
+                read.append(read_one(file))
+        left_out.check()
+        return left_out.onto(_joined(read, left_out))
 
 
-def _joined(files: Sequence[PoseFile]) -> PoseFile:
-    """One file of predictions, with an image for each of `files`."""
-    parts = [file.clips[0].read() for file in files]
+def _joined(files: Sequence[PoseFile], left_out: LeftOut) -> PoseFile:
+    """One file of predictions, with an image for each of `files` that is like most of them."""
+    read = [(file, file.clips[0].read()) for file in files]
     # An image with no detection says nothing of the format or the skeleton.
-    telling = next((file for file, poses in zip(files, parts, strict=True) if len(poses)), files[0])
-    for file, poses in zip(files, parts, strict=True):
-        alike = (file.format, file.skeleton) == (telling.format, telling.skeleton)
-        if len(poses) and not (alike and file.clips[0].frames.tolist() == [0]):
-            raise PosepickError(f"{file.path} is not one image's poses like the rest. Give it on its own.")
-    skeleton = telling.skeleton
-    poses = Poses.concatenate([part.with_skeleton(skeleton).with_frames(i) for i, part in enumerate(parts)])
-    images = tuple(_image_of(file.path) for file in files)
-    units = telling.clips[0].units
-    clip = Clip("predictions", chunked(poses), np.arange(len(files)), images=images, units=units)
-    return replace(telling, clips=(clip,))
+    telling = [file for file, poses in read if len(poses)] or files[:1]
+    usual = Counter((file.format, file.skeleton) for file in telling).most_common(1)[0][0]
+    model = next(file for file in telling if (file.format, file.skeleton) == usual)
+    kept: list[tuple[PoseFile, Poses]] = []
+    for file, poses in read:
+        if len(poses) and ((file.format, file.skeleton) != usual or file.clips[0].frames.tolist() != [0]):
+            left_out.sound -= 1
+            left_out.add(f"{file.path} is not one image's poses like the rest. Give it on its own.")
+        else:
+            kept.append((file, poses.with_skeleton(model.skeleton).with_frames(len(kept))))
+    left_out.check()
+    chunks = chunked(Poses.concatenate([poses for _, poses in kept]))
+    images = tuple(_image_of(file.path) for file, _ in kept)
+    clip = Clip("predictions", chunks, np.arange(len(kept)), images=images, units=model.clips[0].units)
+    notes = tuple(note for file, _ in kept for note in file.notes)
+    problems = tuple(problem for file, _ in kept for problem in file.problems)
+    return replace(model, clips=(clip,), notes=notes, problems=problems)
 
 
 def _image_of(path: Path) -> str:

@@ -52,13 +52,18 @@ def adopt(project: Project, theirs: Skeleton, path: Path, outcome: Outcome, *, g
         if ours is None:
             project.set_skeleton(theirs)
             return theirs
-        extra = [name for name in theirs.names if name not in ours.names]
+        removed = project.keypoints.removed()
+        lacking = [name for name in theirs.names if name not in ours.names]
+        dropped = [name for name in lacking if name in removed or name.endswith(" (unused)")]
+        extra = [name for name in lacking if name not in dropped]
         if len(extra) > len(theirs) / 2 and not set(ours.names) <= set(theirs.names):
             raise PosepickError(
                 f"{path} has the keypoints {', '.join(theirs.names)}, and {project.home} has "
                 f"{', '.join(ours.names)}. Start another project with -p, or rename keypoints with "
                 "`posepick skeleton --rename`."
             )
+        if dropped:
+            outcome.note(f"{path} has keypoints that were removed, and stay so: {', '.join(dropped)}.")
         if extra and grow:
             project.set_skeleton(ours := ours.extended(extra))
             outcome.note(f"{path} adds keypoints to the skeleton: {', '.join(extra)}.")

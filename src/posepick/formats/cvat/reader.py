@@ -23,7 +23,13 @@ def _archive(probe: Probe) -> Archive | None:
 
 def recognises(probe: Probe) -> bool:
     archive = probe.once(_archive)
-    return bool(archive.annotation_files() if archive else _ROOT.match(probe.head))
+    return bool(archive.annotation_files() or _other_set(archive) if archive else _ROOT.match(probe.head))
+
+
+def _other_set(archive: Archive) -> str | None:
+    """The main file of a YOLO set or of Roboflow's COCO, which are read only when unpacked."""
+    main = ("data.yaml", "_annotations.coco.json")
+    return next((name for name in archive.names if PurePosixPath(name).name in main), None)
 
 
 def read(probe: Probe) -> PoseFile:
@@ -31,7 +37,10 @@ def read(probe: Probe) -> PoseFile:
         xml_tree.check_size(probe.path.stat().st_size)
         with probe.path.open("rb") as file:
             return xml_reader.read(xml_tree.parse(file), probe.path)
-    names = archive.annotation_files()
+    if not (names := archive.annotation_files()):
+        raise PosepickError(
+            f"It is a zipped set, with {_other_set(archive)} in it. Unzip it, and give the folder."
+        )
     if names[0].endswith(".xml"):
         if len(names) > 1:
             raise PosepickError(f"It holds both {names[0]} and {names[1]}. Give each export on its own.")
@@ -42,7 +51,9 @@ def read(probe: Probe) -> PoseFile:
     if len({file.skeleton.names for file in posed}) > 1:
         raise PosepickError("Its subsets have different keypoints. Unzip it, and give each file on its own.")
     clips = tuple(clip for file in posed for clip in file.clips)
-    return replace(posed[0], format="cvat", clips=clips, notes=tuple(n for file in posed for n in file.notes))
+    notes = tuple(note for file in posed for note in file.notes)
+    problems = tuple(problem for file in posed for problem in file.problems)
+    return replace(posed[0], format="cvat", clips=clips, notes=notes, problems=problems)
 
 
 def _subset(archive: Archive, name: str) -> PoseFile:

@@ -1,5 +1,6 @@
 """The shapes on one picture in CVAT's XML, as subjects."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from xml.etree.ElementTree import Element
@@ -41,9 +42,16 @@ def flag(element: Element, name: str, needed: bool = False) -> bool:
     return word in ("1", "true")
 
 
-def is_run(shape: Shape) -> bool:
-    """Whether it is several points under one label, as poses were drawn before CVAT had skeletons."""
-    return shape.element.tag == "points" and ";" in shape.element.attrib["points"]
+def count_points(shape: Shape) -> int:
+    """Above 1 for a run of points under one label, as poses were drawn before CVAT had skeletons."""
+    return shape.element.get("points", "").count(";") + 1
+
+
+def count_loose_boxes(shapes: Sequence[Shape]) -> int:
+    """The boxes that `subjects_of` gives to no subject."""
+    groups = Counter(s.group for s in shapes if s.element.tag == "box" and not flag(s.element, "outside"))
+    posed = {shape.group for shape in shapes if shape.element.tag != "box"} - {0}
+    return sum(count for group, count in groups.items() if count > 1 or group not in posed)
 
 
 def subjects_of(

@@ -1,6 +1,7 @@
 """CVAT's own XML, for images and for video."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from html import unescape
@@ -14,13 +15,14 @@ from posepick.core.errors import PosepickError
 from posepick.core.files import natural_key
 from posepick.core.skeleton import Skeleton
 from posepick.formats.cvat.archive import Archive
-from posepick.formats.cvat.shapes import Shape, is_run, subjects_of
+from posepick.formats.cvat.shapes import Shape, count_loose_boxes, count_points, subjects_of
 from posepick.formats.frame_keys import is_partial, key_in
+from posepick.formats.left_out import LeftOut
 from posepick.formats.model import Clip, PoseFile
 from posepick.formats.paths import forward
-from posepick.formats.probe import MAX_ROWS, checking
-from posepick.formats.records import chunked, guessed_skeleton
-from posepick.formats.subjects import Subject, poses_of, within
+from posepick.formats.probe import MAX_ROWS
+from posepick.formats.records import chunked, skeleton_for
+from posepick.formats.subjects import Subject, poses_of
 
 _SHAPES = ("skeleton", "points", "box")
 _BLANK = Clip("labels", lambda: iter(()), np.empty(0, np.int64))
@@ -50,23 +52,37 @@ def read(root: Element, path: Path, archive: Archive | None = None) -> PoseFile:
     run = _run_skeleton(shapes)
     skeleton = run or _skeleton(meta, declared, shapes)
 
-    clips = []
+    clips, left_out, boxes = [], LeftOut(path, "frame"), 0
     for group in groups:
-        by_hand, by_machine = {}, {}
+        by_hand: dict[int, list[Subject]] = {}
+        by_machine: dict[int, list[Subject]] = {}
         for frame, held in sorted(group.shapes.items()):
-            with checking(path, group.names[frame]), within(group.names[frame]):
+            if not held:
+                by_hand |= {frame: []} if group.blank.images else {}
+                continue
+            with left_out.attempt(group.names[frame]):
                 labels, guesses = subjects_of(held, declared, run.names if run else ())
-            if labels or (group.blank.images and not guesses):
-                by_hand[frame] = labels
-            if guesses:
-                by_machine[frame] = guesses
+                if labels or (group.blank.images and not guesses):
+                    by_hand[frame] = labels
+                if guesses:
+                    by_machine[frame] = guesses
+                boxes += count_loose_boxes(held)
         clip = _clip(group, skeleton, by_hand, archive)
         for frame in by_hand.keys() & by_machine.keys():
             clip.tags.setdefault(frame, {})["partial"] = True
         clips.append(replace(clip, complete=_complete(group, by_hand, by_machine)))
         if by_machine:
             clips.append(replace(_clip(group, skeleton, by_machine, archive), kind="predictions"))
-    return PoseFile(path, "cvat", skeleton, tuple(clips), named=run is None)
+    others = Counter(
+        e.tag
+        for holder in root
+        for e in holder
+        if holder.tag in ("image", "track") and e.tag not in (*_SHAPES, "attribute")
+    )
+    passed = {f"shapes of the kind {tag}": count for tag, count in others.items()}
+    passed["boxes that are not grouped with one subject"] = boxes
+    notes = tuple(f"{path}: passed over {what} ({count:,})." for what, count in passed.items() if count)
+    return left_out.onto(PoseFile(path, "cvat", skeleton, tuple(clips), named=run is None, notes=notes))
 
 
 def _clip(
@@ -153,14 +169,17 @@ def _frame(text: str) -> int:
 
 def _run_skeleton(shapes: Sequence[Shape]) -> Skeleton | None:
     """The unnamed keypoints of a file whose poses are runs of points."""
-    if (run := next(filter(is_run, shapes), None)) is None:
+    posed = [shape for shape in shapes if shape.element.tag != "box"]
+    runs = Counter(count for shape in posed if (count := count_points(shape)) > 1)
+    # Among single points, a run is a slip of the hand, which costs only its picture.
+    if not runs or 2 * runs.total() < len(posed):
         return None
-    if len({shape.label for shape in shapes if shape.element.tag != "box"}) > 1:
+    if len({shape.label for shape in posed}) > 1:
         raise PosepickError(
-            f"A shape of {run.label} holds several points, and there are other labels, so it is unclear "
-            "which keypoints they are. In CVAT, draw one point a shape, or skeletons."
+            "Its shapes hold several points and have several labels, so it is unclear which keypoints they "
+            "are. In CVAT, draw one point a shape, or skeletons."
         )
-    return guessed_skeleton([{"keypoints": [0, 0, 0] * len(run.element.attrib["points"].split(";"))}])
+    return skeleton_for(runs.most_common(1)[0][0])
 
 
 def _skeleton(meta: Element, declared: Mapping[str, Sequence[str]], shapes: Sequence[Shape]) -> Skeleton:

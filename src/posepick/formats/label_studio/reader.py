@@ -1,6 +1,7 @@
 """Label Studio's native JSON: a list of tasks, each with its annotations and predictions."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Literal
@@ -12,14 +13,24 @@ from posepick.core.errors import PosepickError
 from posepick.core.files import natural_key
 from posepick.core.skeleton import Skeleton
 from posepick.formats.frame_keys import is_partial, key_in
-from posepick.formats.label_studio.regions import has_shape, size_of, subjects_of
+from posepick.formats.json_lists import entries, first_records, is_list_of, json_object
+from posepick.formats.label_studio.regions import count_boxes, is_other_shape, size_of, subjects_of
+from posepick.formats.left_out import LeftOut
 from posepick.formats.model import Clip, PoseFile
 from posepick.formats.paths import forward
-from posepick.formats.probe import Probe, checking
-from posepick.formats.records import BOXES_ONLY, Record, chunked, truth
-from posepick.formats.subjects import Subject, poses_of, within
+from posepick.formats.probe import Probe
+from posepick.formats.records import BOXES_ONLY, Record, as_record, chunked, list_in, truth
+from posepick.formats.subjects import Subject, poses_of
 
 _PICTURE = re.compile(r"\.(?:png|jpe?g|bmp|tiff?|webp)(?:$|[?#&])", re.IGNORECASE)
+_PASSED_OVER = {
+    "skipped": "skipped tasks",
+    "draft": "drafts that were never submitted",
+    "contested": "all but the ground truth or the latest, for pictures with several annotations",
+    "models": "all but the latest, for pictures with several predictions",
+    "box": "boxes with no point",
+    "shape": "shapes that are neither points nor boxes",
+}
 
 
 @dataclass(frozen=True)
@@ -42,10 +53,6 @@ class _Row:
         return {name: fact for name, fact in facts.items() if fact}
 
 
-def _tasks(probe: Probe) -> list[Record]:
-    return [probe.json] if isinstance(probe.json, dict) else probe.json if probe.first_record else []
-
-
 def _is_minimal(task: Record) -> bool:
     return "annotation_id" in task and "annotator" in task
 
@@ -54,48 +61,70 @@ def _is_config(probe: Probe) -> bool:
     return bool(re.match(rb"\s*<View[\s>]", probe.head))
 
 
+def _is_task(task: Record) -> bool:
+    said = task.keys() & {"annotations", "completions", "predictions"}
+    return _is_minimal(task) or (bool(said) and isinstance(task.get("data"), dict))
+
+
 def recognises(probe: Probe) -> bool:
-    task = next(iter(_tasks(probe)), {})
-    said = "annotations" in task or "predictions" in task
-    return _is_config(probe) or _is_minimal(task) or (said and isinstance(task.get("data"), dict))
+    return _is_config(probe) or _is_task(json_object(probe)) or is_list_of(probe, _is_task)
 
 
 def read(probe: Probe) -> PoseFile:
     if _is_config(probe):
         raise PosepickError("It is a labelling config, which holds no poses. Export the project as JSON.")
-    tasks = _tasks(probe)
-    if _is_minimal(tasks[0]):
+    alone = json_object(probe)
+    if _is_minimal(alone or first_records(probe)[0]):
         raise PosepickError("It is Label Studio's JSON-MIN, which loses the subjects. Export as JSON.")
     names: dict[str, None] = {}
     rows: dict[str, _Row] = {}
-    skipped = contested = boxed = 0
-    for number, task in enumerate(tasks, 1):
-        which = f"task {task.get('id', number) if isinstance(task, dict) else number}"
-        with checking(probe.path, which), within(which):
-            names |= dict.fromkeys(map(str, sent_with(task).get("keypoints", ())))
-            annotations = task.get("annotations") or []
-            done = [each for each in annotations if not truth(each.get("was_cancelled"))]
-            # A person who skipped a task has not accepted its predictions either.
-            said = done if annotations else _predictions(task)
-            skipped += bool(annotations) and not done
-            contested += len(done) > 1
-            if said:
-                best = max(reversed(said), key=_rank)
-                row = _row(task, best, "labels" if done else "predictions")
-                boxed += has_shape(best["result"], "box")
+    passed: Counter[str] = Counter()
+    left_out = LeftOut(probe.path, "task")
+    for number, task in enumerate([alone] if alone else entries(probe.path), 1):
+        with left_out.attempt(f"task {task.get('id', number) if isinstance(task, dict) else number}"):
+            sent = dict.fromkeys(map(str, sent_with(as_record(task)).get("keypoints", ())))
+            if row := _row_of(task, passed):
                 rival = rows.setdefault(row.address, row)
-                contested += rival is not row and rival.kind == row.kind == "labels"
+                passed["contested"] += rival is not row and rival.kind == row.kind == "labels"
                 rows[row.address] = max(row, rival, key=lambda row: (row.kind == "labels", row.rank))
+            names |= sent
+    if not any(row.subjects for row in rows.values()):
+        left_out.sound = 0  # Tasks that nobody has reached are no sign that the file was understood.
+    left_out.check()
+    notes = [f"{_PASSED_OVER[what]} ({count:,})" for what, count in passed.items() if count]
     names |= dict.fromkeys(name for row in rows.values() for s in row.subjects for name in s.points)
     if not names:
-        raise PosepickError(BOXES_ONLY if boxed else "It holds no keypoints. Label some, and export again.")
+        why = f" It has {'; '.join(notes)}." if notes else ""
+        raise PosepickError(
+            BOXES_ONLY
+            if passed["box"]
+            else f"It holds no keypoints.{why} Label some, submit, and export again."
+        )
     skeleton = Skeleton.from_names(names)
-    notes = {
-        f"left out {skipped:,} skipped tasks": skipped,
-        f"{contested:,} pictures have several annotations; the ground truth or the latest counts": contested,
-    }
-    told = tuple(f"{probe.path}: {note}." for note, count in notes.items() if count)
-    return PoseFile(probe.path, "label-studio", skeleton, tuple(_clips(skeleton, rows)), notes=told)
+    told = tuple(f"{probe.path}: left out {note}." for note in notes)
+    clips = tuple(_clips(skeleton, rows))
+    return left_out.onto(PoseFile(probe.path, "label-studio", skeleton, clips, notes=told))
+
+
+def _row_of(task: Record, passed: Counter[str]) -> _Row | None:
+    """The one annotation or prediction of a task that counts. `passed` counts what does not."""
+    key = "annotations" if "annotations" in task else "completions"  # As it was called before version 1.
+    annotations = list_in(task, key) if task.get(key) else []
+    done = [each for each in annotations if not truth(each.get("was_cancelled"))]
+    # A person who skipped a task has not accepted its predictions either.
+    said = done if annotations else _predictions(task)
+    passed["skipped"] += bool(annotations) and not done
+    passed["draft"] += bool(task.get("drafts"))
+    passed["contested" if done else "models"] += len(said) > 1
+    if not said:
+        return None
+    best = max(reversed(said), key=_rank)
+    results = list_in(best, "result")
+    row = _row(task, best, "labels" if done else "predictions")
+    passed["shape"] += sum(map(is_other_shape, results))
+    if not row.ours:
+        passed["box"] += count_boxes(results) - sum(subject.box is not None for subject in row.subjects)
+    return row
 
 
 def sent_with(task: Record) -> Record:

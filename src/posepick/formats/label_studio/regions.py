@@ -29,8 +29,12 @@ class Region:
     identity: str | None = None
 
 
-def has_shape(results: list[Record], shape: str) -> bool:
-    return any(_SHAPES.get(result["type"]) == shape for result in results)
+def count_boxes(results: list[Record]) -> int:
+    return sum(_SHAPES.get(result["type"]) == "box" for result in results)
+
+
+def is_other_shape(result: Record) -> bool:
+    return str(result["type"]).startswith(("polygon", "ellipse", "brush", "bitmask", "vector", "video"))
 
 
 def size_of(results: list[Record], sent: Record) -> tuple[int, int] | None:

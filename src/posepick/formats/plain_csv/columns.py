@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from posepick.core.errors import PosepickError
 from posepick.formats.cells import MAX_COLUMNS, from_text, split
 from posepick.formats.deeplabcut.csv_table import has_heading_words, header
+from posepick.formats.plain_csv import mediapipe
 from posepick.formats.probe import Probe, lines
 from posepick.formats.records import BOXES_ONLY
 
@@ -24,6 +25,19 @@ _OF_ROW = {
     "box_height": "boxheight boxh bboxh bboxheight",
     **{name: name for name in ("area", "crowd", "complete", "kind", "model", "copy", "picture")},
 }
+_POINT = "(keypoint|kp|bodypart|node|joint|landmark|lm|point|part|marker)"
+_OF_LONG_ROW = (
+    ("keypoint", re.compile(f"{_POINT}(name|label)")),
+    ("keypoint", re.compile(f"{_POINT}s?(id|idx|index|number|num|no)?")),
+    ("instance", re.compile("(hand|pose|face|person)(id|idx|index|number|num|no)?")),
+    ("class", re.compile("handedness|handlabel")),
+    ("group", re.compile("(landmark)?(type|group)")),
+)
+"""Further names in a file with a row for each point. Each counts only where no column before it does."""
+_VAGUE = ("name", "label", "index", "idx", "id")
+"""Names of the points' column where z or visibility shows that the rows are MediaPipe's."""
+_IN_PIXELS = ("px", "pix", "pixel", "pixels", "abs")
+_NORMALISED = ("norm", "normalized", "normalised", "rel", "relative")
 _OF_POINT = {
     **{name: name for name in ("x", "y", "z", "depth")},
     "confidence": "confidence conf likelihood score prob probability c p",
@@ -54,9 +68,19 @@ class Header:
     """Each keypoint's columns. In the long layout there is one entry, under None."""
     twice: list[str]
     """Columns that say the same as an earlier one."""
+    normalised: bool = False
+    """The headings say that x and y are fractions."""
+
+    @property
+    def unused(self) -> list[str]:
+        used = {*self.fields.values(), *(i for point in self.points.values() for i in point.values())}
+        return [name for i, name in enumerate(self.names) if name and i not in used]
 
     @property
     def is_scored(self) -> bool:
+        """Whether the headings alone show that it holds predictions in a picture."""
+        if spatial := [point for point in self.points.values() if "z" in point]:  # MediaPipe's, or in space.
+            return any("visibility" in point for point in spatial) or len(spatial) in mediapipe.COUNTS
         return "instance_score" in self.fields or any("confidence" in p for p in self.points.values())
 
     def check(self) -> None:
@@ -78,11 +102,6 @@ class Header:
         if any(re.match(r"inst[0-9]+\.", name or "") for name in self.points):
             raise PosepickError("It has several subjects in one row. Export it with a row for each instance.")
         for name, columns in self.points.items():
-            if "z" in columns:
-                raise PosepickError(
-                    "It has z columns, so its points may be in space and not pixels. If x and y are pixels, "
-                    "remove z, or call it depth."
-                )
             if not columns.keys() >= {"x", "y"}:
                 raise PosepickError(f"It lacks the x or y column of {name!r}. Add it.")
 
@@ -125,12 +144,23 @@ def _header(cells: list[str], separator: str, line: int) -> Header | None:
     rest = {i: _bare(name) for i, name in enumerate(names) if i not in said}
     long = [(None, _POINT_FIELD[key], i) for i, name in rest.items() if (key := _key(name)) in _POINT_FIELD]
     wide = max((_wide(form, rest) for form in _WIDE), key=len)
-    is_long = {"x", "y"} <= {field for _, field, _ in long} and ("keypoint" in said.values() or not wide)
-    if not is_long:
+    further = _further(rest, set(said.values()))
+    pointed = "keypoint" in (*said.values(), *further.values())
+    normalised = False
+    if pointed and not _has_place(long) and (system := _system(wide)):  # Such as `x_px`, or `Normalized_X`.
+        long += [(None, field, i) for name, field, i in wide if name == system]
+        normalised = _key(system) in _NORMALISED
+    is_long = _has_place(long) and (pointed or not wide)
+    if is_long:
+        said |= further
+        if not pointed and {"z", "visibility"} & {field for _, field, _ in long}:
+            vague = [i for word in _VAGUE for i, name in rest.items() if _key(name) == word]
+            said |= dict.fromkeys(vague[:1], "keypoint")
+    else:
         taken = {i for _, _, i in wide}
         said |= {i: "instance_score" for _, field, i in long if field == "confidence" and i not in taken}
     if "track" not in said.values():
-        said |= {i: "track" for i, name in rest.items() if _key(name) == "id"}
+        said |= {i: "track" for i, name in rest.items() if _key(name) == "id" and i not in said}
     fields: dict[str, int] = {}
     points: dict[str | None, dict[str, int]] = {}
     twice = [names[i] for i, field in said.items() if fields.setdefault(field, i) != i]
@@ -138,7 +168,26 @@ def _header(cells: list[str], separator: str, line: int) -> Header | None:
         twice += [names[i]] if points.setdefault(name, {}).setdefault(field, i) != i else []
     if not any(columns.keys() >= {"x", "y"} for columns in points.values()):
         return None
-    return Header(separator, line, names, fields, points, twice)
+    return Header(separator, line, names, fields, points, twice, normalised)
+
+
+def _has_place(columns: list[tuple[None, str, int]]) -> bool:
+    return {"x", "y"} <= {field for _, field, _ in columns}
+
+
+def _further(names: dict[int, str], given: set[str]) -> dict[int, str]:
+    found: dict[str, int] = {}
+    for field, form in _OF_LONG_ROW:
+        for i, name in names.items():
+            if field not in given and form.fullmatch(_key(name)):
+                found.setdefault(field, i)
+    return {i: field for field, i in found.items()}
+
+
+def _system(wide: list[tuple[str | None, str, int]]) -> str | None:
+    """The "keypoint" that is no more than a word for the units of x and y. Pixels come first."""
+    names = {_key(name): name for name, _, _ in wide if name}
+    return next((names[word] for word in (*_IN_PIXELS, *_NORMALISED) if word in names), None)
 
 
 def _repeated(fields: list[str]) -> set[str]:

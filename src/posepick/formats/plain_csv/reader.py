@@ -1,6 +1,6 @@
 """Reads a plain CSV: wide, with a row for each instance, or long, with a row for each point."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -11,12 +11,15 @@ from posepick.core.errors import PosepickError
 from posepick.core.files import natural_key
 from posepick.core.poses import Poses, Visibility
 from posepick.core.skeleton import Skeleton
-from posepick.formats.model import ANY_SUFFIX, Clip, PoseFile
+from posepick.formats.left_out import LeftOut
+from posepick.formats.model import ANY_SUFFIX, Clip, Hints, PoseFile
 from posepick.formats.paths import forward
+from posepick.formats.plain_csv import mediapipe
 from posepick.formats.plain_csv.columns import BOX, Header, find_header
-from posepick.formats.plain_csv.table import WORD, Table
+from posepick.formats.plain_csv.points import points_of
+from posepick.formats.plain_csv.table import Table
 from posepick.formats.probe import Probe
-from posepick.formats.records import check_cells, chunked, refuse_fractions
+from posepick.formats.records import check_cells, chunked
 from posepick.formats.sleap.analysis import FILE_NAME
 
 _YES = dict.fromkeys(("1", "1.0", "true", "yes", "y"), True)
@@ -34,16 +37,32 @@ def read(probe: Probe) -> PoseFile:
     assert head is not None
     head.check()
     rows = _Rows(Table(probe.path, head), head, probe)
-    refuse_fractions(rows.table.points[..., :2])
-    order = np.argsort(rows.clip, kind="stable")
+    order = rows.sound[np.argsort(rows.clip[rows.sound], kind="stable")]
     groups = np.split(order, np.flatnonzero(np.diff(rows.clip[order])) + 1)
-    file = PoseFile(probe.path, "csv", rows.skeleton, tuple(map(rows.clip_of, groups)))
-    if probe.hints.keypoints is None or not all(map(str.isdecimal, file.skeleton.names)):
-        return file
-    # Numbers are hardly names: the user's list stands for them, in their order.
-    counted = Skeleton(tuple(sorted(file.skeleton.names, key=int)))
+    notes = tuple(f"{probe.path}: {note}." for note in (*rows.points.notes, *_passed_over(rows.table, head)))
+    file = PoseFile(probe.path, "csv", rows.skeleton, tuple(map(rows.clip_of, groups)), notes=notes)
+    return rows.left_out.onto(_named(file, probe.hints, rows.points.reading.is_mediapipe))
+
+
+def _passed_over(table: Table, head: Header) -> Iterator[str]:
+    def some(many: Sequence[object]) -> str:
+        return ", ".join(map(str, many[:8])) + (f" and {len(many) - 8:,} more" if len(many) > 8 else "")
+
+    if table.asides:
+        yield f"passed over the lines that hold a total, units or a remark ({some(table.asides)})"
+    if head.unused:
+        yield f"passed over the columns that it does not know ({some(head.unused)})"
+
+
+def _named(file: PoseFile, hints: Hints, is_mediapipe: bool) -> PoseFile:
+    """Numbers are hardly names: the user's list, or MediaPipe's, stands for them in their order."""
+    counted = mediapipe.in_counted_order(file.skeleton)
+    layout = mediapipe.layout_for(len(file.skeleton)) if is_mediapipe else None
+    renamed = hints.keypoints and (is_mediapipe or all(map(str.isdecimal, file.skeleton.names)))
+    if counted is None or not (renamed or layout):
+        return file.renamed(mediapipe.skeleton_of(file.skeleton)) if is_mediapipe else file
     clips = tuple(clip.mapped(lambda poses: poses.with_skeleton(counted)) for clip in file.clips)
-    return replace(file, skeleton=counted, clips=clips, named=False)
+    return replace(replace(file, clips=clips).renamed(layout or counted), named=False)
 
 
 def _joined(*codes: np.ndarray) -> np.ndarray:
@@ -79,18 +98,40 @@ class _Rows:
         self.image = np.where(filmed, 0, self.image)
         typed = np.array([bool(Path(name).suffix) for name in self.images])
         if typed.any():
-            table.refuse(
+            table.fault(
                 (self.image > 0) & ~typed[self.image], "has no image's name where the others have one."
             )
         else:
             self.images = [name + ANY_SUFFIX for name in self.images]
-        self.still = (self.image > 0) & (np.isnan(self.frame) | ((self.video == 0) & ~self._names_frames()))
+        self.still = (self.image > 0) & (
+            np.isnan(self.frame) | ((self.video == 0) & (not self._names_frames()))
+        )
         whole = (self.frame >= 0) & (self.frame < _LAST_FRAME) & (self.frame == np.floor(self.frame))
-        table.refuse(~self.still & ~whole, "has no image, and no frame number that is whole and 0 or more.")
-        self.predicted = self._predicted(probe.hints.predictions)
+        table.fault(~self.still & ~whole, "has no image, and no frame number that is whole and 0 or more.")
+        self.points = points_of(table, head, self.skeleton.names)
+        self.predicted = self._predicted(probe.hints.predictions or self.points.reading.is_mediapipe)
         self.clip = _joined(np.where(self.still, -1, self.video), self.predicted, table.codes("model"))
-        self.flag = self._flags()
         self.crowd, self.complete = (self._meaning(field, _YES | _NO) for field in ("crowd", "complete"))
+        if self.long:
+            unnamed = (table.codes("keypoint") == 0) & np.isfinite(table.points[:, 0, 0])
+            table.fault(unnamed, "has a point with no keypoint's name.")
+        self.left_out = LeftOut(self.path, "frame")
+        self.sound = self._sound()
+
+    def _sound(self) -> np.ndarray:
+        """The rows of the frames with no faulty row, since the rest of a frame would pass for all of it."""
+        table = self.table
+        for line in sorted(table.faults):
+            self.left_out.add(table.faults[line])
+        self.left_out.sound = len(table) - len(table.faults)
+        self.left_out.check()
+        if not table.faults:
+            return np.arange(len(table))
+        place = _joined(self.video, np.where(self.still, self.image, 0), np.where(self.still, -1, self.frame))
+        rows = np.flatnonzero(~np.isin(place, place[np.isin(table.lines, list(table.faults))]))
+        if not len(rows):
+            raise PosepickError(table.faults[min(table.faults)])
+        return rows
 
     def _names_frames(self) -> bool:
         """Whether frame numbers and images go one to one, so that the rows may be either."""
@@ -102,7 +143,7 @@ class _Rows:
     def _meaning(self, field: str, meanings: dict[str, bool]) -> np.ndarray:
         words, codes = [word.lower() for word in self.table.words(field)], self.table.codes(field)
         unknown = np.array([word not in meanings for word in words])[codes]
-        self.table.refuse(unknown, f"has a `{field}` that is none of: {', '.join(filter(None, meanings))}.")
+        self.table.fault(unknown, f"has a `{field}` that is none of: {', '.join(filter(None, meanings))}.")
         return np.array([meanings.get(word, False) for word in words])[codes]
 
     def _predicted(self, if_unsure: bool) -> np.ndarray:
@@ -113,16 +154,6 @@ class _Rows:
             said = [word.lower() for word in table.words("kind") if word]
             return self._meaning("kind", _PREDICTED | {"": set(said) == {"prediction"}})
         return np.full(len(table), bool(scored or if_unsure or FILE_NAME.fullmatch(self.path.name)))
-
-    def _flags(self) -> np.ndarray:
-        """Numbers are COCO's flags, but a file with no 2 has them for no and yes."""
-        x, y, _, confidence, flag = np.moveaxis(self.table.points, -1, 0)
-        self.table.refuse((np.isnan(x) != np.isnan(y)).any(axis=1), "has an x with no y, or a y with no x.")
-        flag = flag if (flag == Visibility.VISIBLE).any() else np.where(flag == 1, Visibility.VISIBLE, flag)
-        flag = np.where(flag > Visibility.VISIBLE, flag - WORD, np.nan_to_num(flag, nan=Visibility.VISIBLE))
-        flag = np.where((flag == Visibility.UNLABELLED) & np.isfinite(x), Visibility.VISIBLE, flag)
-        undetected = (x == 0) & (y == 0) & (confidence == 0) | (x == -1) & (y == -1) & (confidence <= 0)
-        return np.where(undetected, Visibility.ABSENT, flag).astype(np.int8)
 
     def clip_of(self, rows: np.ndarray) -> Clip:
         table, images, stills = self.table, None, None
@@ -150,6 +181,7 @@ class _Rows:
             model=table.words("model")[table.codes("model")[rows[0]]] or None,
             embedded=self._copies(frames, rows[first]),
             tags=self._tags(frames, rows[first]),
+            units="fractions" if self.points.reading.fractions else "pixels",
         )
 
     def _tags(self, frames: np.ndarray, rows: np.ndarray) -> dict[int, dict[str, object]]:
@@ -183,12 +215,9 @@ class _Rows:
     def _poses(self, rows: np.ndarray, frame: np.ndarray) -> Poses:
         table, count = self.table, len(self.skeleton)
         told = [table.codes(field)[rows] for field in ("instance", "track", "class")]
-        given = np.dstack([table.points[rows, :, :4], self.flag[rows]])
+        given = self.points.values[rows]
         if self.long:
             point = table.codes("keypoint")[rows] - 1
-            self._refuse(
-                rows[(point < 0) & np.isfinite(given[:, 0, 0])], "has a point with no keypoint's name."
-            )
             rows, frame, given, point, *told = (a[point >= 0] for a in (rows, frame, given, point, *told))
             instance = _joined(frame, *told)
             slot = _joined(instance, point)

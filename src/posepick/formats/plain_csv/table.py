@@ -12,12 +12,13 @@ import numpy as np
 from posepick.core.errors import PosepickError
 from posepick.core.poses import Visibility
 from posepick.core.skeleton import name_key
-from posepick.formats.cells import MISSING, Decimals, from_text
+from posepick.formats.cells import MISSING, Decimals, NotANumber, from_text
+from posepick.formats.plain_csv.asides import is_aside
 from posepick.formats.plain_csv.columns import BOX, Header
 from posepick.formats.probe import MAX_ROWS, lines
 
 MAX_BYTES = 1 << 30
-POINT_VALUES = ("x", "y", "depth", "confidence", "visibility")
+POINT_VALUES = ("x", "y", "depth", "confidence", "visibility", "z")
 WORD = 10
 """Added to a flag that is given as a word, and so cannot be a yes or no that is spelt 1 or 0."""
 _NUMBERS = ("frame", "instance_score", "area", *BOX)
@@ -35,7 +36,11 @@ class Table:
     def __init__(self, path: Path, head: Header) -> None:
         if path.stat().st_size > MAX_BYTES:
             raise PosepickError("It is past the limit of 1 GiB for a plain CSV. Split it by video.")
-        self._head, self._decimals = head, Decimals(path)
+        self._path, self._head, self._decimals = path, head, Decimals(path)
+        self.faults: dict[int, str] = {}
+        """What is wrong with each line that cannot be used."""
+        self.asides: list[int] = []
+        """The lines that hold a total, units or a remark."""
         self._words: dict[str, dict[str, int]] = {f: {"": 0} for f in head.fields if f not in _NUMBERS}
         blocks = [self._block([], []), *(self._block(*block) for block in self._blocks(path))]
         self._decimals.finish()
@@ -67,6 +72,13 @@ class Table:
         if wrong.any():
             raise PosepickError(f"Line {self.lines[wrong.argmax()]} {why}")
 
+    def fault(self, wrong: np.ndarray, why: str) -> None:
+        for line in self.lines[wrong].tolist():
+            self._fault(line, why)
+
+    def _fault(self, line: int, why: str) -> None:
+        self.faults.setdefault(line, f"{self._path}: Line {line} {why}")
+
     def _blocks(self, path: Path) -> Iterator[tuple[list[int], list[list[str]]]]:
         rows, done = self._rows(path), 0
         while some := list(islice(rows, _BLOCK_CELLS // len(self._head.names) + 1)):
@@ -79,32 +91,49 @@ class Table:
         rest = islice(lines(path), head.line, None)
         reader = csv.reader(rest, delimiter=head.separator, skipinitialspace=True, strict=True)
         ends = {columns["x"] + 1 for columns in head.points.values()}
-        first = min(ends)
-        short = 0
+        places = {head.fields.get(field) for field in ("frame", "video", "image")}
+        last: tuple[int, list[str]] | None = None
+
+        def padded(row: list[str]) -> list[str]:
+            return row[:width] + [""] * (width - len(row))
+
+        def ragged(number: int, row: list[str], cut: bool) -> list[str]:
+            """Only its frame can be trusted, unless the line ends there."""
+            self._fault(
+                number,
+                f"has {len(row)} cells where the header has {width}. Mend it, or export the file again.",
+            )
+            return padded([cell if i in places else "" for i, cell in enumerate(row[: len(row) - cut])])
+
+        def checked(number: int, row: list[str]) -> tuple[int, list[str]]:
+            # Spreadsheets may leave out a row's empty last cells. A cut-off line ends inside a point.
+            if "".join(row[width:]).strip() or (len(row) < width and len(row) in ends and row[-1]):
+                return number, ragged(number, row, cut=False)
+            return number, padded(row)
+
         try:
             for row in reader:
                 number = head.line + reader.line_num
-                if not "".join(row).strip() or (row[-1:] == head.names[-1:] and row == head.names):
+                if not "".join(row[:width]).strip() or (row[-1:] == head.names[-1:] and row == head.names):
                     continue
-                # Spreadsheets may leave out a row's empty last cells. A cut-off line ends inside a point.
-                if "".join(row[width:]).strip() or (len(row) < width and len(row) in ends and row[-1]):
-                    raise self._ragged(number, len(row))
-                short = len(row) if first <= len(row) < width else 0
-                yield number, row + [""] * (width - len(row))
+                if is_aside(padded(row), head):
+                    self.asides.append(number)
+                    continue
+                if last:
+                    yield checked(*last)
+                last = number, row
         except csv.Error as error:
             raise ValueError(f"line {head.line + reader.line_num}: {error}") from error
-        if short and not _ends_a_line(path):
-            raise self._ragged(number, short)
-
-    def _ragged(self, line: int, cells: int) -> PosepickError:
-        return PosepickError(
-            f"Line {line} has {cells} cells where the header has {len(self._head.names)}. "
-            "Mend that line, or export the file again."
-        )
+        if last:
+            cut = min(ends) <= len(last[1]) < width and last[0] == number and not _ends_a_line(path)
+            yield (last[0], ragged(*last, cut=True)) if cut else checked(*last)
 
     def _block(self, numbers: list[int], rows: list[list[str]]) -> dict[str, np.ndarray]:
         cells = list(zip(*rows, strict=False)) or [()] * len(self._head.names)
         block = {"lines": np.array(numbers, np.int64)}
+        if "group" in self._head.fields and "keypoint" in self._head.fields:
+            groups, point = cells[self._head.fields["group"]], self._head.fields["keypoint"]
+            cells[point] = tuple(map(_in_group, cells[point], groups))
         for field, column in self._head.fields.items():
             if field in _NUMBERS:
                 block[field] = self._values(cells[column], numbers)
@@ -119,6 +148,9 @@ class Table:
                 read = self._flags if field == "visibility" else self._values
                 with np.errstate(over="ignore"):
                     points[:, k, POINT_VALUES.index(field)] = read(cells[column], numbers)
+        for row in np.flatnonzero(np.isinf(points).any(axis=(1, 2))):
+            self._fault(numbers[row], "has a number that is infinite, or too large. Mend it.")
+        points[np.isinf(points)] = np.nan
         return block | {"points": points}
 
     def _values(self, cells: Sequence[str], numbers: list[int]) -> np.ndarray:
@@ -131,22 +163,41 @@ class Table:
                 if (dotted := next((i for i, cell in enumerate(cells) if "." in cell), None)) is not None:
                     self._decimals.number(cells[dotted].strip(), numbers[dotted])
                 return values
-        return np.array([self._decimals.number(c.strip(), n) for c, n in zip(cells, numbers, strict=True)])
+        return np.array([self._number(cell, line) for cell, line in zip(cells, numbers, strict=True)])
+
+    def _number(self, cell: str, line: int) -> float:
+        try:
+            return self._decimals.number(cell.strip(), line)
+        except NotANumber as error:
+            self.faults.setdefault(line, str(error))
+            return np.nan
 
     def _flags(self, cells: Sequence[str], numbers: list[int]) -> np.ndarray:
-        flags = {}
-        for cell in dict.fromkeys(cells):
-            word = cell.strip().lower()
-            if number := re.fullmatch(r"([012])([.,]0*)?", word):
-                flags[cell] = float(number[1])
-            elif word in _FLAGS or word in MISSING or word == "nan":
-                flags[cell] = _FLAGS.get(word, np.nan)
-            else:
-                raise PosepickError(
-                    f"Line {numbers[cells.index(cell)]} has the visibility {cell[:60]!r}. Write 0, 1 or 2, "
-                    "or absent, occluded or visible. If it is a confidence, call the column so."
+        flags = {cell: _flag(cell.strip().lower()) for cell in dict.fromkeys(cells)}
+        for cell, line in zip(cells, numbers, strict=True) if None in flags.values() else ():
+            if flags[cell] is None:
+                self._fault(
+                    line,
+                    f"has the visibility {cell[:60]!r}. Write 0, 1 or 2, or absent, occluded or visible. "
+                    "If it is a confidence, call the column so.",
                 )
-        return np.array([flags[cell] for cell in cells])
+        return np.array([flags[cell] for cell in cells], float)
+
+
+def _flag(word: str) -> float | None:
+    """A flag, or a visibility from 0 to 1; None for anything else."""
+    if word in _FLAGS or word in MISSING or word == "nan":
+        return _FLAGS.get(word, np.nan)
+    try:
+        value = float(word.replace(",", "."))
+    except ValueError:
+        return None
+    return value if 0 <= value <= 1 or value == Visibility.VISIBLE else None
+
+
+def _in_group(point: str, group: str) -> str:
+    """MediaPipe numbers the landmarks of the body, the face and each hand from 0."""
+    return f"{group.strip()}_{point.strip()}" if group.strip() and point.strip().isdecimal() else point
 
 
 def _word(cell: str, field: str) -> str:

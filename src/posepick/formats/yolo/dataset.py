@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,8 @@ from posepick.formats.records import numbered_skeleton
 
 SPLITS = ("train", "val", "test")
 _MARK = re.compile(rb"""(?m)(^(\xef\xbb\xbf)?|[{,\r])[ \t]*["']?kpt_shape["']?\s*:""")
+_SPELLINGS = {"training": "train", "valid": "val", "validation": "val", "testing": "test"}
+_NOT_SUBSETS = {"path", "names", "download", "posepick"}
 _RUN = re.compile(r"(predict|track)-?[0-9]*")
 
 
@@ -52,16 +55,23 @@ class Dataset:
     named: bool
     dims: int
     classes: tuple[str, ...]
+    notes: tuple[str, ...] = ()
 
     def entries(self) -> list[tuple[str, Path]]:
         """Each split's folders of pictures, and its files that list pictures."""
         found = []
-        for split in SPLITS:
-            given = self.spec.get(split) or (self.spec.get("validation") if split == "val" else None) or []
-            for named in [given] if isinstance(given, str) else given:
-                if named not in ("null", "~"):
-                    found.append((split, self._entry(forward(named))))
-        return found
+        for key, given in self.spec.items():
+            split = _SPELLINGS.get(str(key).lower(), str(key).lower())
+            if split in SPLITS:
+                listed = [given] if isinstance(given, str) else given or []
+                found += [(split, self._entry(forward(n))) for n in listed if n not in ("", "null", "~")]
+            elif key not in _NOT_SUBSETS and isinstance(given, str) and self._is_subset(forward(given)):
+                found.append((str(key), self._entry(forward(given))))
+        return sorted(found, key=lambda entry: (*SPLITS, entry[0]).index(entry[0]))
+
+    def _is_subset(self, named: str) -> bool:
+        """CVAT names each split after its subset, and lists the pictures in a text file."""
+        return named.endswith(".txt") or ("images" in named.split("/") and os.path.isdir(self._entry(named)))  # noqa: PTH112
 
     def _entry(self, named: str) -> Path:
         """The set's own folder comes first: `path` is often that of the machine that it was made on."""
@@ -80,9 +90,7 @@ class Dataset:
         missing: list[Path] = []
         for split, entry in self.entries():
             if entry.is_file():
-                listed = (forward(line.strip()) for line in lines(entry) if line.strip())
-                pictures = (locate(named, entry) or entry.parent / named for named in listed)
-                files = [swapped(p.parent, "images", "labels") / f"{p.stem}.txt" for p in pictures]
+                files = [_label_of(named, entry) for named in _listed(entry)]
             elif (labels := swapped(entry, "images", "labels")).is_dir():
                 folders = (Path(folder) for folder, _, _ in os.walk(labels))
                 files = [file for folder in folders for file in files_in(folder) if is_rows_name(file)]
@@ -93,6 +101,17 @@ class Dataset:
                 raise PosepickError(f"It is past the limit of {MAX_FILES:,} label files. Split the set.")
         return found, missing
 
+    def count_pictures(self) -> int:
+        from posepick.media import is_image
+
+        pictures: set[object] = set()
+        for _, entry in self.entries():
+            walked = (Path(folder, name) for folder, _, names in os.walk(entry) for name in names)
+            pictures.update(
+                _listed(entry) if entry.is_file() else [path for path in walked if is_image(path)]
+            )
+        return len(pictures)
+
     def lists(self, file: Path) -> bool:
         """Whether a text file is one of this set's labels."""
         file = Path(os.path.normpath(file.absolute()))
@@ -102,6 +121,20 @@ class Dataset:
             else file.is_relative_to(swapped(entry, "images", "labels"))
             for _, entry in self.entries()
         )
+
+
+def _listed(entry: Path) -> Iterator[str]:
+    return (forward(line.strip()) for line in lines(entry) if line.strip())
+
+
+def _label_of(named: str, entry: Path) -> Path:
+    """The label file of a listed picture. CVAT puts `data/` before each name, and may save no picture."""
+
+    def label(picture: Path) -> Path:
+        return swapped(picture.parent, "images", "labels") / f"{picture.stem}.txt"
+
+    near = (label(entry.parent / each) for each in (named, named.removeprefix("data/")))
+    return next(filter(os.path.isfile, near), None) or label(locate(named, entry) or entry.parent / named)
 
 
 def is_rows_name(file: Path) -> bool:
@@ -124,11 +157,21 @@ def open_dataset(path: Path) -> Dataset:
             classes = [by_number[i] for i in range(len(by_number))]
         if not isinstance(classes, list) or not all(isinstance(name, str) for name in classes):
             raise ValueError("`names` is not a list of classes")
-        return Dataset(path, spec, *_skeleton(spec, count), dims, tuple(classes))
+        mirror, notes = [int(i) for i in spec.get("flip_idx") or []], []
+        skeleton, named = _skeleton(spec, count, mirror)
+        if sorted(mirror) == list(range(count)) and all(mirror[b] == a for a, b in enumerate(mirror)):
+            pairs = tuple((a, b) for a, b in enumerate(mirror) if a < b)
+            # Roboflow writes 0, 1, 2 and so on whatever the keypoints are.
+            if mirror != skeleton.flip_index.tolist() and (pairs or "posepick" in spec):
+                skeleton = replace(skeleton, pairs=pairs)
+        elif mirror:
+            notes.append(
+                f"{path}: passed over `flip_idx`, which does not put its {count} keypoints in pairs."
+            )
+        return Dataset(path, spec, skeleton, named, dims, tuple(classes), tuple(notes))
 
 
-def _skeleton(spec: dict[str, Any], count: int) -> tuple[Skeleton, bool]:
-    mirror = [int(i) for i in spec.get("flip_idx") or []]
+def _skeleton(spec: dict[str, Any], count: int, mirror: list[int]) -> tuple[Skeleton, bool]:
     given = spec.get("kpt_names") or {}
     lists = {tuple(names) for names in (given.values() if isinstance(given, dict) else [given])}
     if len(lists) > 1:
@@ -140,8 +183,6 @@ def _skeleton(spec: dict[str, Any], count: int) -> tuple[Skeleton, bool]:
     else:
         like_coco = count == len(COCO_17) and mirror in ([], COCO_17.flip_index.tolist())
         skeleton = COCO_17 if like_coco else numbered_skeleton(count)
-    if sorted(mirror) == list(range(count)) and mirror != skeleton.flip_index.tolist():
-        skeleton = replace(skeleton, pairs=tuple((a, b) for a, b in enumerate(mirror) if a < b))
     return skeleton, bool(given)
 
 

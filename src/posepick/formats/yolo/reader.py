@@ -1,9 +1,12 @@
 """Reads a labelled set from its data.yaml, and text files of labels or predictions on their own."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -12,17 +15,19 @@ from posepick.core.errors import PosepickError
 from posepick.core.files import natural_key
 from posepick.core.poses import Poses
 from posepick.core.skeleton import Skeleton
+from posepick.formats.left_out import LeftOut
 from posepick.formats.model import ANY_SUFFIX, Clip, Hints, PoseFile
 from posepick.formats.probe import Probe, files_in
 from posepick.formats.records import numbered_skeleton, skeleton_for
+from posepick.formats.series import series
 from posepick.formats.yolo import dataset as sets
-from posepick.formats.yolo.rows import Shape, poses_of, rows_of, shape_of
+from posepick.formats.yolo.rows import Shape, holds_two_runs, poses_of, rows_of, shape_of
 
 FRAME = re.compile(r"(.*[^_])_([1-9][0-9]{0,8})\.txt")
 """A video's nth frame looked at, counted from 1."""
 ROW = re.compile(rb"(\xef\xbb\xbf)?\s*[0-9]+(\.0*)?([ \t]+[-+0-9.eE]+){4}")
-_CHUNK_FILES = 5_000
 _SAMPLE_FILES = 200
+Rows = list[list[float]]
 
 
 def recognises(probe: Probe) -> bool:
@@ -47,19 +52,51 @@ def read(probe: Probe) -> PoseFile:
         where = f", such as {sets.swapped(missing[0], 'images', 'labels')}" if missing else ""
         raise PosepickError(f"It describes a YOLO set, but no label file is in its folders{where}.")
     files = sorted(splits, key=lambda file: natural_key(str(file)))
-    clip = _Run.of(dataset, labels=True).images(files)
-    clip = replace(clip, tags={i: {"split": splits[file]} for i, file in enumerate(files)})
-    notes = tuple(f"{probe.path} names {entry}, whose labels were not found." for entry in missing)
-    return PoseFile(probe.path, "yolo", dataset.skeleton, (clip,), named=dataset.named, notes=notes)
+    run = _Run.of(dataset, LeftOut(probe.path, "picture"), labels=True)
+    clip, kept = run.images(files)
+    clip = replace(clip, tags={i: {"split": splits[file]} for i, file in enumerate(kept)})
+    notes = [
+        *dataset.notes,
+        *(f"{probe.path} names {entry}, whose labels were not found." for entry in missing),
+    ]
+    if "posepick" not in dataset.spec and (bare := dataset.count_pictures() - len(files)) > 0:
+        notes.append(f"{probe.path}: the pictures with no label file ({bare:,}) count as not labelled.")
+    notes += _repeats(probe.path, _sample(files))
+    file = PoseFile(probe.path, "yolo", dataset.skeleton, (clip,), named=dataset.named, notes=tuple(notes))
+    return run.left_out.onto(file)
+
+
+def _sample(files: Sequence[Path]) -> list[Rows]:
+    """The lines of some of the files that have any."""
+
+    def sound(some: Sequence[Path]) -> Iterator[Rows]:
+        for file in some:
+            with suppress(PosepickError):
+                if rows := rows_of(file):
+                    yield rows
+
+    return list(sound(files[:: len(files) // _SAMPLE_FILES + 1])) or list(islice(sound(files), 1))
+
+
+def _repeats(path: Path, sample: list[Rows]) -> list[str]:
+    repeated = any(len(set(map(tuple, rows))) < len(rows) for rows in sample)
+    return [f"{path} repeats lines, as when YOLO is run twice into one folder. Each counts once."] * repeated
+
+
+def _usual(sample: list[Rows]) -> Rows:
+    """The lines of the most common length. Others may be cut off."""
+    rows = [row for each in sample for row in each]
+    usual = Counter(map(len, rows)).most_common(1)[0][0] if rows else 0
+    return [row for row in rows if len(row) == usual]
 
 
 def read_files(files: Sequence[Path], path: Path, hints: Hints) -> PoseFile:
     """The text files of one folder: labels if a set lists them or they have flags, or else predictions."""
     files = sorted(files, key=lambda file: natural_key(file.name))
-    sample = [row for file in files[:: len(files) // _SAMPLE_FILES + 1] for row in rows_of(file)]
-    sample = sample or next(filter(None, map(rows_of, files)), [])
+    sampled, left_out = _sample(files), LeftOut(path, "frame")
+    sample = _usual(sampled)
     if dataset := sets.governing(files[0]):
-        run, named = _Run.of(dataset, labels=dataset.lists(files[0])), dataset.named
+        run, named = _Run.of(dataset, left_out, labels=dataset.lists(files[0])), dataset.named
         if run.shape.has_flags([row for row in sample if len(row) == run.shape.width]):
             run = replace(run, labels=True)
     else:
@@ -67,7 +104,17 @@ def read_files(files: Sequence[Path], path: Path, hints: Hints) -> PoseFile:
         plain = all(len(row) == shape.width for row in sample) and not hints.predictions
         in_a_set = plain and shape.dims == 2 and _pictures(files[0].parent).get(files[0].stem)
         guess = skeleton_for if shape.count == 17 else numbered_skeleton
-        run, named = _Run(shape, guess(shape.count), (), shape.has_flags(sample) or bool(in_a_set)), False
+        labels = shape.has_flags(sample) or bool(in_a_set)
+        run, named = _Run(shape, guess(shape.count), (), labels, left_out), False
+    ours = dataset is not None and "posepick" in dataset.spec
+    if (
+        not (run.labels or ours)
+        and 2 * sum(holds_two_runs(rows, run.shape) for rows in sampled) > len(sampled) > 2
+    ):
+        raise PosepickError(
+            "Most of its files have two lines for one subject, as when two models are run into one folder. "
+            "Run YOLO again into a new folder."
+        )
     videos: dict[str, dict[int, Path]] = {}
     stills = []
     home = files[0].absolute().parent
@@ -78,9 +125,9 @@ def read_files(files: Sequence[Path], path: Path, hints: Hints) -> PoseFile:
         else:
             stills.append(file)
     clips = [run.video(stem, shown, hints.stride or 1) for stem, shown in videos.items()]
-    clips += [run.images(stills, sized=not videos)] if stills else []
-    ours = dataset is not None and "posepick" in dataset.spec
-    return PoseFile(path, "yolo", run.skeleton, tuple(clips), named, ours=ours)
+    clips += [run.images(stills, sized=not videos)[0]] if stills else []
+    notes = (*(dataset.notes if dataset else ()), *_repeats(path, sampled))
+    return left_out.onto(PoseFile(path, "yolo", run.skeleton, tuple(clips), named, notes, ours=ours))
 
 
 def _pictures(labels: Path) -> dict[str, Path]:
@@ -97,48 +144,49 @@ class _Run:
     skeleton: Skeleton
     classes: tuple[str, ...]
     labels: bool
+    left_out: LeftOut
 
     @classmethod
-    def of(cls, dataset: sets.Dataset, labels: bool) -> "_Run":
-        return cls(Shape(len(dataset.skeleton), dataset.dims), dataset.skeleton, dataset.classes, labels)
+    def of(cls, dataset: sets.Dataset, left_out: LeftOut, labels: bool) -> "_Run":
+        shape = Shape(len(dataset.skeleton), dataset.dims)
+        return cls(shape, dataset.skeleton, dataset.classes, labels, left_out)
 
-    def _chunks(self, files: list[tuple[int, Path]]) -> Callable[[], Iterator[Poses]]:
-        return lambda: (
-            poses_of(
-                files[start : start + _CHUNK_FILES], self.shape, self.skeleton, self.classes, self.labels
-            )
-            for start in range(0, len(files), _CHUNK_FILES)
-        )
+    def _poses(self, files: Sequence[tuple[int, Path]]) -> Poses:
+        return poses_of(files, self.shape, self.skeleton, self.classes, self.labels)
 
     def video(self, stem: str, shown: dict[int, Path], stride: int) -> Clip:
+        frames, chunks = series(shown.items, self._poses, lambda each: each[1], self.left_out)
+        stills = {frame: shown[frame].stem + ANY_SUFFIX for frame in frames.tolist()}
         return Clip(
-            "predictions",
-            self._chunks(list(shown.items())),
-            np.array(list(shown), np.int64),
-            video=stem + ANY_SUFFIX,
-            units="fractions",
-            step=stride,
-            stills={frame: file.stem + ANY_SUFFIX for frame, file in shown.items()},
+            "predictions", chunks, frames, stem + ANY_SUFFIX, units="fractions", step=stride, stills=stills
         )
 
-    def images(self, files: list[Path], sized: bool = True) -> Clip:
-        """With `sized`, in pixels if every picture is at hand."""
+    def images(self, files: list[Path], sized: bool = True) -> tuple[Clip, list[Path]]:
+        """The clip, and the files of its rows. With `sized`, it is in pixels if every picture is at hand."""
         from posepick.media import image_size
 
         pictures = cache(_pictures)
-        found = [pictures(file.parent).get(file.stem) for file in files]
+        found = {
+            row: picture
+            for row, file in enumerate(files)
+            if (picture := pictures(file.parent).get(file.stem))
+        }
+        sized = sized and len(found) == len(files)
+        sizes: dict[int, tuple[int, int]] = {}
+
+        def convert(batch: Sequence[tuple[int, Path]]) -> Poses:
+            sizes.update({row: image_size(found[row]) for row, _ in batch if sized and row not in sizes})
+            return self._poses(batch)
+
+        rows, chunks = series(lambda: enumerate(files), convert, lambda each: each[1], self.left_out)
+        names = {r: found[r].as_posix() if r in found else files[r].stem + ANY_SUFFIX for r in rows.tolist()}
         clip = Clip(
             "labels" if self.labels else "predictions",
-            self._chunks(list(enumerate(files))),
-            np.arange(len(files)),
-            images=tuple(
-                picture.as_posix() if picture else file.stem + ANY_SUFFIX
-                for picture, file in zip(found, files, strict=True)
-            ),
-            complete=np.ones(len(files), bool) if self.labels else None,
+            chunks,
+            rows,
+            complete=np.ones(len(rows), bool) if self.labels else None,
             units="fractions",
+            stills=names,
         )
-        here = list(filter(None, found))
-        return (
-            clip.in_pixels(lambda row: image_size(here[row])) if sized and len(here) == len(files) else clip
-        )
+        clip = clip.in_pixels(sizes.__getitem__) if sized else clip
+        return clip.as_images(), [files[row] for row in names]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,7 @@ from posepick.formats.records import BOXES_ONLY, numbered
 
 MAX_FILE_BYTES = 1 << 24
 _BOX = 5
+_COMPARED = 20
 _OVERHANG = 2
 """A coordinate further than this from the picture's middle, in its widths, is not a fraction at all."""
 
@@ -111,7 +113,8 @@ def poses_of(
     frames: list[int] = []
     rows: list[list[float]] = []
     for frame, file in files:
-        own = rows_of(file)
+        # Ultralytics appends to a file that is there, so a second run repeats every line.
+        own = list(map(list, dict.fromkeys(map(tuple, rows_of(file)))))
         with checking(file):
             _check(own, shape, len(classes), labels)
         frames += [frame] * len(own)
@@ -156,7 +159,8 @@ def _check(rows: list[list[float]], shape: Shape, classes: int, labels: bool) ->
         if row[0] >= classes > 0:
             raise PosepickError(f"A line has the class {row[0]:.0f}, which data.yaml lacks. Add it there.")
     points = shape.points(rows)
-    if (np.abs(points[..., :2] - 0.5) > _OVERHANG).any():
+    placed = (points[..., 2:] != 0).all(axis=-1)
+    if (np.abs(points[placed][:, :2] - 0.5) > _OVERHANG).any():
         raise PosepickError(
             "A point is far outside 0 to 1. Write fractions of the picture's size, not pixels."
         )
@@ -164,6 +168,19 @@ def _check(rows: list[list[float]], shape: Shape, classes: int, labels: bool) ->
         raise PosepickError(
             "A point has a flag other than 0, 1 or 2. If these are predictions, move them out of the set."
         )
+
+
+def holds_two_runs(rows: Sequence[list[float]], shape: Shape) -> bool:
+    """Whether two lines that differ are of one subject, which a single run's suppression would not leave."""
+    rows = [list(row) for row in dict.fromkeys(map(tuple, rows)) if len(row) >= shape.width][:_COMPARED]
+    for a, b in combinations(rows, 2):
+        ids = {_score_and_track(row[shape.width :])[1] for row in (a, b)} - {None}
+        near = 0.1 * max(a[3:_BOX])
+        first, second = shape.points([a, b])[..., :2]
+        alike = np.abs(np.subtract(a[1:_BOX], b[1:_BOX])).max() < near / 2
+        if a[0] == b[0] and len(ids) < 2 and alike and np.median(np.abs(first - second).max(axis=1)) < near:
+            return True
+    return False
 
 
 def as_held(poses: Poses, size: tuple[int, int]) -> Poses:
