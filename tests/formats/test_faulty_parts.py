@@ -39,8 +39,8 @@ def only_problem(file):
 @pytest.mark.parametrize(
     ("fault", "cause"),
     [
-        ({"keypoints": [None, 2, 2, 3, 4, 2]}, "nose of annotation 11 has null for its x or y"),
-        ({"keypoints": [1, 2, 2, 3, 4, None]}, "tail of annotation 11 has null for its flag"),
+        ({"keypoints": [None, 2, 2, 3, 4, 2]}, "nose of annotation 11 has no number for its x or y"),
+        ({"keypoints": [1, 2, 2, 3, 4, None]}, "tail of annotation 11 has no number for its flag"),
         ({"keypoints": [1, 2, 2]}, "`keypoints` of annotation 11 has 3 numbers where 6"),
         ({"bbox": [1, "wide", 3, 4]}, '`bbox` of annotation 11 is not plain numbers: [1, "wide", 3, 4]'),
         ({"unlabelled": [None]}, "null is not a whole number"),

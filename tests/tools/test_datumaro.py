@@ -37,7 +37,8 @@ def test_datumaro_reads_the_archive_and_its_export_comes_back(tool, lab, tmp_pat
     assert sorted(items) == sorted(lab.picks + lab.audit)
     assert all(item["shape"] == [64, 96, 3] for item in items.values())
     assert all(items[frame]["points"] == [] for frame in lab.audit)
-    assert np.allclose([items[f]["points"][0] for f in lab.picks], walk(lab.picks).reshape(-1, 6), atol=0.01)
+    from_corner = walk(lab.picks).reshape(-1, 6) + 0.5
+    assert np.allclose([items[f]["points"][0] for f in lab.picks], from_corner, atol=0.01)
 
     back = shutil.make_archive(tmp_path / "back", "zip", tmp_path / "corrected")
     result = posepick.import_files(back, project=lab.project)

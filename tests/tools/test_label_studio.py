@@ -117,7 +117,7 @@ class Editor:
         canvas = self.page.locator(".konvajs-content").first.bounding_box()
         picture = self.page.evaluate("Konva.stages.at(-1).findOne('Image').getClientRect()")
         left, top = canvas["x"] + picture["x"], canvas["y"] + picture["y"]
-        return left + x / 96 * picture["width"], top + y / 64 * picture["height"]
+        return left + (x + 0.5) / 96 * picture["width"], top + (y + 0.5) / 64 * picture["height"]
 
     def drag(self, start, end):
         self.page.mouse.move(*self.spot(*start))

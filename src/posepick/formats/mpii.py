@@ -66,7 +66,10 @@ def _people(record: Record) -> list[np.ndarray]:
 def _joints(record: Record, key: str, values: int) -> np.ndarray:
     if not isinstance(record[key], list) or not record[key]:
         raise ValueError(f"`{key}` is not a list of points")
-    return numbers([record], key, len(record[key]) * values).reshape(-1, values)
+    joints = numbers([record], key, len(record[key]) * values).reshape(-1, values)
+    if not np.isfinite(joints).all():
+        raise ValueError(f"`{key}` has null where a number is needed")
+    return joints
 
 
 def _flagged(xy: np.ndarray, flag: np.ndarray) -> np.ndarray:

@@ -54,7 +54,7 @@ def read(probe: Probe) -> PoseFile:
 
 
 def _media_name(path: Path) -> str | None:
-    named = re.fullmatch(r"(.+\.\w+)\.(?:openpifpaf|predictions)\.json", path.name)
+    named = re.fullmatch(r"(.+\.\w+)\.(?:openpifpaf|predictions)\.(?i:json)", path.name)
     return named[1] if named else None
 
 

@@ -119,8 +119,8 @@ def _check_labels(
     faults = {
         "a flag other than 0, 1 or 2. If these are confidences, give each annotation a `score`, which marks "
         "it as a prediction": ~np.isin(flag, (-1, 0, 1, 2)) & ~np.isnan(flag),
-        "null for its x or y. Give it a number, or the flag 0": (has_x != has_y) & (flag > 0),
-        "null for its flag. Give it 0, 1 or 2": has_x & has_y & np.isnan(flag),
+        "no number for its x or y. Give it a number, or the flag 0": (has_x != has_y) & (flag > 0),
+        "no number for its flag. Give it 0, 1 or 2": has_x & has_y & np.isnan(flag),
     }
     for cause, wrong in faults.items():
         for row, point in np.argwhere(wrong)[:1]:

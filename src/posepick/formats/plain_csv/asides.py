@@ -3,13 +3,10 @@
 import re
 from collections.abc import Sequence
 
-from posepick.formats.cells import MISSING
 from posepick.formats.plain_csv.columns import Header
 
 _TOTAL = re.compile(r"(?i)((grand|sub)[ -]?)?(totals?|totale|sum|summe|gesamt|合计|合計)\s*:?|.+ total")
 _SUMMARY = re.compile(r"(?i)(mean|average|avg|median|min|max|minimum|maximum|std|sd|stdev|count|n)\s*:?")
-_UNIT = re.compile(r"[(\[]?[^\W\d]*[#%-]?[)\]]?")
-_MISSING = MISSING | {"nan"}
 _FRAME = re.compile(r"[0-9]+([.,]0*)?")
 
 
@@ -24,8 +21,8 @@ def is_aside(row: Sequence[str], head: Header) -> bool:
     if _SUMMARY.fullmatch(first) or _SUMMARY.fullmatch(frame):
         return True
     image = row[head.fields["image"]].strip() if "image" in head.fields else ""
-    places = [row[point[axis]].strip() for point in head.points.values() for axis in "xy"]
-    if any(places):
-        return all(cell.lower() not in _MISSING and _UNIT.fullmatch(cell) for cell in places if cell)
-    is_remark = not image or (" " in image and not re.search(r"\.\w{2,4}$", image))
-    return is_remark and sum(bool(cell.strip()) for cell in row) == 1
+    is_picture = bool(re.search(r"\.\w{2,4}$", image) or re.fullmatch(r"\w\S*", image))
+    places = "".join(row[point[axis]] for point in head.points.values() for axis in "xy")
+    # With no picture, no number for a frame and none for a point, it has nothing to lose.
+    is_title = sum(bool(cell.strip()) for cell in row) == 1 and not re.fullmatch(r"[-0-9.,]+", first)
+    return not is_picture and (is_title or not re.search("[0-9]", frame + places))

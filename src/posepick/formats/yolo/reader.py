@@ -23,7 +23,7 @@ from posepick.formats.series import series
 from posepick.formats.yolo import dataset as sets
 from posepick.formats.yolo.rows import Shape, holds_two_runs, poses_of, rows_of, shape_of
 
-FRAME = re.compile(r"(.*[^_])_([1-9][0-9]{0,8})\.txt")
+FRAME = re.compile(r"(.*[^_])_([1-9][0-9]{0,8})\.(?i:txt)")
 """A video's nth frame looked at, counted from 1."""
 ROW = re.compile(rb"(\xef\xbb\xbf)?\s*[0-9]+(\.0*)?([ \t]+[-+0-9.eE]+){4}")
 _SAMPLE_FILES = 200
