@@ -73,16 +73,17 @@ def read(root: Element, path: Path, archive: Archive | None = None) -> PoseFile:
         clips.append(replace(clip, complete=_complete(group, by_hand, by_machine)))
         if by_machine:
             clips.append(replace(_clip(group, skeleton, by_machine, archive), kind="predictions"))
-    others = Counter(
-        e.tag
-        for holder in root
-        for e in holder
-        if holder.tag in ("image", "track") and e.tag not in (*_SHAPES, "attribute")
-    )
-    passed = {f"shapes of the kind {tag}": count for tag, count in others.items()}
-    passed["boxes that are not grouped with one subject"] = boxes
-    notes = tuple(f"{path}: passed over {what} ({count:,})." for what, count in passed.items() if count)
+    notes = _passed_over(root, boxes, path)
     return left_out.onto(PoseFile(path, "cvat", skeleton, tuple(clips), named=run is None, notes=notes))
+
+
+def _passed_over(root: Element, boxes: int, path: Path) -> tuple[str, ...]:
+    kinds = Counter(shape.tag for holder in root if holder.tag in ("image", "track") for shape in holder)
+    counts = {
+        f"shapes of the kind {kind}": n for kind, n in kinds.items() if kind not in (*_SHAPES, "attribute")
+    }
+    counts["boxes that are not grouped with one subject"] = boxes
+    return tuple(f"{path}: passed over {what} ({count:,})." for what, count in counts.items() if count)
 
 
 def _clip(
