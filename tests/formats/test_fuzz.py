@@ -160,7 +160,7 @@ def with_other_bytes(data, content):
 
 
 def with_other_arrays(data, content):
-    """HDF5's own structure stays whole: its library can loop for ever on damage to that."""
+    """HDF5's own structure stays whole."""
     with (
         h5py.File(held := io.BytesIO(content), "r+") as file,
         suppress(OSError, TypeError),
@@ -209,7 +209,11 @@ def test_a_damaged_file_is_read_or_refused(tmp_path, name):
     path = SAMPLES[name](tmp_path)
     content = path.read_bytes()
     binary = content.startswith(b"\x89HDF")
-    damages = [with_other_arrays] if binary else [with_other_bytes, with_other_words, with_other_words]
+    damages = (
+        [with_other_arrays, with_other_bytes]
+        if binary
+        else [with_other_bytes, with_other_words, with_other_words]
+    )
     damages += [with_other_values] * 4 * content.startswith((b"{", b"["))
 
     def use():

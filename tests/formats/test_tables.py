@@ -16,6 +16,8 @@ from posepick import formats
 from posepick.core.errors import PosepickError
 from posepick.formats.deeplabcut import table
 from posepick.formats.deeplabcut.plain_data import plain_data
+from posepick.formats.deeplabcut.reader import open_table
+from posepick.formats.probe import Probe
 
 pytestmark = pytest.mark.filterwarnings("ignore:serializing objects with pickle")
 HEAD = "scorer,m,m,m,m,m,m\nbodyparts,nose,nose,nose,tail,tail,tail\ncoords,x,y,likelihood,x,y,likelihood\n"
@@ -51,6 +53,7 @@ SAVED = {
     "short rows": lambda t: t.replace(",,,\n", "\n"),
     "words for nothing": lambda t: t.replace(",,,\n", ",NA,#N/A,NaN\n"),
     "reversed": lambda t: HEAD + "".join(reversed(BODY.splitlines(True))),
+    "total": lambda t: t + "Total,7,8.75,1.6,3.5,4.5,0.8\n",
     "repeated row": lambda t: t + BODY.splitlines()[0],
 }
 
@@ -67,9 +70,7 @@ def test_a_table_saved_another_way_gives_the_same_poses(put, saved):
     ("text", "cause"),
     [
         (HEAD + BODY + "2,1.5,2", "line 6 has 3 cells"),
-        (HEAD + BODY + "2,1,2,1,3,4,1,5\n", "line 6 has 8 cells"),
-        (HEAD + BODY + "2,one,2,1,3,4,1\n", "line 6: 'one'"),
-        (HEAD + BODY + "mean,1,2,1,3,4,1\n", "line 6 starts with 'mean'"),
+        (HEAD + "mean,1,2,1,3,4,1\n", "line 4 starts with 'mean'"),
         (HEAD + BODY + "1,1,2,1,3,4,1\n", "row 1 comes twice"),
         (HEAD + "-1,1,2,1,3,4,1\n", "count from 0"),
         (HEAD + '0,"1,234.5",2,1,3,4,1\n', "thousands"),
@@ -85,6 +86,23 @@ def test_a_table_saved_another_way_gives_the_same_poses(put, saved):
 def test_a_table_that_is_unclear_is_refused_with_the_cause(put, text, cause):
     with pytest.raises(PosepickError, match=rf"a\.csv.*{cause}"):
         clip_of(put("a.csv", text)).read()
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("2,1,2,1,3,4,1,5", "line 6 has 8 cells"),
+        ("2,#REF!,2,1,3,4,1", "line 6: '#REF!'"),
+        ("2nd,1,2,1,3,4,1", "line 6 starts with '2nd'"),
+    ],
+)
+def test_a_bad_line_costs_only_itself_and_stops_a_writer(put, line, cause):
+    file = formats.read(path := put("a.csv", f"{HEAD}{BODY}{line}\n3,9,9,1,9,9,1\n"))
+    (clip,), (problem,) = file.clips, file.problems
+    assert (clip.frames.tolist(), clip.read().points[:, 0, 0].tolist()) == ([0, 1, 3], [1.5, 5.5, 9])
+    assert cause in problem
+    with pytest.raises(PosepickError, match=cause):
+        open_table(Probe(path)).values()
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])

@@ -366,7 +366,7 @@ def test_what_is_passed_over_is_named(tmp_path):
     table(range(4), [7, 8, 1]).to_hdf(path, key="smoothed")
     assert first_point(path) == [1, 2]
     several, columns = formats.read(path).notes
-    assert "(df_with_missing, smoothed)" in several and "columns x2, y2 are not read" in columns
+    assert "(df_with_missing, smoothed)" in several and "not read: x2, y2" in columns
 
 
 def test_an_empty_row_of_individuals_that_pandas_named(tmp_path):

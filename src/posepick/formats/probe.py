@@ -158,9 +158,3 @@ class Probe:
         if re.match(r"\{.*\}\s*\n\s*\{", start):
             return json.loads(start.partition("\n")[0])
         return load_json(self.path)
-
-    @property
-    def first_record(self) -> dict[str, Any]:
-        """The first object of a JSON list of objects; empty for another file."""
-        value = self.json
-        return value[0] if isinstance(value, list) and value and isinstance(value[0], dict) else {}

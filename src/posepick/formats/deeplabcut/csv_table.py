@@ -18,6 +18,7 @@ from posepick.formats.deeplabcut.table import (
     other_columns,
     pose_columns,
 )
+from posepick.formats.left_out import LeftOut
 from posepick.formats.probe import MAX_ROWS, Probe, checking, lines
 
 _STARTS = [
@@ -27,6 +28,8 @@ _LEVELS = [
     [*scorer, *who, "bodypart", "coord"] for scorer in (["scorer"], []) for who in (["individual"], [])
 ]
 _WORDS = (b"scorer", b"coords")
+_WORD = re.compile(r"[^\W\d]+( [^\W\d]+)?:?")
+_MOST_FAULTS = 1000
 _FRAME = re.compile(r"-?[0-9]+(?=([.,]0+)?$)")
 
 
@@ -101,23 +104,58 @@ def _row_name(line: str, head: Header) -> str:
     return "/".join(from_text(name) for cell in cells[head.margin : head.index] if (name := cell.strip()))
 
 
-def _rows(path: Path, head: Header) -> np.ndarray | list[str]:
-    """Frame numbers where the first row has one, or else images' paths."""
-    first = next((_row_name(line, head) for _, line in _body(path, head)), "")
+class _Rows:
+    """Finds the rows' names: frame numbers where the first row has one, or else images' paths.
 
-    def names(numbered: bool) -> Iterator[str]:
-        for number, line in islice(_body(path, head), MAX_ROWS + 1):
-            name = _row_name(line, head)
-            frame = _FRAME.match(name)
-            if not (frame if numbered else re.search(r"\.[A-Za-z]\w*$|[/\\]", name)):
-                wanted = "a frame number" if numbered else "a frame number or an image's path"
-                raise PosepickError(
-                    f"{path}, line {number} starts with {name[:60]!r} where {wanted} belongs. "
-                    "Mend or remove that line."
-                )
-            yield frame[0] if frame and numbered else name
+    With `left_out`, a line that cannot be read is recorded there and costs only itself.
+    """
 
-    return np.fromiter(map(int, names(True)), np.int64) if _FRAME.match(first) else list(names(False))
+    def __init__(self, path: Path, head: Header, places: list[int], left_out: LeftOut | None) -> None:
+        self.path, self.head, self.places, self.left_out = path, head, places, left_out
+        self.unused: set[int] = set()
+        """The numbers of the lines that give no row."""
+        self.asides: list[str] = []
+        self._digits = re.compile(rf"[0-9.eE+\-\n{head.separator}]*")
+        self.numbered = bool(_FRAME.match(next((_row_name(line, head) for _, line in _body(path, head)), "")))
+        names = self._names()
+        self.names = np.fromiter(map(int, names), np.int64) if self.numbered else list(names)
+        if len(self.asides) > len(self.names):
+            raise self._no_name(min(self.unused), self.asides[0])
+
+    def _names(self) -> Iterator[str]:
+        for number, line in islice(_body(self.path, self.head), MAX_ROWS + 1):
+            name = _row_name(line, self.head)
+            if self.left_out and _WORD.fullmatch(name):  # Such as a spreadsheet's Total.
+                self.asides.append(name)
+                self.unused.add(number)
+                continue
+            try:
+                yield self._checked(number, line, name)
+            except PosepickError as error:
+                # A file that ends inside a line was cut off, and has lost more than that line.
+                if not (self.left_out and line.endswith("\n")) or len(self.unused) >= _MOST_FAULTS:
+                    raise
+                self.left_out.add(str(error))
+                self.unused.add(number)
+
+    def _checked(self, number: int, line: str, name: str) -> str:
+        frame = _FRAME.match(name)
+        if not (frame if self.numbered else re.search(r"\.[A-Za-z]\w*$|[/\\]", name)):
+            raise self._no_name(number, name)
+        if self.left_out:
+            head = self.head
+            whole = line.count(head.separator) == head.index + len(head.heads) - 1
+            if not (whole and self._digits.fullmatch(line)):
+                _Numbers(self.path, head, self.places).row(number, line)
+            self.left_out.sound += 1
+        return frame[0] if frame and self.numbered else name
+
+    def _no_name(self, number: int, name: str) -> PosepickError:
+        wanted = "a frame number" if self.numbered else "a frame number or an image's path"
+        return PosepickError(
+            f"{self.path}, line {number} starts with {name[:60]!r} where {wanted} belongs. "
+            "Mend or remove that line."
+        )
 
 
 class _Numbers(Decimals):
@@ -130,7 +168,7 @@ class _Numbers(Decimals):
 
     def block(self, rows: list[tuple[int, str]]) -> np.ndarray:
         values = self._plain([line for _, line in rows])
-        return np.array([self._row(*row) for row in rows]) if values is None else values
+        return np.array([self.row(*row) for row in rows]) if values is None else values
 
     def _plain(self, texts: list[str]) -> np.ndarray | None:
         """The quick way, for lines just as the tools write them; None for any others."""
@@ -148,7 +186,7 @@ class _Numbers(Decimals):
         except ValueError:
             return None
 
-    def _row(self, number: int, line: str) -> list[float]:
+    def row(self, number: int, line: str) -> list[float]:
         cells = self.head.cells(line)
         # Spreadsheets leave out a row's empty last cells. A cut-off file ends inside a point or a line.
         cut = len(cells) < self.width and (
@@ -169,13 +207,17 @@ class _Numbers(Decimals):
         )
 
 
-def read_csv(path: Path, head: Header) -> Table:
+def read_csv(path: Path, head: Header, left_out: LeftOut | None = None) -> Table:
+    """Without `left_out`, a line that is no row refuses the file: writing it back would lose that line."""
     columns = pose_columns(head.heads)
-    rows = _rows(path, head)
-    check_size(len(rows), len(columns))
+    rows = _Rows(path, head, list(columns), left_out)
+    if left_out:
+        left_out.check()
+    check_size(len(rows.names), len(columns))
 
     def blocks() -> Iterator[np.ndarray]:
-        numbers, rest = _Numbers(path, head, list(columns)), _body(path, head)
+        numbers = _Numbers(path, head, list(columns))
+        rest = (row for row in _body(path, head) if row[0] not in rows.unused)
         with checking(path):
             while some := list(islice(rest, block_rows(len(head.heads)))):
                 yield numbers.block(some)
@@ -183,4 +225,5 @@ def read_csv(path: Path, head: Header) -> Table:
 
     spread = head.index - head.margin > 1
     skipped = other_columns(head.heads, columns)
-    return Table(list(columns.values()), rows, blocks, spread, bool(skipped), skipped)
+    partial = bool(skipped or rows.unused)
+    return Table(list(columns.values()), rows.names, blocks, spread, partial, (*skipped, *rows.asides))

@@ -1,6 +1,7 @@
 """Lightning Pose's labels and predictions: DeepLabCut's CSV layout."""
 
 from posepick.formats.deeplabcut.reader import is_lightning_pose, open_table, pose_file
+from posepick.formats.left_out import LeftOut
 from posepick.formats.model import PoseFile
 from posepick.formats.probe import Probe
 
@@ -8,4 +9,5 @@ recognises = is_lightning_pose
 
 
 def read(probe: Probe) -> PoseFile:
-    return pose_file(probe, "lightning-pose", open_table(probe))
+    left_out = LeftOut(probe.path, "row")
+    return left_out.onto(pose_file(probe, "lightning-pose", open_table(probe, left_out)))

@@ -16,6 +16,7 @@ from posepick.formats.deeplabcut.layout import Layout
 from posepick.formats.deeplabcut.run_record import RunRecord, read_record, record_path
 from posepick.formats.deeplabcut.table import LANDMARKS, VISIBLE, Column, Table
 from posepick.formats.deeplabcut.twins import check_twin, stored_table
+from posepick.formats.left_out import LeftOut
 from posepick.formats.model import Clip, PoseFile
 from posepick.formats.paths import forward
 from posepick.formats.probe import Probe
@@ -46,8 +47,9 @@ def recognises(probe: Probe) -> bool:
     return bool(probe.once(header) or has_heading_words(probe)) and not is_lightning_pose(probe)
 
 
-def open_table(probe: Probe) -> Table:
-    if table := stored_table(probe):
+def open_table(probe: Probe, left_out: LeftOut | None = None) -> Table:
+    """With `left_out`, a line of a CSV that cannot be read costs only itself."""
+    if table := stored_table(probe, left_out):
         return table
     raise PosepickError(
         "It is not a DeepLabCut table: its first column must start with the rows scorer, individuals "
@@ -56,13 +58,14 @@ def open_table(probe: Probe) -> Table:
 
 
 def read(probe: Probe) -> PoseFile:
-    table = open_table(probe)
+    left_out = LeftOut(probe.path, "row")
+    table = open_table(probe, left_out)
     notes = check_twin(probe.path, table)
     if len(keys := probe.once(table_keys)) > 1:
         read = f"That under {keys[0]}" if isinstance(table.rows, np.ndarray) else "The one saved last"
         notes.append(f"{probe.path} holds several tables ({', '.join(keys)}). {read} was read.")
     file = pose_file(probe, "deeplabcut", table, governing(probe.path, table.columns[0].scorer))
-    return replace(file, notes=(*notes, *file.notes))
+    return left_out.onto(replace(file, notes=(*notes, *file.notes)))
 
 
 def pose_file(probe: Probe, format: str, table: Table, config: Config | None = None) -> PoseFile:
@@ -73,7 +76,7 @@ def pose_file(probe: Probe, format: str, table: Table, config: Config | None = N
     people, models = _scorers(probe, table, skeleton)
     notes: list[str] = []
     if skipped := [name for name in table.skipped if name]:
-        notes.append(f"{path}: its columns {', '.join(skipped[:10])} are not read.")
+        notes.append(f"{path}: these columns or rows are not read: {', '.join(skipped[:10])}.")
     clips = [_labels(path, table, people, notes)] if people else []
     if models:
         record = None if ours else _record(path, notes)

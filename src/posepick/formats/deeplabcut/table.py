@@ -42,7 +42,7 @@ class Table:
     partial: bool = False
     """Whether the file holds more than this table, so that writing it back would lose something."""
     skipped: tuple[str, ...] = ()
-    """The `coords` of the columns that were passed over."""
+    """The names of the columns and rows that were passed over, such as `x2` and `Total`."""
 
     def values(self) -> np.ndarray:
         return np.concatenate([np.empty((0, len(self.columns))), *self.blocks()])

@@ -10,6 +10,7 @@ from posepick.core.errors import PosepickError
 from posepick.formats.deeplabcut.csv_table import header, read_csv
 from posepick.formats.deeplabcut.h5_table import KEYS, read_h5, table_keys, written_at
 from posepick.formats.deeplabcut.table import Table
+from posepick.formats.left_out import LeftOut
 from posepick.formats.paths import forward
 from posepick.formats.probe import Probe, checking
 
@@ -24,11 +25,11 @@ def twin_of(path: Path) -> Path | None:
     return twin if other and (twin := path.with_suffix(other)).is_file() else None
 
 
-def stored_table(probe: Probe) -> Table | None:
+def stored_table(probe: Probe, left_out: LeftOut | None = None) -> Table | None:
     """The table in an H5 or a CSV. Of an H5's tables that differ, it is the one that the CSV repeats."""
     path = probe.path
     if not (keys := probe.once(table_keys)):
-        return read_csv(path, head).ordered() if (head := probe.once(header)) else None
+        return read_csv(path, head, left_out).ordered() if (head := probe.once(header)) else None
     tables = [first := read_h5(path, keys[0]).ordered()]
     # A run's table stays as the model wrote it. Labels are saved again and again, by tools with other keys.
     for key in () if isinstance(first.rows, np.ndarray) else keys[1:]:
