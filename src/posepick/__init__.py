@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from posepick.loop.steering import Steering
     from posepick.loop.training import train
     from posepick.loop.upkeep import relink, runs, skeleton
+    from posepick.loop.withdrawing import restore, unlabel
     from posepick.project import Project
     from posepick.web import label
 
@@ -47,6 +48,7 @@ _HOMES = {
     "pick": "loop.picking",
     "predict": "loop.predicting",
     "relink": "loop.upkeep",
+    "restore": "loop.withdrawing",
     "review": "loop.reviewing",
     "run_demo": "demo",
     "runs": "loop.upkeep",
@@ -54,6 +56,7 @@ _HOMES = {
     "skeleton": "loop.upkeep",
     "status": "loop.status",
     "train": "loop.training",
+    "unlabel": "loop.withdrawing",
 }
 __all__ = list(_HOMES)
 

@@ -92,7 +92,7 @@ def test_a_second_export_adds_and_keeps_what_is_there(tmp_path, skeleton, item, 
     later = [item(frame, made(skeleton, start=50)) for frame in (2, 5)]
     written = formats.write(format, Bundle("labels", skeleton, later), tmp_path)
     assert {f: poses.points[0, 0, 0] for f, poses in by_frame(read_back(written)).items()} == {2: 50, 5: 1}
-    assert any("1 frames already had" in note for note in written.notes)
+    assert [each.frame for (each,) in written.refused.values()] == [5]
 
 
 @pytest.mark.parametrize("format", FORMATS)
@@ -145,7 +145,8 @@ def test_the_source_frame_and_picture_come_back(tmp_path, skeleton, item, format
     items = [item(7, made(skeleton), "a/cam.mp4", "a-cam"), item(9, made(skeleton), "b/cam.mp4", "b-cam")]
     clips = read_back(formats.write(format, Bundle("queue", skeleton, items), tmp_path)).clips
     for clip, sent in zip(clips, items, strict=True):
-        assert (clip.video, clip.frames.tolist(), clip.length) == (str(sent.source), [sent.frame], 120)
+        assert (tmp_path / clip.video).resolve() == sent.source
+        assert (clip.frames.tolist(), clip.length) == ([sent.frame], 120)
         np.testing.assert_array_equal(clip.embedded(sent.frame), read_image(sent.image))
 
 

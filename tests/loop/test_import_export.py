@@ -315,7 +315,8 @@ def test_prelabels_are_untouched_though_the_tool_dropped_or_rounded_some(video, 
     rows, points = [f"labeled-data/cam/img{pick.frame}.png"], walk([pick.frame])
     fewer = dlc_table(tmp_path / "fewer.csv", points[:, 1:], rows, names=MOUSE.names[1:])
     rounded = dlc_table(tmp_path / "rounded.csv", points.round(), rows)
-    assert counts(posepick.import_files([fewer, rounded], project=folder)) == (0, 0, 0, 2)
+    for file in (fewer, rounded):
+        assert counts(posepick.import_files(file, project=folder)) == (0, 0, 0, 1)
     one_deleted = labels_file(video, [pick.frame])
     assert posepick.import_files(one_deleted, project=folder).added == 1
 

@@ -213,6 +213,6 @@ def test_a_file_of_the_users_is_not_replaced_by_a_split(videos, tmp_path, folder
     label(folder, videos[0], [1])
     (theirs := tmp_path / "out/annotations/val.json").parent.mkdir(parents=True)
     theirs.write_text(text := json.dumps({"images": [], "annotations": []}))
-    with pytest.raises(PosepickError, match="left alone"):
-        posepick.export("coco", tmp_path / "out", project=folder)
+    (problem,) = posepick.export("coco", tmp_path / "out", project=folder).problems
+    assert problem.startswith(f"{theirs} is not as an export left it")
     assert theirs.read_text() == text

@@ -19,6 +19,7 @@ app = typer.Typer(
 COMMANDS: dict[str, Callable[..., None]] = {
     "pick": picking.pick,
     "label": labelling.label,
+    "unlabel": upkeep.unlabel,
     "train": training.train,
     "predict": training.predict,
     "status": advising.status,

@@ -56,7 +56,7 @@ def import_(
     else:
         show.say(
             f"Labelled frames: {result.added} added, {result.changed} changed, {result.unchanged} unchanged, "
-            f"{result.left_out} left out."
+            f"{f'{result.withdrawn} withdrawn, ' if result.withdrawn else ''}{result.left_out} left out."
         )
         for run in result.runs:
             show.say(f"Predictions: run {run}")
@@ -77,18 +77,25 @@ def export(
         typer.Option("--with-audit", help="Include the audit frames' labels: for a copy, not for training."),
     ] = False,
     run: Annotated[str | None, typer.Option(help="Whose predictions. [default: the active run's]")] = None,
+    overwrite: Annotated[
+        bool,
+        typer.Option("--overwrite", help="Replace what someone has changed there since the last export."),
+    ] = False,
     project: ProjectFolder = PROJECT,
     as_json: Json = False,
 ) -> None:
     """Write the queue, the labels or the predictions for another tool."""
     with show.working():
         from posepick.loop import exporting
+        from posepick.loop.outcome import counted
 
-        result = exporting.export(format, dest, what=what, with_audit=with_audit, run=run, project=project)
+        result = exporting.export(
+            format, dest, what=what, with_audit=with_audit, run=run, overwrite=overwrite, project=project
+        )
     if as_json:
         show.print_json(result)
     else:
-        show.say(f"Exported the {result.what}: {result.frames} frames.")
+        show.say(f"Exported the {result.what}: {counted(result.frames, 'frame')}.")
         for file in result.files:
             show.say(str(file))
     show.finish(result)

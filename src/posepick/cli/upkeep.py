@@ -40,6 +40,26 @@ def skeleton(
         show.say(f"{kind}: {', '.join(' - '.join(link) for link in described[kind]) or 'none'}")
 
 
+def unlabel(
+    source: Annotated[Path, typer.Argument(help="A video or image folder, or its name in the project.")],
+    frames: Annotated[list[str], typer.Argument(help="Frame numbers from 0, or the names of images.")],
+    restore: Annotated[bool, typer.Option("--restore", help="Bring withdrawn labels back.")] = False,
+    project: ProjectFolder = PROJECT,
+    as_json: Json = False,
+) -> None:
+    """Withdraw labels. They stay in the history, and can be restored."""
+    with show.working():
+        from posepick.loop import withdrawing
+        from posepick.loop.outcome import counted
+
+        result = (withdrawing.restore if restore else withdrawing.unlabel)(source, frames, project=project)
+    if as_json:
+        show.print_json(result)
+    else:
+        show.say(f"{'Restored' if restore else 'Withdrew'} {counted(len(result.frames), 'label')}.")
+    show.finish(result)
+
+
 def runs(
     use: Annotated[str | None, typer.Option(metavar="RUN", help="Make this run the active one.")] = None,
     project: ProjectFolder = PROJECT,

@@ -1,13 +1,14 @@
-"""What exports to annotation servers share. A server takes a file once, so each round gets its own."""
+"""What exports to annotation servers share. A server takes a queue once, so each round gets its own file."""
 
 import colorsys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from itertools import count
+from itertools import takewhile
 from pathlib import Path
 
 from posepick.core.errors import UsageError
 from posepick.core.files import replacing
+from posepick.formats.destinations import numbered
 from posepick.formats.frame_keys import key_in, keyed_name
 from posepick.formats.model import DEFAULT_CLASS, Bundle, Item, Written
 from posepick.formats.outgoing import rgb_png
@@ -16,7 +17,7 @@ from posepick.formats.probe import checking
 
 @dataclass(frozen=True)
 class Batch:
-    """The frames, by their pictures' names, that go to the new file `path`."""
+    """The frames, by their pictures' names, that go to the file `path`."""
 
     path: Path
     items: dict[str, Item]
@@ -26,37 +27,59 @@ class Batch:
     def next(
         cls, bundle: Bundle, first: Path, tool: str, names_in: Callable[[Path], Iterable[str]]
     ) -> "Batch":
-        """The frames that are in none of `first`, `first-2` and so on. No file is ever replaced."""
+        """The frames that are in none of `first`, `first-2` and so on, or a file of labels made anew."""
         if bundle.what == "predictions":
             raise UsageError(
                 f"{tool} takes frames with their pictures: export --what queue or labels. "
                 "For all the predictions, export coco."
             )
         items, written = {keyed_name(bundle, item): item for item in bundle.items}, Written()
-        for path in _numbered(first):
-            if not path.exists():
-                break
-            with checking(path):
-                sent = set(map(key_in, names_in(path)))
-            if again := [name for name in items if key_in(name) in sent]:
-                items = {name: item for name, item in items.items() if key_in(name) not in sent}
-                written.files.append(path)
-                written.notes.append(
-                    f"{path} already holds {len(again):,} of the frames, and was left as it is. "
-                    "To send them afresh, export to a new folder."
-                )
-        return cls(path, items, written)
+        there = list(takewhile(Path.exists, numbered(first)))
+        ours = [path for path in there if bundle.what == "labels" and path in bundle.accounted]
+        edited = {row.path for row in bundle.edited}
+        remade = ours[:1] + [path for path in ours[1:] if path not in edited]
+        for path in (path for path in there if path not in remade):
+            items = _without(items, path, names_in, bundle, written)
+        target = remade[0] if remade else next(path for path in numbered(first) if not path.exists())
+        written.held |= {item.key: target for item in items.values()}
+        current = all(item.row and item.row.path == target and not item.stale for item in items.values())
+        if remade and current and not any(row.path in remade for row in bundle.dropped):
+            written.files.append(target)
+            return cls(target, {}, written)
+        written.remade = True
+        for path in reversed(remade[1:] if items else remade):
+            path.unlink()
+        return cls(target, items, written)
 
 
-def _numbered(first: Path) -> Iterator[Path]:
-    yield first
-    yield from (first.with_stem(f"{first.stem}-{number}") for number in count(2))
+def _without(
+    items: dict[str, Item],
+    path: Path,
+    names_in: Callable[[Path], Iterable[str]],
+    bundle: Bundle,
+    written: Written,
+) -> dict[str, Item]:
+    """The items that are not in a file which stays as it is."""
+    with checking(path):
+        sent = set(map(key_in, names_in(path)))
+    again = [item for name, item in items.items() if key_in(name) in sent]
+    if any(item.stale for item in again) or any(row.path == path for row in bundle.dropped):
+        written.problems.append(
+            f"{path} holds someone else's labels too, so it was not updated. Export to a new folder."
+        )
+    elif again:
+        written.files.append(path)
+        written.notes.append(
+            f"{path} already holds {len(again):,} of the frames, and was left as it is. "
+            "To send them afresh, export to a new folder."
+        )
+    return {name: item for name, item in items.items() if key_in(name) not in sent}
 
 
 def save_beside(first: Path, text: str) -> Path:
     """Save `text` at `first`, or under the next number if another text, perhaps the user's, is there."""
     content = f"{text}\n".encode()
-    path = next(path for path in _numbered(first) if not path.exists() or path.read_bytes() == content)
+    path = next(path for path in numbered(first) if not path.exists() or path.read_bytes() == content)
     if not path.exists():
         with replacing(path) as scratch:
             scratch.write_bytes(content)

@@ -1,6 +1,8 @@
 """The registries of readers and writers, and the functions that choose from them."""
 
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, Protocol
@@ -13,6 +15,8 @@ from posepick.core.registry import Registry
 from posepick.formats import together
 from posepick.formats.model import Bundle, Hints, PoseFile, Written
 from posepick.formats.probe import Probe, checking
+
+_JSON_START = re.compile(rb'(\xef\xbb\xbf)?\s*(\{\s*["}]|\[\s*[\[{\]])')
 
 
 class Reader(Protocol):
@@ -105,16 +109,22 @@ def _read_file(path: Path, hints: Hints) -> PoseFile:
     cause = "is not in a format that posepick reads" if probe.head else "is empty"
     if probe.head and path.suffix.lower() == ".csv":
         cause += ": no header was found with x and y columns, such as `frame,nose_x,nose_y`"
-    elif probe.head and path.suffix.lower() in (".json", ".jsonl") and probe.json is None:
+    elif probe.head and path.suffix.lower() in (".json", ".jsonl") and not _JSON_START.match(probe.head):
         cause += f": JSON of poses does not start with {probe.head[:12].decode(errors='replace')!r}"
     raise PosepickError(f"{path} {cause}. The formats are: {', '.join(_readers())}.")
 
 
 def write(format: str, bundle: Bundle, dest: str | Path) -> Written:
-    """Export `bundle` to `dest`. Labels and images that are already there are kept."""
-    writer = WRITERS.get(format)
+    """Export `bundle` to `dest`. Whatever is already there is kept, unless the bundle says otherwise."""
+    with writing(dest):
+        return WRITERS.get(format)(bundle, Path(dest))
+
+
+@contextmanager
+def writing(dest: str | Path) -> Iterator[None]:
+    """Turn a failure to write into a message."""
     try:
-        return writer(bundle, Path(dest))
+        yield
     except OSError as error:
         cause = f"{error.strerror}. {FULL}" if is_full(error) else f"{error}. Choose another place."
         raise PosepickError(f"Cannot write to {dest}: {cause}") from error

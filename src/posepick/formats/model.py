@@ -1,13 +1,14 @@
 """What readers give and writers take, whatever the format."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Protocol
 
 import numpy as np
 
 from posepick.core.geometry import Camera
+from posepick.core.naming import Naming, meant_by
 from posepick.core.poses import Poses
 from posepick.core.skeleton import Skeleton
 from posepick.formats.origin import from_corner
@@ -152,6 +153,24 @@ class PoseFile:
 
 
 @dataclass(frozen=True)
+class Row:
+    """Where a file at the destination has a frame already, in the words of the file's reader."""
+
+    path: Path
+    video: str | None
+    frame: int
+    image: str | None
+    id: object = None
+    """The `id` among the frame's tags."""
+    namesakes: int = 0
+    """How many of the file's earlier clips have a row with this video, frame and image."""
+
+
+Key = tuple[str, int]
+"""A source's name and a frame."""
+
+
+@dataclass(frozen=True)
 class Item:
     """One frame on its way out."""
 
@@ -173,6 +192,16 @@ class Item:
     """Given for a depth image."""
     audit: bool = False
     """An audit frame grades models, so it is never put among the frames to train on."""
+    row: Row | None = None
+    """Where the destination has it. Unless `stale`, that row holds `poses` and is left alone."""
+    stale: bool = False
+    """The row holds nobody's work, and is to be replaced."""
+    linkable: bool = True
+    """Another tool that opens `source` at this frame will show this very picture."""
+
+    @property
+    def key(self) -> Key:
+        return self.source_name, self.frame
 
 
 @dataclass(frozen=True)
@@ -188,6 +217,14 @@ class Sequenced:
     model: str
 
 
+class Ledger(Protocol):
+    """Remembers the files that exports made, by their digests."""
+
+    def made(self, digest: str) -> bool: ...
+
+    def note_made(self, digest: str) -> None: ...
+
+
 @dataclass(frozen=True)
 class Bundle:
     """What to export: `items` for the queue and for labels, `sequences` for predictions."""
@@ -196,19 +233,27 @@ class Bundle:
     skeleton: Skeleton
     items: Sequence[Item] = ()
     sequences: Sequence[Sequenced] = ()
-    former_names: Mapping[str, int] = field(default_factory=dict)
-    """The names that renamed keypoints had, each with its index in `skeleton`."""
-    withheld: Sequence[Item] = ()
-    """Audit frames that are not to be written."""
+    namings: Sequence[Naming] = ()
+    """What the keypoints have been called, oldest first."""
+    dropped: Sequence[Row] = ()
+    """Rows to take out: withdrawn labels, and pre-labels that are no longer queued."""
+    edited: Sequence[Row] = ()
+    """Rows that someone has changed, and which must stay."""
+    accounted: frozenset[Path] = frozenset()
+    """The files whose rows are all in `items` or `dropped`, so that making one anew loses nothing."""
+    overwrite: bool = False
+    """The user has asked that whole files be replaced, whoever made them."""
+    ledger: Ledger | None = None
+    read_frames: Callable[[str, list[int]], Iterable[tuple[int, np.ndarray]]] | None = None
+    """Decodes further frames of the source with that name."""
 
     def names_in(self, theirs: Skeleton) -> Skeleton:
         """Our skeleton, with each renamed keypoint under the former name that `theirs` still has."""
-        names, found = list(self.skeleton.names), theirs.locate(self.skeleton).tolist()
-        for name, index in self.former_names.items():
-            (at,) = theirs.locate(Skeleton((name,))).tolist()
-            if found[index] < 0 and at >= 0 and at not in found and name not in names:
-                names[index], found[index] = name, at
-        return replace(self.skeleton, names=tuple(names))
+        if not self.namings:
+            return self.skeleton
+        found = dict(zip(meant_by(theirs, self.namings), theirs.names, strict=True))
+        spare = [f"{name} (unused)" if name in theirs.names else name for name in self.skeleton.names]
+        return replace(self.skeleton, names=tuple(found.get(i, name) for i, name in enumerate(spare)))
 
     def for_skeleton(self, theirs: Skeleton) -> "Bundle":
         """The same poses for a file or project that was made before some keypoints were renamed."""
@@ -223,7 +268,9 @@ class Bundle:
             return replace(sequence, chunks=lambda: map(renamed, sequence.chunks()))
 
         items = [replace(item, poses=renamed(item.poses)) for item in self.items]
-        return Bundle(self.what, skeleton, items, list(map(later, self.sequences)), withheld=self.withheld)
+        return replace(
+            self, skeleton=skeleton, items=items, sequences=list(map(later, self.sequences)), namings=()
+        )
 
 
 @dataclass
@@ -234,5 +281,14 @@ class Written:
     """The main files written; images are left out."""
     notes: list[str] = field(default_factory=list)
     """What the format could not hold, what was left alone, and the user's next step."""
-    already: list[Item] = field(default_factory=list)
-    """Those of the bundle's `withheld` that were labelled there before."""
+    problems: list[str] = field(default_factory=list)
+    """Files that could not be brought up to date, while the rest were."""
+    held: dict[Key, Path] = field(default_factory=dict)
+    """The file that now has each item."""
+    remade: bool = False
+    """The rows that someone changed were written again too, under the present names."""
+    refused: dict[str, list[Item]] = field(default_factory=dict)
+    """The items that something at the destination was in the way of, by what it was."""
+
+    def refuse(self, item: Item, why: str) -> None:
+        self.refused.setdefault(why, []).append(item)

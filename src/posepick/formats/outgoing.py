@@ -2,11 +2,12 @@
 
 import filecmp
 import io
+import os
 import re
 import shutil
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ from posepick.formats.model import Bundle, Item, Written
 
 FLAT = "__"
 """Between a source's name and a frame's, where the pictures of all sources share one folder."""
+OTHER_POSES = "other poses are in their place"
 _LOSSES: dict[str, Callable[[Poses], np.ndarray]] = {
     "occluded points were written as visible": lambda p: p.visibility == Visibility.OCCLUDED,
     "unlabelled points were written as absent": lambda p: p.visibility == Visibility.UNLABELLED,
@@ -81,9 +83,9 @@ def joined(ours: Skeleton, theirs: Skeleton, where: Path, written: Written) -> N
         written.notes.append(f"{where} lacks the keypoints {', '.join(only_ours)}, so they were left out.")
 
 
-def by_source(bundle: Bundle, *, withheld: bool = False) -> dict[str, list[Item]]:
+def by_source(bundle: Bundle) -> dict[str, list[Item]]:
     sources: dict[str, list[Item]] = {}
-    for item in sorted(bundle.withheld if withheld else bundle.items, key=lambda item: item.frame):
+    for item in sorted(bundle.items, key=lambda item: item.frame):
         sources.setdefault(item.source_name, []).append(item)
     return sources
 
@@ -108,10 +110,31 @@ def picture_names(bundle: Bundle, root: Path) -> dict[str, Item]:
     return pictures
 
 
-def check_free(path: Path, item: Item) -> None:
-    """Refuse to put an item's poses beside another picture."""
-    if path.exists() and not same_bytes(path, item.image):
-        raise PosepickError(f"{path} is already there and is another picture. Export to a new folder.")
+def has_room(path: Path, item: Item, written: Written) -> bool:
+    """Whether `path` is free, or is the item's picture. Poses never go beside another."""
+    from posepick.media import read_image
+    from posepick.media.likeness import same_picture
+
+    if not path.exists() or same_bytes(path, item.image):
+        return True
+    with suppress(PosepickError):
+        if same_picture(read_image(item.image), read_image(path)):
+            return True
+    written.refuse(item, "another picture has their name")
+    return False
+
+
+def relative(target: Path, file: Path) -> str:
+    """The path by which `file` names `target`, so that the two can move together."""
+    target, folder = Path(os.path.normpath(target.absolute())), Path(os.path.normpath(file.absolute().parent))
+    return Path(os.path.relpath(target, folder) if target.drive == folder.drive else target).as_posix()
+
+
+def picture_digest(image: Path) -> str:
+    """By which a project knows its frame again, even where the picture has not come back with the file."""
+    from posepick.media import fingerprint
+
+    return f"p{fingerprint(image)[-16:]}"
 
 
 def rounded(values: np.ndarray) -> Any:

@@ -3,16 +3,10 @@
 from collections.abc import Mapping
 from hashlib import sha256
 
-from posepick.formats.model import Bundle, Item
+from posepick.formats.model import Bundle, Key
 from posepick.formats.outgoing import by_source
 
 SHARE = 0.2
-Key = tuple[str, int]
-"""A source's name and a frame."""
-
-
-def key_of(item: Item) -> Key:
-    return item.source_name, item.frame
 
 
 def split(bundle: Bundle, earlier: Mapping[Key, str]) -> tuple[dict[Key, str], list[str]]:
@@ -20,11 +14,11 @@ def split(bundle: Bundle, earlier: Mapping[Key, str]) -> tuple[dict[Key, str], l
 
     A frame keeps its `earlier` side, and audit frames are `test`.
     """
-    sides = {key_of(item): "test" for item in bundle.items if item.audit} | dict(earlier)
+    sides = {item.key: "test" for item in bundle.items if item.audit} | dict(earlier)
     sources = {
         name: keys
         for name, items in by_source(bundle).items()
-        if (keys := [key_of(item) for item in items if sides.get(key_of(item)) != "test"])
+        if (keys := [item.key for item in items if sides.get(item.key) != "test"])
     }
     for keys in sources.values():
         _follow(keys, sides)

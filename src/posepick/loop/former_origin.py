@@ -12,17 +12,17 @@ from posepick.formats.model import Clip, PoseFile
 from posepick.formats.origin import from_corner
 from posepick.formats.yolo.rows import as_held
 from posepick.loop.image_placing import Place
-from posepick.loop.label_intake import UNMOVED
+from posepick.loop.label_changes import UNMOVED
 from posepick.project import Project
 
-_FROM_CORNER = {"cvat", "label-studio", "yolo"}
+FROM_CORNER = {"cvat", "label-studio", "yolo"}
 
 
 def as_known(project: Project, file: PoseFile, clip: Clip, poses: Poses, places: dict[int, Place]) -> Poses:
     """`poses`, with each point and box that differs only so from the frame's label or pre-label put back."""
     points, boxes = poses.points.copy(), poses.box.copy()
     for row, place in places.items():
-        if file.format not in _FROM_CORNER and not clip.tags.get(row, {}).get("from_corner"):
+        if file.format not in FROM_CORNER and not clip.tags.get(row, {}).get("from_corner"):
             continue
         if (frame := project.frames.find(place.source, place.frame)) is None:
             continue

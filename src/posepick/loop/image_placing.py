@@ -1,7 +1,9 @@
 """Places for rows that are images. A label always stays with the very picture that it was made on."""
 
+import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path, PurePosixPath
@@ -18,7 +20,7 @@ from posepick.media.likeness import same_picture
 from posepick.project import Project, Source
 
 _EXTRACTED = re.compile(r"(?:img|frame_?)?([0-9]+)", re.IGNORECASE)
-_CVAT_FRAME = re.compile(r"frame_[0-9]{6}(\.PNG|\.png)?")
+_CVAT_FRAME = re.compile(r"frame_[0-9]{6}(\.PNG|\.png|\.\*)?")
 
 
 @dataclass(frozen=True)
@@ -28,9 +30,27 @@ class Place:
     image: Path | None = None
     """The picture that the row describes, where it was saved apart from the source."""
 
+    @property
+    def name(self) -> str:
+        file = self.source.file_of(self.frame) if self.frame < self.source.frames else None
+        return f"{self.source.name} {file or f'frame {self.frame}'}"
 
-def of_images(project: Project, file: PoseFile, clip: Clip, given: Sequence[Source]) -> dict[int, Place]:
-    """A picture in a folder named after a source goes to the frame that it shows. Any other stays put."""
+    @property
+    def size(self) -> tuple[int, int]:
+        """A folder's images need not share one size."""
+        source = self.source
+        if self.image is None and source.is_video:
+            return source.size
+        return media.image_size(self.image or source.path / source.file_names[self.frame])
+
+
+def of_images(
+    project: Project, file: PoseFile, clip: Clip, given: Sequence[Source], found: dict[int, Place]
+) -> dict[int, Place]:
+    """A picture in a folder named after a source goes to the frame that it shows. Any other stays put.
+
+    `found` are the places of the file's other rows.
+    """
     assert clip.images is not None
     places = _by_key(project, clip)
     known = [source.name for source in project.sources.all()]
@@ -40,7 +60,7 @@ def of_images(project: Project, file: PoseFile, clip: Clip, given: Sequence[Sour
             name = PurePosixPath(clip.images[row])
             folders.setdefault(_flat_source(name.name, known) or name.parent.name, {})[row] = name
     lying: dict[Path, Source] = {}
-    taken = {(place.source.id, place.frame) for place in places.values()}
+    taken = {(place.source.id, place.frame) for place in (found | places).values()}
     for folder, names in folders.items():
         namesakes = _namesakes(project, file, folder)
         # Another project may have numbered the videos of one name in another order.
@@ -48,11 +68,11 @@ def of_images(project: Project, file: PoseFile, clip: Clip, given: Sequence[Sour
         rivals = [s for s in project.sources.all() if s.is_video and s.path.stem == stem] if stem else []
         for row, name in steps(names.items(), "Finding pictures", len(names)):
             path = None if name.suffix == ANY_SUFFIX else formats.locate(str(name), file.path)
-            # CVAT's archives name their own pictures by no more than `img1.png`, as any other may be named.
-            held = clip.embedded(row) if clip.embedded and file.format == "cvat" else None
+            # Where the file has the picture too, another may have been saved under its name since.
+            held = carried_picture(file, clip, row)
             if path is None or (held is not None and not same_picture(media.read_image(path), held)):
                 place = _by_name_alone(project, file, name, namesakes, given)
-                if place and held is not None and not _has_picture(project, place, held):
+                if place and held is not None and not has_picture(project, place, held):
                     continue
             elif not (
                 place := _shown(project, path, namesakes + rivals or _filmed(name, given))
@@ -60,7 +80,7 @@ def of_images(project: Project, file: PoseFile, clip: Clip, given: Sequence[Sour
             ):
                 if path.parent not in lying:
                     # A labelling tool's folder of extracted frames is no footage to pick from.
-                    footage = path.parent.parent.name != "labeled-data"
+                    footage = "labeled-data" not in (path.parent.name, path.parent.parent.name)
                     lying[path.parent] = project.sources.add(path.parent, footage=footage)
                 source = lying[path.parent]
                 place = Place(source, source.files[path.name]) if path.name in source.files else None
@@ -68,6 +88,23 @@ def of_images(project: Project, file: PoseFile, clip: Clip, given: Sequence[Sour
                 places[row] = place
                 taken.add((place.source.id, place.frame))
     return places
+
+
+def copy_of(file: PoseFile, clip: Clip, row: int) -> Path | None:
+    """The picture that an export saved for a row, if it has come with the file."""
+    named = clip.tags.get(row, {}).get("copy")
+    folders = (file.path.parent, file.path.absolute().parent.parent) if named else ()
+    return next((path for folder in folders if os.path.isfile(path := folder / str(named))), None)  # noqa: PTH113
+
+
+def carried_picture(file: PoseFile, clip: Clip, row: int) -> np.ndarray | None:
+    """The picture that a row describes, where the file holds it or has it beside it."""
+    with suppress(PosepickError):
+        if copy := copy_of(file, clip, row):
+            return media.read_image(copy)
+        if clip.embedded:
+            return clip.embedded(row)
+    return None
 
 
 def _flat_source(name: str, known: list[str]) -> str | None:
@@ -89,8 +126,9 @@ def _by_key(project: Project, clip: Clip) -> dict[int, Place]:
     """The rows whose pictures went out under a name that holds the key of a frame."""
     keys = {row: held for row in clip.frames.tolist() if clip.images and (held := keys_in(clip.images[row]))}
     kept = {
-        frame_key(source.name, frame.frame, frame.file, frame.image): Place(source, frame.frame)
+        frame_key(name, frame.frame, frame.file, frame.image): Place(source, frame.frame)
         for source in (project.sources.all() if keys else ())
+        for name in {source.name, source.name.partition("~")[0]}  # A later recording may have taken its name.
         for frame in project.frames.of(source)
         if frame.image.is_file()
     }
@@ -140,11 +178,13 @@ def _shows(project: Project, path: Path, source: Source, frame: int) -> bool:
     return same_picture(ours, theirs) if source.is_video else np.array_equal(ours, theirs)
 
 
-def _has_picture(project: Project, place: Place, pixels: np.ndarray) -> bool:
+def has_picture(project: Project, place: Place, pixels: np.ndarray) -> bool:
+    kept = project.frames.find(place.source, place.frame)
     try:
-        return same_picture(project.sources.media(place.source).read(place.frame), pixels)
+        ours = media.read_image(kept.image) if kept else project.sources.media(place.source).read(place.frame)
     except PosepickError:
         return False
+    return same_picture(ours, pixels)
 
 
 def _by_name_alone(
@@ -189,15 +229,7 @@ def extracted_number(name: PurePosixPath) -> int | None:
 def placed(clip: Clip, places: dict[int, Place]) -> Clip:
     """The rows that have a place, in the pixels of its picture."""
     rows = list(places)
-    return clip.mapped(lambda poses: poses.in_frames(rows)).in_pixels(lambda row: _size_at(places[row]))
-
-
-def _size_at(place: Place) -> tuple[int, int]:
-    """A folder's images need not share one size."""
-    source = place.source
-    if place.image is None and source.is_video:
-        return source.size
-    return media.image_size(place.image or source.path / source.file_names[place.frame])
+    return clip.mapped(lambda poses: poses.in_frames(rows)).in_pixels(lambda row: places[row].size)
 
 
 def unpacked(project: Project, file: PoseFile, clip: Clip) -> dict[int, Place]:

@@ -1,6 +1,5 @@
 """`import`, and the first half of `pick`: add videos, image folders, labels and predictions."""
 
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -9,32 +8,24 @@ import numpy as np
 
 from posepick import formats, media
 from posepick.core.errors import PosepickError
-from posepick.core.poses import Poses
 from posepick.core.presets import Keypoints
 from posepick.core.progress import steps
 from posepick.formats import together
 from posepick.formats.model import Clip, Hints, PoseFile
-from posepick.loop.former_origin import as_known
+from posepick.loop.file_labels import FileLabels, file_labels
 from posepick.loop.hinting import Reading, hints_of, need_pictures
-from posepick.loop.image_placing import Place, placed
-from posepick.loop.label_intake import LabelRules, take_labels
-from posepick.loop.outcome import Outcome, PathLike, counted, paths_of
+from posepick.loop.image_placing import Place
+from posepick.loop.label_intake import LabelRules, take_labels, take_removals
+from posepick.loop.merging import Merge
+from posepick.loop.outcome import Outcome, PathLike, paths_of
+from posepick.loop.picture_checks import of_another_size
 from posepick.loop.placing import Placer
 from posepick.loop.prediction_intake import take_run
 from posepick.loop.returned_prelabels import is_machine_labels, returned_prelabels, sent_machine_labels
 from posepick.loop.skeleton_intake import adopt, skeleton_of
+from posepick.loop.tally import Tally
 from posepick.media.files import image_names
 from posepick.project import DEFAULT_PROJECT, Project, Run, Source
-
-_LEFT_OUT = {
-    "untouched": "came back with the pre-labels untouched; --accept-untouched counts them as labels",
-    "repeated": "are for the audit, and hold a model's points untouched; label them from scratch",
-    "unsent": "hold machine labels that this project did not send",
-    "outdated": "hold an earlier version of a label that was corrected since; --overwrite goes back to it",
-    "automatic": "hold shapes that CVAT interpolated or detected; only keyframes are labels",
-    "blank": "have no labelled point",
-    "unplaced": "name an image or frame that was not found; use `posepick import FILE --media PATH`",
-}
 
 
 @dataclass(kw_only=True)
@@ -44,6 +35,7 @@ class Imported(Outcome):
     added: int = 0
     changed: int = 0
     unchanged: int = 0
+    withdrawn: int = 0
     left_out: int = 0
     runs: list[str] = field(default_factory=list)
 
@@ -74,7 +66,7 @@ def import_files(
             raise outcome.fail("")
         intake.add_all(paths, paired=True)
         intake.tell_of_unused_runs()
-    taken = outcome.added + outcome.changed + outcome.unchanged + outcome.left_out
+    taken = outcome.added + outcome.changed + outcome.unchanged + outcome.withdrawn + outcome.left_out
     if outcome.problems and not taken and not outcome.runs:
         raise outcome.fail("")
     return outcome
@@ -99,6 +91,7 @@ class Intake:
     ) -> None:
         self._project, self._outcome, self._hints = project, outcome, hints or Hints()
         self._rules, self._allow_mismatch = rules or LabelRules(), allow_mismatch
+        self._tally = Tally()
         self.given: list[Source] = []
         """The videos and image folders that the user named."""
 
@@ -132,6 +125,12 @@ class Intake:
         self._add_groups(files, placer)
         for path in inside:
             self._add([path], placer, blank_is_fine=len(inside) > 1, unnamed=len(inside) > 1)
+        self._tell()
+
+    def _tell(self) -> None:
+        for name, count in self._tally.counts().items():
+            setattr(self._outcome, name, count)
+        self._tally.tell(self._outcome)
 
     def add_media(self, paths: list[Path], *, by_link: bool = False) -> None:
         """`by_link`: a link's name counts, and not its target's, since a tool knows the video by it."""
@@ -183,6 +182,7 @@ class Intake:
                 self._project.runs.use(active)  # A file that was only found switches nothing.
 
     def tell_of_unused_runs(self) -> None:
+        self._tell()
         runs = self._project.runs
         in_use = {run.name for source in self._project.sources.all() if (run := runs.for_source(source))}
         for name in self._outcome.runs:
@@ -197,7 +197,7 @@ class Intake:
                 f"These videos were not found: {', '.join(map(str, workspace.missing))}."
             )
         if workspace.skeleton:
-            adopt(self._project, workspace.skeleton, Path("config.yaml"), self._outcome, grow=True)
+            adopt(self._project, workspace.skeleton, workspace.config, self._outcome, grow=True)
         self.add_media(list(workspace.videos), by_link=True)
         for path in workspace.labels:
             self._add([path], Placer(self._project, self.given), blank_is_fine=True, unnamed=True)
@@ -245,116 +245,99 @@ class Intake:
             clips = list(file.clips)
             if found_for and found_for.is_video and len({clip.video for clip in clips}) > 1:
                 clips = [clip for clip in clips if _names(clip, found_for)]
-            tally: Counter[str] = Counter()
+            merge, problems = Merge(self._project, file), len(self._outcome.problems)
             for clip in sorted(clips, key=lambda clip: clip.kind):
                 with self._outcome.attempt():
                     if not len(clip.frames):
                         placer.named_inside(file, clip)  # A video with no poses yet is footage all the same.
                     elif clip.kind == "labels":
-                        self._labels(file, clip, placer, tally)
-                    elif self._machine_labels(file, clip, placer, tally, incidental):
+                        places = self._places(file, clip, placer)
+                        self._take(merge, clip, self._rows(file, clip, places))
+                    elif self._machine_labels(merge, clip, placer, incidental):
                         continue
                     elif file.format == "cvat":  # As a run, they would pass for a model's.
-                        tally["automatic"] += len(clip.frames)
+                        self._tally.add_rows(file.path, clip, clip.frames.tolist(), "automatic")
                     else:
-                        runs += self._predictions(file, clip, placer, reading, tally)
+                        runs += self._predictions(merge, clip, placer, reading)
             if runs:
                 reading.remember()
             if not any(len(clip.frames) for clip in clips):
                 self._outcome.notes.append(f"{file.path} holds no poses.")
-            self._account(file.path, tally, blank_is_fine or bool(runs))
+            whole = len(self._outcome.problems) == problems and not file.problems and len(paths) == 1
+            if whole and not hints.predictions and not self._tally.failed(file.path):
+                take_removals(merge, self._rules, self._tally)
+            if not runs and not incidental:
+                self._tally.require_something(file.path, blank_is_fine)
         return runs
 
-    def _labels(self, file: PoseFile, clip: Clip, placer: Placer, tally: Counter[str]) -> None:
+    def _places(self, file: PoseFile, clip: Clip, placer: Placer) -> dict[int, Place]:
         places = placer.places(file, clip)
-        _count_unplaced(file, clip, places, tally)
-        tally += take_labels(
-            self._project, file, clip, self._poses_of(file, clip, places), places, self._rules
+        self._count_unplaced(file, clip, places)
+        misfits = {} if self._allow_mismatch else of_another_size(clip, places)
+        for row, why in misfits.items():
+            self._tally.add(file.path, places.pop(row), "resized", why)
+        return places
+
+    def _count_unplaced(self, file: PoseFile, clip: Clip, places: dict[int, Place]) -> None:
+        if not places:
+            name = clip.images[clip.frames[0]] if clip.images else f"frame {clip.frames[0]}"
+            raise PosepickError(
+                f"{file.path} is about pictures that were not found, such as {name}. "
+                f"Give their video or folder: posepick import {file.path} --media PATH"
+            )
+        self._tally.add_rows(
+            file.path, clip, [row for row in clip.frames.tolist() if row not in places], "unplaced"
         )
 
-    def _machine_labels(
-        self, file: PoseFile, clip: Clip, placer: Placer, tally: Counter[str], incidental: bool
-    ) -> bool:
+    def _rows(self, file: PoseFile, clip: Clip, places: dict[int, Place]) -> FileLabels:
+        skeleton = skeleton_of(self._project, file, self._outcome, grow=clip.kind == "labels")
+        return file_labels(self._project, file, clip, places, skeleton, complete=self._rules.complete)
+
+    def _take(self, merge: Merge, clip: Clip, rows: FileLabels) -> None:
+        take_labels(merge, clip, rows, self._rules, self._tally)
+
+    def _take_prelabels(self, merge: Merge, clip: Clip, rows: FileLabels) -> None:
+        if self._rules.accept_untouched:
+            self._take(merge, clip, rows)
+        else:
+            for place, theirs in rows.values():
+                self._tally.add(merge.file.path, place, "untouched" if theirs.has_points else "blank")
+
+    def _machine_labels(self, merge: Merge, clip: Clip, placer: Placer, incidental: bool) -> bool:
         """Take the corrections in a table of pre-labels that we sent. False if it is left to be a run."""
-        project = self._project
+        project, file = self._project, merge.file
         if not (is_machine_labels(file.path) and clip.images and project.frames.count_handed_off()):
             return incidental
         pictures = filter(None, (formats.locate(name, file.path) for name in clip.images))
         if incidental and not any(map(project.copies.originals, pictures)):
             return True
         places = placer.places(file, clip)
-        poses = self._poses_of(file, clip, places)
-        if (rows := sent_machine_labels(project, file, poses, places, tally)) is None:
+        clip = replace(clip, complete=np.isin(clip.frames, clip.read().frame))
+        if (rows := sent_machine_labels(project, self._rows(file, clip, places))) is None:
             return incidental
-        _count_unplaced(file, clip, places, tally)
-        changed, waiting = rows
-        if not self._rules.accept_untouched:
-            tally["untouched"] += len(waiting)
-            waiting = {}
-        clip = replace(clip, complete=np.ones(len(clip.frames), bool))
-        tally.update(take_labels(project, file, clip, poses, changed | waiting, self._rules))
+        self._count_unplaced(file, clip, places)
+        for place, _ in rows["unsent"].values():
+            self._tally.add(file.path, place, "unsent")
+        self._take(merge, clip, rows["changed"])
+        self._take_prelabels(merge, clip, rows["waiting"])
         return True
 
-    def _predictions(
-        self, file: PoseFile, clip: Clip, placer: Placer, reading: Reading, tally: Counter[str]
-    ) -> list[Run]:
-        project, fingerprint = self._project, reading.key_of(file, clip)
+    def _predictions(self, merge: Merge, clip: Clip, placer: Placer, reading: Reading) -> list[Run]:
+        project, file = self._project, merge.file
         by_row = clip.images is not None or clip.embedded is not None or file.format == "coco-results"
         may_be_ours = len(clip.frames) <= project.frames.count_handed_off()
         places = placer.places(file, clip) if by_row or may_be_ours else {}
-        if may_be_ours and not project.runs.imported_from(fingerprint):
-            poses = self._poses_of(file, clip, places)
-            if (waiting := returned_prelabels(project, file, poses, places)) is not None:
-                if self._rules.accept_untouched:
-                    tally += take_labels(project, file, clip, poses, waiting, self._rules)
-                else:
-                    tally["untouched"] += len(waiting)
+        if may_be_ours and not project.runs.imported_from(reading.key_of(file, clip)):
+            waiting = returned_prelabels(project, self._rows(file, clip, places))
+            if waiting is not None:
+                self._take_prelabels(merge, clip, waiting)
                 return []
         if by_row:
-            _count_unplaced(file, clip, places, tally)
-        runs = take_run(
-            project,
-            file,
-            clip,
-            placer,
-            reading,
-            places if by_row else None,
-            self._allow_mismatch,
-            self._outcome,
-        )
+            self._count_unplaced(file, clip, places)
+        rows = places if by_row else None
+        runs = take_run(project, file, clip, placer, reading, rows, self._allow_mismatch, self._outcome)
         self._outcome.runs = list(dict.fromkeys([*self._outcome.runs, *(run.name for run in runs)]))
         return runs
-
-    def _poses_of(self, file: PoseFile, clip: Clip, places: dict[int, Place]) -> Poses:
-        skeleton = skeleton_of(self._project, file, self._outcome, grow=clip.kind == "labels")
-        poses = replace(placed(clip, places).read(), skeleton=skeleton)
-        poses = poses.with_skeleton(self._project.need_skeleton())
-        return as_known(self._project, file, clip, poses, places)
-
-    def _account(self, path: Path, tally: Counter[str], blank_is_fine: bool) -> None:
-        outcome = self._outcome
-        if set(+tally) == {"blank"} and not blank_is_fine:
-            raise PosepickError(
-                f"{path} has no labelled point. Label some frames, save, and import it again."
-            )
-        outcome.added += tally["added"]
-        outcome.changed += tally["changed"]
-        outcome.unchanged += tally["unchanged"]
-        for cause, why in _LEFT_OUT.items():
-            if tally[cause]:
-                outcome.left_out += tally[cause]
-                told = outcome.problems if cause == "unplaced" else outcome.notes
-                told.append(f"{path}: left out {counted(tally[cause], 'frame')} that {why}.")
-
-
-def _count_unplaced(file: PoseFile, clip: Clip, places: dict[int, Place], tally: Counter[str]) -> None:
-    if not places:
-        name = clip.images[clip.frames[0]] if clip.images else f"frame {clip.frames[0]}"
-        raise PosepickError(
-            f"{file.path} is about pictures that were not found, such as {name}. "
-            f"Give their video or folder: posepick import {file.path} --media PATH"
-        )
-    tally["unplaced"] += len(clip.frames) - len(places)
 
 
 def _names(clip: Clip, source: Source) -> bool:

@@ -19,6 +19,10 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def listed(names: list[str], most: int = 8) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
 @dataclass(kw_only=True)
 class Outcome:
     notes: list[str] = field(default_factory=list)
@@ -30,6 +34,10 @@ class Outcome:
         if text not in self.notes:
             self.notes.append(text)
 
+    def problem(self, text: str) -> None:
+        if text not in self.problems:
+            self.problems.append(text)
+
     @contextmanager
     def attempt(self) -> Iterator[None]:
         """Record a failure inside the block as a problem, and carry on."""
@@ -38,8 +46,7 @@ class Outcome:
         except UsageError:
             raise
         except PosepickError as error:
-            if str(error) not in self.problems:
-                self.problems.append(str(error))
+            self.problem(str(error))
 
     def fail(self, otherwise: str) -> PosepickError:
         """The error for a step that could do nothing at all."""

@@ -13,6 +13,7 @@ from posepick.formats.model import ANY_SUFFIX, Clip, PoseFile
 from posepick.formats.paths import videos_near
 from posepick.formats.yolo.dataset import is_run
 from posepick.loop.image_placing import Place, by_image_id, image_named, of_images, unpacked
+from posepick.loop.picture_checks import checked_frames, exact_places, recording_of
 from posepick.project import Project, Source
 
 
@@ -43,25 +44,32 @@ class Placer:
 
     def places(self, file: PoseFile, clip: Clip) -> dict[int, Place]:
         """The place of each of the clip's frames that can be found."""
+        project, failure = self._project, None
+        places = exact_places(project, file, clip)
+        rest = _without(clip, places)
         if clip.images is not None:
-            places = of_images(self._project, file, clip, self._given)
-            rest = replace(clip, frames=clip.frames[~np.isin(clip.frames, list(places))])
-            return (
-                places | unpacked(self._project, file, rest) if clip.embedded and len(rest.frames) else places
+            places |= of_images(project, file, rest, self._given, places)
+        elif len(rest.frames):
+            try:
+                places |= self._of_frames(file, rest)
+            except PosepickError as error:
+                failure = error
+        rest = _without(clip, places)
+        if clip.embedded and len(rest.frames):
+            return places | unpacked(project, file, rest)
+        if failure and not places:
+            raise failure
+        return places
+
+    def _of_frames(self, file: PoseFile, clip: Clip) -> dict[int, Place]:
+        source = recording_of(self._project, clip, self.source_of(file, clip))
+        if clip.kind == "labels" and (why := misfit(file, clip, source)):
+            raise PosepickError(
+                f"{why} Give the video that was labelled: posepick import {file.path} --media VIDEO"
             )
-        try:
-            source = self.source_of(file, clip)
-            if clip.kind == "labels" and (why := misfit(file, clip, source)):
-                raise PosepickError(
-                    f"{why} Give the video that was labelled: posepick import {file.path} --media VIDEO"
-                )
-        except PosepickError:
-            if clip.embedded is None:
-                raise
-            return unpacked(self._project, file, clip)
         if file.format == "coco-results" and not source.is_video:
             return by_image_id(source, clip)
-        return {frame: Place(source, frame) for frame in clip.frames.tolist() if frame < source.frames}
+        return checked_frames(self._project, file, clip, source)
 
     def source_of(self, file: PoseFile, clip: Clip) -> Source:
         """The only video given, else the one that the file names inside or by its own name."""
@@ -120,6 +128,10 @@ class Placer:
         # Our exports call a video by its source's name, such as `left~2`.
         names = {Path(f"{s.name}{s.path.suffix}"): s for s in known.values() if s.is_video}
         return next((names[match] for match in formats.video_named_by(path, list(names))), None)
+
+
+def _without(clip: Clip, places: dict[int, Place]) -> Clip:
+    return replace(clip, frames=clip.frames[~np.isin(clip.frames, list(places))]) if places else clip
 
 
 def _exported_as(file: PoseFile, stem: str, namesakes: list[Source]) -> Source | None:

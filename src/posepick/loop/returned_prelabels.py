@@ -1,14 +1,9 @@
 """Knowing the pre-labels that an export sent, when they come back as predictions."""
 
-from collections import Counter
-from itertools import chain
 from pathlib import Path
 
-from posepick.core.poses import Poses
 from posepick.formats.deeplabcut.workspace import MACHINE_LABELS
-from posepick.formats.model import PoseFile
-from posepick.loop.image_placing import Place
-from posepick.loop.label_intake import is_untouched
+from posepick.loop.file_labels import FileLabels
 from posepick.project import Project
 
 
@@ -17,37 +12,32 @@ def is_machine_labels(path: Path) -> bool:
     return path.name.startswith(MACHINE_LABELS)
 
 
-def sent_machine_labels(
-    project: Project, file: PoseFile, poses: Poses, places: dict[int, Place], tally: Counter[str]
-) -> tuple[dict[int, Place], dict[int, Place]] | None:
-    """Of machine labels that we sent, the rows that a person changed and those that still wait for one."""
-    frames = {row: project.frames.find(place.source, place.frame) for row, place in places.items()}
-    sent = {row: each for row, f in frames.items() if f and (each := project.frames.handed_off(f))}
-    if not sent:
-        return None
-    tally["unsent"] += len(places) - len(sent)
-    changed, waiting = {}, {}
-    for row, frame in frames.items():
-        if frame and row in sent and len(back := poses.at(row)):
-            # DeepLabCut may have put a later model's prediction in the row.
-            made = chain(sent[row], project.runs.all_predictions(frame))
-            if not any(is_untouched(file, back, each, frame.size) for each in made):
-                changed[row] = places[row]
-            elif frame.label is None:
-                waiting[row] = places[row]
-    return changed, waiting
+def sent_machine_labels(project: Project, rows: FileLabels) -> dict[str, FileLabels] | None:
+    """A table's rows as `changed` by a person, `waiting` for one, or `unsent`. None if we sent none."""
+    sorted_out: dict[str, FileLabels] = {"changed": {}, "waiting": {}, "unsent": {}}
+    for row, (place, theirs) in rows.items():
+        frame = project.frames.find(place.source, place.frame)
+        if frame is None or not (sent := project.frames.handed_off(frame)):
+            kind = "unsent"
+        # DeepLabCut may have put a later model's prediction in the row.
+        elif theirs.has_points and not theirs.is_any(sent + project.runs.all_predictions(frame), frame.size):
+            kind = "changed"
+        elif frame.label is None:
+            kind = "waiting"
+        else:
+            continue
+        sorted_out[kind][row] = place, theirs
+    return None if len(sorted_out["unsent"]) == len(rows) else sorted_out
 
 
-def returned_prelabels(
-    project: Project, file: PoseFile, poses: Poses, places: dict[int, Place]
-) -> dict[int, Place] | None:
-    """If these "predictions" are only an export's pre-labels come back, the places that have no label yet."""
+def returned_prelabels(project: Project, rows: FileLabels) -> FileLabels | None:
+    """If these "predictions" are only an export's pre-labels come back, the rows that have no label yet."""
     waiting, recognised = {}, False
-    for row, place in places.items():
+    for row, (place, theirs) in rows.items():
         frame = project.frames.find(place.source, place.frame)
         if frame is None or not (sent := project.frames.handed_off(frame)):
             return None
-        recognised = recognised or any(is_untouched(file, poses.at(row), each, frame.size) for each in sent)
+        recognised = recognised or theirs.is_any(sent, frame.size)
         if frame.label is None:
-            waiting[row] = place
+            waiting[row] = place, theirs
     return waiting if recognised else None

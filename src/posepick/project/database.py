@@ -67,7 +67,7 @@ def _explained(path: Path) -> Iterator[None]:
         if kind.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
             raise PosepickError(f"{path} is damaged: {error}. Restore it from a backup.") from error
         raise PosepickError(
-            f"Cannot use {path}: {error}. Check that the disk is connected and is not full."
+            f"Cannot use {path}: {error}. Check that the disk is not full, and is still connected."
         ) from error
 
 

@@ -11,6 +11,7 @@ ALTER TABLE handoffs ADD COLUMN naming INTEGER NOT NULL DEFAULT 0;
 CREATE TABLE documents (
     id          INTEGER PRIMARY KEY,
     path        TEXT NOT NULL UNIQUE,        -- absolute
+    nearby      TEXT NOT NULL,               -- the same place, from the project's folder
     sent_label  INTEGER NOT NULL DEFAULT 0,  -- the newest label, and naming, when an export to it last began
     sent_naming INTEGER NOT NULL DEFAULT 0
 );

@@ -113,6 +113,18 @@ class Frames:
         order = "ORDER BY label DESC, id DESC LIMIT ? OFFSET ?"
         return self._where(f"state IN ('labelled', 'skipped') {order}", limit, skip)
 
+    def numbered(self, frame: int) -> list[Frame]:
+        """The frames with this number, in any source."""
+        return self._where("source IN (SELECT id FROM sources) AND frame = ? ORDER BY id", frame)
+
+    def numbers(self) -> list[int]:
+        """Each frame number that is held of any source."""
+        return [row[0] for row in self._db.rows("SELECT DISTINCT frame FROM frames")]
+
+    def newest_label(self) -> int:
+        """The id of the last label or withdrawal."""
+        return int(self._db.value("SELECT max(id) FROM labels") or 0)
+
     def of(self, source: Source) -> list[Frame]:
         return self._where("source = ? ORDER BY frame", source.id)
 
@@ -313,6 +325,11 @@ class Frames:
 
     def count_handed_off(self) -> int:
         return int(self._db.value("SELECT count(DISTINCT frame) FROM handoffs"))
+
+    def naming_sent(self, frame: Frame) -> int | None:
+        """The naming of the keypoints under which the frame last went to another tool."""
+        naming: int | None = self._db.value("SELECT max(naming) FROM handoffs WHERE frame = ?", frame.id)
+        return naming
 
     def handed_off(self, frame: Frame) -> list[Poses]:
         rows = self._db.rows("SELECT DISTINCT subjects FROM handoffs WHERE frame = ?", frame.id)

@@ -9,12 +9,10 @@ from functools import lru_cache
 from typing import Any
 
 from posepick.core.errors import PosepickError
+from posepick.core.naming import Naming, meant_by
 from posepick.core.poses import Poses
 from posepick.core.skeleton import Skeleton
 from posepick.project.database import Database
-
-Naming = dict[str, int]
-"""The id that each name stood for at one time, the former names included."""
 
 
 @lru_cache(maxsize=32)
@@ -97,7 +95,7 @@ class Keypoints:
         read = [
             p for p in new.pairs if p in old.pairs or (taken.isdisjoint(p) and not names.keys().isdisjoint(p))
         ]
-        present = self.namings()[-1]
+        present = self._ids_by_name()
         if any(present.get(name, ids[i]) != ids[i] for i, name in names.items()):
             self._begin_naming()
         former = {old.names[i]: ids[i] for i in names}
@@ -116,26 +114,29 @@ class Keypoints:
     def removed(self) -> set[str]:
         """The names of the keypoints that were removed, and have not come back."""
         ids = self.ids()
-        return {name for name, i in self.namings()[-1].items() if i not in ids}
+        return {name for name, i in self._ids_by_name().items() if i not in ids}
+
+    def _ids_by_name(self) -> dict[str, int]:
+        present = dict(zip(self.skeleton.names if self.skeleton else (), self.ids(), strict=True))
+        former = self._db.setting("former_names", {}) | self._db.setting("removed_keypoints", {})
+        return {name: i for name, i in former.items() if name not in present} | present
 
     def _begin_naming(self) -> None:
         """Call it before a name passes to another keypoint, since files made until now mean the old one."""
-        self._db.set("earlier_namings", self.namings())
+        self._db.set("earlier_namings", [*self._db.setting("earlier_namings", []), self._ids_by_name()])
 
     def namings(self) -> list[Naming]:
         """Oldest first. There is more than one only if a name has passed from one keypoint to another."""
-        names = self.skeleton.names if self.skeleton else ()
-        present = self._db.setting("former_names", {}) | self._db.setting("removed_keypoints", {})
-        return [*self._db.setting("earlier_namings", []), present | dict(zip(names, self.ids(), strict=True))]
+        indices, present = {i: index for index, i in enumerate(self.ids())}, self._ids_by_name()
+        namings: list[Naming] = []
+        for ids in (*self._db.setting("earlier_namings", []), present):
+            added = {name: i for name, i in present.items() if i not in ids.values()}
+            namings.append({name: indices.get(i, -1) for name, i in (added | ids).items()})
+        return namings
 
     def naming(self) -> int:
         """The number of the present naming."""
         return len(self._db.setting("earlier_namings", []))
-
-    def former_names(self) -> dict[str, int]:
-        """The names that keypoints had, each with the keypoint's index in the skeleton."""
-        ids = self.ids()
-        return {name: ids.index(i) for name, i in self._db.setting("former_names", {}).items() if i in ids}
 
     def in_our_words(self, theirs: Skeleton, naming: int | None = None) -> Skeleton:
         """A file's skeleton, with each keypoint that the project knows under its present name.
@@ -144,18 +145,11 @@ class Keypoints:
         """
         if (ours := self.skeleton) is None:
             return theirs
-        ids, meant = self.ids(), self.namings()[-1 if naming is None else naming]
-        found = [ids[at] if at >= 0 else None for at in ours.locate(theirs).tolist()]
-        found = [meant.get(ours.names[ids.index(i)], i) if i is not None else None for i in found]
-        for at, name in enumerate(theirs.names):
-            if found[at] is None and meant.get(name) not in found:
-                found[at] = meant.get(name)
-        present: dict[int | None, str] = dict(zip(ids, ours.names, strict=True))
-        names: list[str] = []
-        for name, i in zip(theirs.names, found, strict=True):
-            usable = i in present and present[i] not in names
-            names.append(present[i] if usable else f"{name} (unused)" if name in ours.names else name)
-        return replace(theirs, names=tuple(names))
+        found = meant_by(theirs, self.namings()[: None if naming is None else naming + 1])
+        spare = [f"{name} (unused)" if name in ours.names else name for name in theirs.names]
+        return replace(
+            theirs, names=tuple(ours.names[i] if i >= 0 else spare[at] for at, i in enumerate(found))
+        )
 
     def to_records(self, poses: Poses) -> list[dict[str, Any]]:
         """As they are stored, with the points in the order of their ids."""

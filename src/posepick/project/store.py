@@ -11,6 +11,7 @@ from posepick.core.errors import PosepickError
 from posepick.core.skeleton import Skeleton
 from posepick.project import database
 from posepick.project.copies import Copies
+from posepick.project.documents import Documents
 from posepick.project.frames import Frames
 from posepick.project.keypoints import Keypoints
 from posepick.project.runs import Runs
@@ -41,6 +42,7 @@ class Project:
         self.frames = Frames(self)
         self.runs = Runs(self)
         self.copies = Copies(self)
+        self.documents = Documents(self)
 
     def __enter__(self) -> Self:
         return self

@@ -1,17 +1,31 @@
-"""Puts frames under labeled-data, and their poses in a table, for DeepLabCut and Lightning Pose alike."""
+"""Puts frames under labeled-data, and their poses in tables, for DeepLabCut and Lightning Pose alike."""
 
 import math
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
 from posepick.core.errors import PosepickError
+from posepick.core.poses import Poses, Visibility
 from posepick.core.progress import steps
-from posepick.formats.deeplabcut.sheet import Sheet, Slots
-from posepick.formats.model import Item
-from posepick.formats.outgoing import Losses, check_names, copy_image, png_name
+from posepick.formats.deeplabcut.sheet import Sheet, Slots, row_name
+from posepick.formats.deeplabcut.table import VISIBLE, Column
+from posepick.formats.model import Bundle, Item, Row, Written
+from posepick.formats.outgoing import (
+    OTHER_POSES,
+    Losses,
+    by_source,
+    check_names,
+    copy_image,
+    has_room,
+    png_name,
+)
+
+_FLAGS = {Visibility.UNLABELLED: 0, Visibility.ABSENT: 1, Visibility.OCCLUDED: 1, Visibility.VISIBLE: 2}
+"""Lightning Pose's `visible`."""
 
 
 def image_names(folder: Path, items: list[Item]) -> list[str]:
@@ -30,70 +44,110 @@ def image_names(folder: Path, items: list[Item]) -> list[str]:
     return names
 
 
-def labelled_in(labels: Sheet, root: Path, items: list[Item]) -> list[Item]:
-    """Those of one source's frames that a table has points for."""
-    folder = root / "labeled-data" / items[0].source_name
-    rows = (f"labeled-data/{folder.name}/{name}" for name in image_names(folder, items))
-    return [item for item, row in zip(items, rows, strict=True) if labels.rows.get(row)]
-
-
 @dataclass
 class Frames:
     """An export of frames that is worked out in full before anything is written."""
 
+    bundle: Bundle
     root: Path
     slots: Slots
     losses: Losses
-    queue: bool
-    images: dict[Path, Item] = field(default_factory=dict)
-    kept: int = 0
-    resized: int = 0
-    crowded: int = 0
+    load: Callable[[Path], Sheet]
+    written: Written = field(default_factory=Written)
+    sheets: dict[Path, Sheet] = field(default_factory=dict)
+    """By the table's path without its suffix."""
+    images: dict[str, Item] = field(default_factory=dict)
+    """By the picture's path from `root`."""
+    labelled: int = 0
 
-    def add(self, items: list[Item], sheet: Sheet, scorer: str, labels: Sheet) -> None:
-        """Put one source's frames in `sheet`, but for those that `labels` already has."""
-        from posepick.media import image_size
+    def sheet(self, path: Path) -> Sheet:
+        if (stem := path.with_suffix("")) not in self.sheets:
+            self.sheets[stem] = self.load(path)
+        return self.sheets[stem]
 
-        folder = self.root / "labeled-data" / items[0].source_name
-        columns = self.slots.columns(sheet.columns[0].scorer if sheet.columns else scorer, self.queue)
-        many = {bool(column.individual) for column in (*columns, *sheet.columns)}
-        if len(many) > 1 or any((c.coord == "likelihood") > self.queue for c in sheet.columns):
+    def _drop(self, row: Row) -> None:
+        self.sheet(row.path).drop(row_name(row.image or ""))
+
+    def add(self, table_of: Callable[[str], Path], labels_of: Callable[[str], Path], scorer: str) -> None:
+        """Merge the bundle. The two functions give a source's table for it, and its table of labels."""
+        for row in self.bundle.dropped:
+            self._drop(row)
+        for source, items in sorted(by_source(self.bundle).items()):
+            for item, name in zip(
+                items, image_names(self.root / "labeled-data" / source, items), strict=True
+            ):
+                image = row_name(item.row.image or "") if item.row else f"labeled-data/{source}/{name}"
+                table = item.row.path if item.row else table_of(source)
+                if not item.row and not has_room(self.root / image, item, self.written):
+                    continue
+                if self.bundle.what == "queue" and self.sheet(labels_of(source)).has_points(image):
+                    self.labelled += 1
+                elif self._put(item, image, table, scorer):
+                    self.images[image], self.written.held[item.key] = item, table
+        self.written.files += dict.fromkeys(self.written.held.values())
+
+    def _put(self, item: Item, image: str, table: Path, scorer: str) -> bool:
+        """Whether the table has the frame now."""
+        sheet, queue = self.sheet(table), self.bundle.what == "queue"
+        columns = self.slots.columns(sheet.columns[0].scorer if sheet.columns else scorer, queue)
+        if len({bool(column.individual) for column in (*columns, *sheet.columns)}) > 1:
             raise PosepickError(
-                f"The table that is already there for {folder} has other levels of columns than the "
-                "project's, so it cannot be added to safely. Convert it, or export to a new folder."
+                f"{table} has other levels of columns than the project's, so it cannot be added to safely. "
+                "Convert it, or export to a new folder."
             )
-        for item, name in zip(items, image_names(folder, items), strict=True):
-            path, row = folder / name, f"labeled-data/{folder.name}/{name}"
-            if path.exists() and tuple(image_size(path)) != tuple(item.size):
-                self.resized += 1
-                continue
-            values, crowded = self.slots.fill(item.poses.with_frames(0), np.zeros(1, int), self.losses)
-            if crowded[0] and not self.queue:
-                self.crowded += 1
-                continue
-            self.losses.add("frames had more animals than columns, and kept the most confident", crowded[0])
-            self.images[path] = item
-            if not self.queue:
-                self.losses.labels([item])
-                self.losses.add(
-                    "frames with no subject became rows that are not labelled", not len(item.poses)
-                )
-            labelled = self.queue and labels.rows.get(row)
-            self.kept += bool(labelled) or not sheet.put(row, columns, values[0, :, : 2 + self.queue].ravel())
+        if item.row and not item.stale:
+            return True
+        values, crowded = self.slots.fill(item.poses.with_frames(0), np.zeros(1, int), self.losses)
+        if item.row:
+            sheet.drop(image)
+        if crowded[0] and not queue:
+            self.losses.add("frames with more animals than it has individuals were left out")
+            return False
+        self.losses.add("frames had more animals than columns, and kept the most confident", crowded[0])
+        if not queue:
+            self.losses.labels([item])
+            self.losses.add("frames with no subject became rows that are not labelled", not len(item.poses))
+        cells = dict(zip(columns, values[0, :, : 2 + queue].ravel().tolist(), strict=True))
+        if not sheet.put(image, cells | self._flags(item.poses, sheet.columns)):
+            self.written.refuse(item, OTHER_POSES)
+            return False
+        return True
+
+    def _flags(self, poses: Poses, columns: list[Column]) -> dict[Column, float]:
+        flagged = [column for column in columns if column.coord == VISIBLE]
+        if not flagged or not len(poses):
+            return {}
+        flags = dict(
+            zip(
+                self.slots.skeleton.names, poses.with_skeleton(self.slots.skeleton).visibility[0], strict=True
+            )
+        )
+        return {column: _FLAGS[flags[column.bodypart]] for column in flagged}
+
+    def clear_labelled(self, machine_tables: dict[Path, Path]) -> None:
+        """Take what is labelled out of each table of machine labels, given with its table of labels.
+
+        napari-deeplabcut saves all the machine labels that it shows over those that a person made.
+        """
+        for machine, labels in machine_tables.items():
+            edited = {row_name(row.image or "") for row in self.bundle.edited if row.path == machine}
+            for image in list(self.sheet(machine).rows):
+                if self.sheet(labels).has_points(image) and image not in edited:
+                    self.sheet(machine).drop(image)
 
     def save_images(self) -> None:
-        if self.crowded and not self.images:
+        if self.bundle.items and not (
+            self.images or self.labelled or self.written.refused or self.bundle.dropped
+        ):
             raise PosepickError(
                 f"Every frame has more animals than {self.root} has individuals. "
                 "Export to a new DeepLabCut project, or as sleap or coco."
             )
-        for path, item in steps(self.images.items(), "Saving images", len(self.images)):
-            copy_image(item, path)
-
-    def notes(self) -> list[str]:
-        counts = {
-            "already had other points there, which were kept": self.kept,
-            "were left out: their image is there at another size, as after cropping": self.resized,
-            "were left out: they have more animals than the project has individuals": self.crowded,
-        }
-        return [f"{count:,} frames {what}." for what, count in counts.items() if count] + self.losses.notes()
+        for image, item in steps(self.images.items(), "Saving images", len(self.images)):
+            if image.startswith("labeled-data/") and ".." not in image.split("/"):
+                copy_image(item, self.root / image)
+        if self.labelled:
+            self.written.notes.append(
+                f"{self.labelled:,} of the queued frames are labelled in {self.root} already. Import it."
+            )
+        self.written.notes += self.losses.notes()

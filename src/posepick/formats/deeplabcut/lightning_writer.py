@@ -1,68 +1,107 @@
 """Writes into a Lightning Pose data folder, whose tables have room for one animal."""
 
-import tempfile
+import re
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
-from posepick.core.errors import UsageError
-from posepick.formats.deeplabcut.frames import Frames, labelled_in
-from posepick.formats.deeplabcut.sheet import Slots, load_sheet, prediction_blocks, save_csv
-from posepick.formats.model import Bundle, Written
-from posepick.formats.outgoing import Losses, by_source, joined, safe_name, same_bytes, updating
+from posepick.core.errors import PosepickError, UsageError
+from posepick.core.progress import steps
+from posepick.formats.deeplabcut.frames import Frames
+from posepick.formats.deeplabcut.lightning_queue import update_queue
+from posepick.formats.deeplabcut.sheet import Slots, load_sheet, prediction_blocks, save_sheet, write_csv
+from posepick.formats.model import Bundle, Item, Sequenced, Written
+from posepick.formats.outgoing import Losses, joined, safe_name
+from posepick.formats.whole_files import NotOursError, remaking
 
 _PRELABELS = "posepick_tracker"
+_CONTEXT = (-2, -1, 1, 2)
+"""The neighbours that a context model reads with each labelled frame."""
 
 
 def write(bundle: Bundle, dest: Path) -> Written:
     if dest.is_file():
         raise UsageError(f"{dest} is a file. Give a Lightning Pose data folder, or a new one.")
-    return (
-        _predictions(bundle, dest / "video_preds") if bundle.what == "predictions" else _frames(bundle, dest)
-    )
+    if bundle.what != "predictions":
+        return _frames(bundle, dest)
+    written, losses = Written(), Losses("Lightning Pose")
+    for sequence in bundle.sequences:
+        _predictions(bundle, sequence, dest / "video_preds", losses, written)
+    written.notes += losses.notes()
+    return written
 
 
 def _frames(bundle: Bundle, root: Path) -> Written:
-    queue, written = bundle.what == "queue", Written()
-    path = root / "CollectedData.csv"
-    sheet = labels = load_sheet([path], split=False)
-    slots = Slots(tuple(dict.fromkeys(column.bodypart for column in labels.columns)) or bundle.skeleton.names)
+    queue = bundle.what == "queue"
+    labels, machine = root / "CollectedData.csv", root / "machinelabels.csv"
+    load = partial(load_sheet, split=False)
+    names = tuple(dict.fromkeys(column.bodypart for column in load(labels).columns or load(machine).columns))
+    slots = Slots(names or bundle.skeleton.names)
     bundle = bundle.for_skeleton(slots.skeleton)
-    joined(bundle.skeleton, slots.skeleton, path, written)
-    if queue:
-        sheet = load_sheet([path := root / "machinelabels.csv"], split=False)
-    frames = Frames(root, slots, Losses("Lightning Pose"), queue)
-    for items in by_source(bundle).values():
-        frames.add(items, sheet, _PRELABELS if queue else "posepick", labels)
-    for items in by_source(bundle, withheld=True).values():
-        written.already += labelled_in(labels, root, items)
+    frames = Frames(bundle, root, slots, Losses("Lightning Pose"), load)
+    written = frames.written
+    joined(bundle.skeleton, slots.skeleton, labels, written)
+    frames.add(lambda _: machine if queue else labels, lambda _: labels, _PRELABELS if queue else "posepick")
+    frames.clear_labelled({machine: labels})
     frames.save_images()
-    if sheet.changed:
-        save_csv(path, sheet.columns, [sheet.block()])
-    written.files += [path] if sheet.rows else []
-    written.notes += frames.notes()
+    _save_context(bundle, root, frames.images, written)
+    written.files += update_queue(labels, frames, frames.images if queue else {})
+    for stem, sheet in frames.sheets.items():
+        save_sheet(sheet, [Path(f"{stem}.csv")])
     if queue:
         written.notes.append(
-            f"Next, label the images under {root / 'labeled-data'} and add them to CollectedData.csv. "
-            "The pre-labels are in machinelabels.csv, which Lightning Pose does not train on."
+            f"Next, label the frames in Lightning Pose's app, and import {labels}. "
+            "Without the app, correct the pre-labels in machinelabels.csv, and import that."
         )
     return written
 
 
-def _predictions(bundle: Bundle, folder: Path) -> Written:
-    written, losses, slots = Written(), Losses("Lightning Pose"), Slots(bundle.skeleton.names)
-    folder.mkdir(parents=True, exist_ok=True)
-    for sequence in bundle.sequences:
-        scorer = sequence.model.removesuffix("_tracker") + "_tracker"
-        path = folder / f"{sequence.source_name}.csv"
-        with tempfile.TemporaryDirectory(dir=folder, prefix=".") as scratch_folder:
-            made = Path(scratch_folder) / "table.csv"
-            save_csv(made, slots.columns(scorer, True), prediction_blocks(sequence, slots, losses))
-            if path.exists() and not same_bytes(made, path):
-                theirs, path = path, path.with_suffix(f".posepick_{safe_name(sequence.model)}.csv")
-                written.notes.append(
-                    f"{theirs} holds other predictions and was kept; ours are in {path.name}."
+def _save_context(bundle: Bundle, root: Path, images: dict[str, Item], written: Written) -> None:
+    from posepick.media import save_png
+
+    wanted: dict[str, dict[int, Path]] = {}
+    for image, item in images.items():
+        paths = wanted.setdefault(item.source_name, {})
+        paths |= {frame: path for frame, path in _neighbours(root, image, item) if not path.exists()}
+    for source, paths in wanted.items():
+        try:
+            if paths and bundle.read_frames:
+                for frame, pixels in steps(
+                    bundle.read_frames(source, list(paths)), "Saving context", len(paths)
+                ):
+                    save_png(pixels, paths[frame])
+        except PosepickError as error:
+            written.notes.append(
+                f"Context models need the frames round each label, which are missing. {error}"
+            )
+
+
+def _neighbours(root: Path, image: str, item: Item) -> Iterator[tuple[int, Path]]:
+    """Lightning Pose finds them by the number in the picture's name, at the same width."""
+    named = re.fullmatch(r"(labeled-data/[^/.][^/]*/img)([0-9]+)\.png", image)
+    if named and item.file_name is None and int(named[2]) == item.frame:
+        for frame in (item.frame + step for step in _CONTEXT):
+            if 0 <= frame < item.source_frames:
+                yield frame, root / f"{named[1]}{str(frame).zfill(len(named[2]))}.png"
+
+
+def _predictions(bundle: Bundle, sequence: Sequenced, folder: Path, losses: Losses, written: Written) -> None:
+    """Under the video's own name or, if Lightning Pose's predictions have that, beside them."""
+    slots = Slots(bundle.skeleton.names)
+    columns = slots.columns(sequence.model.removesuffix("_tracker") + "_tracker", True)
+    usual = folder / f"{sequence.source_name}.csv"
+    for path in (usual, usual.with_suffix(f".posepick_{safe_name(sequence.model)}.csv")):
+        try:
+            with remaking(path, bundle) as scratch:
+                write_csv(
+                    scratch,
+                    columns,
+                    prediction_blocks(sequence, slots, losses if path == usual else Losses("")),
                 )
-            with updating(path) as scratch:
-                made.replace(scratch)
+        except NotOursError as error:
+            written.problems += [] if path == usual else [str(error)]
+            continue
+        if path != usual:
+            written.notes.append(f"{usual} holds other predictions and was kept; ours are in {path.name}.")
         written.files.append(path)
-    written.notes += losses.notes()
-    return written
+        return

@@ -18,6 +18,7 @@ from posepick.core.skeleton import Skeleton
 from posepick.formats.cells import as_text
 from posepick.formats.deeplabcut.reader import open_table
 from posepick.formats.deeplabcut.table import COORDS, LANDMARKS, Column, Table, block_rows
+from posepick.formats.deeplabcut.twins import difference
 from posepick.formats.model import Sequenced
 from posepick.formats.outgoing import Losses, updating
 from posepick.formats.paths import forward
@@ -138,17 +139,23 @@ class Sheet:
     spelt: dict[str, str] = field(default_factory=dict)
     changed: bool = False
 
-    def put(self, image: str, columns: list[Column], values: np.ndarray) -> bool:
+    def put(self, image: str, cells: dict[Column, float]) -> bool:
         """Add a row, or fill one that is empty. False where a different row is there, which is kept."""
-        ours = {c: float(str(v)) for c, v in zip(columns, values, strict=True) if np.isfinite(v)}
-        if theirs := self.rows.get(image):
-            mine, there = ({c[1:]: v for c, v in row.items()} for row in (ours, theirs))
+        ours = {c: float(str(np.float32(value))) for c, value in cells.items() if np.isfinite(value)}
+        if self.has_points(image):
+            mine, there = ({c[1:]: v for c, v in row.items()} for row in (ours, self.rows[image]))
             return _alike(mine, there)
         if ours or image not in self.rows:
             known = set(self.columns)
-            self.columns += [column for column in columns if column not in known]
+            self.columns += [column for column in cells if column not in known]
             self.rows[image], self.changed = ours, True
         return True
+
+    def has_points(self, image: str) -> bool:
+        return any(column.coord == "x" for column in self.rows.get(image, ()))
+
+    def drop(self, image: str) -> None:
+        self.changed |= self.rows.pop(image, None) is not None
 
     def block(self) -> Block:
         images = sorted(self.rows, key=natural_key)
@@ -162,32 +169,37 @@ def _alike(a: dict, b: dict) -> bool:
     return a.keys() == b.keys() and all(abs(value - b[key]) <= 1e-3 for key, value in a.items())
 
 
-def load_sheet(paths: Sequence[Path], split: bool) -> Sheet:
-    """What twin files hold between them, or a new sheet. Refuses what could not be written back whole."""
-    sheet = Sheet([], split)
+def row_name(image: str) -> str:
+    """A table may name an image by its whole path on the machine that it was labelled on."""
+    return re.sub(r".*/(?=labeled-data/)", "", forward(image))
+
+
+def load_sheet(*paths: Path, split: bool) -> Sheet:
+    """What a table and any twin of it hold, or a new sheet. Refuses what could not be written back whole."""
+    tables = []
     for path in filter(Path.exists, paths):
         with checking(path):
-            table = open_table(Probe(path))
+            tables.append(table := open_table(Probe(path)))
             if table.partial or (isinstance(table.rows, np.ndarray) and len(table.rows)):
                 raise PosepickError("It holds more than images' points, so it cannot be added to safely.")
-            sheet.split = table.split if not sheet.columns else sheet.split
-            _absorb(sheet, table)
-    return sheet
+            if len(tables) > 1 and (where := difference(*tables)):
+                raise PosepickError(
+                    f"It and its twin disagree about {where}, and a merge would lose one of the two. "
+                    "Make them agree (deeplabcut.convertcsv2h5), or move the wrong one away."
+                )
+    return _sheet_of(tables[0]) if tables else Sheet([], split)
 
 
-def _absorb(sheet: Sheet, table: Table) -> None:
-    sheet.columns = list(dict.fromkeys([*sheet.columns, *table.columns]))
+def _sheet_of(table: Table) -> Sheet:
+    sheet = Sheet(list(table.columns), table.split)
     for name, values in zip(table.rows, table.values().tolist(), strict=True):
         row = {c: v for c, v in zip(table.columns, values, strict=True) if not np.isnan(v)}
-        # A table may name an image by its whole path on the machine that it was labelled on.
-        image = re.sub(r".*/(?=labeled-data/)", "", forward(name))
-        sheet.spelt.setdefault(image, name)
+        image = row_name(name)
         if (other := sheet.rows.get(image)) and row and not _alike(row, other):
-            raise PosepickError(
-                f"It and its twin disagree about {name}, and a merge would lose one of the two. "
-                "Make them agree (deeplabcut.convertcsv2h5), or move one away."
-            )
+            raise PosepickError(f"A table has two rows for {image}, with other points. Keep one.")
+        sheet.spelt.setdefault(image, name)
         sheet.rows[image] = other or row
+    return sheet
 
 
 def _heading(columns: list[Column]) -> dict[str, list[str]]:
@@ -196,8 +208,25 @@ def _heading(columns: list[Column]) -> dict[str, list[str]]:
     return {name: cells for name, cells in levels.items() if name != "individuals" or any(cells)}
 
 
-def save_csv(path: Path, columns: list[Column], blocks: Iterable[Block]) -> None:
-    with updating(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+def save_sheet(sheet: Sheet, twins: Sequence[Path]) -> None:
+    """Save a table, and any twin of it. A table with no row left is removed.
+
+    The twin is away while the table is replaced, so that a kill never leaves the two at odds.
+    """
+    if sheet.changed and not sheet.rows:
+        for path in reversed(twins):
+            path.unlink(missing_ok=True)
+    due = [path for path in twins if sheet.rows and (sheet.changed or not path.exists())]
+    due.sort(key=lambda path: not path.exists())
+    for number, path in enumerate(due):
+        with updating(path) as scratch:
+            (write_h5 if path.suffix == ".h5" else write_csv)(scratch, sheet.columns, [sheet.block()])
+            for twin in due[number + 1 :]:
+                twin.unlink(missing_ok=True)
+
+
+def write_csv(path: Path, columns: list[Column], blocks: Iterable[Block]) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
         out = csv.writer(file, lineterminator="\n")
         for number, (rows, values) in enumerate(blocks):
             index = [list(map(as_text, row)) if isinstance(row, tuple) else [str(row)] for row in rows]
@@ -207,22 +236,22 @@ def save_csv(path: Path, columns: list[Column], blocks: Iterable[Block]) -> None
                 out.writerow(start + ["" if text == "nan" else text for text in map(str, row)])
 
 
-def save_h5(path: Path, columns: list[Column], blocks: Iterable[Block]) -> None:
-    """PyTables may say nothing of a failed write, so the file is read back before it replaces another."""
+def write_h5(path: Path, columns: list[Column], blocks: Iterable[Block]) -> None:
+    """PyTables may say nothing of a failed write, so the file is read back."""
     import pandas as pd
     from tables import HDF5ExtError
 
-    failed = OSError(errno.EIO, f"{path.name} could not be written whole, probably because the disk is full")
-    with updating(path) as scratch, warnings.catch_warnings():
+    failed = OSError(errno.EIO, "A table could not be written whole, probably because the disk is full")
+    with warnings.catch_warnings():
         # pandas keeps the names of columns as pickles, and DeepLabCut reads no other layout.
         warnings.filterwarnings("ignore", "serializing objects with pickle")
         try:
-            with pd.HDFStore(scratch, "w") as store:
+            with pd.HDFStore(path, "w") as store:
                 written = list(_fill_h5(store, columns, blocks))
         except HDF5ExtError as error:
             raise failed from error
         try:
-            with pd.HDFStore(scratch, "r") as store:
+            with pd.HDFStore(path, "r") as store:
                 whole = all(_digest(store.select(_KEY, **rows)) == digest for rows, digest in written)
         except Exception as error:  # A damaged file raises many kinds, with no common base.
             raise failed from error

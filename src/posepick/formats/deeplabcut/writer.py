@@ -2,25 +2,32 @@
 
 import contextlib
 import datetime
+from dataclasses import replace
 from pathlib import Path
+
+import numpy as np
 
 from posepick.core.errors import PosepickError, UsageError
 from posepick.core.skeleton import Skeleton
 from posepick.formats.deeplabcut.config import Config, parse_config, with_videos
-from posepick.formats.deeplabcut.frames import Frames, labelled_in
-from posepick.formats.deeplabcut.reader import FULL_FRAME
+from posepick.formats.deeplabcut.frames import Frames
+from posepick.formats.deeplabcut.reader import FULL_FRAME, open_table
 from posepick.formats.deeplabcut.sheet import (
     Slots,
     load_sheet,
     prediction_blocks,
-    save_csv,
-    save_h5,
+    save_sheet,
     slots_for,
+    write_csv,
+    write_h5,
 )
-from posepick.formats.deeplabcut.workspace import find_video, project_config
+from posepick.formats.deeplabcut.workspace import MACHINE_LABELS, find_video, project_config
+from posepick.formats.destinations import destination
 from posepick.formats.model import Bundle, Item, Written
 from posepick.formats.outgoing import Losses, by_source, joined, safe_name, updating
 from posepick.formats.paths import last_part
+from posepick.formats.probe import Probe, checking
+from posepick.formats.whole_files import NotOursError, is_ours, remaking
 
 _SPARE_INDIVIDUALS = 100
 _SETTINGS = {
@@ -56,79 +63,126 @@ def _predictions(bundle: Bundle, folder: Path) -> Written:
         slots = slots_for(bundle.skeleton, sequence.chunks(), _SPARE_INDIVIDUALS)
         columns = slots.columns(sequence.model, likelihood=True)
         h5 = folder / f"{sequence.source_name}{FULL_FRAME}{safe_name(sequence.model)}.h5"
-        before = _stamp(csv := h5.with_suffix(".csv"))
-        save_csv(csv, columns, prediction_blocks(sequence, slots, losses))
-        if _stamp(csv) != before or not h5.exists():
-            h5.unlink(missing_ok=True)  # Or after a failure here, the next export would take it for current.
-            save_h5(h5, columns, prediction_blocks(sequence, slots, Losses("")))
-        written.files += [h5, csv]
+        try:
+            # Neither twin is replaced unless both can be made, and the outer is checked before the inner is.
+            with remaking(h5, bundle, _same_table) as table:
+                write_h5(table, columns, prediction_blocks(sequence, slots, losses))
+                if not (bundle.overwrite or is_ours(h5, bundle) or _same_table(table, h5)):
+                    raise NotOursError(h5)
+                with remaking(h5.with_suffix(".csv"), bundle) as twin:
+                    write_csv(twin, columns, prediction_blocks(sequence, slots, Losses("")))
+        except NotOursError as error:
+            written.problems.append(str(error))
+        else:
+            written.files += [h5, h5.with_suffix(".csv")]
     written.notes += losses.notes()
     return written
 
 
-def _stamp(path: Path) -> int | None:
-    """Changes when a file is replaced. (An H5 holds the time of its writing, so its bytes cannot tell.)"""
-    return path.stat().st_ino if path.exists() else None
+def _same_table(ours: Path, theirs: Path) -> bool:
+    """An H5 holds the time of its writing, so its bytes cannot tell."""
+    try:
+        with checking(theirs):
+            a, b = open_table(Probe(ours)), open_table(Probe(theirs))
+            if b.partial or a.columns != b.columns or not np.array_equal(a.rows, b.rows):
+                return False
+            return all(
+                np.array_equal(*pair, equal_nan=True) for pair in zip(a.blocks(), b.blocks(), strict=True)
+            )
+    except PosepickError:
+        return False
 
 
 def _frames(bundle: Bundle, config: Config) -> Written:
-    root, queue, written = config.path.parent, bundle.what == "queue", Written()
+    root, queue = config.path.parent, bundle.what == "queue"
     if not (config.scorer and config.bodyparts) or last_part(config.scorer).name != config.scorer:
         raise PosepickError(f"{config.path} needs a `scorer` (a plain name) and its bodyparts. Add them.")
     slots = Slots(config.bodyparts, config.individuals, config.landmarks)
     bundle = bundle.for_skeleton(slots.skeleton)
+    frames = Frames(bundle, root, slots, Losses("DeepLabCut"), lambda p: load_sheet(*_twins(p), split=True))
+    written = frames.written
     joined(bundle.skeleton, slots.skeleton, config.path, written)
-    frames = Frames(root, slots, Losses("DeepLabCut"), queue)
-    sheets, videos = {}, {}
-    for name, items in sorted(by_source(bundle).items()):
-        folder, twins = root / "labeled-data" / name, _collected(config, name)
-        sheet = labels = load_sheet(twins, split=True)
-        if queue:
-            twins = [folder / f"machinelabels-iter{config.iteration}.h5"]
-            sheet = load_sheet(twins, split=True)
-        frames.add(items, sheet, config.scorer, labels)
-        # With no pre-label at all, a table of machine labels would only be in the labeller's way.
-        if sheet.rows and (not queue or any(sheet.rows.values())):
-            sheets[tuple(twins)] = sheet
-        if not _listed(items[0], config):
-            videos[_video_entry(items[0], root)] = items[0]
-    for name, items in by_source(bundle, withheld=True).items():
-        written.already += labelled_in(load_sheet(_collected(config, name), split=True), root, items)
+
+    def labels_of(source: str) -> Path:
+        return root / "labeled-data" / source / f"CollectedData_{config.scorer}.h5"
+
+    def queue_of(source: str) -> Path:
+        return labels_of(source).with_name(f"{MACHINE_LABELS}-iter{config.iteration}.h5")
+
+    bundle = frames.bundle = _into_this_iteration(bundle, queue_of("").name)
+    frames.add(queue_of if queue else labels_of, labels_of, config.scorer)
+    machine = destination("deeplabcut").documents("queue", config.path)
+    frames.clear_labelled({path: labels_of(path.parent.name) for path in machine})
+    new = (next((item for item in items if not item.row), None) for items in by_source(bundle).values())
+    videos = {_video_entry(item, root): item for item in new if item and not _listed(item, config)}
     text = with_videos(config, {entry.as_posix(): item.size for entry, item in videos.items()})
 
-    frames.save_images()
-    for paths, sheet in sheets.items():
-        for path, save in zip(paths, (save_h5, save_csv), strict=False):
-            if sheet.changed or not path.exists():
-                save(path, sheet.columns, [sheet.block()])
-        written.files += paths
-    _link(videos)
+    # The config comes first: without it, the next export would not know the tables for a project's.
     if videos or not config.path.exists():
         with updating(config.path) as scratch:
             scratch.write_bytes(text.encode())
-        written.files.append(config.path)
-    written.notes += frames.notes()
+    _link(videos)
+    frames.save_images()
+    for stem, sheet in sorted(frames.sheets.items(), key=lambda pair: not _is_machine(pair[0])):
+        if _is_machine(stem) and sheet.changed and not any(sheet.rows.values()):
+            sheet.rows.clear()  # With no pre-label at all, it would only be in the labeller's way.
+        save_sheet(sheet, _twins(Path(f"{stem}.h5")))
+    written.files = [path for table in written.files for path in _twins(table) if path.exists()]
     if queue:
-        step = "refine_labels" if sheets else "label_frames"
+        step = "refine_labels" if written.files else "label_frames"
         written.notes.append(f"Next, open the folders under {root / 'labeled-data'} with deeplabcut.{step}.")
+    written.files += [config.path] if videos else []
     return written
 
 
-def _collected(config: Config, source_name: str) -> list[Path]:
-    folder = config.path.parent / "labeled-data" / source_name
-    return [folder / f"CollectedData_{config.scorer}.{suffix}" for suffix in ("h5", "csv")]
+def _is_machine(table: Path) -> bool:
+    return table.name.startswith(MACHINE_LABELS)
+
+
+def _twins(table: Path) -> list[Path]:
+    """DeepLabCut trains from the H5. It does not read the CSV of machine labels."""
+    h5 = table.with_suffix(".h5")
+    return [h5] if _is_machine(table) else [h5, table.with_suffix(".csv")]
+
+
+def _into_this_iteration(bundle: Bundle, name: str) -> Bundle:
+    """Pre-labels that went to an earlier iteration's table, and are untouched, move to the table `name`."""
+    items, dropped = [], list(bundle.dropped)
+    for item in bundle.items:
+        if (
+            bundle.what == "queue"
+            and item.row
+            and item.row.path.name != name
+            and item.row not in bundle.edited
+        ):
+            dropped.append(item.row)
+            item = replace(item, row=replace(item.row, path=item.row.path.with_name(name)), stale=True)
+        items.append(item)
+    return replace(bundle, items=items, dropped=dropped)
 
 
 def _listed(item: Item, config: Config) -> bool:
     """Whether `video_sets` has this source. Refuses where its folder is that of another video."""
     named = [video for video in config.videos if last_part(video).stem == item.source_name]
     here = [found for video in named if (found := find_video(video, config)) and found.is_file()]
-    if here and item.source.is_file() and all(v.stat().st_size != item.source.stat().st_size for v in here):
+    if here and not any(_shows(video, item) for video in here):
         raise PosepickError(
             f"{config.path} keeps labeled-data/{item.source_name} for {here[0]}, which is not the same "
             f"video as {item.source}. Rename one of them, or export to a new folder."
         )
     return bool(named)
+
+
+def _shows(video: Path, item: Item) -> bool:
+    """Whether the item is a frame of this video, however that was encoded. An image goes with any."""
+    from posepick.media import open_media, read_image
+    from posepick.media.likeness import same_picture
+
+    if item.file_name or video.resolve() == item.source:
+        return True
+    with contextlib.suppress(PosepickError), open_media(video) as frames:
+        return item.frame < len(frames) and same_picture(read_image(item.image), frames.read(item.frame))
+    return False
 
 
 def _video_entry(item: Item, root: Path) -> Path:

@@ -2,6 +2,7 @@
 
 import csv
 from collections.abc import Iterable, Iterator
+from functools import cache, partial
 from itertools import repeat
 from pathlib import Path
 from typing import Any
@@ -12,11 +13,22 @@ from posepick.core.errors import PosepickError
 from posepick.core.poses import Poses, Visibility
 from posepick.core.progress import steps
 from posepick.formats.cells import as_text
+from posepick.formats.destinations import destination
 from posepick.formats.model import Bundle, Item, Sequenced, Written
-from posepick.formats.outgoing import check_free, copy_image, picture_names, rounded, same_bytes, updating
-from posepick.formats.plain_csv.columns import BOX
+from posepick.formats.outgoing import (
+    copy_image,
+    has_room,
+    picture_digest,
+    picture_names,
+    relative,
+    rounded,
+    same_bytes,
+    updating,
+)
+from posepick.formats.plain_csv.columns import BOX, find_header
 from posepick.formats.plain_csv.table import MAX_BYTES
-from posepick.formats.probe import checking, lines
+from posepick.formats.probe import Probe, checking
+from posepick.formats.whole_files import remaking
 
 _KINDS = {"labels": "label", "queue": "prelabel", "predictions": "prediction"}
 # Visible and absent go without saying, so that filling in or clearing x and y is all that a correction takes.
@@ -25,24 +37,24 @@ Row = dict[str, Any]
 
 
 def write(bundle: Bundle, dest: Path) -> Written:
-    path = dest if dest.suffix.lower() == ".csv" else dest / f"{bundle.what}.csv"
-    sheet, written = _Sheet(bundle), Written([path])
-    pictures = picture_names(bundle, path.parent)
-    for copy, item in pictures.items():
-        check_free(path.parent / copy, item)
-    with updating(path) as scratch:
+    path = destination("csv").file(bundle.what, dest)
+    sheet, written = _Sheet(bundle, path), Written([path], remade=True)
+    named = picture_names(bundle, path.parent).items()
+    pictures = {copy: item for copy, item in named if has_room(path.parent / copy, item, written)}
+    if any(item.row for items in written.refused.values() for item in items):
+        raise PosepickError(f"Another picture has the name of one in {path}. Export to a new folder.")
+    with remaking(path, bundle) if bundle.sequences else updating(path) as scratch:
         # Spreadsheets take text beyond ASCII for UTF-8 only after a byte-order mark.
         with scratch.open("w", encoding=sheet.encoding, newline="") as file:
             out = csv.DictWriter(file, sheet.columns, extrasaction="ignore", lineterminator="\n")
             out.writerow({name: as_text(name) for name in sheet.columns})
             out.writerows(row for copy, item in pictures.items() for row in sheet.of_item(item, copy))
             out.writerows(row for sequence in bundle.sequences for row in sheet.of_sequence(sequence))
-        if path.exists() and not (same_bytes(scratch, path) or (pictures and _adds_to(scratch, path))):
-            raise PosepickError(
-                f"{path} has rows that this export would lose, and was left alone. Choose another name."
-            )
+        if path.exists() and not (bundle.sequences or bundle.overwrite or same_bytes(scratch, path)):
+            _check_nothing_is_lost(path, bundle)
         for copy, item in steps(pictures.items(), "Saving images", len(pictures)):
             copy_image(item, path.parent / copy)
+    written.held = {item.key: path for item in pictures.values()}
     if any(item.camera for item in bundle.items):
         written.notes.append("CSV cannot hold everything: the camera was left out. COCO keeps it all.")
     if path.stat().st_size > MAX_BYTES:
@@ -56,10 +68,20 @@ def write(bundle: Bundle, dest: Path) -> Written:
     return written
 
 
-def _adds_to(new: Path, old: Path) -> bool:
-    with checking(old):
-        ours = set(lines(new))
-        return all(line in ours for line in lines(old))
+def _check_nothing_is_lost(path: Path, bundle: Bundle) -> None:
+    """The file is made anew, so it must hold no row or column that the bundle lacks."""
+    remedy = "and was left alone. Choose another name, or add --overwrite."
+    if path not in bundle.accounted:
+        raise PosepickError(f"{path} has rows that this export would lose, {remedy}")
+    with checking(path):
+        head = find_header(Probe(path))
+    assert head is not None
+    used = {
+        *head.fields.values(),
+        *(column for columns in head.points.values() for column in columns.values()),
+    }
+    if added := [name for column, name in enumerate(head.names) if column not in used and name]:
+        raise PosepickError(f"{path} has the column {added[0]!r}, which this export would lose, {remedy}")
 
 
 def _text(name: str) -> str:
@@ -67,7 +89,8 @@ def _text(name: str) -> str:
 
 
 class _Sheet:
-    def __init__(self, bundle: Bundle) -> None:
+    def __init__(self, bundle: Bundle, path: Path) -> None:
+        self.relative = cache(partial(relative, file=path))
         self.kind, self.names, predicted = _KINDS[bundle.what], bundle.skeleton.names, bool(bundle.sequences)
         first = [item.poses for item in bundle.items] + [next(s.chunks()) for s in bundle.sequences]
         self.fields = ["x", "y", "confidence" if predicted else "visibility"]
@@ -76,7 +99,7 @@ class _Sheet:
             *("video", "image", "frame", "instance", "track", "class"),
             *(f"{name}_{field}" for name in self.names for field in self.fields),
             *(*BOX, "area", "crowd", "kind"),
-            *(("instance_score", "model") if predicted else ("complete", "copy")),
+            *(("instance_score", "model") if predicted else ("complete", "copy", "picture")),
         ]
         sources = [str(item.source) for item in bundle.items] + [str(s.source) for s in bundle.sequences]
         named = [name for poses in first for name in (*poses.track_names, *poses.category_names)]
@@ -85,6 +108,7 @@ class _Sheet:
 
     def of_item(self, item: Item, copy: str) -> Iterator[Row]:
         common = self._place(item.source, item.file_name, item.frame) | {"copy": _text(copy)}
+        common["picture"] = picture_digest(item.image)
         if self.kind == "label":
             common["complete"] = int(item.complete)
         return (common | row for row in list(self._instances(item.poses)) or [{}])
@@ -105,8 +129,8 @@ class _Sheet:
 
     def _place(self, source: Path, file_name: Any, frame: int) -> Row:
         if file_name:
-            return {"image": _text((source / file_name).absolute().as_posix()), "kind": self.kind}
-        return {"video": _text(source.absolute().as_posix()), "frame": frame, "kind": self.kind}
+            return {"image": _text(f"{self.relative(source)}/{file_name}"), "kind": self.kind}
+        return {"video": _text(self.relative(source)), "frame": frame, "kind": self.kind}
 
     def _instances(self, poses: Poses) -> Iterator[Row]:
         number = np.arange(len(poses)) - np.searchsorted(poses.frame, poses.frame)

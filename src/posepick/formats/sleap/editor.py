@@ -1,5 +1,6 @@
-"""Adds to a .slp file's tables in place, so that whatever else the file holds stays as it is."""
+"""Changes a .slp file's tables in place, so that whatever else the file holds stays as it is."""
 
+import io
 import json
 from pathlib import Path
 from typing import Any
@@ -119,6 +120,53 @@ class Editor:
         pictures.resize(len(pictures) + 1, axis=0)
         pictures[len(pictures) - 1] = np.frombuffer(png, np.int8)
         self._append("frame_numbers", np.array([frame]), pictures.parent)
+
+    def picture(self, video: int, frame: int) -> np.ndarray:
+        """An embedded frame as RGB."""
+        from PIL import Image
+
+        pictures = self.file[self.videos[video].embedded]
+        stored = pictures[self.embedded_frames(video).index(frame)]
+        image = (
+            Image.open(io.BytesIO(stored.tobytes()))
+            if stored.ndim == 1
+            else Image.fromarray(stored.squeeze())
+        )
+        rgb = np.asarray(image.convert("RGB"))
+        return rgb if stored.ndim > 1 or pictures.attrs.get("channel_order") == "RGB" else rgb[..., ::-1]
+
+    def remove(self, places: list[tuple[int, int]], kind: int) -> None:
+        """Take instances of one kind out of these (video, frame) pairs. Then use a new `Editor`.
+
+        Their rows stay, in no frame, so that other tables' references to instances still hold.
+        """
+        gone = {(self.video_ids[video], frame) for video, frame in places}
+        if kind == USER and gone & self.held.empty:
+            marks = self.file["negative_frames"][:]
+            self._replace("negative_frames", marks[[tuple(mark) not in gone for mark in marks.tolist()]])
+        frames = self.file["frames"][:]
+        rows = [self.rows[place] for place in sorted(gone) if place in self.rows]
+        for row in rows:
+            there = self.file["instances"][frames["instance_id_start"][row] : frames["instance_id_end"][row]]
+            others = there[there["instance_type"] != kind]
+            frames["instance_id_start"][row] = len(self.file["instances"])
+            others["instance_id"] = len(self.file["instances"]) + np.arange(len(others))
+            self._append("instances", others)
+            frames["instance_id_end"][row] = len(self.file["instances"])
+        emptied = [row for row in rows if frames["instance_id_start"][row] == frames["instance_id_end"][row]]
+        # Recording sessions know frames by their rows, so those must not move.
+        if emptied and not self.json_rows("sessions_json"):
+            frames = np.delete(frames, emptied)
+            instances = self.file["instances"][:]
+            instances["frame_id"] = np.searchsorted(frames["frame_id"], instances["frame_id"])
+            frames["frame_id"] = np.arange(len(frames))
+            self._replace("instances", instances)
+        self._replace("frames", frames)
+
+    def _replace(self, name: str, rows: np.ndarray) -> None:
+        attrs = dict(self.file.pop(name).attrs)
+        self.file.create_dataset(name, data=rows, maxshape=(None,), chunks=(4096,)).attrs.update(attrs)
+        self.changed = True
 
     def mark_empty(self, video: int, frame: int) -> None:
         self._append("negative_frames", np.array([(self.video_ids[video], frame)], _NEGATIVE))

@@ -2,8 +2,10 @@
 
 import shutil
 from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
+from zlib import crc32
 
 import numpy as np
 
@@ -11,41 +13,43 @@ from posepick.core.errors import PosepickError
 from posepick.core.poses import Poses
 from posepick.core.progress import steps
 from posepick.core.skeleton import Skeleton
-from posepick.formats.model import Bundle, Item, Sequenced, Written
-from posepick.formats.outgoing import Losses, Unchanged, by_source, joined, rgb_png, updating
+from posepick.formats.destinations import destination
+from posepick.formats.model import Bundle, Item, Key, Row, Sequenced, Written
+from posepick.formats.outgoing import OTHER_POSES, Losses, Unchanged, by_source, joined, rgb_png, updating
 from posepick.formats.paths import locate
 from posepick.formats.probe import Probe, checking
-from posepick.formats.sleap.contents import PREDICTED, TABLES, USER
+from posepick.formats.sleap import reader
+from posepick.formats.sleap.contents import PREDICTED, TABLES, USER, Video
 from posepick.formats.sleap.editor import Editor
 from posepick.formats.sleap.room import editing
+from posepick.formats.whole_files import claim, is_ours
 
-_FILES = {"labels": "labels.pkg.slp", "queue": "queue.pkg.slp", "predictions": "predictions.slp"}
 _START_BYTES = 1 << 17
 
 
 def write(bundle: Bundle, dest: Path) -> Written:
-    path = dest if dest.suffix.lower() == ".slp" else dest / _FILES[bundle.what]
-    written, existed = Written([path]), path.exists()
+    path = destination("sleap").file(bundle.what, dest)
+    written = Written([path])
+    # Predictions that an export made are made anew. Any other file may hold a person's work.
+    anew = not path.exists() or (bundle.what == "predictions" and is_ours(path, bundle))
     with updating(path) as scratch:
-        if existed:
+        if anew:
+            _start(scratch, bundle.skeleton)
+        else:
             with checking(path):
                 if not Probe(path).h5_names >= TABLES:
                     raise PosepickError("It is not a SLEAP file, and was left alone. Choose another name.")
             shutil.copyfile(path, scratch)
-        else:
-            _start(scratch, bundle.skeleton)
         with editing(scratch) as file:
             with checking(path):
-                export = _Export(path, Editor(scratch, file))
+                export = _Export(path, scratch, file, written)
             bundle = bundle.for_skeleton(export.editor.skeleton)
             joined(bundle.skeleton, export.editor.skeleton, path, written)
-            written.already = list(filter(export.is_labelled, bundle.withheld))
-            for items in by_source(bundle).values():
-                export.add_items(items, queue=bundle.what == "queue")
-            for sequence in bundle.sequences:
-                export.add_sequence(sequence)
+            export.add(bundle)
         written.notes += export.notes(bundle)
-        if existed and not export.editor.changed:
+        if anew and bundle.what == "predictions":
+            claim(scratch, bundle)
+        elif not anew and not export.editor.changed:
             raise Unchanged
     return written
 
@@ -80,10 +84,21 @@ def _source_entry(of: Item | Sequenced, names: list[str] | None) -> dict[str, An
     }
 
 
+def _sums(chunks: Iterable[Poses]) -> tuple[int, int]:
+    """Checksums of the frames and the points, however they are cut into chunks."""
+    frames = points = 0
+    for poses in chunks:
+        frames = crc32(poses.frame.tobytes(), frames)
+        points = crc32(np.nan_to_num(poses.xy).tobytes(), points)
+    return frames, points
+
+
 class _Export:
-    def __init__(self, path: Path, editor: Editor) -> None:
-        self.path, self.editor, self.losses = path, editor, Losses("SLEAP")
-        self.kept = self.outside = self.apart = 0
+    def __init__(self, path: Path, scratch: Path, file: Any, written: Written) -> None:
+        self.path, self.scratch, self.written, self.losses = path, scratch, written, Losses("SLEAP")
+        self.editor = editor = Editor(scratch, file)
+        self.labelled = self.outside = self.apart = 0
+        self.found: dict[Key, tuple[int, int]] = {}
         self.videos: dict[Path, list[int]] = {}
         self.images: dict[Path, list[tuple[int, int]]] = {}
         self.embedded: dict[int, set[int]] = defaultdict(set)
@@ -98,16 +113,55 @@ class _Export:
     def _resolved(self, named: str) -> Path:
         return (locate(named, self.path) or Path(named)).resolve()
 
-    def _showing(self, item: Item) -> list[tuple[int, int]]:
-        """Each (video, frame) at which the file shows an item, those of linked videos first."""
-        if item.file_name:
-            return self.images.get((item.source / item.file_name).resolve(), [])
-        entries = self.videos.get(item.source.resolve(), [])
-        linked = [i for i in entries if not self.editor.videos[i].embedded]
-        return [(i, item.frame) for i in (*linked, *(i for i in entries if item.frame in self.embedded[i]))]
+    def add(self, bundle: Bundle) -> None:
+        queue = bundle.what == "queue"
+        kind = USER if bundle.what == "labels" else PREDICTED
+        self.found = {item.key: self._row(item.row, kind) for item in bundle.items if item.row}
+        stale = [self.found[item.key] for item in bundle.items if item.stale]
+        # Predictions under a link to the video are the user's own, even if they are our pre-labels too.
+        stale += [self._row(row, kind) for row in bundle.dropped]
+        self._remove([at for at in stale if not queue or self.editor.videos[at[0]].embedded], kind)
+        for items in by_source(bundle).values():
+            self.add_items(items, queue)
+        for sequence in bundle.sequences:
+            self.add_sequence(sequence, bundle.overwrite)
 
-    def is_labelled(self, item: Item) -> bool:
-        return any(self.editor.holds(*place, USER) for place in self._showing(item))
+    def _row(self, row: Row, kind: int) -> tuple[int, int]:
+        """The (video, frame) that the reader gave as this row."""
+        editor = self.editor
+
+        def has(i: int, video: Video) -> bool:
+            named = video.name == row.video and (video.images or ())[row.frame : row.frame + 1] == (
+                (row.image,) if row.image else ()
+            )
+            listed = (editor.video_ids[i], row.frame) in editor.rows and not editor.holds(i, row.frame, USER)
+            return named and (editor.holds(i, row.frame, kind) or (kind == PREDICTED and listed))
+
+        return [i for i, video in enumerate(editor.videos) if has(i, video)][row.namesakes], row.frame
+
+    def _remove(self, places: list[tuple[int, int]], kind: int) -> None:
+        if places:
+            self.editor.remove(places, kind)
+            self.editor = Editor(self.scratch, self.editor.file)
+            self.editor.changed = True
+
+    def _showing(self, item: Item) -> list[tuple[int, int]]:
+        """Each (video, frame) at which the file shows an item's very picture, linked videos first."""
+        if item.file_name:
+            places = self.images.get((item.source / item.file_name).resolve(), [])
+        else:
+            places = [(i, item.frame) for i in self.videos.get(item.source.resolve(), [])]
+        linked = [(i, frame) for i, frame in places if not self.editor.videos[i].embedded]
+        embedded = [
+            (i, frame) for i, frame in places if frame in self.embedded[i] and self._is(item, i, frame)
+        ]
+        return (linked if item.linkable else []) + embedded
+
+    def _is(self, item: Item, video: int, frame: int) -> bool:
+        from posepick.media import read_image
+        from posepick.media.likeness import same_picture
+
+        return same_picture(read_image(item.image), self.editor.picture(video, frame))
 
     def _place(self, item: Item, queue: bool) -> tuple[int, int] | None:
         """Where the file shows an item already. A queued audit frame needs a place with no prediction."""
@@ -118,10 +172,18 @@ class _Export:
 
     def _places(self, items: list[Item], queue: bool) -> list[tuple[int, int]]:
         """The (video, frame) of each of one source's items, which is made if the file lacks it."""
-        if lacking := [item for item in items if self._place(item, queue) is None]:
-            self.apart += sum(bool(self._showing(item)) for item in lacking)
+        lacking = []
+        for item in items:
+            if not queue and item.key in self.found:
+                continue
+            if place := self._place(item, queue):
+                self.found[item.key] = place
+            else:
+                self.apart += bool(self._showing(item))
+                lacking.append(item)
+        if lacking:
             (self._add_images if items[0].file_name else self._add_frames)(lacking)
-        places = [place for item in items if (place := self._place(item, queue))]
+        places = [self.found[item.key] for item in items]
         if not items[0].file_name:
             self.outside += sum(not self.editor.videos[video].embedded for video, _ in places)
         return places
@@ -133,20 +195,23 @@ class _Export:
             video = self.editor.add_video(_source_entry(alike[0], names), size)
             for frame, item in enumerate(steps(alike, "Embedding images", len(alike))):
                 self.editor.embed(video, frame, rgb_png(item))
-                self.images.setdefault((item.source / names[frame]).resolve(), []).append((video, frame))
+                self.found[item.key] = video, frame
 
     def _add_frames(self, items: list[Item]) -> None:
         editor, first = self.editor, items[0]
         entries, entry = self.videos.setdefault(first.source.resolve(), []), _source_entry(first, None)
-        if any(not editor.videos[i].embedded for i in entries):  # Every link has predictions for these.
-            entries.append(editor.add_video(entry))
-            return
-        frames = {item.frame for item in items}
-        if not (roomy := [i for i in entries if editor.can_embed(i) and not frames & self.embedded[i]]):
-            entries += (roomy := [editor.add_video(entry, first.size)])
-        for item in steps(items, "Embedding images", len(items)):
-            editor.embed(roomy[0], item.frame, rgb_png(item))
-        self.embedded[roomy[0]] |= frames
+        if first.linkable and any(not editor.videos[i].embedded for i in entries):
+            entries.append(video := editor.add_video(entry))  # Every link has predictions for these.
+        else:
+            frames, shape = {item.frame for item in items}, tuple(entry["backend"]["shape"])
+            packed = (i for i in entries if editor.videos[i].embedded and editor.videos[i].shape == shape)
+            if not (roomy := [i for i in packed if editor.can_embed(i) and not frames & self.embedded[i]]):
+                entries += (roomy := [editor.add_video(entry, first.size)])
+            video = roomy[0]
+            for item in steps(items, "Embedding images", len(items)):
+                editor.embed(video, item.frame, rgb_png(item))
+            self.embedded[video] |= frames
+        self.found |= {item.key: (video, item.frame) for item in items}
 
     def _flat(self, poses: Poses) -> Poses:
         return self.losses.flatten(poses.with_skeleton(self.editor.skeleton))
@@ -155,19 +220,26 @@ class _Export:
         editor, kind = self.editor, PREDICTED if queue else USER
         places = self._places(items, queue)
         for item, (video, frame) in zip(items, places, strict=True):
-            if editor.holds(video, frame, USER) or editor.holds(video, frame, kind):
-                self.kept += 1
+            if queue and editor.holds(video, frame, USER):
+                self.labelled += 1
+            elif editor.holds(video, frame, kind):
+                if not queue and not item.row:
+                    self.written.refuse(item, OTHER_POSES)
+                    continue
             elif len(poses := self._flat(item.poses)):
                 editor.add(video, poses.with_frames(frame), kind)
                 self.losses.labels([] if queue else [item])
             elif item.complete and not queue and not len(item.poses):
                 editor.mark_empty(video, frame)
+            else:
+                continue
+            self.written.held[item.key] = self.path
         if queue:
             there = {(int(row["video"]), row["frame_idx"]) for row in editor.json_rows("suggestions_json")}
             more = [{"video": str(v), "frame_idx": f, "group": 0} for v, f in places if (v, f) not in there]
             editor.append_json("suggestions_json", more)
 
-    def add_sequence(self, sequence: Sequenced) -> None:
+    def add_sequence(self, sequence: Sequenced, overwrite: bool) -> None:
         editor, names = self.editor, list(sequence.file_names or ()) or None
         entry = _source_entry(sequence, names)
         if names:
@@ -176,14 +248,33 @@ class _Export:
             same = self.videos.get(sequence.source.resolve(), [])
         linked = [i for i in same if not editor.videos[i].embedded]
         video = linked[0] if linked else editor.add_video(entry)
+        there = [
+            f for i, f in editor.rows if i == editor.video_ids[video] and editor.holds(video, f, PREDICTED)
+        ]
+        if there and not overwrite:
+            if not self._has_predictions(video, sequence):
+                self.written.problems.append(
+                    f"{self.path} has other predictions for {sequence.source_name}, which were kept. "
+                    "Export to a new file, or add --overwrite to replace them."
+                )
+            return
+        self._remove([(video, frame) for frame in there], PREDICTED)
         for poses in sequence.chunks():
-            theirs = [f for f in np.unique(poses.frame).tolist() if editor.holds(video, f, PREDICTED)]
-            self.kept += len(theirs)
-            editor.add(video, self._flat(poses[~np.isin(poses.frame, theirs)]), PREDICTED)
+            self.editor.add(video, self._flat(poses), PREDICTED)
+
+    def _has_predictions(self, video: int, sequence: Sequenced) -> bool:
+        """Whether the file's predictions for a video are these very ones."""
+        entry, skeleton = self.editor.videos[video], self.editor.skeleton
+        clips = reader.read(Probe(self.path)).clips
+        theirs = (
+            c for c in clips if (c.kind, c.video, c.images) == ("predictions", entry.name, entry.images)
+        )
+        ours = (Losses("").flatten(poses.with_skeleton(skeleton)) for poses in sequence.chunks())
+        return _sums(ours) == _sums(next(theirs).chunks())
 
     def notes(self, bundle: Bundle) -> list[str]:
         counts = {
-            f"already had poses in {self.path}, which were kept": self.kept,
+            f"are labelled in {self.path} already; import it": self.labelled,
             "are of a video that the file links to, so SLEAP decodes them itself": self.outside,
             "are for the audit, and went under a second, bare entry of their video": self.apart,
         }
