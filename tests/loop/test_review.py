@@ -11,6 +11,7 @@ from posepick.cli import app
 from posepick.core.poses import Poses
 from posepick.loop import reviewing
 from posepick.loop.doubts import doubts
+from posepick.loop.findings import count_unchecked
 from posepick.loop.reviewing import review
 from posepick.loop.status import status
 from posepick.project import Project
@@ -66,8 +67,8 @@ def listed(project):
 def test_status_lists_what_imported_predictions_show_until_it_is_looked_at(project):
     source = add_source(project)
     import_run(project, source, poses(ALL, 2))
-    frames = label(project, source, range(10), audit=False) + label(project, source, range(10, 15))
-    for number in (2, 3, 12):
+    frames = label(project, source, range(13), audit=False) + label(project, source, range(13, 18))
+    for number in (2, 3, 12, 15):
         save(project, frames[number], swapped(poses(number)))
     assert listed(project) == [(2, "swap"), (3, "swap"), (12, "swap")]
     save(project, frames[2], poses(2))
@@ -79,14 +80,19 @@ def test_status_lists_what_imported_predictions_show_until_it_is_looked_at(proje
     assert listed(project) == [(12, "far")]
 
 
-def test_the_projects_model_is_not_asked_about_labels_that_it_trained_on(project):
+def test_the_projects_model_accuses_neither_its_training_labels_nor_the_audit_frames(project):
     source = add_source(project)
     frames = label(project, source, range(5), audit=False) + label(project, source, range(5, 10))
     for number in (2, 7):
         save(project, frames[number], moved(poses(number)))
     run = add_model(project, 5, 2)
     project.runs.save_guesses(run, ((frame, poses(frame.frame)) for frame in frames))
-    assert listed(project) == [(7, "far")]
+    assert listed(project) == []
+
+    stored_by_the_first_release = {"id": frames[7].id, "label": project.frames.get(frames[7].id).label}
+    facts = {"subject": 0, "kind": "far", "keypoints": [5], "score": 1}
+    project.db.set("review", [stored_by_the_first_release | facts])
+    assert listed(project) == []
 
 
 class Oracle:
@@ -108,22 +114,30 @@ def test_review_cross_validates_and_status_remembers(project, monkeypatch):
     source = add_source(project)
     frames = label(project, source, range(12), audit=False) + label(project, source, range(12, 16))
     save(project, frames[4], Poses.concatenate([poses(4, 300), moved(poses(4))]))
-    save(project, frames[13], swapped(poses(13)))
-    assert listed(project) == []
+    for number in (9, 13):
+        save(project, frames[number], swapped(poses(number)))
+    assert (listed(project), count_unchecked(project)) == ([], 12)
 
     shown = json.loads(CliRunner().invoke(app, ["review", "--json", "-p", str(project.home)]).stdout)
-    assert shown["checked"] == 16
-    assert [(f["frame"], f["subject"]) for f in shown["findings"]] == [(13, 0), (4, 1)]
+    assert (shown["checked"], count_unchecked(project)) == (12, 0)
+    assert [(f["frame"], f["subject"]) for f in shown["findings"]] == [(9, 0), (4, 1)]
     assert set().union(*(fit.taught for fit in fits)) == set(range(12))
     assert project.runs.all() == []
 
-    save(project, frames[13], swapped(poses(13)))
+    save(project, frames[9], swapped(poses(9)))
+    assert count_unchecked(project) == 0
+    save(project, frames[1], poses(1, 0.5))
+    assert count_unchecked(project) == 1
     assert [finding.frame for finding in review(project=project.home).findings] == [4]
     project.sources.retire(source)
     project.rename_keypoint("tail", "tip")
     assert status(project=project.home).review[0].reason == "far from where the model puts it: tip"
-    save(project, frames[4], poses(4))
+    project.remove_keypoint(SKELETON.names[0])
+    assert status(project=project.home).review[0].keypoints == ["tip"]
+    project.frames.withdraw(frames[4], base=project.frames.get(frames[4].id).label)
     assert listed(project) == []
+    project.frames.restore(frames[4])
+    assert count_unchecked(project) == 1
 
 
 def test_review_with_few_labels_or_without_pytorch(project, monkeypatch):

@@ -1,6 +1,9 @@
-"""The list of labels that deserve a second look."""
+"""The list of labels that deserve a second look.
 
-from dataclasses import asdict, dataclass
+Audit frames are never on it: to mend only those that the model disagrees with would flatter the model.
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -32,8 +35,11 @@ class Finding:
     score: float
 
 
-def check(sample: list[Graded]) -> list[dict]:
-    """What looks wrong in the labels, given predictions that did not learn from them, in the stored form."""
+def check(sample: list[Graded], ids: tuple[int, ...]) -> list[dict]:
+    """What looks wrong in the labels, given predictions that did not learn from them, in the stored form.
+
+    `ids` are those of the keypoints when the labels were read.
+    """
     if not sample:
         return []
     truth, guess = labels_of(sample), guesses_of(sample)
@@ -41,14 +47,14 @@ def check(sample: list[Graded]) -> list[dict]:
     for doubt in doubts(truth, guess):
         at = int(truth.frame[doubt.row])
         subject = doubt.row - int(np.searchsorted(truth.frame, at))
-        facts = {key: value for key, value in asdict(doubt).items() if key != "row"}
+        facts = {"kind": doubt.kind, "keypoints": [ids[k] for k in doubt.keypoints], "score": doubt.score}
         found.append({"id": sample[at].frame.id, "label": sample[at].label.id, "subject": subject} | facts)
     return found
 
 
 def against_stored(grader: Grader, labelled: list[tuple[Frame, Label]]) -> list[Graded]:
-    """The audit frames with the graded run's predictions, and `labelled` too where that run is imported."""
-    return grader.sample + [
+    """Those of the training labels that an imported run has predictions for, with these."""
+    return [
         graded
         for frame, label in labelled
         if (run := grader.runs.get(frame.source))
@@ -65,20 +71,21 @@ def listed(project: Project, grader: Grader) -> list[Finding]:
         newest = "SELECT id FROM frames WHERE state = 'labelled' AND NOT audit ORDER BY label DESC LIMIT ?"
         frames = filter(None, (project.frames.get(row[0]) for row in project.db.rows(newest, LATEST)))
         latest = [(frame, project.frames.history(frame)[-1]) for frame in frames]
-    found = project.db.setting("review", []) + check(against_stored(grader, latest))
+    found = project.db.setting("review", []) + check(against_stored(grader, latest), project.keypoint_ids())
     accepted = set(project.db.setting("review_accepted", []))
     findings: dict[tuple[int, int], Finding] = {}
     for each in sorted(found, key=lambda each: -each["score"]):
         frame = project.frames.get(each["id"])
-        if frame and frame.label == each["label"] not in accepted and not _saved_again(project, frame):
-            finding = _finding(project, frame, each)
+        if not frame or frame.audit or frame.label != each["label"] or frame.label in accepted:
+            continue
+        if not _saved_again(project, frame) and (finding := _finding(project, frame, each)):
             findings.setdefault((frame.id, finding.subject), finding)
     return list(findings.values())
 
 
 def _saved_again(project: Project, frame: Frame) -> bool:
     """Whether the label was last saved with no point moved, which says that the user stands by it."""
-    *earlier, now = (label.poses.xy for label in project.frames.history(frame))
+    *earlier, now = (label.poses.xy for label in project.frames.versions(frame))
     return (
         bool(earlier)
         and earlier[-1].shape == now.shape
@@ -86,9 +93,24 @@ def _saved_again(project: Project, frame: Frame) -> bool:
     )
 
 
-def _finding(project: Project, frame: Frame, stored: dict) -> Finding:
+def count_unchecked(project: Project) -> int:
+    """How many training labels no review has checked, and the user has not stood by."""
+    seen = {*project.db.setting("review_checked", []), *project.db.setting("review_accepted", [])}
+    repeated = "SELECT subjects FROM labels WHERE frame = frames.id AND id < label ORDER BY id DESC LIMIT 1"
+    labels = project.db.rows(
+        "SELECT label FROM frames JOIN labels AS now ON now.id = label "
+        f"WHERE state = 'labelled' AND NOT audit AND now.subjects IS NOT ({repeated})"
+    )
+    return sum(row[0] not in seen for row in labels)
+
+
+def _finding(project: Project, frame: Frame, stored: dict) -> Finding | None:
+    """None if its keypoints have been removed since."""
     source = project.sources.get(frame.source)
-    names = [project.need_skeleton().names[k] for k in stored["keypoints"]]
+    present = dict(zip(project.keypoint_ids(), project.need_skeleton().names, strict=True))
+    names = [present[keypoint] for keypoint in stored["keypoints"] if keypoint in present]
+    if not names:
+        return None
     reason = (
         f"left and right look swapped: {', '.join(names)}"
         if stored["kind"] == "swap"

@@ -1,4 +1,4 @@
-"""`review`: check every label against a model that did not train on it."""
+"""`review`: check every training label against a model that did not train on it."""
 
 from dataclasses import dataclass, field
 
@@ -18,6 +18,8 @@ from posepick.project import DEFAULT_PROJECT, Frame, Label, Project
 FOLDS = 3
 FEWEST = 10
 """With fewer training labels, the model is too often the one that is wrong."""
+ASKED = "review_asked"
+"""The setting by which the labelling page asks its background process for a review."""
 
 
 @dataclass(kw_only=True)
@@ -41,7 +43,7 @@ def review(*, accept: bool = False, seed: int = 0, project: PathLike = DEFAULT_P
                 store.db.set("review_accepted", sorted(labels.union(store.db.setting("review_accepted", []))))
             return Reviewed(accepted=len(labels))
         outcome = Reviewed()
-        training, audit = store.frames.labelled(), store.frames.labelled(audit=True)
+        training, ids = store.frames.labelled(), store.keypoint_ids()
         samples = [against_stored(grader, training)]
         if len(training) < FEWEST:
             outcome.notes.append(
@@ -52,18 +54,21 @@ def review(*, accept: bool = False, seed: int = 0, project: PathLike = DEFAULT_P
                 "Checked against stored predictions only. For more: pip install torch timm safetensors"
             )
         else:
-            samples.append(_cross_validated(store, training, audit, seed))
-        outcome.checked = len({graded.frame.id for sample in samples for graded in sample})
-        store.db.set("review", [found for sample in samples for found in check(sample)])
+            samples.append(_cross_validated(store, training, seed))
+        checked = {graded.label.id for sample in samples for graded in sample}
+        findings = [found for sample in samples for found in check(sample, ids)]
+        with store.db.transaction():
+            store.db.set("review", findings)
+            store.db.set("review_checked", sorted(checked))
+            store.db.set(ASKED, False)
+        outcome.checked = len(checked)
         outcome.findings = listed(store, grader)
     return outcome
 
 
-def _cross_validated(
-    project: Project, training: list[tuple[Frame, Label]], audit: list[tuple[Frame, Label]], seed: int
-) -> list[Graded]:
-    """Each label with the prediction of a model that was trained on the other folds' training labels."""
-    skeleton, labelled = project.need_skeleton(), training + audit
+def _cross_validated(project: Project, labelled: list[tuple[Frame, Label]], seed: int) -> list[Graded]:
+    """Each label with the prediction of a model that was trained on the other folds."""
+    skeleton = project.need_skeleton()
     pictures = kept_pictures(project, (frame for frame, _ in labelled))
     # Labels are in order of time, so each model sees every stretch of the footage.
     folds = np.arange(len(labelled)) % FOLDS
@@ -71,7 +76,7 @@ def _cross_validated(
     for fold in steps(range(FOLDS), "Cross-validating", FOLDS):
         examples = [
             Example(pictures[i], label.poses, label.complete)
-            for i, (_, label) in enumerate(training)
+            for i, (_, label) in enumerate(labelled)
             if folds[i] != fold
         ]
         held = np.flatnonzero(folds == fold)
