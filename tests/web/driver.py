@@ -78,6 +78,18 @@ class Tab:
             stage.to_have_attribute("data-frame", str(frame))
         return int(self["#stage"].get_attribute("data-frame"))
 
+    def ready(self):
+        """Wait until it shows the first frame, and holds the pictures of the next."""
+        self.shows(1)
+        for _ in range(PATIENCE // 50):
+            if (
+                self.read("performance.getEntries().filter((entry) => entry.name.includes('/image')).length")
+                > 6
+            ):
+                return self
+            self.page.wait_for_timeout(50)
+        raise TimeoutError("The next pictures were not fetched.")
+
     @property
     def subjects(self):
         return self.read("state.edit.subjects")
@@ -85,6 +97,15 @@ class Tab:
     def press(self, *keys):
         for key in keys:
             self.page.keyboard.press(key)
+
+    def type(self, field, text):
+        """Click in a field, and type over what it holds."""
+        (self[field] if isinstance(field, str) else field).click()
+        self.press("Control+a", "Backspace")
+        self.page.keyboard.type(text)
+
+    def button(self, name):
+        return self.page.get_by_role("button", name=name)
 
     def on_screen(self, points):
         corner = self["#stage"].bounding_box()
@@ -118,3 +139,8 @@ class Tab:
     def saved(self):
         self.read("0")
         expect(self["#saved"]).to_have_text("All saved")
+
+    def stays_on(self, frame):
+        """After long enough for any accept to have shown the next one."""
+        self.page.wait_for_timeout(400)
+        assert self.shows() == frame

@@ -1,13 +1,17 @@
 """Small generated projects for the page."""
 
+import json
+
 import numpy as np
 from filelock import FileLock
 from videos import numbered_video
 
+from posepick.core.files import replacing
 from posepick.core.poses import Poses
 from posepick.core.skeleton import Skeleton
 from posepick.project import Project, Queued
-from posepick.web.background import LOCK
+from posepick.web import standing
+from posepick.web.background import LOCK, NEWS
 
 MOUSE = Skeleton.from_names(["nose", "left_ear", "right_ear"], [("nose", "left_ear")])
 POSE = np.array([[40.0, 30.0], [52.0, 22.0], [52.0, 40.0]])
@@ -45,6 +49,19 @@ def no_loop(folder):
 
 def labels_of(project, frame):
     return project.frames.history(project.frames.get(frame))
+
+
+def noses(project, frame):
+    """Where the first point lies in each label that the frame has had."""
+    return [label.poses.xy[0, 0].round().tolist() for label in labels_of(project, frame)]
+
+
+def tell(project, **news):
+    """Do as the background process does after a change, and give the status that it tells of."""
+    news = {"doing": None, "errors": [], "status": standing.summary(project)} | news
+    with replacing(project.file(NEWS)) as scratch:
+        scratch.write_text(json.dumps(news))
+    return news["status"]
 
 
 def give_label(project, frame, points, **columns):

@@ -6,13 +6,9 @@ from urllib.parse import urlsplit
 import numpy as np
 from playwright.sync_api import expect
 from web.driver import Command
-from web.scenes import labels_of, make_project, no_loop, predicted
+from web.scenes import labels_of, make_project, no_loop, noses, predicted
 
 from posepick import web
-
-
-def noses(project, frame):
-    return [label.poses.xy[0, 0].round().tolist() for label in labels_of(project, frame)]
 
 
 def test_work_outlasts_a_killed_server_a_closed_tab_and_a_reload(project, open_tab):

@@ -106,6 +106,10 @@ def test_no_prediction_is_sent_for_an_audit_frame_or_from_one(client):
         {"key": "images/other/000002.png"},
         {"names": ["left_ear", "nose", "right_ear"]},
         {"names": []},
+        {"ids": [0, 1]},
+        {"ids": [0, 1, 1]},
+        {"ids": [7, 8, 9]},
+        {"subjects": [{"points": [[1, 2]] * 3, "visibility": [2] * 3, "track": "a"}] * 2},
         {"subjects": [], "complete": False},
         {"subjects": [{"points": [[None, None]] * 3, "visibility": [2] * 3}]},
         {"subjects": [{"points": [[1, 2]] * 4, "visibility": [2] * 4}]},
@@ -134,6 +138,17 @@ def test_a_repeated_save_is_confirmed_again_and_a_different_one_conflicts(projec
     second = save(base=first, complete=False).json()["label"]
     assert save().json()["label"] == first
     assert [label.id for label in labels_of(project, 1)] == [first, second]
+
+
+def test_a_change_that_is_sent_again_never_undoes_a_later_one(project, client):
+    label = label_for(client, 1, id="a")
+    changes = [("label", label), ("skip", {"key": label["key"], "id": "b", "base": "a"})]
+    changes += [("label", label | {"id": "c", "base": "b"})]
+    for count, state in ((1, "labelled"), (2, "skipped"), (3, "labelled")):
+        for kind, sent in (changes[count - 1], *changes[:count][::-1]):
+            assert client.post(f"/api/frames/1/{kind}", json=sent).is_success
+            assert project.frames.get(1).state == state
+    assert len(labels_of(project, 1)) == 2
 
 
 def test_an_unsent_label_outlasts_renamed_and_added_keypoints(project, client):

@@ -1,19 +1,15 @@
 """From a bare video to better pre-labels, in Chromium, with the real model in the background."""
 
-import json
-
 import numpy as np
 from playwright.sync_api import expect
 from web.driver import Command
-from web.scenes import give_label, predicted
+from web.scenes import give_label, predicted, tell
 
 from posepick.core.metrics import evaluate
 from posepick.core.poses import Poses
 from posepick.core.skeleton import Skeleton
 from posepick.demo.figures import write_video
 from posepick.project import Project
-from posepick.web import standing
-from posepick.web.background import NEWS
 
 NAMES = ["head_top", "left_wrist", "right_wrist", "left_ankle", "right_ankle"]
 TRAINING_MS = 600_000
@@ -26,8 +22,8 @@ def test_a_newcomer_gets_from_a_video_to_improving_prelabels(tmp_path, open_tab)
         Project(tmp_path / "project") as project,
     ):
         tab = open_tab(server.url)
-        tab["#new-names"].fill("\n".join(NAMES))
-        tab["#new-lines"].fill("left_wrist, head_top, right_wrist")
+        tab.type("#new-names", "\n".join(NAMES))
+        tab.type("#new-lines", "left_wrist, head_top, right_wrist")
         tab["dialog .primary"].click()
         expect(tab["dialog"]).to_be_hidden()
 
@@ -83,31 +79,24 @@ def test_a_newcomer_gets_from_a_video_to_improving_prelabels(tmp_path, open_tab)
 
 
 def test_the_page_shows_the_verdict_takes_a_target_and_settles_a_second_look(project, tab):
-    def grade():
-        """What the background process does."""
-        news = {"doing": None, "errors": [], "status": standing.summary(project)}
-        project.file(NEWS).with_suffix(".new").write_text(json.dumps(news))
-        project.file(NEWS).with_suffix(".new").replace(project.file(NEWS))
-        return news["status"]
-
     project.db.run("UPDATE frames SET audit = 1 WHERE id BETWEEN 5 AND 11")
     project.db.run("UPDATE frames SET run = NULL WHERE id = 12")  # Labelled without seeing the prediction.
     for frame in range(4, 12):
         give_label(project, frame, predicted(2 * frame) + frame / 10)
     give_label(project, 12, predicted(24)[[0, 2, 1]])
-    status = grade()
+    status = tell(project)
     expect(tab["#verdict"]).to_contain_text(
         f"error {status['error']:.2g} (90%: {status['interval'][0]:.2g} to"
     )
 
     tab.press("g")
-    tab["#target"].fill("7")
+    tab.type("#target", "7")
     tab.press("Enter")
     expect(tab["dialog [role=alert]"]).to_contain_text("under 1")
-    tab["#target"].fill("0.2")
+    tab.type("#target", "0.2")
     tab.press("Enter")
     expect(tab["dialog"]).to_be_hidden()
-    assert grade()["target"] == 0.2
+    assert tell(project)["target"] == 0.2
 
     tab["#second"].click()
     tab.shows(12)
@@ -115,4 +104,4 @@ def test_the_page_shows_the_verdict_takes_a_target_and_settles_a_second_look(pro
     tab.leave()
     tab.saved()
     expect(tab["#second"]).to_be_hidden()
-    assert grade()["review"] == []
+    assert tell(project)["review"] == []

@@ -9,40 +9,62 @@ import os
 import secrets
 import socket
 import uuid
+from dataclasses import dataclass
 from hashlib import sha256
+from pathlib import Path
+from typing import Any
 
 from posepick.core.errors import PosepickError
 from posepick.core.files import replacing, user_cache
 from posepick.project import Project
+from posepick.project.database import FILE_NAME
 
 LOOPBACK = "127.0.0.1"
 PORTS = range(20000, 30000)
 """Below the ports that systems hand to outgoing connections, so a project's own is likely to stay free."""
 
 
-def identity_of(project: Project) -> str:
-    """Differs between a project and its copy, and between two projects made in the same folder."""
+@dataclass(frozen=True)
+class Address:
+    listener: socket.socket
+    token: str
+    identity: str
+    """What the browser files the project's unsent labels under."""
+
+
+def _record_of(project: Project) -> tuple[Path, dict[str, Any]]:
+    """The file that is named by the project's identity, and what it holds.
+
+    A project that was moved keeps its identity. Its copy, or another project made in its folder, has another.
+    """
     with project.db.transaction():
         if (born := project.db.setting("identity")) is None:
             project.db.set("identity", born := uuid.uuid4().hex)
-    return sha256(born.encode() + os.fsencode(project.home)).hexdigest()[:24]
+    folder, whose = user_cache() / "pages", {"born": born, "home": str(project.home)}
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    records = {path: json.loads(path.read_bytes()) for path in sorted(folder.glob("[!.]*.json"))}
+    usual = folder / f"{sha256(born.encode() + os.fsencode(project.home)).hexdigest()[:24]}.json"
+    if usual in records:
+        records[usual] = whose | records[usual]
+    homes = {path: Path(kept["home"]) for path, kept in records.items() if kept.get("born") == born}
+    here = [path for path, home in homes.items() if home == project.home]
+    moved = [path for path, home in homes.items() if not (home / FILE_NAME).exists()]
+    if found := here + moved:
+        return found[0], records[found[0]] | whose
+    path = usual.with_stem(secrets.token_hex(12)) if usual in records else usual
+    return path, whose | {"token": secrets.token_urlsafe(24), "port": PORTS[int(path.stem, 16) % len(PORTS)]}
 
 
-def claim(identity: str, port: int | None) -> tuple[socket.socket, str]:
-    """A listening socket on `port`, or else on the project's usual one or any free one, and the token."""
-    path = user_cache() / "pages" / f"{identity}.json"
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    if path.exists():
-        kept = json.loads(path.read_bytes())
-    else:
-        kept = {"token": secrets.token_urlsafe(24), "port": PORTS[int(identity, 16) % len(PORTS)]}
+def claim(project: Project, port: int | None) -> Address:
+    """Listen on `port`, or else on the project's usual one or any free one."""
+    path, kept = _record_of(project)
     listener = _listen([port] if port is not None else [kept["port"], 0])
     if port:
         kept["port"] = port
     with replacing(path) as scratch:
         scratch.touch(0o600)
         scratch.write_text(json.dumps(kept))
-    return listener, kept["token"]
+    return Address(listener, kept["token"], path.stem)
 
 
 def _listen(ports: list[int]) -> socket.socket:

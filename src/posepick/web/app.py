@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -66,6 +67,8 @@ class Service:
         self._reads, self._writes, self._slow = Lane(folder), Lane(folder), Lane(folder)
         self._assets = {path.name: path for path in STATIC.iterdir() if path.suffix in _TYPES}
         self._background = Background(folder)
+        self._unsent: dict[str, int] = {}
+        """By browser, how many changes it last said that it could not get saved."""
 
     def close(self) -> None:
         self._background.close()
@@ -79,6 +82,9 @@ class Service:
             "/static/{name}": self._asset,
             "/report": self._report,
             "/api/state": self._state,
+            "/api/status": self._status,
+            "/api/parcels/{token}/{port}": self._parcel,
+            "/api/find": self._find,
             "/api/queue": self._queue,
             "/api/done": self._done,
             frame: self._frame,
@@ -86,9 +92,11 @@ class Service:
             f"{frame}/near": self._near,
             f"{frame}/near/image": self._near_image,
         }
-        writes = {
+        writes: dict[str, Callable[..., Any]] = {
             f"{frame}/label": self._label,
-            f"{frame}/skip": self._skip,
+            f"{frame}/skip": partial(self._set_state, work=writing.skip),
+            f"{frame}/requeue": partial(self._set_state, work=writing.requeue),
+            "/api/review": self._review,
             "/api/skeleton": self._skeleton,
             "/api/run": self._run,
             "/api/target": self._target,
@@ -111,9 +119,26 @@ class Service:
         report = await self._slow.run(standing.report)
         return HTMLResponse(report, headers={"content-security-policy": _REPORT_POLICY})
 
-    async def _state(self, _: Request) -> Response:
-        state = await self._reads.run(lambda project: reading.overview(project) | self._background.news())
-        return JSONResponse(state)
+    async def _state(self, request: Request) -> Response:
+        browser = request.query_params.get("browser", "")
+        self._unsent[browser] = _number(request, "unsent")
+        elsewhere = sum(self._unsent.values()) - self._unsent[browser]
+        state = await self._reads.run(
+            lambda project: reading.overview(project) | standing.basis(project) | self._background.news()
+        )
+        return JSONResponse(state | {"elsewhere": elsewhere})
+
+    async def _status(self, _: Request) -> Response:
+        return JSONResponse(await self._slow.run(standing.summary))
+
+    async def _parcel(self, request: Request) -> Response:
+        """The page cannot read cookies that are kept for another path than its own. See static/ports.js."""
+        return JSONResponse(
+            {name: text for name, text in request.cookies.items() if name.startswith("piece")}
+        )
+
+    async def _find(self, request: Request) -> Response:
+        return JSONResponse(await self._reads.run(reading.find, request.query_params.get("key", "")))
 
     async def _queue(self, request: Request) -> Response:
         return JSONResponse(await self._reads.run(reading.queue, _number(request, "after")))
@@ -142,10 +167,13 @@ class Service:
         sent = messages.NewLabel.model_validate_json(await request.body())
         return JSONResponse({"label": await self._writes.on_frame(request, writing.save, sent)})
 
-    async def _skip(self, request: Request) -> Response:
+    async def _set_state(self, request: Request, work: Callable[..., None]) -> Response:
         sent = messages.AboutFrame.model_validate_json(await request.body())
-        await self._writes.on_frame(request, writing.skip, sent)
-        return JSONResponse({})
+        await self._writes.on_frame(request, work, sent)
+        return JSONResponse({"label": None})
+
+    async def _review(self, _: Request) -> Response:
+        return JSONResponse({"obstacle": await self._writes.run(standing.ask_for_check)})
 
     async def _change(self, work: Callable[..., object], *arguments: Any) -> Response:
         """Make a change that the user waits for, and that the page never tries again by itself."""

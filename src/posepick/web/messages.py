@@ -11,6 +11,7 @@ _Name = Annotated[str, Field(min_length=1, max_length=1000)]
 _Names = Annotated[list[_Name], Field(max_length=MAX_KEYPOINTS)]
 _Number = Annotated[float, Field(ge=-1e7, le=1e7)]
 _Point = Annotated[list[_Number | None], Field(min_length=2, max_length=3)]
+_Edges = Annotated[list[tuple[int, int]], Field(max_length=10 * MAX_KEYPOINTS)]
 
 
 class Message(BaseModel):
@@ -32,13 +33,17 @@ class Subject(Message):
 class AboutFrame(Message):
     key: str
     """The frame's `key`, as it was sent. A project restored from a backup may give an id to another frame."""
+    id: _Name | None = None
+    """The same each time that this change is sent."""
+    base: int | _Name | None = None
+    """The label that the user saw, if there was one: its id, or the `id` of the change that made it."""
 
 
 class NewLabel(AboutFrame):
-    base: int | None
-    """The label that the user saw, if there was one."""
     names: _Names
     """The keypoints when the label was made."""
+    ids: Annotated[list[int], Field(max_length=MAX_KEYPOINTS)] | None = None
+    """Their ids. A label that has waited in a browser since the first release has none."""
     subjects: Annotated[list[Subject], Field(max_length=MOST_SUBJECTS)]
     complete: bool
 
@@ -48,9 +53,12 @@ class NewSkeleton(Message):
     """The keypoints that the user saw."""
     preset: str | None = None
     names: _Names = []
-    edges: Annotated[list[tuple[int, int]], Field(max_length=10 * MAX_KEYPOINTS)] = []
+    edges: _Edges = []
     keep: bool = False
-    """Whether `names` start with the present keypoints, perhaps renamed, and `edges` add to theirs."""
+    """Whether `names` start with the keypoints that stay, perhaps renamed, and `edges` add to theirs."""
+    remove: Annotated[list[int], Field(max_length=MAX_KEYPOINTS)] = []
+    """The keypoints that go. These and the ends of `unjoin`, the edges that go, are places in `was`."""
+    unjoin: _Edges = []
 
 
 class RunChoice(Message):

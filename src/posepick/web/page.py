@@ -24,10 +24,9 @@ class Page:
     def __init__(self, project: Project, port: int | None, outcome: Outcome) -> None:
         self.outcome = outcome
         """What there is to say about the media that were added."""
-        identity = address.identity_of(project)
-        listener, token = address.claim(identity, port)
-        self.url = f"http://{address.LOOPBACK}:{listener.getsockname()[1]}/?token={token}"
-        self._service = Service(project.home, identity, token)
+        claimed = address.claim(project, port)
+        self.url = f"http://{address.LOOPBACK}:{claimed.listener.getsockname()[1]}/?token={claimed.token}"
+        self._service = Service(project.home, claimed.identity, claimed.token)
         config = uvicorn.Config(
             self._service.app(),
             log_config=None,
@@ -35,10 +34,11 @@ class Page:
             lifespan="off",
             ws="none",
             proxy_headers=False,
+            h11_max_incomplete_event_size=2**18,  # Room for the cookies of static/ports.js.
             timeout_graceful_shutdown=5,
         )
         self._server = uvicorn.Server(config)
-        self._thread = threading.Thread(target=self._server.run, args=([listener],), daemon=True)
+        self._thread = threading.Thread(target=self._server.run, args=([claimed.listener],), daemon=True)
         self._thread.start()
 
     def wait(self) -> None:

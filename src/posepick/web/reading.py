@@ -1,5 +1,6 @@
 """The project as the page is told of it."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from posepick.core.errors import PosepickError
 from posepick.core.poses import Poses
 from posepick.core.presets import PRESETS
-from posepick.project import Frame, Project
+from posepick.project import Frame, Label, Project
 from posepick.project.runs import OWN_MODEL
 
 AHEAD = 8
@@ -32,18 +33,42 @@ def key_of(project: Project, frame: Frame) -> str:
     return frame.image.relative_to(project.home).as_posix()
 
 
+def find(project: Project, key: str) -> Json:
+    if (number := project.db.value("SELECT id FROM frames WHERE image = ?", key)) is None:
+        raise NotFound("The project has no such frame.")
+    return {"id": number}
+
+
+def _with_keypoints(project: Project, read: Callable[[], Json | None]) -> Json | None:
+    """What `read` gives, with the keypoints that its points are in the order of."""
+
+    def keypoints() -> Json:
+        return {"ids": project.keypoint_ids(), "names": (skeleton := project.skeleton) and skeleton.names}
+
+    while True:
+        before, found = keypoints(), read()
+        if keypoints() == before:
+            return found and found | before
+
+
+def _skeleton(project: Project) -> Json | None:
+    if (skeleton := project.skeleton) is None:
+        return None
+    return {"edges": skeleton.edges, "pairs": skeleton.pairs, "first_ids": project.keypoints.namings()[0]}
+
+
 def overview(project: Project) -> Json:
-    skeleton, model = project.skeleton, project.runs.model()
-    active = project.runs.active()
+    model, active = project.runs.model(), project.runs.active()
+    untrained = model and project.frames.count_training(since=model.stamp or 0)
     return {
         "name": project.home.name,
         "revision": project.frames.revision(),
-        "skeleton": skeleton and {"names": skeleton.names, "edges": skeleton.edges, "pairs": skeleton.pairs},
+        "skeleton": _with_keypoints(project, lambda: _skeleton(project)),
         "presets": {name: preset.names for name, preset in PRESETS.items()},
         "counts": {state: project.frames.count(state) for state in ("queued", "labelled", "skipped")},
         "runs": [run.name for run in project.runs.all() if not run.model] + [OWN_MODEL] * bool(model),
         "active": active and (OWN_MODEL if active.model else active.name),
-        "model": model and {"name": model.name, "labels": model.labels},
+        "model": model and {"name": model.name, "labels": model.labels, "untrained": untrained},
     }
 
 
@@ -51,17 +76,18 @@ def queue(project: Project, after: int) -> Json:
     """The queued frames that follow a frame, going round to the start, and the latest label."""
     frames = project.frames.in_state("queued", after=after, limit=AHEAD)
     frames += [f for f in project.frames.in_state("queued", limit=AHEAD - len(frames)) if f.id <= after]
-    latest = [label_of(project, frame) for frame in project.frames.done(limit=1)]
+    latest = [_label(project, frame) for frame in project.frames.done(limit=1)]
     return {"frames": [describe(project, frame) for frame in frames], "latest": next(iter(latest), None)}
 
 
 def done(project: Project, skip: int) -> Json:
     names = {source.id: source.name for source in project.sources.all()}
     frames = project.frames.done(skip=skip, limit=LISTED + 1)
-    return {
-        "frames": [_brief(frame, names[frame.source]) for frame in frames[:LISTED]],
-        "more": len(frames) > LISTED,
-    }
+    listed = [_brief(frame, names[frame.source]) for frame in frames[:LISTED]]
+    for frame, brief in zip(frames, listed, strict=False):
+        if frame.label is None and project.frames.withdrawn(frame):
+            brief["state"] = "withdrawn"
+    return {"frames": listed, "more": len(frames) > LISTED}
 
 
 def title_of(frame: Frame, source: str) -> str:
@@ -77,15 +103,21 @@ def describe(project: Project, frame: Frame) -> Json:
         "key": key_of(project, frame),
         "size": frame.size,
         "reason": frame.reason,
-        "label": label_of(project, frame),
-        "prelabel": None if frame.label else _prelabel(project, frame),
+        "label": _label(project, frame),
+        "withdrawn": _with_keypoints(project, lambda: _version(project.frames.withdrawn(frame))),
+        "prelabel": _with_keypoints(project, lambda: _prelabel(project, frame)),
     }
 
 
-def label_of(project: Project, frame: Frame) -> Json | None:
+def _label(project: Project, frame: Frame) -> Json | None:
     if frame.label is None:
         return None
-    label = project.frames.history(frame)[-1]
+    return _with_keypoints(project, lambda: _version(project.frames.history(frame)[-1]))
+
+
+def _version(label: Label | None) -> Json | None:
+    if label is None:
+        return None
     return {"id": label.id, "subjects": label.poses.to_records(), "complete": label.complete}
 
 
@@ -118,8 +150,12 @@ def neighbour_of(project: Project, frame: Frame, offset: int) -> int:
     return frame.frame + offset
 
 
-def neighbour(project: Project, frame: Frame, offset: int) -> Json:
+def neighbour(project: Project, frame: Frame, offset: int) -> Json | None:
     """A nearby frame's predictions, unless either frame is an audit frame."""
+    return _with_keypoints(project, lambda: _neighbour(project, frame, offset))
+
+
+def _neighbour(project: Project, frame: Frame, offset: int) -> Json:
     source, number = project.sources.get(frame.source), neighbour_of(project, frame, offset)
     held = project.frames.find(source, number)
     stored = None if frame.audit or (held and held.audit) else project.runs.stored(source)

@@ -1,22 +1,40 @@
 """How the model stands, as the page shows it."""
 
+import json
+import time
 from typing import Any
 
-from posepick.loop import advice
+from posepick import models
+from posepick.loop import advice, choice, findings, reviewing
 from posepick.loop.report import facts, report_html
-from posepick.loop.status import status
+from posepick.loop.status import DEFAULT_TARGET, status
 from posepick.project import Project
 from posepick.web.reading import title_of
 
 MOST_LISTED = 200
 
 
+def basis(project: Project) -> dict[str, Any]:
+    """What is quick to read. A summary with another `basis` is out of date."""
+    target = project.db.setting("target", DEFAULT_TARGET)
+    runs = [run and run.id for run in (project.runs.model(), project.runs.active())]
+    return {
+        "target": target,
+        "basis": json.dumps([runs, target, (skeleton := project.skeleton) and skeleton.names]),
+        "checking": project.db.setting(reviewing.ASKED, False) and not _obstacle_to_check(project),
+    }
+
+
 def summary(project: Project) -> dict[str, Any]:
+    began = {"time": time.time(), "basis": basis(project)["basis"]}
+    unchecked = findings.count_unchecked(project)
     now = status(project=project.home)
     # The rest of the advice names commands for steps that the page takes by itself.
     imported = (active := project.runs.active()) and not active.model
     advise = now.verdict in (advice.MET, advice.LEVEL) or (imported and now.verdict == advice.GO_ON)
-    return {
+    return began | {
+        "run": now.run,
+        "unchecked": unchecked,
         "verdict": now.verdict,
         "error": now.error,
         "interval": now.interval,
@@ -37,6 +55,24 @@ def summary(project: Project) -> dict[str, Any]:
             if (frame := project.frames.get(found.id))
         ],
     }
+
+
+def _obstacle_to_check(project: Project) -> str | None:
+    """Why the background process cannot check the labels, if so."""
+    if project.frames.count_training() < reviewing.FEWEST:
+        return f"A check needs {reviewing.FEWEST} labels besides the audit frames."
+    if choice.name_of(project) != models.BUILTIN:
+        return "A check trains your model three times. To start one, run `posepick review`."
+    if not choice.can_train(project):
+        return "A check needs training: pip install 'posepick[train]'"
+    return None
+
+
+def ask_for_check(project: Project) -> str | None:
+    """Have the background process check the labels, or say why it cannot."""
+    if not (obstacle := _obstacle_to_check(project)):
+        project.db.set(reviewing.ASKED, True)
+    return obstacle
 
 
 def report(project: Project) -> str:

@@ -1,14 +1,16 @@
 """The changes that the page may make to a project."""
 
+from collections import Counter
 from dataclasses import replace
 
 from posepick.core.errors import PosepickError
-from posepick.core.poses import Poses
+from posepick.core.poses import Poses, Visibility
 from posepick.core.presets import PRESETS
 from posepick.core.skeleton import Skeleton
-from posepick.project import Frame, Project
+from posepick.project import Frame, Label, Project
 from posepick.web.messages import AboutFrame, NewLabel, NewSkeleton
 from posepick.web.reading import key_of
+from posepick.web.receipts import once
 
 
 class Refused(PosepickError):
@@ -21,40 +23,76 @@ def _check_same(project: Project, frame: Frame, sent: AboutFrame) -> None:
 
 
 def skip(project: Project, frame: Frame, sent: AboutFrame) -> None:
+    """A label that the user saw is withdrawn. One that was made elsewhere meanwhile stays."""
+
+    def change(frame: Frame, base: int | None) -> None:
+        if base is None or frame.label is None:
+            project.frames.skip(frame)
+        else:
+            project.frames.withdraw(frame, base=base, origin="page")
+
     _check_same(project, frame, sent)
-    project.frames.skip(frame)
+    once(project, frame, sent, change)
 
 
-def save(project: Project, frame: Frame, sent: NewLabel) -> int:
-    """The id of the label, once it is on disk. A label whose confirmation was lost may be sent again."""
+def requeue(project: Project, frame: Frame, sent: AboutFrame) -> None:
     _check_same(project, frame, sent)
+    once(project, frame, sent, lambda frame, _: project.frames.skip(frame, False))
+
+
+def save(project: Project, frame: Frame, sent: NewLabel) -> int | None:
+    """The id of the label, once it is on disk. To save a frame's withdrawn label is to restore it."""
     frames = project.frames
-    with project.db.transaction():
+
+    def change(frame: Frame, base: int | None) -> int:
         poses = _poses(project, frame, sent)
-        following = next((label for label in frames.history(frame) if label.id > (sent.base or 0)), None)
-        if (
-            following
-            and following.complete == sent.complete
-            and frames.encode(following.poses) == frames.encode(poses)
-        ):
-            return following.id
-        return frames.save_label(frame, poses, complete=sent.complete, origin="page", base=sent.base)
+
+        def is_same(label: Label) -> bool:
+            return label.complete == sent.complete and frames.encode(label.poses) == frames.encode(poses)
+
+        if frame.label is not None and base != frame.label:
+            since = [label for label in frames.history(frame) if label.id > (base or 0)]
+            if twin := next(filter(is_same, since[-1:] + since[:1]), None):
+                return twin.id
+        if base is None and (withdrawn := frames.withdrawn(frame)) and is_same(withdrawn):
+            return frames.restore(frame)
+        tracks = Counter(subject.track for subject in sent.subjects if subject.track)
+        if twice := [track for track, times in tracks.items() if times > 1]:
+            raise Refused(f"Two subjects have the identity {twice[0]!r}. Give each its own.")
+        return frames.save_label(frame, poses, complete=sent.complete, origin="page", base=base)
+
+    _check_same(project, frame, sent)
+    return once(project, frame, sent, change)
+
+
+def _ids(project: Project, sent: NewLabel) -> list[int]:
+    """The keypoint that each of the label's points belongs to."""
+    count, skeleton = len(sent.names), project.skeleton
+    if skeleton and 0 < count == len(set(sent.names)):
+        ids = list(project.keypoint_ids())
+        if sent.ids is None:
+            # Names alone are sure only where they are, or once were, those of the same places.
+            theirs, namings = Skeleton(tuple(sent.names)), range(project.keypoints.naming() + 1)
+            if any(
+                project.keypoints.in_our_words(theirs, n).names == skeleton.names[:count] for n in namings
+            ):
+                return ids[:count]
+        elif count == len(sent.ids) == len(set(sent.ids)) and not set(ids).isdisjoint(sent.ids):
+            return sent.ids
+    raise Refused("The project's keypoints were replaced after this label was made.")
 
 
 def _poses(project: Project, frame: Frame, sent: NewLabel) -> Poses:
-    skeleton, count = project.skeleton, len(sent.names)
-    if (
-        skeleton is None
-        or not 0 < count == len(set(sent.names))
-        or project.in_our_words(Skeleton(tuple(sent.names))).names != skeleton.names[:count]
-    ):
-        raise Refused("The project's keypoints were replaced after this label was made.")
-    if any(not len(s.points) == len(s.visibility) <= count for s in sent.subjects):
+    ids, skeleton = _ids(project, sent), project.need_skeleton()
+    if any(not len(s.points) == len(s.visibility) <= len(ids) for s in sent.subjects):
         raise Refused("A subject must have one point and one visibility for each keypoint.")
     records = [subject.model_dump() for subject in sent.subjects]
-    for record in records:  # A point that was moved has no depth, while the others keep theirs.
-        dims = max(map(len, record["points"]))
-        record["points"] = [[*point, None][:dims] for point in record["points"]]
+    ours = project.keypoint_ids()
+    for record in records:
+        points, flags = (dict(zip(ids, record[column], strict=False)) for column in ("points", "visibility"))
+        dims = max(map(len, record["points"]))  # A point that was moved has no depth; the others keep theirs.
+        record["points"] = [[*points.get(i, (None, None)), None][:dims] for i in ours]
+        record["visibility"] = [flags.get(i, Visibility.UNLABELLED) for i in ours]
     poses = Poses.from_records(skeleton, frame.frame, records)
     if not poses.placed.any() and (len(poses) or not sent.complete):
         raise Refused("The label has no point. Place one, or mark the frame as empty.")
@@ -73,13 +111,21 @@ def set_skeleton(project: Project, sent: NewSkeleton) -> None:
                 raise Refused(f"The presets are {', '.join(PRESETS)}.")
             project.set_skeleton(PRESETS[sent.preset])
             return
-        skeleton = by_name = Skeleton.from_names(sent.names)
+        skeleton = Skeleton.from_names(sent.names)
         if old and sent.keep:
-            for was, name in zip(old.names, sent.names, strict=False):
-                if was != name:
-                    project.rename_keypoint(was, name)
-            skeleton = project.need_skeleton().extended(sent.names[len(old) :])
-            paired = {i for pair in skeleton.pairs for i in pair}
-            renamed_into = (pair for pair in by_name.pairs if paired.isdisjoint(pair))
-            skeleton = replace(skeleton, pairs=(*skeleton.pairs, *renamed_into))
+            skeleton = _mended(project, old, sent)
         project.set_skeleton(replace(skeleton, edges=tuple(dict.fromkeys((*skeleton.edges, *sent.edges)))))
+
+
+def _mended(project: Project, old: Skeleton, sent: NewSkeleton) -> Skeleton:
+    """Remove and rename the project's keypoints, and give its skeleton with the new ones added."""
+    kept = [name for k, name in enumerate(old.names) if k not in sent.remove]
+    if not 0 < len(kept) <= len(sent.names):
+        raise Refused("Keep at least one of the keypoints. To replace the last one, rename it.")
+    project.set_skeleton(replace(old, edges=tuple(edge for edge in old.edges if edge not in sent.unjoin)))
+    for name in old.names:
+        if name not in kept:
+            project.remove_keypoint(name)
+    if renamed := {was: name for was, name in zip(kept, sent.names, strict=False) if was != name}:
+        project.rename_keypoints(renamed)
+    return project.need_skeleton().extended(sent.names[len(kept) :])

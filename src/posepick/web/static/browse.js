@@ -1,15 +1,25 @@
-// Going back to labelled frames.
+// Going back to drafts and labelled frames.
 
 import { get } from "./api.js";
 import { dialog, make, openDialog, toast } from "./dom.js";
+import { allDrafts, dropDraft } from "./drafts.js";
 import { toReview } from "./review.js";
 import { open } from "./session.js";
-import { state } from "./state.js";
 
-function link(id, title, note) {
+async function openDraft(draft) {
+  const { id } = await get(`find?key=${encodeURIComponent(draft.key)}`).catch((error) => {
+    if (error.status === 404) return { id: null };
+    return draft.frame ? { id: draft.frame } : Promise.reject(error);
+  });
+  if (id !== null) return open(id, { draft });
+  dropDraft(draft);
+  toast("The project no longer holds the frame of that draft.");
+}
+
+function link(go, title, note) {
   const onclick = () => {
     dialog.close();
-    open(id).catch((error) => toast(error.message));
+    go().catch((error) => toast(error.message));
   };
   return make("button", { onclick }, make("span", {}, title), make("span", { className: "faint" }, note));
 }
@@ -17,7 +27,7 @@ function link(id, title, note) {
 async function page(skip) {
   const { frames, more } = await get(`done?skip=${skip}`);
   const links = frames.map((f) =>
-    link(f.id, f.title, [f.audit && "audit", f.state].filter(Boolean).join(" · ")),
+    link(() => open(f.id), f.title, [f.audit && "audit", f.state].filter(Boolean).join(" · ")),
   );
   const onclick = async ({ target }) => {
     const further = await page(skip + frames.length);
@@ -28,20 +38,25 @@ async function page(skip) {
 }
 
 export async function browse() {
-  const doubtful = toReview().map((doubt) => link(doubt.id, doubt.title, `second look: ${doubt.reason}`));
-  const list = make("div", { className: "frames" }, doubtful, await page(0));
+  const drafts = allDrafts()
+    .toReversed()
+    .map((draft) => link(() => openDraft(draft), draft.title ?? draft.key, "draft"));
+  const doubtful = toReview().map((doubt) =>
+    link(() => open(doubt.id), doubt.title, `second look: ${doubt.reason}`),
+  );
+  const done = await page(0).catch((error) => (drafts.length ? [] : Promise.reject(error)));
+  const list = make("div", { className: "frames" }, drafts, doubtful, done);
   list.onkeydown = (event) => {
     const { nextElementSibling, previousElementSibling } = event.target;
     const to = { ArrowDown: nextElementSibling, ArrowUp: previousElementSibling }[event.key];
     if (to) event.preventDefault();
     to?.focus();
   };
-  openDialog("browse", "Labelled frames, latest first", list.firstChild ? list : make("p", {}, "None yet."));
+  openDialog(
+    "browse",
+    drafts.length ? "Drafts and labelled frames" : "Labelled frames, latest first",
+    drafts.length && make("p", { className: "faint" }, "Open a draft, and accept it (Space) or drop it (R)."),
+    list.firstChild ? list : make("p", {}, "None yet."),
+  );
   list.firstChild?.focus();
-}
-
-export function secondLook() {
-  const doubts = toReview();
-  const next = doubts[(doubts.findIndex((doubt) => doubt.id === state.frame?.id) + 1) % doubts.length];
-  return next ? open(next.id) : toast("No label needs a second look.");
 }

@@ -1,24 +1,31 @@
 // Everything that the user can do, with its keys. The keyboard, the buttons and the help all read this table.
 
-import { browse, secondLook } from "./browse.js";
+import { browse } from "./browse.js";
+import { secondLook } from "./checking.js";
 import { choose } from "./conflict.js";
 import { byId, toast } from "./dom.js";
 import { ABSENT, isPlaced, largestSpan, OCCLUDED, placedPoints, UNLABELLED, VISIBLE } from "./edit.js";
+import { aimAt, onPointedSubject, pointedPoint } from "./pointing.js";
 import { showProgress, useOwnModel } from "./progress.js";
 import * as session from "./session.js";
 import { editSkeleton } from "./skeleton.js";
+import { restore, skip, undo } from "./skipping.js";
 import { state } from "./state.js";
 import { view } from "./view.js";
 
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
-// The point under the pointer, or else the selected one.
-const pointed = ({ active, point }) => state.hover ?? (point === null ? null : [active, point]);
+// A key that selects overrules a pointer that rests on something else.
+const selecting = (select) => (key) => {
+  aimAt(null);
+  select(key);
+};
 
-// "Absent" is for the point that is asked for, even while the pointer rests on the one just placed.
+// "Absent" is for the point that is asked for, while the pointer still rests on the one just placed.
 const marking = (visibility) => () => {
   const { edit } = state;
-  const target = visibility === ABSENT && edit.armed ? [edit.active, edit.point] : pointed(edit);
+  const asked = visibility === ABSENT && edit.armed && state.justPlaced;
+  const target = asked ? [edit.active, edit.point] : pointedPoint();
   if (!target) return toast("Point at a keypoint first.");
   if (visibility > 0 && !isPlaced(edit.subjects[target[0]], target[1])) {
     return toast("Click to place it first. Shift+click places it as occluded.");
@@ -26,22 +33,57 @@ const marking = (visibility) => () => {
   edit.mark(...target, visibility);
 };
 
+// The point under the pointer or else the selected one, if that has a place.
+function placedPoint() {
+  const target = pointedPoint();
+  return target && isPlaced(state.edit.subjects[target[0]], target[1]) ? target : null;
+}
+
+function removePoint() {
+  const target = placedPoint();
+  if (target) state.edit.mark(...target, UNLABELLED);
+  else toast("Point at the keypoint to remove. D deletes a whole subject.");
+}
+
 function nudge(key) {
   const { edit } = state;
-  if (edit.point === null || !isPlaced(edit.subject, edit.point)) return;
-  const to = ARROWS[key].map((by, i) => edit.subject.points[edit.point][i] + by / 2);
-  edit.change(() => edit.move(edit.active, edit.point, view.clamp(to)));
+  const [s, k] = placedPoint() ?? [];
+  if (s === undefined) return;
+  // Selected, it stays the one that moves once it has left the pointer.
+  if (!state.justPlaced) {
+    edit.select(s, k);
+    aimAt(null);
+  }
+  const to = ARROWS[key].map((by, i) => edit.subjects[s].points[k][i] + by / 2);
+  edit.change(() => edit.move(s, k, view.clamp(to)));
 }
 
 function mirror(pairs) {
-  if (pairs.length) state.edit.swap(pairs);
+  if (pairs.length) onPointedSubject().swap(pairs);
   else toast("No left and right pair here. Pairs are read from names such as left_ear and right_ear.");
 }
 
 function mirrorPair() {
-  const [s, k] = pointed(state.edit) ?? [state.edit.active, null];
+  const [s, k] = pointedPoint() ?? [state.edit.active, null];
   state.edit.select(s, k);
+  aimAt(null);
   mirror(state.project.skeleton.pairs.filter((pair) => pair.includes(k)));
+}
+
+function removeSubject() {
+  const edit = onPointedSubject();
+  toast(`Subject ${edit.active + 1} deleted. Z brings it back.`);
+  edit.remove();
+}
+
+function clearSubject() {
+  onPointedSubject().clearPoints();
+  aimAt(null);
+}
+
+function setIdentity() {
+  byId("identity").value = onPointedSubject().subject.track ?? "";
+  byId("identity").select();
 }
 
 export function selectSubject(number) {
@@ -55,6 +97,8 @@ function nextSubject() {
   edit.select((edit.active + 1) % edit.subjects.length);
   view.showPoints(placedPoints([edit.subject]));
 }
+
+const step = (by) => selecting(() => state.edit.step(by));
 
 function fit() {
   const subject = state.edit?.subject;
@@ -72,7 +116,7 @@ function fit() {
 
 function escape() {
   if (state.near) return session.showNear(0);
-  if (state.edit) Object.assign(state.edit, { point: null, armed: false });
+  if (state.edit) Object.assign(state.edit, { point: null, armed: false, chosen: false });
 }
 
 const slide = (id, up) => (key) => byId(id).stepUp(key === up ? 1 : -1);
@@ -87,33 +131,35 @@ export const toggleComplete = () => state.edit.change(() => (state.edit.complete
 export const GROUPS = {
   Frames: {
     accept: [["Space", "Enter"], "Accept, and go on", "label", session.accept],
-    skip: [["s"], "Skip this frame for good", "frame", session.skip],
+    skip: [["s"], "Skip this frame, and withdraw its label", "frame", skip],
+    restore: [["Shift+s"], "Restore its label, or queue it again", "frame", restore],
     back: [["b", "PageUp"], "Back to the frame before", "", session.back],
     onward: [["Shift+b", "PageDown"], "Go on, and leave this one queued", "frame", session.passOver],
     empty: [["e"], "Mark the frame as empty", "edit", () => state.edit.replace([], true)],
     partial: [["p"], "Is every subject in view labelled?", "edit", toggleComplete],
     copy: [["c"], "Copy the last label, or the neighbour shown", "label", session.copyPrevious],
     reset: [["r"], "Reset to the label or the newest pre-label", "edit", session.reset],
-    undo: [["z", "Ctrl+z"], "Undo", "edit", () => state.edit.undo()],
+    undo: [["z", "Ctrl+z"], "Undo", "", undo],
     redo: [["y", "Ctrl+y", "Ctrl+Shift+z"], "Redo", "edit", () => state.edit.redo()],
   },
   Points: {
-    next: [["w"], "Choose the next point; a click places it", "subject", () => state.edit.step(1)],
-    previous: [["q"], "Choose the point before", "subject", () => state.edit.step(-1)],
+    next: [["w"], "Choose the next point; a click places it", "subject", step(1)],
+    previous: [["q"], "Choose the point before", "subject", step(-1)],
     visible: [["v"], "Visible", "subject", marking(VISIBLE)],
     occluded: [["o"], "Occluded: hidden, but its place is known", "subject", marking(OCCLUDED)],
     absent: [["x"], "Absent: not in the picture", "subject", marking(ABSENT)],
     unlabelled: [["u"], "Not labelled: nothing is learnt from it", "subject", marking(UNLABELLED)],
+    erase: [["Delete", "Backspace"], "Remove the point", "subject", removePoint],
     nudge: [Object.keys(ARROWS), "Nudge by half a pixel", "subject", nudge],
     escape: [["Escape"], "Let go of the point; leave a neighbour", "frame", escape],
   },
   Subjects: {
-    add: [["n"], "Add a subject", "edit", () => state.edit.add()],
-    remove: [["d", "Delete"], "Delete the subject", "subject", () => state.edit.remove()],
-    select: [[..."123456789"], "Select a subject", "edit", selectSubject],
-    cycle: [["j"], "Zoom to the next subject", "subject", nextSubject],
-    identity: [["i"], "Set its identity", "subject", () => byId("identity").select()],
-    again: [["a"], "Clear its points, and click through them", "subject", () => state.edit.clearPoints()],
+    add: [["n"], "Add a subject", "edit", selecting(() => state.edit.add())],
+    remove: [["d"], "Delete the subject", "subject", removeSubject],
+    select: [[..."123456789"], "Select a subject", "edit", selecting(selectSubject)],
+    cycle: [["j"], "Zoom to the next subject", "subject", selecting(nextSubject)],
+    identity: [["i"], "Set its identity", "subject", setIdentity],
+    again: [["a"], "Clear its points, and click through them", "subject", clearSubject],
     mirror: [["m"], "Swap left and right", "subject", () => mirror(state.project.skeleton.pairs)],
     pair: [["Shift+m"], "Swap only this point's pair", "subject", mirrorPair],
   },
@@ -130,11 +176,11 @@ export const GROUPS = {
     hide: [["h"], "Show or hide poses", "", toggle("showPoses")],
   },
   Project: {
-    browse: [["l"], "List labelled and skipped frames", "", browse],
+    browse: [["l"], "List drafts, labelled and skipped frames", "", browse],
     second: [["Shift+l"], "Next label that needs a second look", "", secondLook],
     progress: [["g"], "Progress, target and report", "", showProgress],
     model: [["Shift+u"], "Pre-label with the project's own model", "", useOwnModel],
-    skeleton: [["k"], "Add or rename keypoints", "", editSkeleton],
+    skeleton: [["k"], "Add, rename or remove keypoints", "", editSkeleton],
     choose: [["Shift+c"], "Settle a label that was not saved", "", choose],
   },
 };

@@ -1,13 +1,13 @@
-// A label that the server did not take: show it, beside the other version if there is one, and ask.
+// A change that the server did not take: show it, beside the other version if there is one, and ask.
 
-import { counted, dialog, make, openDialog, toast } from "./dom.js";
+import { counted, dialog, isOpen, make, openDialog, toast } from "./dom.js";
 import { drawPicture, drawPoses, penFor } from "./draw.js";
-import { fitted, placedPoints } from "./edit.js";
+import { joined, placedPoints } from "./edit.js";
 import { imageOf } from "./images.js";
-import { outbox } from "./outbox.js";
+import { outbox, withdraws } from "./outbox.js";
 import { fetchFrame } from "./queue.js";
-import { discard } from "./session.js";
-import { state } from "./state.js";
+import { discard, rework } from "./session.js";
+import { changed, onChange, state } from "./state.js";
 import { View } from "./view.js";
 
 const ROOM = [470, 380];
@@ -24,16 +24,18 @@ function differences(label, other) {
   return found.length > MOST_MARKED ? [] : found;
 }
 
-function version(title, [label, other], skeleton, picture, button) {
+// With no `label`, the frame is shown bare, as it is once its label is withdrawn.
+function version(title, [label, other], skeleton, picture, ...buttons) {
   const canvas = picture && make("canvas");
   if (picture) {
     const pen = penFor(canvas, ROOM);
-    const subjects = label.subjects.map((subject) => fitted(subject, skeleton.names.length));
     drawPicture(pen, picture.view, picture.image);
-    drawPoses(pen, picture.view, skeleton, subjects, { names: "marked", marked: differences(label, other) });
+    const marked = label ? differences(label, other) : [];
+    drawPoses(pen, picture.view, skeleton, label?.subjects ?? [], { names: "marked", marked });
   }
-  const facts = `${counted(label.subjects.length, "subject")}${label.complete ? "" : ", others left out"}`;
-  return make("section", {}, make("h3", {}, `${title}: ${facts}`), canvas, button);
+  const count = label && counted(label.subjects.length, "subject");
+  const facts = label ? `${count}${label.complete ? "" : ", others left out"}` : "withdrawn";
+  return make("section", {}, make("h3", {}, `${title}: ${facts}`), canvas, buttons);
 }
 
 function choice(text, act) {
@@ -58,35 +60,65 @@ async function pictureOf(frame, subjects) {
   );
 }
 
+let asking = null; // the id of the entry in the dialog
+
+async function conflictOver(entry, frame) {
+  const { skeleton } = state.project;
+  const [mine, theirs] = [!withdraws(entry) && entry.body, frame.label].map((each) =>
+    each ? joined(each, skeleton) : null,
+  );
+  const picture = await pictureOf(
+    frame,
+    [mine, theirs].flatMap((label) => label?.subjects ?? []),
+  );
+  const base = frame.label?.id ?? null;
+  const keep = choice(mine ? "Keep mine" : "Withdraw it", () => outbox.sendOver(entry, base));
+  const drop = choice(theirs ? "Keep the saved one" : "Leave it withdrawn", () => discard(entry));
+  const why = theirs
+    ? "It was labelled in another tab or tool in the meantime. If you keep yours, the other stays in its history."
+    : "Its label was withdrawn in another tab or tool in the meantime.";
+  return [
+    why,
+    version("Yours", [mine, theirs], skeleton, picture, keep),
+    version("Already saved", [theirs, mine], skeleton, picture, drop),
+  ];
+}
+
+// `frame` is null if the project no longer holds it.
+async function refusalOf(entry, frame) {
+  const mine = withdraws(entry) ? null : entry.body;
+  const picture = frame && (await pictureOf(frame, mine?.subjects ?? []));
+  const skeleton = { names: entry.body.names ?? [], edges: [], pairs: [] };
+  const mend = frame && choice("Open it in the editor", () => rework(entry, frame));
+  const drop = choice("Discard it", () => discard(entry));
+  return [entry.problem.message, version("Yours", [mine, null], skeleton, picture, mend, drop)];
+}
+
 export async function choose() {
   const [entry] = outbox.problems;
   if (!entry) return toast("There is nothing to settle.");
-  const mine = entry.body;
-  const frame = await fetchFrame(entry.frame).catch((error) =>
+  const found = await fetchFrame(entry.frame).catch((error) =>
     error.status === 404 ? null : Promise.reject(error),
   );
-  const theirs = entry.problem.conflict && frame?.label;
-  const picture =
-    frame?.key === mine.key && (await pictureOf(frame, [...mine.subjects, ...(theirs?.subjects ?? [])]));
-  const skeleton = entry.problem.conflict
-    ? state.project.skeleton
-    : { names: mine.names, edges: [], pairs: [] };
-  const keep = choice("Keep mine", () => outbox.sendOver(entry, theirs?.id ?? null));
-  const drop = choice(theirs ? "Keep the saved one" : "Discard it", () => discard(entry));
-  const versions = [
-    version("Yours", [mine, theirs || null], skeleton, picture, entry.problem.conflict ? keep : drop),
-    theirs && version("Already saved", [theirs, mine], skeleton, picture, drop),
-  ];
-  const why = theirs
-    ? "It was labelled in another tab or tool in the meantime. If you keep yours, the other stays in its history."
-    : entry.problem.message;
+  const frame = found?.key === entry.body.key ? found : null;
+  const [why, ...versions] = await (frame && entry.problem.conflict ? conflictOver : refusalOf)(entry, frame);
+  asking = entry.id;
   openDialog(
     "conflict",
     `Not saved: ${entry.title}`,
     make("p", {}, why),
     make("div", { className: "versions" }, versions),
   );
+  changed();
 }
 
 // Ask at once, unless the user is in the middle of something. The header keeps offering it.
-outbox.onProblem = () => state.project && !dialog.open && !state.dragging && choose().catch(() => {});
+outbox.onProblem = () => {
+  const typing = document.activeElement.matches("#identity");
+  if (state.project && !dialog.open && !state.dragging && !typing) choose().catch(() => {});
+};
+
+// What another tab has settled is not asked again.
+onChange(() => {
+  if (isOpen("conflict") && !outbox.problems.some((entry) => entry.id === asking)) dialog.close();
+});

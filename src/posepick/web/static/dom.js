@@ -14,6 +14,24 @@ export function set(id, properties) {
   for (const [name, value] of Object.entries(properties)) if (element[name] !== value) element[name] = value;
 }
 
+const built = new WeakMap();
+
+// Rebuild a part only when what it shows has changed, so that a click in it is never lost.
+export function update(id, facts, build) {
+  const [element, signature] = [byId(id), JSON.stringify(facts)];
+  if (built.get(element) === signature) return;
+  built.set(element, signature);
+  element.replaceChildren(...build().flat().filter(Boolean));
+  element.querySelector("[aria-current=true]")?.scrollIntoView({ block: "nearest" });
+}
+
+// Enter in a field of one line does what its button does.
+export function onEnter(field, act) {
+  field.addEventListener("keydown", (event) => {
+    if (event.key === "Enter" && !event.isComposing) act();
+  });
+}
+
 export const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 
 let toastTimer;
@@ -25,6 +43,7 @@ export function toast(text) {
 }
 
 export const dialog = byId("dialog");
+export const isOpen = (kind) => dialog.open && dialog.className === kind;
 
 // The focus starts on no button, so that a key meant for the frame cannot choose anything.
 export function openDialog(kind, title, ...content) {

@@ -1,10 +1,11 @@
-// Which version of a frame's label the editor starts from, and keeping unaccepted work.
+// Which version of a frame's label the editor starts from, and keeping its draft in step.
 
-import { Edit, UNLABELLED } from "./edit.js";
-import { outbox } from "./outbox.js";
+import { draftOf, dropDraft, keepDraft } from "./drafts.js";
+import { Edit, joined, UNLABELLED } from "./edit.js";
+import { withUnsent } from "./outbox.js";
 import { doubtsAbout } from "./review.js";
 import { state } from "./state.js";
-import { browserStore, drafts } from "./storage.js";
+import { browserStore } from "./storage.js";
 
 const edits = new Map(); // by frame key; they keep the undo history of frames that were left
 
@@ -16,50 +17,51 @@ const withSuspects = (subjects, isSuspect) =>
 
 // The newest label that the page knows of, or else the pre-label, or else a subject to click through.
 export function startingPoint(frame) {
-  const unsent = outbox.of(frame).findLast((entry) => entry.kind === "label");
-  if (unsent) return { ...unsent.body, base: unsent.id };
-  if (frame.label) {
-    const { names } = state.project.skeleton;
-    const doubts = frame.audit ? [] : doubtsAbout(frame);
+  const { label, prelabel, base } = withUnsent(frame);
+  if (label) {
+    const doubts = doubtsAbout({ label });
     const doubted = (s, k) =>
-      doubts.some((doubt) => doubt.subject === s && doubt.keypoints.includes(names[k]));
-    return { ...frame.label, subjects: withSuspects(frame.label.subjects, doubted), base: frame.label.id };
+      doubts.some((doubt) => doubt.subject === s && doubt.keypoints.includes(label.names[k]));
+    return { ...label, subjects: withSuspects(label.subjects, doubted), base, run: null };
   }
-  const { subjects = [], suspects = [], run = null } = frame.prelabel ?? {};
+  const { skeleton } = state.project;
+  const { subjects = [], suspects = [], run = null, ids, names } = prelabel ?? skeleton;
   const marked = withSuspects(subjects, (s, k) => suspects.some(([i, point]) => i === s && point === k));
-  return { subjects: marked.length ? marked : [{}], complete: usuallyComplete(), base: null, run };
+  const known = joined({ ids, names, subjects: marked }, skeleton);
+  const version = { ...known, subjects: known.subjects.length ? known.subjects : [{}] };
+  return { ...version, complete: usuallyComplete(), base, run };
 }
 
-// Keypoints that were added or renamed keep their places. A skeleton put in place of another does not.
-export const stillFits = (names) => {
-  const now = state.project.skeleton.names;
-  const kept = names.filter((name, k) => name === now[k]).length;
-  const moved = names.some((name, k) => name !== now[k] && now.includes(name));
-  return names.length <= now.length && !moved && (kept > 0 || state.project.counts.labelled > 0);
-};
-
-export function keepDraft(frame, { subjects, complete, base, names }) {
-  drafts.set(frame.key, { subjects, complete, base, names });
+export function updateDraft(frame, edit) {
+  if (edit.dirty) keepDraft(frame, edit);
+  else dropDraft(edit.draft);
 }
 
-export function editFor(frame) {
-  const { names } = state.project.skeleton;
-  const start = startingPoint(frame);
+// The edit that this tab left on the frame, if it is still of use.
+function leftOn(frame, start) {
   const kept = edits.get(frame.key);
-  const current = kept?.dirty || (kept?.touched && kept.base === start.base && !doubtsAbout(frame).length);
-  if (current && stillFits(kept.names)) {
-    kept.useNames(names);
+  if (!kept) return null;
+  kept.useSkeleton(state.project.skeleton);
+  if (kept.dirty) return kept.differsFrom(start) ? kept : null;
+  const current = kept.base === start.base && !kept.differsFrom(start);
+  return kept.touched && current && !doubtsAbout(frame).length ? kept : null;
+}
+
+// `wanted` is a draft to go on with, in place of whatever this tab did there.
+export function editFor(frame, wanted) {
+  const start = startingPoint(frame);
+  const kept = leftOn(frame, start);
+  if (kept && (!wanted || wanted.slot === kept.draft?.slot)) {
+    updateDraft(frame, kept);
     return kept;
   }
-  const draft = drafts.get(frame.key);
-  const restored = draft && stillFits(draft.names) ? draft : null;
-  const edit = new Edit(names, restored ?? start, (restored ?? start).base);
-  Object.assign(edit, {
-    dirty: Boolean(restored),
-    run: start.run ?? null,
-    onEdit: () => keepDraft(frame, edit),
-  });
-  if (restored) keepDraft(frame, edit);
+  const edit = new Edit(state.project.skeleton, start);
+  const draft = wanted ?? draftOf(frame);
+  if (draft) {
+    edit.resume(draft);
+    if (!edit.dirty) dropDraft(draft);
+  }
+  edit.onEdit = () => updateDraft(frame, edit);
   const needsWork = (subject) => subject.suspect.includes(true) || subject.visibility.includes(UNLABELLED);
   edit.select(Math.max(0, edit.subjects.findIndex(needsWork)));
   edits.set(frame.key, edit);
@@ -67,14 +69,12 @@ export function editFor(frame) {
 }
 
 export function forget(key) {
+  dropDraft(edits.get(key)?.draft);
   edits.delete(key);
-  drafts.remove(key);
 }
 
 // Work that was made on top of an entry of the outbox is now on top of its confirmed label.
 export function rebase(entry, label) {
-  const { key } = entry.body;
-  const draft = drafts.get(key);
-  if (draft?.base === entry.id) drafts.set(key, { ...draft, base: label });
-  if (edits.get(key)?.base === entry.id) edits.get(key).base = label;
+  const edit = edits.get(entry.body.key);
+  if (edit?.base === entry.id) edit.base = label;
 }

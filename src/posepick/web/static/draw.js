@@ -1,6 +1,6 @@
 // Drawing a picture and poses on a canvas.
 
-import { isPlaced, OCCLUDED } from "./edit.js";
+import { boundsOf, isPlaced, OCCLUDED } from "./edit.js";
 import { drawNames } from "./names.js";
 
 const SUBJECT_COLOURS = ["#5ee37a", "#e98bff", "#ffe14d", "#5ff0e0", "#ff9db5", "#c3c9ff"];
@@ -68,10 +68,20 @@ function drawSubject(pen, skeleton, subject, places, colours, plain) {
   });
 }
 
-// `active` is the subject in full colour, and `marked` are [subject, keypoint] to ring and name.
-// `names` is "all" for the active subject's too, "marked" for only those, or "none" for no numbers either.
+function outline(pen, body, colour) {
+  const [[left, right], [top, bottom]] = boundsOf(body);
+  pen.beginPath();
+  pen.rect(left - 8, top - 8, right - left + 16, bottom - top + 16);
+  pen.setLineDash([4, 4]);
+  stroke(pen, colour, 1);
+  pen.setLineDash([]);
+}
+
+// `active` is the subject in full colour, `over` another to outline, and `marked` are [subject, keypoint] to
+// ring and name. `names` is "all" for the active subject's too, "marked" for only those, or "none" for no
+// numbers either.
 export function drawPoses(pen, view, skeleton, subjects, options = {}) {
-  const { active = -1, marked = [], names = "all", alpha = 1 } = options;
+  const { active = -1, over = null, marked = [], names = "all", alpha = 1 } = options;
   const [tags, bodies] = [[], []];
   pen.globalAlpha = alpha;
   subjects.forEach((subject, s) => {
@@ -88,6 +98,7 @@ export function drawPoses(pen, view, skeleton, subjects, options = {}) {
     const body = places.filter(Boolean);
     if (!body.length) return;
     bodies.push(body);
+    if (s === over && s !== active) outline(pen, body, subjectColour(s));
     if (names !== "none" && (subjects.length > 1 || subject.track)) {
       const top = body.reduce((a, b) => (b[1] < a[1] ? b : a));
       const text = [s + 1, subject.track].filter(Boolean).join(" · ");

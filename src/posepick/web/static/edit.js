@@ -1,5 +1,7 @@
 // One frame's label as it is being made, with its undo history. Nothing here touches the page.
 
+import { state } from "./state.js";
+
 export const [UNLABELLED, ABSENT, OCCLUDED, VISIBLE] = [-1, 0, 1, 2];
 export const isPlaced = (subject, k) => subject.visibility[k] > 0;
 export const placedPoints = (subjects) => subjects.flatMap((s) => s.points.filter((_, k) => isPlaced(s, k)));
@@ -14,32 +16,63 @@ export function boundsOf(points) {
 export const largestSpan = (subjects) =>
   Math.max(0, ...subjects.flatMap((s) => boundsOf(placedPoints([s])).map(([low, high]) => high - low || 0)));
 
-// A copy with exactly `count` keypoints. Those added since it was made are not yet labelled.
-export function fitted(subject, count) {
-  const { track = null, category = null, box = null, area = null, crowd = false } = subject;
-  const each = (get) => Array.from({ length: count }, (_, k) => get(k));
-  return {
-    points: each((k) => [...(subject.points?.[k] ?? [null, null])]),
-    visibility: each((k) => subject.visibility?.[k] ?? UNLABELLED),
-    suspect: each((k) => subject.suspect?.[k] ?? false),
-    ...{ track, category, box, area, crowd },
-  };
+// A version of a label is {ids, names, subjects, complete}: its points are in the order of its own keypoints.
+// This gives a copy in the skeleton's order. A keypoint keeps its id through any change of name or place,
+// and one that the version lacks is not yet labelled. Versions of the first release have only names.
+export function joined(version, { ids, names }) {
+  const theirs = version.ids ?? version.names.map((name) => state.project.skeleton.first_ids[name]);
+  const from = ids.map((id) => theirs.indexOf(id));
+  const subjects = version.subjects.map((subject) => {
+    const {
+      track = null,
+      category = null,
+      box = null,
+      area = null,
+      crowd = false,
+      clicked = false,
+    } = subject;
+    return {
+      points: from.map((k) => [...(subject.points?.[k] ?? [null, null])]),
+      visibility: from.map((k) => subject.visibility?.[k] ?? UNLABELLED),
+      suspect: from.map((k) => subject.suspect?.[k] ?? false),
+      ...{ track, category, box, area, crowd, clicked },
+    };
+  });
+  return { ids, names, subjects, complete: version.complete };
+}
+
+// What is saved of a version. A subject that was added and never placed is left out.
+function savedOf(version) {
+  const real = version.subjects.filter((s) => s.box || s.crowd || s.visibility.some((flag) => flag > 0));
+  return { ...version, subjects: real.map(({ suspect, clicked, ...rest }) => rest) };
 }
 
 export class Edit {
   active = 0; // the selected subject
   point = null; // its selected keypoint
   armed = false; // whether a click places that keypoint
+  chosen = false; // whether the user armed it, so that it may be placed on another point
   dirty = false; // whether there is work here that has not been accepted
-  run = null; // whose prediction it started from
+  draft = null; // where that work is kept
   onEdit = () => {};
+  #clean = null; // the version that there is no need to keep
   #past = [];
   #future = [];
 
-  // `base` is the label that this one will replace.
-  constructor(names, { subjects, complete }, base) {
-    Object.assign(this, { subjects, complete, base });
-    this.useNames(names);
+  // `start.base` is the label that this one will replace, and `start.run` whose prediction it starts from.
+  constructor({ ids, names }, start) {
+    Object.assign(this, { ids, names });
+    this.#restore(start);
+    this.settle(start.base, start.run);
+  }
+
+  get version() {
+    return joined(this, this);
+  }
+
+  // Whether the selected subject's points all come from clicks, and none from a pre-label.
+  get clickingThrough() {
+    return this.subject.clicked || !placedPoints([this.subject]).length;
   }
 
   get subject() {
@@ -54,19 +87,37 @@ export class Edit {
     return this.dirty || this.#past.length > 0 || this.#future.length > 0;
   }
 
-  useNames(names) {
-    this.names = names;
-    this.#restore(this);
+  useSkeleton({ ids, names }) {
+    const now = this.#snapshot();
+    Object.assign(this, { ids, names });
+    this.#restore(now);
   }
 
-  #restore({ subjects, complete, active }) {
-    this.subjects = subjects.map((subject) => fitted(subject, this.count));
-    this.complete = complete;
-    this.select(Math.max(0, Math.min(active, subjects.length - 1)));
+  #restore(version) {
+    const { subjects, complete } = joined(version, this);
+    Object.assign(this, { subjects, complete });
+    this.select(Math.max(0, Math.min(version.active ?? 0, subjects.length - 1)));
   }
 
   #snapshot() {
-    return structuredClone({ subjects: this.subjects, complete: this.complete, active: this.active });
+    return { ...this.version, active: this.active };
+  }
+
+  differsFrom(version) {
+    return JSON.stringify(this.label()) !== JSON.stringify(savedOf(joined(version, this)));
+  }
+
+  // Take what is here now as the label `base`, or as the pre-label of `run`.
+  settle(base, run = null) {
+    Object.assign(this, { base, run, dirty: false });
+    this.#clean = this.version;
+  }
+
+  resume(draft) {
+    this.#restore(draft);
+    this.dirty = this.differsFrom(this.#clean);
+    if (this.dirty)
+      Object.assign(this, { base: draft.base, draft: { slot: draft.slot, stamp: draft.stamp } });
   }
 
   // Start a step that can be undone.
@@ -76,7 +127,7 @@ export class Edit {
   }
 
   commit() {
-    this.dirty = true;
+    this.dirty = this.differsFrom(this.#clean);
     this.onEdit(this);
   }
 
@@ -103,7 +154,7 @@ export class Edit {
 
   // Select a subject. With no keypoint given, the next one to be labelled is armed.
   select(active, point = null, armed = false) {
-    Object.assign(this, { active, point, armed });
+    Object.assign(this, { active, point, armed, chosen: armed });
     if (point === null) this.#advance(-1);
   }
 
@@ -112,6 +163,7 @@ export class Edit {
     const later = flags.indexOf(UNLABELLED, from + 1);
     const next = later >= 0 ? later : flags.indexOf(UNLABELLED);
     this.armed = next >= 0;
+    this.chosen = false;
     if (this.armed) this.point = next;
   }
 
@@ -126,14 +178,20 @@ export class Edit {
     this.subjects[s].suspect[k] = false;
   }
 
-  moveSubject(s, [dx, dy]) {
+  // It stops where a point would leave the picture, or go farther out of it.
+  moveSubject(s, by, size) {
     const subject = this.subjects[s];
+    const [dx, dy] = boundsOf(placedPoints([subject])).map(([low, high], i) => {
+      const [least, most] = [Math.min(0, -0.5 - low), Math.max(0, size[i] - 0.5 - high)];
+      return Math.min(Math.max(by[i], least), most);
+    });
     subject.points = subject.points.map((p, k) => (isPlaced(subject, k) ? [p[0] + dx, p[1] + dy] : p));
     subject.box &&= [subject.box[0] + dx, subject.box[1] + dy, ...subject.box.slice(2)];
   }
 
   place(at, visibility) {
     this.change(() => {
+      this.subject.clicked = this.clickingThrough;
       this.move(this.active, this.point, at);
       this.subject.visibility[this.point] = visibility;
       this.#advance(this.point);
@@ -153,7 +211,17 @@ export class Edit {
   }
 
   replace(subjects, complete = this.complete, active = 0) {
-    this.change(() => this.#restore({ subjects, complete, active }));
+    this.change(() => this.#restore({ ...this.version, subjects, complete, active }));
+  }
+
+  // Two subjects never share an identity. Returns the place of one that got this one's in exchange, or -1.
+  identify(track) {
+    const other = this.subjects.findIndex((each) => track && each !== this.subject && each.track === track);
+    this.change(() => {
+      if (other >= 0) this.subjects[other].track = this.subject.track === track ? null : this.subject.track;
+      this.subject.track = track;
+    });
+    return other;
   }
 
   add() {
@@ -184,9 +252,7 @@ export class Edit {
     });
   }
 
-  // What is saved. A subject that was added and never placed is left out.
   label() {
-    const real = this.subjects.filter((s) => s.box || s.crowd || s.visibility.some((flag) => flag > 0));
-    return structuredClone({ subjects: real.map(({ suspect, ...rest }) => rest), complete: this.complete });
+    return savedOf(this.version);
   }
 }

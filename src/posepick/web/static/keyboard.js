@@ -1,11 +1,13 @@
 // Keys and buttons run commands, and `?` lists them.
 
+import { isSecondPress } from "./clicks.js";
 import { GROUPS } from "./commands.js";
 import { byId, dialog, make, openDialog, toast } from "./dom.js";
+import { aimAgain } from "./pointing.js";
 import { changed, state } from "./state.js";
 
 const MOUSE = [
-  ["Click", "Place the point that is asked for"],
+  ["Click", "Select, or place the point asked for"],
   ["Shift+click", "Place it as occluded"],
   ["Click a name", "Choose it in the list, then click its place"],
   ["Drag", "Move a point; elsewhere, pan"],
@@ -15,6 +17,7 @@ const MOUSE = [
 ];
 const REPEATING = ["nudge", "pan", "zoom", "brightness", "contrast", "undo", "redo", "next", "previous"];
 const LEAVING = ["accept", "skip"];
+const CLICKED_IN_A_ROW = ["undo", "back", "earlier", "later"];
 // Over VNC or X forwarding, a held key comes as separate presses, closer together than this.
 const QUIET_MS = 100;
 
@@ -27,7 +30,8 @@ function keyNames(keys) {
   if (keys.length > 3) return [{ A: "Arrows", S: "Shift+arrows", 1: "1 to 9" }[keys[0][0]]];
   return keys
     .slice(0, 2)
-    .map((key) => key.replace(/\b[a-z]$/, (letter) => letter.toUpperCase()).replace("Page", "Pg"));
+    .map((key) => key.replace(/\b[a-z]$/, (letter) => letter.toUpperCase()).replace("Page", "Pg"))
+    .map((key) => key.replace("Delete", "Del"));
 }
 
 function showHelp() {
@@ -75,7 +79,7 @@ export async function run(name, key, time = performance.now()) {
   byId("toast").hidden = true;
   try {
     const running = action(key);
-    if (state.hover && !state.edit?.subjects[state.hover[0]]) state.hover = null;
+    aimAgain();
     changed();
     await running;
   } catch (error) {
@@ -98,8 +102,9 @@ document.addEventListener("keydown", (event) => {
   if (dialog.open || !event.key || event.target.matches("#identity")) return;
   const key = keyOf(event);
   const name = byKey.get(key);
-  const control = event.target.matches("button, input") && (name === "accept" || name === "nudge");
-  if (!name || control) return;
+  // Space always accepts. Enter presses a button that has the focus, and arrows move a slider.
+  const control = key === "Enter" ? "button" : name === "nudge" && "[type=range]";
+  if (!name || (control && event.target.matches(control))) return;
   event.preventDefault();
   if (!event.repeat || REPEATING.includes(name)) run(name, key, event.timeStamp);
 });
@@ -111,7 +116,16 @@ for (const button of document.querySelectorAll("[data-command]")) {
   button.onclick = () => run(button.dataset.command);
 }
 
-// A clicked button must not keep the focus, or Space would press it again instead of accepting.
+// A double-click presses a button once, and never the one that comes up in its place.
+function dropSecondClick(event) {
+  const button = event.detail && event.target.closest("button");
+  if (!button || CLICKED_IN_A_ROW.includes(button.dataset.command)) return;
+  const doubled = event.detail > 1 || (LEAVING.includes(button.dataset.command) && isSecondPress());
+  if (doubled) event.stopPropagation();
+}
+document.addEventListener("click", dropSecondClick, true);
+
+// A clicked button must not keep the focus, or Enter would press it again instead of accepting.
 document.addEventListener("mousedown", (event) => {
   if (dialog.open || !event.target.closest("button, #whole")) return;
   event.preventDefault();

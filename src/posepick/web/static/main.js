@@ -2,6 +2,7 @@ import "./stage.js";
 import "./pointer.js";
 import "./panel.js";
 import "./keyboard.js";
+import { choose } from "./conflict.js";
 import { outbox } from "./outbox.js";
 import { next, open } from "./session.js";
 import { editSkeleton } from "./skeleton.js";
@@ -18,6 +19,7 @@ document.title = `${state.project.name} · posepick`;
 const beforeReload = tabStore.get("frame");
 await (beforeReload ? open(beforeReload).catch(next) : next());
 if (!state.project.skeleton) editSkeleton();
+else if (outbox.problems.length) choose().catch(() => {});
 for (;;) {
   await pause(state.frame ? 1000 : 300);
   await sync().catch(reportError);

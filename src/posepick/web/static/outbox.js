@@ -1,20 +1,31 @@
-// Labels and skips on their way to the server. An entry stays in the browser until the server confirms it.
+// Changes on their way to the server. An entry stays in the browser's storage until the server confirms
+// it, and any tab sends it. The server knows an entry by its id, so sending one twice does no harm.
 //
-// An entry is {id, time, kind, frame, title, body}. `body.base` is the id of the label that it replaces or,
-// if that one is itself unconfirmed, the id of its entry. Sending an entry twice does no harm.
+// An entry is {id, time, kind, frame, title, body, problem}, and its kind is "label", "skip" or "requeue".
+// `body.base` is the id of the label that it replaces or withdraws or, if that one was itself unconfirmed,
+// the id of its entry.
 
 import { post } from "./api.js";
 import { changed } from "./state.js";
 import { browserStore } from "./storage.js";
 
+export const UNSENT = "unsent:";
 const FINAL = [404, 409, 413, 422];
 
+export const withdraws = (entry) => entry.kind === "skip" && (entry.body.base ?? null) !== null;
+
+const keep = (entry) => browserStore.set(UNSENT + entry.id, entry);
+const rebased = (entry, base) => ({ ...entry, body: { ...entry.body, base } });
+
 class Outbox {
-  entries = browserStore.startingWith("unsent:").sort((a, b) => a.time - b.time);
   error = null;
   onSaved = () => {};
   onProblem = () => {};
   #sending = false;
+
+  get entries() {
+    return browserStore.startingWith(UNSENT).map(([, entry]) => entry);
+  }
 
   get problems() {
     return this.entries.filter((entry) => entry.problem);
@@ -25,42 +36,33 @@ class Outbox {
   }
 
   add(kind, frame, body) {
-    const entry = { id: crypto.randomUUID(), time: Date.now(), kind, frame: frame.id, title: frame.title };
-    entry.body = { key: frame.key, ...body };
-    this.entries.push(entry);
-    this.#keep(entry);
+    const time = Math.max(Date.now(), (this.entries.at(-1)?.time ?? 0) + 1);
+    const entry = { id: crypto.randomUUID(), time, kind, frame: frame.id, title: frame.title };
+    keep({ ...entry, body: { key: frame.key, ...body } });
     this.send();
     return entry;
   }
 
-  #keep(entry) {
-    browserStore.set(`unsent:${entry.id}`, { ...entry, problem: undefined });
+  #madeOn(entry) {
+    return this.entries.filter((later) => later.body.base === entry.id);
   }
 
-  // Take an entry out. Those that were made on top of it are now made on top of `base`.
-  remove(entry, base = entry.body.base) {
-    for (const later of this.entries.filter((each) => each.body.base === entry.id)) {
-      later.body.base = base;
-      this.#keep(later);
-    }
-    this.entries = this.entries.filter((each) => each !== entry);
-    browserStore.remove(`unsent:${entry.id}`);
-    changed();
+  // Give an entry up. Those that were made on top of it are now made on top of what it was.
+  giveUp(entry) {
+    for (const later of this.#madeOn(entry)) keep(rebased(later, entry.body.base));
+    browserStore.remove(UNSENT + entry.id);
   }
 
   sendOver(entry, base) {
-    entry.body.base = base;
-    entry.problem = null;
-    this.#keep(entry);
+    keep({ ...rebased(entry, base), problem: null });
     this.send();
-    changed();
   }
 
   async send() {
     if (this.#sending) return;
     this.#sending = true;
     try {
-      for (let entry; (entry = this.#next()); changed()) await this.#deliver(entry);
+      for (let entry; (entry = this.#next());) await this.#deliver(entry);
       this.error = null;
     } catch (error) {
       this.error = error;
@@ -71,25 +73,42 @@ class Outbox {
 
   #next() {
     // A newer version of a label takes the place of one that did not go through.
-    for (const entry of this.problems) {
-      if (this.entries.some((later) => later.body.base === entry.id)) this.remove(entry);
-    }
+    for (const entry of this.problems) if (this.#madeOn(entry).length) this.giveUp(entry);
     return this.entries.find((entry) => !entry.problem);
   }
 
   async #deliver(entry) {
-    const base = Number.isInteger(entry.body.base) ? entry.body.base : null;
     try {
-      const { label } = await post(`frames/${entry.frame}/${entry.kind}`, { ...entry.body, base });
+      const { label } = await post(`frames/${entry.frame}/${entry.kind}`, { ...entry.body, id: entry.id });
       this.onSaved(entry, label);
-      this.remove(entry, label);
+      browserStore.remove(UNSENT + entry.id);
     } catch (error) {
       if (!FINAL.includes(error.status)) throw error;
-      if (entry.kind === "skip") return this.remove(entry);
-      entry.problem = { conflict: error.status === 409, message: error.message };
-      if (!this.entries.some((later) => later.body.base === entry.id)) this.onProblem(entry);
+      if (entry.kind !== "label" && error.status !== 409) return this.giveUp(entry);
+      const now = browserStore.get(UNSENT + entry.id);
+      if (now?.body.base !== entry.body.base) return; // Another tab has settled it meanwhile.
+      keep({ ...entry, problem: { conflict: error.status === 409, message: error.message } });
+      if (!this.#madeOn(entry).length) this.onProblem();
     }
   }
 }
 
 export const outbox = new Outbox();
+
+// A frame's {state, label, withdrawn} once the server has taken an entry, and given it the id `label`.
+export function after(frame, entry, label = entry.id) {
+  if (entry.kind === "label")
+    return { state: "labelled", label: { ...entry.body, id: label }, withdrawn: null };
+  if (withdraws(entry)) return { state: "skipped", label: null, withdrawn: frame.label ?? frame.withdrawn };
+  return frame.label ? {} : { state: entry.kind === "skip" ? "skipped" : "queued" };
+}
+
+// The frame as it will be when all is sent, with the `base` that a further change to it is made on.
+export function withUnsent(frame) {
+  const now = { ...frame, base: frame.label?.id ?? null };
+  for (const entry of outbox.of(frame)) {
+    Object.assign(now, after(now, entry));
+    if (entry.kind === "label" || withdraws(entry)) now.base = entry.id;
+  }
+  return now;
+}

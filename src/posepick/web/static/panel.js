@@ -1,27 +1,16 @@
 // The text round the picture: the header, the line of guidance, and the lists of subjects and points.
 
 import { selectSubject, toggleComplete } from "./commands.js";
-import { byId, make, set } from "./dom.js";
+import { byId, make, set, toast, update } from "./dom.js";
 import { pointColours, subjectColour } from "./draw.js";
-import { placedPoints } from "./edit.js";
-import { outbox } from "./outbox.js";
+import { placedPoints, UNLABELLED } from "./edit.js";
+import { withUnsent } from "./outbox.js";
 import { doubtsAbout } from "./review.js";
 import { changed, onChange, state } from "./state.js";
-import { browserStore } from "./storage.js";
 
 const FLAGS = ["unlabelled", "absent", "occluded", "visible"];
 const identities = new Set();
 const identity = byId("identity");
-const shown = new Map();
-
-// Rebuild a part only when what it shows has changed, so that a click in it is never lost.
-function update(id, facts, build) {
-  const signature = JSON.stringify(facts);
-  if (shown.get(id) === signature) return;
-  shown.set(id, signature);
-  byId(id).replaceChildren(...build().filter(Boolean));
-  byId(id).querySelector("[aria-current=true]")?.scrollIntoView({ block: "nearest" });
-}
 
 function coloured(element, colour) {
   element.style.setProperty("--colour", colour);
@@ -50,16 +39,29 @@ function guidance() {
     const empty = edit.complete ? "Space saves this frame as empty" : "E marks this frame as empty";
     return ["", "No subject.", ` ${empty}. N adds a subject.`];
   }
-  const newer = frame.prelabel && frame.prelabel.run !== edit.run && !edit.dirty;
+  const now = withUnsent(frame);
+  const confirmed = ![edit.base, now.base].some((base) => typeof base === "string");
+  if (confirmed && edit.base !== now.base) {
+    const what = now.label ? "labelled" : "withdrawn";
+    return [`This frame was ${what} elsewhere in the meantime. R shows it as it is now.`];
+  }
+  if (now.withdrawn && !edit.touched) {
+    return [
+      "",
+      "Its label was withdrawn.",
+      " Shift+S restores it. Or label the frame anew, and press Space.",
+    ];
+  }
+  const newer = !now.label && frame.prelabel && frame.prelabel.run !== edit.run && !edit.dirty;
   if (edit.armed) {
     const blank = !placedPoints(edit.subjects).length;
     const keys = ["Shift+click: occluded", "X: absent", blank ? "E: empty frame" : "W: pass", "F: zoom"];
     const rest = newer ? "A pre-label is ready: R shows it." : keys.join(" · ");
     return ["Click ", edit.names[edit.point], ` (${edit.point + 1} of ${edit.count}). ${rest}`];
   }
-  if (frame.label && Number.isInteger(edit.base) && frame.label.id !== edit.base) {
-    return ["This frame was labelled elsewhere in the meantime. R shows that label."];
-  }
+  const missing = edit.subject.visibility.indexOf(UNLABELLED);
+  if (missing >= 0)
+    return ["", edit.names[missing], " is not placed. Click its name in the list, then its place."];
   if (newer) {
     return ["Drag points to correct them, then press Space. A newer pre-label is ready: R shows it."];
   }
@@ -71,11 +73,9 @@ function guidance() {
 
 function kindOf({ frame, edit }) {
   if (!frame) return [];
-  const progress = frame.label
-    ? "labelled"
-    : frame.state === "skipped"
-      ? "skipped"
-      : edit?.run && `pre-label: ${edit.run}`;
+  const now = withUnsent(frame);
+  const done = now.withdrawn && now.state === "skipped" ? "withdrawn" : now.state;
+  const progress = done === "queued" ? edit?.run && `pre-label: ${edit.run}` : done;
   return [frame.audit && "audit", edit?.dirty ? "edited, not accepted" : progress];
 }
 
@@ -96,24 +96,14 @@ function paintHeader() {
   set("counts", { textContent: `${labelled} labelled · ${queued} queued` });
 }
 
-function paintSaving() {
-  const [unsent, problems] = [outbox.entries.length, outbox.problems.length];
-  const trouble = state.trouble ?? outbox.error?.message;
-  const [textContent, className] = !unsent
-    ? ["All saved", "good"]
-    : trouble || problems
-      ? [`${unsent} not saved`, "bad"]
-      : ["Saving…", "warn"];
-  set("saved", { textContent, className });
-  set("choose", { hidden: !problems });
-  const alerts = [
-    trouble &&
-      `${trouble} ${browserStore.failed ? "Keep this tab open" : "Your work is kept in this browser"}, and will be sent when it can be.`,
-    browserStore.failed &&
-      "This browser's storage is off or full, so a reload loses whatever is not yet saved.",
-    ...(state.project?.loop.errors ?? []),
-  ].filter(Boolean);
-  set("alert", { textContent: alerts.join("\n"), hidden: !alerts.length });
+function paintButtons({ frame } = state) {
+  const now = frame && withUnsent(frame);
+  const restorable = Boolean(now?.withdrawn) || now?.state === "skipped";
+  set("skip", { textContent: now?.label ? "Withdraw" : "Skip" });
+  set("restore", {
+    textContent: now?.withdrawn ? "Restore the label" : "Queue it again",
+    hidden: !restorable,
+  });
 }
 
 function paintSubjects({ edit } = state) {
@@ -146,7 +136,7 @@ function paintPoints({ edit, project } = state) {
   const subject = edit?.subject;
   update(
     "points",
-    [project.skeleton, subject?.visibility, subject?.suspect, edit?.active, edit?.point],
+    [project.skeleton, edit?.names, subject?.visibility, subject?.suspect, edit?.active, edit?.point],
     () => {
       const colours = subject && pointColours(project.skeleton, edit.active);
       return (subject?.visibility ?? []).map((flag, k) => {
@@ -172,23 +162,30 @@ function paintPoints({ edit, project } = state) {
 }
 
 onChange(() => {
-  paintSaving();
   if (!state.project) return;
   const [before, bold, after] = guidance();
   update("guide", [before, bold, after], () => [before, bold && make("b", {}, bold), after]);
   paintHeader();
+  paintButtons();
   paintSubjects();
   paintPoints();
 });
 
 identity.onchange = () => {
   const { edit } = state;
-  edit?.change(() => (edit.subject.track = identity.value.trim() || null));
+  const other = edit?.subject ? edit.identify(identity.value.trim() || null) : -1;
+  if (other >= 0) {
+    const { track } = edit.subjects[other];
+    toast(`Subject ${other + 1} had that identity, and now has ${track ? `“${track}”` : "none"}.`);
+  }
   changed();
 };
 identity.onkeydown = (event) => {
   if (event.key === "Escape") identity.value = state.edit.subject.track ?? "";
-  if (["Enter", "Escape"].includes(event.key)) identity.blur();
+  if (event.isComposing || !["Enter", "Escape", "Tab"].includes(event.key)) return;
+  // Back to the picture, and not on to the button that deletes the subject.
+  event.preventDefault();
+  identity.blur();
 };
 byId("complete").onchange = (event) => {
   toggleComplete();

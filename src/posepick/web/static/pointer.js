@@ -1,49 +1,31 @@
 // The mouse, pen or finger on the stage: click to place, drag a point to move it, drag elsewhere to pan.
 
+import { isSecondPress } from "./clicks.js";
 import { byId, toast } from "./dom.js";
-import { isPlaced, OCCLUDED, VISIBLE } from "./edit.js";
+import { OCCLUDED, VISIBLE } from "./edit.js";
+import { aimAt, editable, minus, pointAt, REACH, selectedByClick } from "./pointing.js";
 import { changed, state } from "./state.js";
 import { view } from "./view.js";
 
 const marks = byId("marks");
-const REACH = 12;
 const SLIP = 5; // A click may move this far on screen and still be a click.
 let press = null;
-
-const minus = (a, b) => [a[0] - b[0], a[1] - b[1]];
-const editable = () => state.edit && !state.near && state.showPoses;
 
 function placeOf(event) {
   const corner = marks.getBoundingClientRect();
   return [event.clientX - corner.left, event.clientY - corner.top];
 }
 
-// The nearest point within reach. Of two that coincide, the selected one, or the selected subject's.
-function pointAt(place) {
-  if (!editable()) return null;
-  const { subjects, active, point } = state.edit;
-  let [best, least] = [null, REACH];
-  subjects.forEach((subject, s) => {
-    subject.points.forEach((at, k) => {
-      if (!isPlaced(subject, k)) return;
-      const favour = s === active ? 1 + (k === point) : 0;
-      const distance = Math.hypot(...minus(view.toScreen(at), place)) - favour;
-      if (distance < least) [best, least] = [[s, k], distance];
-    });
-  });
-  return best;
-}
-
-function click({ place, target, shift }) {
+function click({ place, shift }) {
   const { edit } = state;
   if (state.near)
     return toast("This is a neighbouring frame. Press Esc to return to the one being labelled.");
-  if (!editable()) return;
-  const at = view.toPicture(place);
+  if (!editable() || isSecondPress()) return;
+  const [at, target] = [view.toPicture(place), selectedByClick(place)];
+  if (target) return edit.select(...target);
   if (edit.armed && Math.hypot(...minus(view.clamp(at), at)) * view.scale < REACH) {
+    state.justPlaced = [edit.active, edit.point];
     edit.place(view.clamp(at), shift ? OCCLUDED : VISIBLE);
-  } else if (target) {
-    edit.select(...target);
   }
 }
 
@@ -58,7 +40,7 @@ function drag(place) {
   }
   const now = edit.subjects[s].points[k];
   const to = view.clamp(view.toPicture(minus(place, press.grip)));
-  if (press.shift) edit.moveSubject(s, minus(to, now));
+  if (press.shift) edit.moveSubject(s, minus(to, now), view.size);
   else edit.move(s, k, to);
 }
 
@@ -81,7 +63,7 @@ marks.onpointerdown = (event) => {
 marks.onpointermove = (event) => {
   const place = (state.cursor = placeOf(event));
   if (!press) {
-    state.hover = pointAt(place);
+    aimAt(place);
     return changed();
   }
   press.moved ||= Math.hypot(...minus(place, press.place)) > (press.target && !press.edit.armed ? 1 : SLIP);
@@ -97,12 +79,12 @@ marks.onpointerup = marks.onpointercancel = (event) => {
   else if (press && !press.moved && event.type === "pointerup" && press.edit === state.edit) click(press);
   press = null;
   state.dragging = false;
-  state.hover = pointAt(placeOf(event));
+  aimAt(placeOf(event));
   changed();
 };
 
 marks.onpointerleave = () => {
-  state.cursor = state.hover = null;
+  aimAt((state.cursor = null));
   changed();
 };
 
@@ -115,6 +97,7 @@ marks.addEventListener(
     // A pinch on a touchpad comes as small steps with Ctrl held.
     const pixels = event.deltaY * (event.deltaMode ? 30 : 1) * (event.ctrlKey ? 4 : 1);
     view.zoom(Math.exp(-Math.max(-200, Math.min(200, pixels)) / 400), placeOf(event));
+    aimAt(placeOf(event));
     changed();
   },
   { passive: false },

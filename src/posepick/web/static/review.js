@@ -1,10 +1,10 @@
 // The labels that the server lists for a second look, less those that were accepted again since.
 
-import { state } from "./state.js";
+import { standing } from "./standing.js";
 
 const settled = new Set(); // ids of labels
 
-const listed = () => (state.project.loop.status?.review ?? []).filter((doubt) => !settled.has(doubt.label));
+const listed = () => (standing()?.review ?? []).filter((doubt) => !settled.has(doubt.label));
 
 export const settle = (label) => settled.add(label.id);
 export const doubtsAbout = (frame) => listed().filter((doubt) => doubt.label === frame.label?.id);

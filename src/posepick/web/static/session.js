@@ -1,22 +1,23 @@
-// Moving from frame to frame: accept, skip, go back, look at neighbours.
+// Moving from frame to frame: accept, go on, go back, look at neighbours.
 
 import { get } from "./api.js";
 import { counted, toast } from "./dom.js";
-import { editFor, forget, rebase, startingPoint } from "./drafting.js";
-import { fitted, placedPoints, UNLABELLED } from "./edit.js";
+import { editFor, forget, rebase, startingPoint, updateDraft } from "./drafting.js";
+import { keepDraft } from "./drafts.js";
+import { joined, placedPoints, UNLABELLED } from "./edit.js";
 import { imageNear, imageOf } from "./images.js";
-import { outbox } from "./outbox.js";
+import { after, outbox, withUnsent } from "./outbox.js";
 import * as queue from "./queue.js";
 import { doubtsAbout, settle } from "./review.js";
 import { frameSubjects } from "./stage.js";
 import { changed, state } from "./state.js";
-import { browserStore, drafts, tabStore } from "./storage.js";
+import { browserStore, tabStore } from "./storage.js";
 import { view } from "./view.js";
 
 const trail = []; // the frames shown before this one
 let opening = 0;
 
-async function show(frame, { remember = true } = {}) {
+async function show(frame, { remember = true, draft = null } = {}) {
   const mine = ++opening;
   state.painted = false;
   state.waiting = true;
@@ -29,8 +30,12 @@ async function show(frame, { remember = true } = {}) {
     else failure = error.message;
   }
   if (mine !== opening) return;
-  if (remember && state.frame && state.frame !== frame) trail.push(state.frame.id);
-  const edit = image && state.project.skeleton ? editFor(frame) : null;
+  if (state.frame && state.frame !== frame) {
+    if (remember) trail.push(state.frame.id);
+    // Another tab may have taken up the draft of the frame that is left, and dropped it.
+    if (state.edit?.dirty && withUnsent(state.frame).state !== "skipped") keepDraft(state.frame, state.edit);
+  }
+  const edit = image && state.project.skeleton ? editFor(frame, draft) : null;
   Object.assign(state, {
     frame,
     image,
@@ -38,6 +43,7 @@ async function show(frame, { remember = true } = {}) {
     failure,
     near: null,
     hover: null,
+    over: null,
     waiting: false,
     painted: false,
   });
@@ -56,7 +62,12 @@ export async function open(id, options) {
 export const showAgain = () => show(state.frame);
 export const next = () => show(queue.ahead()[0] ?? null);
 
-export function passOver() {
+export const cameFrom = () => trail.at(-1);
+
+export async function passOver() {
+  const { frame } = state;
+  if (!queue.later().length && !state.trouble) await queue.refresh().catch(() => {});
+  if (state.frame !== frame) return;
   if (queue.ahead().length) return next();
   toast("No other frame is queued yet.");
 }
@@ -77,10 +88,13 @@ export function accept() {
     return toast("No point is placed. Press E if the frame is empty, or S to skip it.");
   }
   // Saving a doubted label as it is says that the user stands by it.
-  if (edit.dirty || edit.base === null || doubtsAbout(frame).length) {
-    edit.base = outbox.add("label", frame, { ...label, names: edit.names, base: edit.base }).id;
-    edit.dirty = false;
-    drafts.remove(frame.key);
+  if (edit.dirty || edit.base === null || !withUnsent(frame).label || doubtsAbout(frame).length) {
+    const tracks = label.subjects.map((subject) => subject.track).filter(Boolean);
+    const twice = tracks.find((track, i) => tracks.indexOf(track) < i);
+    if (twice)
+      return toast(`Two subjects have the identity “${twice}”. Select one, and press I to change it.`);
+    edit.settle(outbox.add("label", frame, { ...label, base: edit.base }).id);
+    updateDraft(frame, edit);
     state.latest = label;
     if (label.subjects.length && !frame.label) browserStore.set("complete", label.complete);
     const open = label.subjects
@@ -93,35 +107,35 @@ export function accept() {
   return next();
 }
 
-export function skip() {
-  const { frame } = state;
-  if (startingPoint(frame).base === null) {
-    outbox.add("skip", frame, {});
-    toast("Skipped. B goes back.");
-  }
-  queue.finish(frame);
-  return next();
-}
-
 // Back to the saved label or the newest pre-label. It can be undone.
 export function reset() {
   const { frame, edit } = state;
   const start = startingPoint(frame);
-  edit.replace(start.subjects, start.complete);
-  Object.assign(edit, { base: start.base, run: start.run ?? null, dirty: false });
-  drafts.remove(frame.key);
+  edit.replace(joined(start, edit).subjects, start.complete);
+  edit.settle(start.base, start.run);
+  updateDraft(frame, edit);
   view.reveal(placedPoints(edit.subjects));
+}
+
+// Depths and boxes belong to the other frame, and so does a point that lies outside this one.
+function copyOf(subject) {
+  const outside = subject.points.map((point) => point[0] !== null && !view.holds(point));
+  return {
+    ...subject,
+    points: subject.points.map((point, k) => (outside[k] ? [null, null] : point.slice(0, 2))),
+    visibility: subject.visibility.map((flag, k) => (outside[k] ? UNLABELLED : flag)),
+    box: null,
+    area: null,
+  };
 }
 
 export function copyPrevious() {
   const { frame, edit, near } = state;
   if (frame.audit) return toast("An audit frame is labelled from scratch.");
-  const subjects = near ? near.subjects : state.latest?.subjects.filter((subject) => !subject.crowd);
-  if (!subjects?.length) return toast("There is no pose to copy.");
-  // Depths and boxes belong to the other frame.
-  edit.replace(
-    subjects.map((s) => ({ ...s, points: s.points.map((p) => p.slice(0, 2)), box: null, area: null })),
-  );
+  const last = state.latest && joined(state.latest, edit).subjects.filter((subject) => !subject.crowd);
+  const copies = (near ? near.subjects : last)?.map(copyOf).filter((copy) => placedPoints([copy]).length);
+  if (!copies?.length) return toast("There is no pose to copy.");
+  edit.replace(copies);
   view.reveal(placedPoints(edit.subjects));
   return showNear(0);
 }
@@ -139,7 +153,7 @@ export async function showNear(offset) {
     if (nearOffset !== offset) return;
     const image = await imageNear(frame, offset);
     if (nearOffset !== offset || state.frame !== frame) return;
-    const subjects = near.subjects?.map((subject) => fitted(subject, state.edit?.count ?? 0));
+    const subjects = near.subjects && state.edit && joined(near, state.edit).subjects;
     state.near = { offset, image, title: near.title, subjects };
   } catch (error) {
     nearOffset = state.near?.offset ?? 0;
@@ -147,20 +161,25 @@ export async function showNear(offset) {
   }
 }
 
-// Give up a label that did not go through.
+// Give up a change that did not go through.
 export async function discard(entry) {
-  outbox.remove(entry);
+  outbox.giveUp(entry);
   forget(entry.body.key);
   queue.reopen(entry.frame);
   if (state.frame?.id === entry.frame) await open(entry.frame);
 }
 
+// Make a draft of a label that the server refused, and open it.
+export async function rework(entry, frame) {
+  outbox.giveUp(entry);
+  forget(frame.key);
+  keepDraft(frame, { version: entry.body, base: entry.body.base });
+  await open(frame.id);
+}
+
 outbox.onSaved = (entry, label) => {
   const frame = queue.held(entry.frame);
-  if (entry.kind === "skip") return frame && !frame.label && (frame.state = "skipped");
   rebase(entry, label);
-  if (frame && label > (frame.label?.id ?? 0)) {
-    const { subjects, complete } = entry.body;
-    Object.assign(frame, { state: "labelled", prelabel: null, label: { id: label, subjects, complete } });
-  }
+  queue.confirm(entry.frame);
+  if (frame) Object.assign(frame, after(frame, entry, label));
 };

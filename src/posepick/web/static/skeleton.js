@@ -1,7 +1,7 @@
 // Choosing, defining and changing the project's keypoints.
 
 import { post } from "./api.js";
-import { dialog, make, openDialog } from "./dom.js";
+import { dialog, make, onEnter, openDialog } from "./dom.js";
 import { state } from "./state.js";
 import { sync } from "./sync.js";
 
@@ -25,7 +25,17 @@ export function editSkeleton() {
   showForm(Boolean(state.project.skeleton));
 }
 
-// With `keep`, the present keypoints stay, and may be renamed and added to.
+// A button that marks `thing` for removal, and unmarks it again. Nothing changes until the form is saved.
+function removable(thing, name) {
+  const button = make("button", { ariaLabel: `Remove ${name}`, title: `Remove ${name}` }, "×");
+  const row = make("div", { className: "row" }, thing, button);
+  button.onclick = () => (button.ariaPressed = row.classList.toggle("removed"));
+  return row;
+}
+
+const removed = (rows) => rows.flatMap((row, i) => (row.classList.contains("removed") ? [i] : []));
+
+// With `keep`, the present keypoints stay, and may be renamed, removed and added to.
 function showForm(keep) {
   const { skeleton, presets, counts } = state.project;
   const was = skeleton?.names ?? [];
@@ -40,6 +50,10 @@ function showForm(keep) {
     }
   };
   const renames = (keep ? was : []).map((value) => make("input", { value, ariaLabel: `Name of ${value}` }));
+  const rows = renames.map((input) => removable(input, input.value));
+  const edges = keep ? skeleton.edges : [];
+  const titleOf = (edge) => edge.map((k) => was[k]).join(" – ");
+  const joins = edges.map((edge) => removable(make("span", {}, titleOf(edge)), titleOf(edge)));
   const added = make("textarea", {
     id: "new-names",
     rows: keep ? 2 : 7,
@@ -51,30 +65,36 @@ function showForm(keep) {
     placeholder: keep ? "" : "left_ear, nose, right_ear\nnose, tail_base",
   });
   const typed = () => {
-    const names = [
-      ...renames.map((input) => input.value.trim() || input.value),
-      ...split(added.value, /[\n,;\t]/),
-    ];
-    if (names.includes(""))
-      throw new Error("A keypoint has no name. Keypoints can be renamed, but not removed.");
-    return { keep, names, edges: edgesOf(lines.value, names) };
+    const remove = removed(rows);
+    const kept = renames.filter((_, k) => !remove.includes(k)).map((input) => input.value.trim());
+    if (kept.includes("")) throw new Error("A keypoint has no name. Give it one, or remove it with ×.");
+    const names = [...kept, ...split(added.value, /[\n,;\t]/)];
+    const unjoin = removed(joins).map((i) => edges[i]);
+    return { keep, names, remove, unjoin, edges: edgesOf(lines.value, names) };
   };
+  for (const input of renames) onEnter(input, send(typed));
   const preset = ([name, names]) =>
     make("button", { title: names.join(", "), onclick: send(() => ({ preset: name })) }, name);
   const opening = keep
     ? [
-        make("p", { className: "faint" }, "Labels keep their points when you rename or add."),
-        make("div", { className: "renames" }, renames),
+        make(
+          "p",
+          { className: "faint" },
+          "Labels keep their points when you rename. A removed keypoint's points return if you add its name again.",
+        ),
+        make("div", { className: "renames" }, rows),
+        make(
+          "p",
+          { id: "pairs", className: "faint" },
+          `Pairs: ${skeleton.pairs.map(titleOf).join("; ") || "none"}`,
+        ),
+        joins.length && make("details", {}, make("summary", {}, "Lines"), joins),
       ]
     : [
         make("h3", {}, "A preset, for people or hands"),
         make("div", { className: "row" }, Object.entries(presets).map(preset)),
         make("h3", {}, "Or your own"),
-        make(
-          "p",
-          { className: "faint" },
-          "Names with left and right are paired. You can add and rename later.",
-        ),
+        make("p", { className: "faint" }, "Names with left and right are paired. You can change them later."),
       ];
   openDialog(
     "skeleton",

@@ -4,6 +4,7 @@ import { byId, set } from "./dom.js";
 import { drawPicture, drawPoses, penFor, pointColours, subjectColour } from "./draw.js";
 import { largestSpan, placedPoints, UNLABELLED } from "./edit.js";
 import { drawPrompt } from "./names.js";
+import { selectedByClick } from "./pointing.js";
 import { changed, onChange, state } from "./state.js";
 import { View, view } from "./view.js";
 
@@ -43,7 +44,7 @@ function paintInset(image) {
   );
 }
 
-function paintPoses({ edit, near, project, hover, showNames }, prompt) {
+function paintPoses({ edit, near, project, hover, over, showNames }, prompt) {
   const pen = penFor(marks, view.room);
   if (!edit || !state.showPoses) return;
   const { skeleton } = project;
@@ -53,9 +54,9 @@ function paintPoses({ edit, near, project, hover, showNames }, prompt) {
   }
   const marked = [[edit.active, edit.point], hover].filter(Boolean);
   // While points are being clicked through, names would cover the places still to be clicked.
-  const clicking = edit.armed && edit.dirty && edit.subject.visibility[edit.point] === UNLABELLED;
+  const clicking = edit.armed && edit.subject.clicked && edit.subject.visibility[edit.point] === UNLABELLED;
   const names = showNames && !clicking ? "all" : "marked";
-  drawPoses(pen, view, skeleton, edit.subjects, { active: edit.active, marked, names });
+  drawPoses(pen, view, skeleton, edit.subjects, { active: edit.active, marked, names, over });
   if (prompt)
     drawPrompt(pen, edit.names[edit.point], pointColours(skeleton, edit.active)[edit.point], prompt);
 }
@@ -79,11 +80,13 @@ function paint() {
   picture.style.filter = inset.style.filter =
     brightness === 1 && contrast === 1 ? "" : `brightness(${brightness}) contrast(${contrast})`;
 
-  const prompt = edit?.armed && !state.dragging && cursor;
+  const selects = cursor && selectedByClick(cursor);
+  const prompt = edit?.armed && !state.dragging && !selects && cursor;
   const poses = JSON.stringify([
     edit,
     state.project?.skeleton,
     state.hover,
+    state.over,
     state.showNames,
     state.showPoses,
   ]);
@@ -92,7 +95,7 @@ function paint() {
   const inTheWay = cursor?.every((at, i) => at > view.room[i] - INSET[i] - 20);
   set("inset", { hidden: !image || view.showsAll || Boolean(inTheWay) });
   if (!inset.hidden && stale(inset, image, sight, poses)) paintInset(image);
-  marks.style.cursor = state.dragging || edit?.armed ? "crosshair" : state.hover ? "pointer" : "grab";
+  marks.style.cursor = state.dragging || prompt ? "crosshair" : selects ? "pointer" : "grab";
   stage.dataset.frame = state.frame?.id ?? "";
   state.painted = true;
 }

@@ -12,6 +12,8 @@ export const state = {
   near: null, // a neighbouring frame that is shown in its place
   latest: null, // the last label made
   hover: null, // [subject, keypoint] under the pointer
+  over: null, // the subject under it
+  justPlaced: null, // the point that it has rested on since a click placed it
   cursor: null, // the pointer's place on the stage
   dragging: false,
   showNames: true,

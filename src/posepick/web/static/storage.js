@@ -1,12 +1,22 @@
 // What outlasts a reload. Keys carry the project's identity, so no other project ever reads them.
 
-const prefix = `posepick:${document.documentElement.dataset.project}:`;
+import { changed } from "./state.js";
+
+export const identity = document.documentElement.dataset.project;
+const prefix = `posepick:${identity}:`;
 
 class Store {
   failed = false;
+  onWrite = () => {};
+  #refused = new Map();
+  #lists = new Map();
 
   constructor(area) {
     this.area = area;
+    addEventListener("storage", () => {
+      this.#lists.clear();
+      changed();
+    });
   }
 
   // Storage may be switched off or full. The page then works from memory, and says so.
@@ -20,37 +30,44 @@ class Store {
   }
 
   get(key) {
-    return this.#attempt((area) => JSON.parse(area.getItem(prefix + key)), null);
+    const text = this.#refused.get(key) ?? this.#attempt((area) => area.getItem(prefix + key), null);
+    return JSON.parse(text);
   }
 
   set(key, value) {
-    this.#attempt((area) => area.setItem(prefix + key, JSON.stringify(value)));
+    const text = JSON.stringify(value);
+    this.#refused.set(key, text);
+    this.#attempt((area) => {
+      area.setItem(prefix + key, text);
+      this.#refused.delete(key);
+    });
+    this.#written();
   }
 
   remove(key) {
+    this.#refused.delete(key);
     this.#attempt((area) => area.removeItem(prefix + key));
+    this.#written();
   }
 
+  #written() {
+    this.#lists.clear();
+    this.onWrite();
+    changed();
+  }
+
+  // Each [key, value] whose key starts so, oldest first, whichever tab wrote it.
   startingWith(start) {
-    const keys = this.#attempt(Object.keys, []).filter((key) => key.startsWith(prefix + start));
-    return keys.map((key) => this.get(key.slice(prefix.length))).filter(Boolean);
+    if (!this.#lists.has(start)) {
+      const stored = this.#attempt(Object.keys, []).filter((key) => key.startsWith(prefix));
+      const keys = new Set([...stored.map((key) => key.slice(prefix.length)), ...this.#refused.keys()]);
+      const found = [...keys].filter((key) => key.startsWith(start)).map((key) => [key, this.get(key)]);
+      const byTime = ([, a], [, b]) => (a.time ?? 0) - (b.time ?? 0);
+      this.#lists.set(start, found.filter(([, value]) => value).sort(byTime));
+    }
+    return this.#lists.get(start);
   }
 }
 
 export const browserStore = new Store("localStorage");
 export const tabStore = new Store("sessionStorage");
-
-// Edits not yet accepted. A tab's own come first, so two tabs on one frame each keep theirs.
-export const drafts = {
-  get: (key) => tabStore.get(`draft:${key}`) ?? browserStore.get(`draft:${key}`),
-
-  set(key, draft) {
-    for (const store of [tabStore, browserStore]) store.set(`draft:${key}`, draft);
-  },
-
-  remove(key) {
-    const [own, common] = [tabStore, browserStore].map((store) => JSON.stringify(store.get(`draft:${key}`)));
-    if (own === common) browserStore.remove(`draft:${key}`);
-    tabStore.remove(`draft:${key}`);
-  },
-};

@@ -1,33 +1,46 @@
 // Hearing from the server. News changes the frames to come, and never the points on screen.
 
 import { get } from "./api.js";
-import { stillFits } from "./drafting.js";
 import { outbox } from "./outbox.js";
+import { browserId, repack, takeOverPorts } from "./ports.js";
 import * as queue from "./queue.js";
-import { next, showAgain } from "./session.js";
+import { lookAtPorts } from "./saving.js";
+import { next, showAgain, showNear } from "./session.js";
+import { followStanding } from "./standing.js";
 import { changed, state } from "./state.js";
 
+const SLOW_MS = 1000; // An entry that is older than this is not merely on its way.
 let heard = null;
 
+const keypointsOf = (holder) => JSON.stringify([holder?.ids, holder?.names]);
+
+// The points on screen move to the new keypoints at once. It says whether the frame is to be shown afresh.
 function followSkeleton() {
   const { edit, frame, project } = state;
-  if (!project.skeleton || !frame || state.failure) return;
-  if (JSON.stringify(edit?.names) === JSON.stringify(project.skeleton.names)) return;
-  if (edit && stillFits(edit.names)) return edit.useNames(project.skeleton.names);
-  state.edit = null;
-  return showAgain();
+  if (!project.skeleton || !frame || state.failure) return false;
+  if (keypointsOf(edit) === keypointsOf(project.skeleton)) return false;
+  edit?.useSkeleton(project.skeleton);
+  showNear(0);
+  return true;
 }
 
 export async function hear() {
   try {
-    const project = await get("state");
+    const stuck = outbox.entries.filter((entry) => entry.problem || Date.now() - entry.time > SLOW_MS);
+    const project = await get(`state?browser=${browserId}&unsent=${stuck.length}`);
+    await takeOverPorts({ all: !state.project });
     if (state.dragging) return;
     state.project = project;
     state.trouble = null;
-    await followSkeleton();
+    const afresh = followSkeleton();
     outbox.send();
-    if (heard !== project.revision) await queue.refresh();
+    followStanding();
+    if (heard !== project.revision) {
+      await queue.refresh();
+      await queue.refreshShown();
+    }
     heard = project.revision;
+    if (afresh && !state.waiting && !state.dragging) await showAgain();
   } catch (error) {
     if (error.status === undefined) throw error;
     const advice = {
@@ -37,6 +50,8 @@ export async function hear() {
     state.trouble = advice[error.status] ?? error.message;
     heard = null;
   } finally {
+    repack();
+    lookAtPorts();
     changed();
   }
 }

@@ -14,6 +14,7 @@ export class View {
   toScreen = (point) => [0, 1].map((i) => this.origin[i] + (point[i] + 0.5) * this.scale);
   toPicture = (place) => [0, 1].map((i) => (place[i] - this.origin[i]) / this.scale - 0.5);
   clamp = (point) => point.map((value, i) => Math.min(Math.max(value, -0.5), this.size[i] - 0.5));
+  holds = (point) => this.size.every((side, i) => -0.5 <= point[i] && point[i] <= side - 0.5);
 
   get wholeScale() {
     return Math.min(this.room[0] / this.size[0], this.room[1] / this.size[1]);
