@@ -66,7 +66,7 @@ def test_a_round_with_few_runs_and_no_audit_frame_in_training(picks, tool, video
     label_queue(folder)
     assert posepick.train(project=folder).labels == 10
     tool.calls()
-    assert posepick.review(project=folder).checked == 16
+    assert posepick.review(project=folder).checked == 10
     assert all(call["images"] <= 7 for call in tool.calls() if call["step"] == "train")
 
 

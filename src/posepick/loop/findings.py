@@ -53,8 +53,8 @@ def check(sample: list[Graded], ids: tuple[int, ...]) -> list[dict]:
 
 
 def against_stored(grader: Grader, labelled: list[tuple[Frame, Label]]) -> list[Graded]:
-    """Those of the training labels that an imported run has predictions for, with these."""
-    return [
+    """Those of `labelled` that an imported run has predictions for, and the audit frames as their peers."""
+    sample = [
         graded
         for frame, label in labelled
         if (run := grader.runs.get(frame.source))
@@ -62,6 +62,7 @@ def against_stored(grader: Grader, labelled: list[tuple[Frame, Label]]) -> list[
         and frame.run != run.id  # Whoever corrected this run's pre-label has had that look already.
         and (graded := grader.held_out.get(run, frame, label))
     ]
+    return sample and sample + grader.sample
 
 
 def listed(project: Project, grader: Grader) -> list[Finding]:

@@ -55,7 +55,7 @@ def review(*, accept: bool = False, seed: int = 0, project: PathLike = DEFAULT_P
             )
         else:
             samples.append(_cross_validated(store, training, seed))
-        checked = {graded.label.id for sample in samples for graded in sample}
+        checked = {graded.label.id for sample in samples for graded in sample if not graded.frame.audit}
         findings = [found for sample in samples for found in check(sample, ids)]
         with store.db.transaction():
             store.db.set("review", findings)
