@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import yaml
 from labs import beside, coco_labels, dlc_table, flagged, labels_of, walk
 from outside import LightningPose, shown
-import yaml
 from PIL import Image
 
 import posepick
