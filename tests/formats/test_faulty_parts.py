@@ -95,10 +95,10 @@ def test_a_faulty_frame_of_mmpose_costs_itself(put):
     )
 
 
-def test_a_faulty_person_of_mpii_costs_itself_and_the_rest_count_from_0(put):
+def test_a_faulty_person_of_mpii_costs_itself(put):
     people = [{"image": "a.jpg", "center": [], "scale": 1, "joints": j} for j in ([[5, 6]], None, [[7, 8]])]
     file = formats.read(put("a.json", people))
-    assert file.clips[0].read().xy.tolist() == [[[4, 5]], [[6, 7]]] and "number 2" in only_problem(file)
+    assert file.clips[0].read().xy.tolist() == [[[5, 6]], [[7, 8]]] and "number 2" in only_problem(file)
 
 
 @pytest.mark.parametrize("held", [0, 2, 100])

@@ -63,7 +63,7 @@ def test_a_file_gives_its_known_facts(shared, row):
         if folder == "yolo-pose" and file.clips[0].units == "pixels":
             points = (points + 0.5) / image_size(Path(file.clips[0].images[0]))
         tolerance = 0.006 if known_point(row).max() > 1 else 1e-6
-        corner = {"cvat": 0.5, "label-studio": 0.5, "mpii": 1}.get(file.format, 0)
+        corner = {"cvat": 0.5, "label-studio": 0.5}.get(file.format, 0)
         assert (np.abs(points + corner - known_point(row)) < tolerance).all(axis=1).any()
 
 

@@ -40,7 +40,7 @@ def test_an_edit_of_the_csv_twin_is_refused_or_read_however_the_project_is_given
     assert posepick.import_files(csv, project=project).changed == 1
 
 
-@pytest.mark.parametrize("folder", ["labeled-data/cam"])
+@pytest.mark.parametrize("folder", ["labeled-data/cam", "labeled-data"])
 def test_lightning_poses_labelled_pictures_and_context_frames_are_no_footage(tmp_path, folder):
     data, project = tmp_path / "data", tmp_path / "project"
     labelled(data, folder, 8)[2:4].to_csv(data / "CollectedData.csv")

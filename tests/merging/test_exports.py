@@ -14,7 +14,8 @@ import yaml
 from killing import killed_at
 from labs import beside, dlc_table, labels_of, walk
 from outside import OUTSIDE, shown
-from videos import number_of, numbered_video
+from PIL import Image
+from videos import number_of, numbered_frame, numbered_video
 
 import posepick
 from posepick import PosepickError
@@ -272,3 +273,24 @@ def test_sleap_gets_the_pictures_where_frame_times_are_uneven(video):
     posepick.export("sleap", "a.slp")
     suggestions = sleap_io.load_slp("a.slp").suggestions
     assert [number_of(each.video[each.frame_idx]) for each in suggestions] == sorted(p.frame for p in picks)
+
+
+@every_format
+def test_a_label_stays_with_its_image_when_another_is_saved_under_the_name(video, format):
+    Path("stills").mkdir()
+    for name, number in (("a", 1), ("b", 2)):
+        Image.fromarray(numbered_frame(number)).save(f"stills/{name}.png")
+    Path("given.csv").write_text(
+        "image,nose_x,nose_y,tail_x,tail_y\nstills/a.png,20,30,50,60\nstills/b.png,21,30,50,60\n"
+    )
+    posepick.import_files("given.csv", complete=True)
+    export(format)
+    Image.fromarray(numbered_frame(900)).save("stills/a.png")
+    posepick.pick("stills", n=1, strategy="random")
+    OUTSIDE[format]("out").put(1, {"nose": (77, 30), "tail": TAIL})
+    result = posepick.import_files("out")
+    assert (result.added, result.changed, result.unchanged, result.problems) == (0, 1, 1, [])
+    assert export(format).problems == [] and noses(format) == [(1, 77), (2, 21)]
+    again = posepick.import_files("given.csv")
+    with posepick.Project() as project:
+        assert sorted(shown(frame.image) for frame, _ in project.frames.labelled()) == [1, 2], again

@@ -73,6 +73,5 @@ def _joints(record: Record, key: str, values: int) -> np.ndarray:
 
 
 def _flagged(xy: np.ndarray, flag: np.ndarray) -> np.ndarray:
-    """MPII counts pixels from 1, as MATLAB does."""
     missing = (xy == 0).all(axis=1) | (xy == -1).all(axis=1)
-    return np.column_stack([xy - 1, np.where(missing, Visibility.ABSENT, flag)])
+    return np.column_stack([xy, np.where(missing, Visibility.ABSENT, flag)])

@@ -44,6 +44,12 @@ class Place:
         return media.image_size(self.image or source.path / source.file_names[self.frame])
 
 
+def held_place(project: Project, source: Source, frame: int) -> Place:
+    """The place of a frame with the project's own picture, since its source may have lost it."""
+    held = project.frames.find(source, frame)
+    return Place(source, frame, held.image if held else None)
+
+
 def of_images(
     project: Project, file: PoseFile, clip: Clip, given: Sequence[Source], found: dict[int, Place]
 ) -> dict[int, Place]:
@@ -70,7 +76,7 @@ def of_images(
             path = None if name.suffix == ANY_SUFFIX else formats.locate(str(name), file.path)
             # Where the file has the picture too, another may have been saved under its name since.
             held = carried_picture(file, clip, row)
-            if path is None or (held is not None and not same_picture(media.read_image(path), held)):
+            if path is None or (held is not None and not _is_picture(path, held)):
                 place = _by_name_alone(project, file, name, namesakes, given)
                 if place and held is not None and not has_picture(project, place, held):
                     continue
@@ -107,6 +113,13 @@ def carried_picture(file: PoseFile, clip: Clip, row: int) -> np.ndarray | None:
     return None
 
 
+def _is_picture(path: Path, pixels: np.ndarray) -> bool:
+    try:
+        return same_picture(media.read_image(path), pixels)
+    except PosepickError:
+        return False
+
+
 def _flat_source(name: str, known: list[str]) -> str | None:
     """The source in a name such as `cam__000012.png`, before which another project may have put its own."""
     found = [(at, -len(each), each) for each in known if (at := (FLAT + name).find(FLAT + each + FLAT)) >= 0]
@@ -126,7 +139,7 @@ def _by_key(project: Project, clip: Clip) -> dict[int, Place]:
     """The rows whose pictures went out under a name that holds the key of a frame."""
     keys = {row: held for row in clip.frames.tolist() if clip.images and (held := keys_in(clip.images[row]))}
     kept = {
-        frame_key(name, frame.frame, frame.file, frame.image): Place(source, frame.frame)
+        frame_key(name, frame.frame, frame.file, frame.image): Place(source, frame.frame, frame.image)
         for source in (project.sources.all() if keys else ())
         for name in {source.name, source.name.partition("~")[0]}  # A later recording may have taken its name.
         for frame in project.frames.of(source)
@@ -171,20 +184,22 @@ def _shows(project: Project, path: Path, source: Source, frame: int) -> bool:
     try:
         if kept and media.fingerprint(kept.image) == media.fingerprint(path):
             return True
-        ours = media.read_image(kept.image) if kept else project.sources.media(source).read(frame)
-    except PosepickError:  # Its source is away, so nothing shows that the two are the same.
+        ours, theirs = _picture(project, source, frame), media.read_image(path, white=source.white)
+    except PosepickError:  # One of the two is away or damaged, so nothing shows that they are the same.
         return False
-    theirs = media.read_image(path)
     return same_picture(ours, theirs) if source.is_video else np.array_equal(ours, theirs)
 
 
 def has_picture(project: Project, place: Place, pixels: np.ndarray) -> bool:
-    kept = project.frames.find(place.source, place.frame)
     try:
-        ours = media.read_image(kept.image) if kept else project.sources.media(place.source).read(place.frame)
+        return same_picture(_picture(project, place.source, place.frame), pixels)
     except PosepickError:
         return False
-    return same_picture(ours, pixels)
+
+
+def _picture(project: Project, source: Source, frame: int) -> np.ndarray:
+    kept = project.frames.find(source, frame)
+    return media.read_image(kept.image) if kept else project.sources.media(source).read(frame)
 
 
 def _by_name_alone(
@@ -236,7 +251,7 @@ def unpacked(project: Project, file: PoseFile, clip: Clip) -> dict[int, Place]:
     """Make an image folder, inside the project, of those of a file's pictures that are no frame yet."""
     assert clip.embedded
     origin = PurePosixPath(clip.video or file.path.name)
-    folder = project.file(f"unpacked/{_digest(str(origin).encode())}/{origin.stem or 'images'}")
+    folder = project.folder / "unpacked" / _digest(str(origin).encode()) / (origin.stem or "images")
     names: dict[int, str] = {}
     places: dict[int, Place] = {}
     taken: set[tuple[int, int]] = set()
@@ -248,7 +263,7 @@ def unpacked(project: Project, file: PoseFile, clip: Clip) -> dict[int, Place]:
         if not (path := folder / names[frame]).exists():
             media.save_png(pixels, path)
             if place := _original(project, path, taken):
-                places[frame] = Place(place.source, place.frame)
+                places[frame] = held_place(project, place.source, place.frame)
                 taken.add((place.source.id, place.frame))
                 (folder / names.pop(frame)).unlink()
     if not names:

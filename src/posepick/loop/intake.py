@@ -66,6 +66,7 @@ def import_files(
             raise outcome.fail("")
         intake.add_all(paths, paired=True)
         intake.tell_of_unused_runs()
+        outcome.notes += store.sources.news
     taken = outcome.added + outcome.changed + outcome.unchanged + outcome.withdrawn + outcome.left_out
     if outcome.problems and not taken and not outcome.runs:
         raise outcome.fail("")

@@ -98,7 +98,7 @@ def _with_camera(project: Project, place: Place, camera: Camera) -> Place:
 def _pixels(project: Project, place: Place) -> np.ndarray:
     depth = place.source.camera is not None
     if place.image:
-        return media.read_image(place.image, raw=depth)
+        return media.read_image(place.image, raw=depth, white=place.source.white)
     return project.sources.media(place.source).read(place.frame, raw=depth)
 
 

@@ -1,41 +1,49 @@
 """A label belongs to a picture: rows that name a video and a frame are checked by what that frame shows."""
 
+from functools import cache
+
 import numpy as np
 
 from posepick.core.errors import PosepickError
+from posepick.core.poses import Poses
 from posepick.formats.model import Clip, PoseFile
 from posepick.formats.outgoing import picture_digest
-from posepick.loop.image_placing import Place, carried_picture, copy_of, has_picture
+from posepick.loop.image_placing import Place, carried_picture, copy_of, has_picture, placed
 from posepick.loop.label_changes import UNMOVED
 from posepick.project import Frame, Project, Source
+from posepick.project.folder_changes import replaced_pictures
 
 
 def exact_places(project: Project, file: PoseFile, clip: Clip) -> dict[int, Place]:
-    """The rows of an export that has come back, where only one frame has their very picture and number."""
+    """The rows of an export that has come back, where only one frame has their very picture."""
     places = {}
     sources = {source.id: source for source in project.sources.all()}
-    named = _held_by_name(project, sources) if clip.images and clip.tags else {}
+    stills = cache(lambda: _stills_by_digest(project, sources))
     for row in clip.frames.tolist() if clip.tags else ():
         copy = copy_of(file, clip, row)
-        digest = picture_digest(copy) if copy else clip.tags.get(row, {}).get("picture")
-        if digest is None:
+        if (digest := picture_digest(copy) if copy else clip.tags.get(row, {}).get("picture")) is None:
             continue
-        held = (
-            named.get(clip.images[row].rpartition("/")[2], [])
-            if clip.images
-            else project.frames.numbered(row)
-        )
-        same = [frame for frame in held if frame.image.is_file() and picture_digest(frame.image) == digest]
+        if clip.images:
+            same = stills().get(str(digest), [])
+            named = [frame for frame in same if frame.file == clip.images[row].rpartition("/")[2]]
+            # Under a name of its own, a twin of a frame's picture is another frame.
+            same = named or [frame for frame in same if frame.frame >= sources[frame.source].frames]
+        else:
+            same = [frame for frame in project.frames.numbered(row) if _digest(frame) == digest]
         if len(same) == 1:
             places[row] = Place(sources[same[0].source], same[0].frame, same[0].image)
     return places
 
 
-def _held_by_name(project: Project, sources: dict[int, Source]) -> dict[str, list[Frame]]:
-    named: dict[str, list[Frame]] = {}
+def _digest(frame: Frame) -> str | None:
+    return picture_digest(frame.image) if frame.image.is_file() else None
+
+
+def _stills_by_digest(project: Project, sources: dict[int, Source]) -> dict[str | None, list[Frame]]:
+    found: dict[str | None, list[Frame]] = {}
     for frame in (f for source in sources.values() if not source.is_video for f in project.frames.of(source)):
-        named.setdefault(frame.file or "", []).append(frame)
-    return named
+        found.setdefault(_digest(frame), []).append(frame)
+    return found
 
 
 def _earlier_recordings(project: Project, source: Source) -> list[Source]:
@@ -46,19 +54,29 @@ def recording_of(project: Project, clip: Clip, source: Source) -> Source:
     """`source`, unless these are the labels of a recording that it has replaced under the same name."""
     for earlier in _earlier_recordings(project, source) if clip.kind == "labels" else ():
         poses = clip.read()
-        for frame in project.frames.of(earlier):
-            theirs = np.sort(poses.at(frame.frame).xy[poses.at(frame.frame).placed], axis=0)
-            known = [label.poses for label in project.frames.history(frame)] + project.frames.handed_off(
-                frame
-            )
-            for ours in (np.sort(each.xy[each.placed], axis=0) for each in known):
-                if (
-                    len(ours)
-                    and ours.shape == theirs.shape
-                    and np.allclose(ours, theirs, rtol=0, atol=UNMOVED)
-                ):
-                    return earlier
+        if any(_was_made_on(project, poses.at(frame.frame), frame) for frame in project.frames.of(earlier)):
+            return earlier
     return source
+
+
+def former_images(project: Project, clip: Clip, places: dict[int, Place]) -> dict[int, Place]:
+    """The rows that hold the label of a picture which another has replaced under the same name."""
+    replaced = cache(lambda source: replaced_pictures(project, project.sources.get(source)))
+    labels, found = cache(lambda: placed(clip, places).read()), {}
+    for row, place in places.items() if clip.kind == "labels" else ():
+        name = place.source.file_of(place.frame) if place.frame < place.source.frames else None
+        for frame in replaced(place.source.id).get(name, ()) if name else ():
+            if _was_made_on(project, labels().at(row), frame):
+                found[row] = Place(place.source, frame.frame, frame.image)
+    return found
+
+
+def _was_made_on(project: Project, poses: Poses, frame: Frame) -> bool:
+    """Whether these are the very points of a label or a pre-label of the frame, under any names."""
+    theirs = np.sort(poses.xy[poses.placed], axis=0)
+    known = [label.poses for label in project.frames.history(frame)] + project.frames.handed_off(frame)
+    ours = (np.sort(each.xy[each.placed], axis=0) for each in known if each.placed.sum() == len(theirs) > 0)
+    return any(np.allclose(points, theirs, rtol=0, atol=UNMOVED) for points in ours)
 
 
 def checked_frames(project: Project, file: PoseFile, clip: Clip, source: Source) -> dict[int, Place]:

@@ -13,7 +13,7 @@ from posepick.formats.model import ANY_SUFFIX, Clip, PoseFile
 from posepick.formats.paths import videos_near
 from posepick.formats.yolo.dataset import is_run
 from posepick.loop.image_placing import Place, by_image_id, image_named, of_images, unpacked
-from posepick.loop.picture_checks import checked_frames, exact_places, recording_of
+from posepick.loop.picture_checks import checked_frames, exact_places, former_images, recording_of
 from posepick.project import Project, Source
 
 
@@ -49,6 +49,7 @@ class Placer:
         rest = _without(clip, places)
         if clip.images is not None:
             places |= of_images(project, file, rest, self._given, places)
+            places |= former_images(project, clip, places)
         elif len(rest.frames):
             try:
                 places |= self._of_frames(file, rest)

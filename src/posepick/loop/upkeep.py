@@ -2,10 +2,12 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from posepick import media
+from posepick.core.errors import PosepickError
 from posepick.core.presets import given_skeleton
 from posepick.core.skeleton import Skeleton
 from posepick.loop.outcome import Outcome, PathLike, counted, paths_of
@@ -34,6 +36,10 @@ def relink(
             source = store.sources.find(path) or next((s for s in lost.values() if _grown(s, path)), None)
             if source and lost.pop(source.id, None):
                 outcome.relinked.append(store.sources.relink(source, path).path)
+        for source in list(lost.values()):  # It may have been encoded again in its place.
+            with suppress(PosepickError):
+                outcome.relinked.append(store.sources.current(source).path)
+                del lost[source.id]
         for source in (source for source in lost.values() if source.is_footage):
             if forget:
                 store.sources.retire(source)
@@ -50,7 +56,7 @@ def relink(
                 for frame, pixels in store.sources.media(source).read_many(
                     gone, raw=source.camera is not None
                 ):
-                    media.save_png(pixels, gone[frame].image)
+                    media.save_png(pixels, gone[frame].image, source.white)
                 outcome.notes.append(f"Restored {counted(len(gone), 'image')} from {source.path}.")
     return outcome
 

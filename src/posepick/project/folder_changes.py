@@ -29,6 +29,15 @@ _FORMER = re.compile(r"~former[0-9]+(?=\.[^.]+$)")
 """Marks the name of a picture whose file now holds another."""
 
 
+def replaced_pictures(project: Project, source: Source) -> dict[str, list[Frame]]:
+    """The frames whose pictures are no longer in the folder, by the names that they had there."""
+    found: dict[str, list[Frame]] = {}
+    for frame in project.frames.of(source):
+        if frame.frame >= source.frames:
+            found.setdefault(_FORMER.sub("", frame.file or ""), []).append(frame)
+    return found
+
+
 def _is_sound(path: Path) -> bool:
     try:
         media.read_image(path, max_side=1)

@@ -168,7 +168,7 @@ class Frames:
         from posepick.media import save_png
 
         if self.find(source, frame) is None:
-            save_png(pixels, self._project.file(self._image_name(source, frame)))
+            save_png(pixels, self._project.folder / self._image_name(source, frame), source.white)
 
     @staticmethod
     def _image_name(source: Source, frame: int) -> str:

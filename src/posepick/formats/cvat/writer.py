@@ -13,6 +13,7 @@ from posepick.formats.coco.entries import annotation_entries, category_entry
 from posepick.formats.coco.reader import check_of
 from posepick.formats.cvat.archive import Archive
 from posepick.formats.cvat.label_spec import label_spec, troublesome
+from posepick.formats.destinations import destination
 from posepick.formats.model import DEFAULT_CLASS, Bundle, Written
 from posepick.formats.origin import to_corner
 from posepick.formats.outgoing import Losses
@@ -22,7 +23,7 @@ _STANDARD = ("keypoints", "num_keypoints", "bbox", "area", "iscrowd", "segmentat
 
 
 def write(bundle: Bundle, dest: Path) -> Written:
-    first = dest if dest.suffix.lower() == ".zip" else dest / f"{bundle.what}.zip"
+    first = destination("cvat").file(bundle.what, dest)
     batch = Batch.next(bundle, first, "CVAT", lambda path: Archive(path).names)
     if not batch.items:
         return batch.written

@@ -10,6 +10,7 @@ from posepick.core.files import replacing
 from posepick.core.poses import Poses, Visibility
 from posepick.core.progress import steps
 from posepick.formats.batches import Batch, classes_of, save_beside, viewable
+from posepick.formats.destinations import destination
 from posepick.formats.label_studio.config import labelling_config
 from posepick.formats.label_studio.reader import sent_with
 from posepick.formats.label_studio.regions import IDENTITY, OCCLUDED
@@ -21,8 +22,7 @@ from posepick.formats.records import Record
 
 
 def write(bundle: Bundle, dest: Path) -> Written:
-    usual = "tasks.json" if bundle.what == "queue" else "labels.json"
-    first = dest if dest.suffix.lower() == ".json" else dest / usual
+    first = destination("label-studio").file(bundle.what, dest)
     batch = Batch.next(bundle, first, "Label Studio", _names_in)
     if not batch.items:
         return batch.written
