@@ -5,8 +5,9 @@ import json
 import numpy as np
 import pytest
 from labs import MOUSE, beside, coco_labels, dlc_table, flagged, label_queue, walk
+from PIL import Image
 from stand_in import Remembering, use_stand_in
-from videos import decode_all
+from videos import decode_all, number_of, numbered_frame, numbered_video
 
 import posepick
 from posepick import PosepickError, Project
@@ -119,3 +120,29 @@ def test_training_with_no_labels_says_what_to_do(video, tmp_path):
     posepick.skeleton(MOUSE, project=tmp_path / "new")
     with pytest.raises(PosepickError, match="posepick label"):
         posepick.train(project=tmp_path / "new")
+
+
+def test_a_damaged_image_costs_predict_only_itself(tmp_path, folder):
+    posepick.train(project=folder)
+    (stills := tmp_path / "stills").mkdir()
+    for number in range(12):
+        Image.fromarray(numbered_frame(300 + number)).save(stills / f"{number}.png")
+    for path in (stills / "5.png", stills / "11.png"):
+        path.write_bytes(path.read_bytes()[:90])
+    result = posepick.predict(stills, draw=tmp_path / "drawn", project=folder)
+    assert (result.frames, "5.png" in result.problems[0]) == (10, True)
+    assert [number_of(rgb) for rgb in decode_all(result.videos[0])][4:7] == [304, 0, 306]
+    with Project(folder) as project:
+        stored = project.runs.stored(project.sources.find(stills))[1]
+    assert (
+        stored.at(np.arange(12)).frame.tolist() == stored.frames().tolist() == [0, 1, 2, 3, 4, 6, 7, 8, 9, 10]
+    )
+    assert "no prediction for 2 frames" in posepick.predict(stills, project=folder).problems[0]
+
+
+def test_a_video_that_was_encoded_again_is_predicted_and_still_graded(video, folder):
+    posepick.train(project=folder)
+    numbered_video(video, 200, options={"crf": "28"})
+    assert posepick.predict(project=folder).frames == 200
+    found = posepick.status(project=folder)
+    assert (found.sources, found.audit.graded, found.audit.exposed) == (1, 2, 0)

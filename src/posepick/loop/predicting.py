@@ -16,10 +16,11 @@ from posepick.core.poses import Poses
 from posepick.core.progress import Listener, listening, report
 from posepick.loop.advice import outdated_note
 from posepick.loop.choice import settings_files
+from posepick.loop.damage import MOST_NAMED
 from posepick.loop.estimator import feature_cache
 from posepick.loop.intake import Imported, Intake, require_any
-from posepick.loop.outcome import Outcome, PathLike, paths_of
-from posepick.loop.stretches import Stretch, StretchPredictor
+from posepick.loop.outcome import Outcome, PathLike, counted, paths_of
+from posepick.loop.stretches import Stretch, StretchPoses, StretchPredictor
 from posepick.media import VideoWriter, fingerprint
 from posepick.models.command import MOST_PICTURES
 from posepick.models.process import CommandError
@@ -67,12 +68,18 @@ def predict(
             sources: dict[str, Source] = {}
             for source in intake.given if paths else store.sources.footage():
                 with outcome.attempt():
+                    source = store.sources.current(source)
                     store.sources.media(source)  # It also makes the index, which workers only read.
                     sources[source.fingerprint] = source
+            outcome.notes += store.sources.news
             _finish(store, run, sources, crew, outcome)
         for source in sources.values():
             if (stored := store.runs.predictions(run, source)) and stored.stop >= source.frames:
                 outcome.sources.append(source.path)
+                if lost := source.frames - len(stored.frames()):
+                    outcome.problems.append(
+                        f"{source.path} has no prediction for {counted(lost, 'frame')} that cannot be read."
+                    )
                 if draw is not None:
                     with outcome.attempt():
                         outcome.videos.append(_draw(store, source, stored, Path(draw)))
@@ -102,7 +109,7 @@ def _finish(
             for start in range(stored.stop if stored else 0, source.frames, length):
                 if source.fingerprint not in failed:
                     frames = range(start, min(start + length, source.frames))
-                    yield Stretch(source.path, source.fingerprint, source.camera, frames)
+                    yield Stretch(source.path, source.fingerprint, source.camera, source.white, frames)
 
     work = StretchPredictor(
         run.model, settings_files(project), feature_cache(project), project.sources.indexes
@@ -114,7 +121,7 @@ def _finish(
             task = f"Predicting {source.name}"
             try:
                 with listening(_within(task, stretch.frames.start, source.frames)):
-                    poses = result()
+                    found = result()
             except PosepickError as error:
                 failed.add(source.fingerprint)
                 if str(error) not in outcome.problems:
@@ -122,8 +129,9 @@ def _finish(
                 if isinstance(error, CommandError):  # It would fail on every other source too.
                     break
                 continue
-            saver.add(source, stretch.frames, poses)
-            outcome.frames += len(stretch.frames)
+            saver.add(source, stretch.frames, found)
+            outcome.frames += len(found.seen)
+            outcome.problems += found.damage[: max(MOST_NAMED - len(outcome.problems), 0)]
             report(task, stretch.frames.stop, source.frames)
 
 
@@ -144,15 +152,14 @@ class _Saver:
     def __init__(self, project: Project, run: Run) -> None:
         self._project, self._run = project, run
         self._source: Source | None = None
-        self._waiting: list[tuple[range, Poses]] = []
+        self._waiting: list[tuple[range, StretchPoses]] = []
         self._saved = time.monotonic()
 
-    def add(self, source: Source, frames: range, poses: Poses) -> None:
+    def add(self, source: Source, frames: range, found: StretchPoses) -> None:
         if source is not self._source:
             self.close()
         self._source = source
-        # The run's keypoint names follow renames; the saved model's do not.
-        self._waiting.append((frames, replace(poses, skeleton=self._run.skeleton)))
+        self._waiting.append((frames, found))
         full = frames.stop - self._waiting[0][0].start + len(frames) > PART_FRAMES
         if full or frames.stop == source.frames or time.monotonic() - self._saved > SAVE_SECONDS:
             self.close()
@@ -161,22 +168,31 @@ class _Saver:
         """Store what is waiting."""
         waiting, self._waiting, self._saved = self._waiting, [], time.monotonic()
         if self._source and waiting:
-            frames = np.arange(waiting[0][0].start, waiting[-1][0].stop)
+            seen = np.concatenate([found.seen for _, found in waiting])
+            # The run's keypoint names follow renames; the saved model's do not.
+            poses = Poses.concatenate(
+                [replace(found.poses, skeleton=self._run.skeleton) for _, found in waiting]
+            )
             stored = self._project.runs.start_predictions(self._run, self._source)
-            stored.append(Poses.concatenate([poses for _, poses in waiting]), frames)
+            stored.append_stretch(poses, seen, range(waiting[0][0].start, waiting[-1][0].stop))
 
 
 def _draw(project: Project, source: Source, stored: Predictions, folder: Path) -> Path:
     path = folder / f"{source.name}_labeled.mp4"
     _require_ours(project, path)
+    written = 0
     with replacing(path) as scratch:
         with VideoWriter(scratch, source.fps or 10) as writer:
             for start in range(0, source.frames, 1000):
                 frames = np.arange(start, min(start + 1000, source.frames))
                 poses = stored.at(frames)
-                for frame, rgb in project.sources.media(source).read_many(frames):
-                    writer.write(with_poses(rgb, poses.at(frame), source.size))
-                    report(f"Drawing {source.name}", frame + 1, source.frames)
+                for frame, rgb in project.sources.media(source).read_sound(frames):
+                    drawn = with_poses(rgb, poses.at(frame), source.size)
+                    # A frame that cannot be read is black, so that the rest keep their numbers.
+                    for _ in range(written, frame):
+                        writer.write(np.zeros_like(drawn))
+                    writer.write(drawn)
+                    report(f"Drawing {source.name}", written := frame + 1, source.frames)
         project.db.run("INSERT OR IGNORE INTO exported_files VALUES (?)", fingerprint(scratch))
         _require_ours(project, path)  # Drawing may have taken hours.
     return path

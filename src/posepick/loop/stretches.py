@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 
+import numpy as np
+
 from posepick import media, models
 from posepick.cluster import require_visible
 from posepick.core.errors import PosepickError
@@ -16,7 +18,17 @@ class Stretch:
     path: Path
     fingerprint: str
     camera: Camera | None
+    white: float | None
     frames: range
+
+
+@dataclass(frozen=True)
+class StretchPoses:
+    poses: Poses
+    seen: np.ndarray
+    """The frames that could be read."""
+    damage: list[str]
+    """What is wrong with the others."""
 
 
 @dataclass
@@ -30,14 +42,23 @@ class StretchPredictor:
     indexes: Path
     _open: media.Media | None = None
 
-    def __call__(self, stretch: Stretch) -> Poses:
+    def __call__(self, stretch: Stretch) -> StretchPoses:
+        try:
+            return self._predict(stretch, list(stretch.frames), [])
+        except media.BadFrames:
+            errors: list[media.BadFrames] = []
+            sound = [n for n, _ in self._media(stretch).read_sound(stretch.frames, 1, failed=errors.append)]
+            return self._predict(stretch, sound, [str(error) for error in errors])
+
+    def _predict(self, stretch: Stretch, frames: list[int], damage: list[str]) -> StretchPoses:
         read = partial(self._media(stretch).read, raw=stretch.camera is not None)
         pictures = [
             models.Picture(f"{stretch.fingerprint}:{n}", partial(read, n), camera=stretch.camera)
-            for n in stretch.frames
+            for n in frames
         ]
-        poses = self._loaded.predict(pictures, False)
-        return poses.with_frames(poses.frame + stretch.frames.start)
+        poses = self._loaded.predict(pictures, False) if pictures else Poses.empty(self._loaded.skeleton)
+        seen = np.array(frames, np.int64)
+        return StretchPoses(poses.with_frames(seen[poses.frame]), seen, damage)
 
     @cached_property
     def _loaded(self) -> models.Model:
@@ -47,7 +68,7 @@ class StretchPredictor:
     def _media(self, stretch: Stretch) -> media.Media:
         if self._open is None or self._open.fingerprint != stretch.fingerprint:
             require_visible(stretch.path)
-            opened = media.open_media(stretch.path, self.indexes, keep_index=False)
+            opened = media.open_media(stretch.path, self.indexes, keep_index=False, white=stretch.white)
             if opened.fingerprint != stretch.fingerprint:
                 raise PosepickError(
                     f"{stretch.path} is not the one that the project knows. Put that one at this path."

@@ -48,6 +48,10 @@ class Predictions:
             start, stop = int(seen[0]), int(seen[-1]) + 1
             self._write(self.folder / f"{start}-{stop}.npz", poses.between(start, stop), seen)
 
+    def append_stretch(self, poses: Poses, seen: np.ndarray, stretch: range) -> None:
+        """As one part. The whole stretch counts as done, though the model could look only at `seen`."""
+        self._write(self.folder / f"{stretch.start}-{stretch.stop}.npz", poses, seen)
+
     def _write(self, path: Path, poses: Poses, seen: np.ndarray) -> None:
         parts.write(path, poses, seen)
 

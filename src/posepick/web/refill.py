@@ -11,7 +11,7 @@ from posepick.core.errors import PosepickError
 from posepick.loop import audit, picking
 from posepick.loop.estimator import Estimator, HeldBack
 from posepick.loop.outcome import Outcome
-from posepick.project import Project
+from posepick.project import Frame, Project
 
 BATCH = 10
 """Frames are picked in tens, of which the audit share is a whole number."""
@@ -20,21 +20,23 @@ STUCK_SECONDS = 4
 """The loop counts as stuck when it has reported no progress for this long."""
 
 
-def pick(project: Project, n: int, estimator: Estimator | None, strategy: str | None = None) -> list[str]:
+def pick(project: Project, n: int, estimator: Estimator | None) -> list[str]:
     """Queue `n` frames, and return what was wrong with any footage that had to be left out."""
-    outcome, audited = Outcome(), audit.share_of(project, n)
-    chosen = picking.choose(
-        project, n, strategy or picking.page_strategy(project), 0, audited, outcome, estimator
-    )
-    if not picking.enqueue(project, chosen, estimator):
-        raise outcome.fail("No frame is left to pick. Add footage with `posepick label VIDEO`.")
-    return outcome.problems
+    outcome = Outcome()
+    return _problems(picking.refill(project, n, outcome, estimator), outcome)
 
 
 def pick_without_model(project: Project, n: int) -> list[str]:
-    """By `auto`, since another strategy may need the model, or train one."""
-    run = project.runs.model()
-    return pick(project, n, HeldBack(project, run) if run else None, "auto")
+    """By `auto`, since another strategy may need the model. It takes no lock, which a stuck pick may hold."""
+    outcome, estimator = Outcome(), HeldBack(project, run) if (run := project.runs.model()) else None
+    chosen = picking.choose(project, n, "auto", 0, audit.share_of(project, n), outcome, estimator)
+    return _problems(picking.enqueue(project, chosen, estimator), outcome)
+
+
+def _problems(queued: list[Frame], outcome: Outcome) -> list[str]:
+    if not queued:
+        raise outcome.fail("No frame is left to pick. Add footage with `posepick label VIDEO`.")
+    return outcome.problems
 
 
 def is_nearly_empty(project: Project) -> bool:
