@@ -143,6 +143,16 @@ def test_labels_stay_with_the_recording_that_they_were_made_on(label, video, for
         assert sorted(shown(frame.image) for frame, _ in project.frames.labelled()) == [10, 30]
 
 
+@pytest.mark.parametrize("format", ["csv", "sleap", "cvat", "label-studio"])
+def test_two_recordings_of_one_name_share_an_export(label, video, format):
+    label([10])
+    numbered_video(video, 60, first=500)
+    label([10], x=33)
+    assert export(format).problems == [] and noses(format) == [(10, 20), (510, 33)]
+    assert posepick.import_files("out").unchanged == 2
+    assert posepick.import_files("out", project="fresh").added == 2
+
+
 def test_a_file_with_no_pictures_still_goes_to_the_recording_that_it_came_from(label, video):
     label([10, 30])
     numbered_video(video, 60, first=500)

@@ -101,13 +101,17 @@ class _Sheet:
             *(*BOX, "area", "crowd", "kind"),
             *(("instance_score", "model") if predicted else ("complete", "copy", "picture")),
         ]
-        sources = [str(item.source) for item in bundle.items] + [str(s.source) for s in bundle.sequences]
+        self.names_at: dict[Path, set[str]] = {}
+        outgoing: list[Item | Sequenced] = [*bundle.items, *bundle.sequences]
+        for each in outgoing:
+            self.names_at.setdefault(each.source, set()).add(each.source_name)
+        sources = [*map(self.relative, self.names_at), *(each.source_name for each in outgoing)]
         named = [name for poses in first for name in (*poses.track_names, *poses.category_names)]
         named += [item.file_name or "" for item in bundle.items]
         self.encoding = "utf-8" if all(map(str.isascii, (*self.names, *sources, *named))) else "utf-8-sig"
 
     def of_item(self, item: Item, copy: str) -> Iterator[Row]:
-        common = self._place(item.source, item.file_name, item.frame) | {"copy": _text(copy)}
+        common = self._place(item, item.file_name, item.frame) | {"copy": _text(copy)}
         common["picture"] = picture_digest(item.image)
         if self.kind == "label":
             common["complete"] = int(item.complete)
@@ -118,7 +122,7 @@ class _Sheet:
 
         def rows(frames: Iterable[int], instances: Iterable[Row]) -> Iterator[Row]:
             for frame, row in zip(frames, instances, strict=False):
-                yield self._place(sequence.source, names and names[frame], frame) | {"model": model} | row
+                yield self._place(sequence, names and names[frame], frame) | {"model": model} | row
 
         for poses in sequence.chunks():
             for frame, row in zip(poses.frame.tolist(), self._instances(poses), strict=True):
@@ -127,7 +131,10 @@ class _Sheet:
                 done = frame + 1
         yield from rows(range(done, sequence.source_frames), repeat({}))
 
-    def _place(self, source: Path, file_name: Any, frame: int) -> Row:
+    def _place(self, of: Item | Sequenced, file_name: Any, frame: int) -> Row:
+        source = of.source
+        if not file_name and len(self.names_at[source]) > 1:  # One recording has replaced another.
+            source = source.with_stem(of.source_name)
         if file_name:
             return {"image": _text(f"{self.relative(source)}/{file_name}"), "kind": self.kind}
         return {"video": _text(self.relative(source)), "frame": frame, "kind": self.kind}
