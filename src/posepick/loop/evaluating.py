@@ -250,6 +250,11 @@ def _as_labelled(
             length = len(video)
             clip, note = upright(file, clip, video) if labelled else (clip, None)
         told.notes += [note] if note else []
+    if length and clip.length and clip.length != length:
+        told.note(
+            f"{file.path} is for {counted(clip.length, 'frame')}, and the labelled video has {length:,}. "
+            "If one was trimmed at its start, these figures compare different frames."
+        )
     if needs_stride:
         command = f"posepick evaluate --truth {known.path} --poses {file.path}"
         check_stride(file, clip, path or "its video", length or max(index) + 1, command)

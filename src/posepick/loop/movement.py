@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import maximum_filter
 
 from posepick.core.poses import Poses
 from posepick.media import Media, sketch
@@ -19,7 +18,8 @@ _SURE = 3.5
 """Standard errors by which a difference is taken for real."""
 _BETTER = 0.15
 """By how much one reading of the points must fit better than another."""
-_CONFIDENT = 0.8
+_CONFIDENT = 0.6
+"""DeepLabCut's usual cut-off."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class Movement:
         pixels -= np.median(pixels, axis=(1, 2), keepdims=True)
         change = (np.abs(pixels - np.median(pixels, axis=0)) - _NOISE).clip(0)
         # A keypoint lies on its subject's edge as often as within it.
-        change = maximum_filter(change, (1, 3, 3))
+        change = _widened(change)
         peaks = change.max(axis=(1, 2))
         self._maps = (2 * change / max(float(np.median(peaks)), 1)).clip(0, 1)
         self._is_telling = bool(
@@ -133,6 +133,13 @@ class Movement:
         x, y = np.floor((xy.clip(-1e6, 1e6) + 0.5) / self._block).astype(np.int64).T
         inside = (x >= 0) & (x < width) & (y >= 0) & (y < height)
         return self._maps[:, y[inside], x[inside]].sum(axis=1) / len(xy)
+
+
+def _widened(maps: np.ndarray) -> np.ndarray:
+    """Each block takes the largest value of the nine around it."""
+    padded = np.pad(maps, ((0, 0), (1, 1), (1, 1)))
+    rows = np.maximum.reduce([padded[:, :-2], padded[:, 1:-1], padded[:, 2:]])
+    return np.maximum.reduce([rows[..., :-2], rows[..., 1:-1], rows[..., 2:]])
 
 
 def _centre(poses: Poses) -> np.ndarray:

@@ -276,7 +276,8 @@ class Sources:
         if not source.is_video:
             if (changes := self._changes(source, source.path)).any:
                 return False
-            changes.record()
+            with suppress(PosepickError):  # In a project that cannot be written, it costs only time.
+                changes.record()
         return True
 
     @staticmethod
