@@ -145,7 +145,8 @@ def _read_both(truth: PathLike, poses: PathLike, hints: Hints, told: Outcome) ->
     predictions = formats.read(Path(poses), hints=replace(hints, predictions=True))
     for file in (labels, predictions):
         need_pictures(file)
-        told.notes += file.notes
+        told.notes += [note for note in file.notes if note not in file.problems]
+        told.problems += file.problems
     if any(clip.units == "fractions" for clip in labels.clips):
         raise PosepickError(
             f"{labels.path} is in fractions of its pictures' sizes, and they were not all found. "
@@ -224,7 +225,7 @@ def evaluate(
         complete=known.complete,
         camera=next(iter(known.cameras)) if len(known.cameras) == 1 else None,
     )
-    outcome = Evaluated(measures=measures, notes=notes)
+    outcome = Evaluated(measures=measures, notes=notes, problems=told.problems)
     if passed_over := passed_over - scope:
         outcome.notes.append(f"Left out {counted(len(passed_over), 'labelled frame')} that the stride skips.")
     if other := len(known.frames) - len(scope) - len(passed_over):

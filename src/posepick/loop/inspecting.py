@@ -66,6 +66,8 @@ class Scored:
     """The image that each frame number stands for, where the rows are images."""
     notes: list[str]
     """What was guessed or left out in reading them."""
+    problems: tuple[str, ...] = ()
+    """Those of the notes that name faulty records."""
 
 
 def score(
@@ -85,7 +87,7 @@ def score(
         # A frame that such a tool passed over in silence is one in which it found nobody.
         frames = clip.looked_at(int(clip.frames[-1]) + 1) if _has_gaps(clip) else clip.frames
         scores = signals.score_source(_sized(file, clip, told).chunks, frames, signal, video=not stills)
-        scored.append(Scored(scores, file.skeleton, clip.video, clip.images, told.notes))
+        scored.append(Scored(scores, file.skeleton, clip.video, clip.images, told.notes, file.problems))
     return scored
 
 
