@@ -109,3 +109,13 @@ def test_picks_at_once_and_the_pages_refill_get_different_frames(video, folder):
     frames = [each.frame for each in (*refilled, *picks[0].result().picks, *picks[1].result().picks)]
     assert len(set(frames)) == 30
     assert picks[0].result().sheet != picks[1].result().sheet
+
+
+def test_a_pick_says_when_its_frames_were_taken_out_of_turn(video, folder, monkeypatch):
+    def overtaken(project, chosen):
+        project.frames.queue(chosen[:2])
+        return project.frames.queue(chosen)
+
+    monkeypatch.setattr(picking, "_queue", overtaken)
+    result = posepick.pick(video, n=5, project=folder)
+    assert len(result.picks) == 3 and "took 2 frames" in result.problems[0]

@@ -1,7 +1,7 @@
 """`pick`: queue the frames most worth labelling."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -102,6 +102,11 @@ def pick(
             chosen = choose(store, n, strategy, seed, audit, outcome, estimator, plan, crew, dry_run)
             frames = [] if dry_run else _queue(store, chosen)
         if not dry_run:
+            if taken := len(chosen) - len(frames):
+                outcome.problems.append(
+                    f"Another command took {counted(taken, 'frame')} of this pick in the meantime. "
+                    f"For the rest: posepick pick -n {taken}"
+                )
             with outcome.attempt():
                 _prelabel(store, estimator)
         outcome.notes += estimator.failed_earlier.values() if estimator else ()
@@ -133,12 +138,24 @@ def pick(
     return outcome
 
 
-def refill(project: Project, n: int, outcome: Outcome, estimator: Estimator | None) -> list[Frame]:
-    """Queue `n` more frames for the labelling page, with its strategy and the usual share of audit frames."""
-    with _one_at_a_time(project):
+def refill(
+    project: Project,
+    n: int,
+    outcome: Outcome,
+    estimator: Estimator | None,
+    strategy: str | None = None,
+    *,
+    wait: bool = True,
+) -> list[Frame]:
+    """Queue `n` more frames for the labelling page, by default with its strategy.
+
+    Without `wait` it does not take its turn, since the pick before it may be stuck.
+    """
+    strategy = strategy or page_strategy(project)
+    with _one_at_a_time(project) if wait else nullcontext():
         _follow_changes(project, outcome)
         audit = audits.share_of(project, n)
-        frames = _queue(project, choose(project, n, page_strategy(project), 0, audit, outcome, estimator))
+        frames = _queue(project, choose(project, n, strategy, 0, audit, outcome, estimator))
     _prelabel(project, estimator)
     return frames
 
