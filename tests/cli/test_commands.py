@@ -38,7 +38,7 @@ def test_pick_prints_one_json_value(video, tmp_path):
 
 def test_score_tells_what_it_guessed_apart_from_its_rows(video, tmp_path):
     path = tool_files.yolo(tmp_path, dict(enumerate(walk(9))))
-    assert call("score", "--poses", path, "--keypoints", "a,b,c").stderr == ""
+    assert call("score", "--poses", path, "--keypoints", "a,b,c", "--stride", 1).stderr == ""
     video.unlink()
     result = call("score", "--poses", path, "--json")
     assert (result.exit_code, len(json.loads(result.stdout))) == (0, 9)

@@ -1,7 +1,7 @@
 """`pick`: queue the frames most worth labelling."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -138,24 +138,12 @@ def pick(
     return outcome
 
 
-def refill(
-    project: Project,
-    n: int,
-    outcome: Outcome,
-    estimator: Estimator | None,
-    strategy: str | None = None,
-    *,
-    wait: bool = True,
-) -> list[Frame]:
-    """Queue `n` more frames for the labelling page, by default with its strategy.
-
-    Without `wait` it does not take its turn, since the pick before it may be stuck.
-    """
-    strategy = strategy or page_strategy(project)
-    with _one_at_a_time(project) if wait else nullcontext():
+def refill(project: Project, n: int, outcome: Outcome, estimator: Estimator | None) -> list[Frame]:
+    """Queue `n` more frames for the labelling page, with its strategy and the usual share of audit frames."""
+    with _one_at_a_time(project):
         _follow_changes(project, outcome)
         audit = audits.share_of(project, n)
-        frames = _queue(project, choose(project, n, strategy, 0, audit, outcome, estimator))
+        frames = _queue(project, choose(project, n, page_strategy(project), 0, audit, outcome, estimator))
     _prelabel(project, estimator)
     return frames
 
@@ -350,6 +338,7 @@ def _matches(project: Project, plan: Plan, entry: Queued) -> Iterator[Queued]:
 
 
 def enqueue(project: Project, chosen: list[Queued], estimator: Estimator | None) -> list[Frame]:
+    """Queue what `choose` gave, and pre-label it. It does not wait for another pick."""
     frames = _queue(project, chosen)
     _prelabel(project, estimator)
     return frames
