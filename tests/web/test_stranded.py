@@ -193,3 +193,22 @@ def test_what_the_first_release_left_in_the_browser_is_sent_and_listed(project, 
     assert (noses(project, 6), noses(project, 7)) == ([[12, 9]], [[30, 9]])
     for frame in (6, 7):
         assert labels_of(project, frame)[0].poses.xy[0, 1].tolist() == [1, 1]
+
+
+def test_a_frame_whose_label_is_confirmed_while_the_page_opens_is_not_shown_again(project, tab):
+    held = {"label": [], "queue": []}
+    tab.ready().page.route("**/label", lambda route: held["label"].append(route))
+    accept(tab, 1)
+    tab.shows(2)
+    tab.page.evaluate("sessionStorage.clear()")
+    tab.page.route("**/api/queue?after=0", lambda route: held["queue"].append(route), times=1)
+    tab.page.reload()
+    while not (held["queue"] and len(held["label"]) > 1):
+        tab.page.wait_for_timeout(50)
+
+    overtaken = held["queue"][0].fetch()
+    held["label"][-1].continue_()
+    tab.saved()
+    held["queue"][0].fulfill(response=overtaken)
+    assert tab.shows() == 2
+    assert noses(project, 1) == [[20, 11]]

@@ -8,7 +8,7 @@ import { changed, state } from "./state.js";
 const IN_HAND = 4;
 const known = new Map();
 const confirmed = new Map(); // by frame id, when the server last confirmed a change to it
-const finished = new Map(); // by frame id, when it was accepted or skipped in this tab
+const finished = new Map(); // by frame id, when it was last known to be accepted or skipped
 let upcoming = [];
 let [asked, heard] = [0, 0];
 
@@ -16,9 +16,13 @@ let [asked, heard] = [0, 0];
 // must not undo it.
 async function ask(path) {
   const began = performance.now();
-  const unsent = new Set(outbox.entries.map((entry) => entry.frame));
+  // These may be confirmed, to any tab, after the server has answered that their frames are queued.
+  for (const entry of outbox.entries) {
+    if (entry.kind === "requeue") finished.delete(entry.frame);
+    else finished.set(entry.frame, began);
+  }
   const remember = (frame) => {
-    if (finished.get(frame.id) < began && !unsent.has(frame.id)) finished.delete(frame.id);
+    if (finished.get(frame.id) < began) finished.delete(frame.id);
     const held = known.get(frame.id);
     if (held?.key !== frame.key) return known.set(frame.id, frame).get(frame.id);
     return confirmed.get(frame.id) > began ? held : Object.assign(held, frame);
