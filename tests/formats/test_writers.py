@@ -230,6 +230,7 @@ def test_a_new_project_lists_its_sources_and_a_frame_never_loses_an_animal(tmp_p
     assert (config["multianimalproject"], config["individuals"]) == (True, ["individual1", "individual2"])
     assert formats.open_workspace(tmp_path).skeleton == skeleton
     more = [item(2, made(skeleton, 3), "a/cam.mp4", "a-cam"), *pair]
+    (tmp_path / "config.yaml").write_text(yaml.safe_dump(config | {"scorer": "theirs"}))
     written = formats.write("deeplabcut", Bundle("labels", skeleton, more), tmp_path)
     assert list(by_frame(read_back(written))) == [1]
     assert any("more animals" in note for note in written.notes)

@@ -230,14 +230,28 @@ def test_what_the_user_added_to_an_export_survives_a_correction(label):
         export("csv", "csv")
 
 
-def test_a_keypoint_added_since_reaches_a_coco_export(label):
+@pytest.mark.parametrize("format", ["coco", "csv", "deeplabcut", "lightning-pose", "cvat", "label-studio"])
+def test_a_keypoint_added_since_reaches_the_export(label, format):
     label([10, 30])
-    export("coco")
+    export(format)
     posepick.skeleton(add=["ear"])
     Path("ear.csv").write_text("video,frame,ear_x,ear_y\ncam.mp4,10,5,6\n")
     posepick.import_files("ear.csv")
-    assert export("coco").problems == []
-    assert [points.get("ear") for _, points in OUTSIDE["coco"]("out").rows()] == [(5, 6), None]
+    assert export(format).problems == []
+    (_, first), (_, second) = OUTSIDE[format]("out").rows()
+    assert first["ear"] == pytest.approx((5, 6), abs=1e-3) and "ear" not in second
+    assert posepick.import_files("out").unchanged == 2
+
+
+def test_a_deeplabcut_project_of_ours_makes_room_for_another_animal(video):
+    for animals in (2, 3):
+        rows = "".join(f"cam.mp4,{animals},{i},{10 * i},30\n" for i in range(1, animals + 1))
+        (given := Path(f"{animals}.csv")).write_text(f"video,frame,instance,nose_x,nose_y\n{rows}")
+        posepick.import_files(given)
+        assert export("deeplabcut").problems == []
+    table = pd.read_hdf("out/labeled-data/cam/CollectedData_posepick.h5")
+    assert table.xs("x", level="coords", axis=1).fillna(0).to_numpy().tolist() == [[10, 20, 0], [10, 20, 30]]
+    assert len(yaml.safe_load(Path("out/config.yaml").read_text())["individuals"]) == 3
 
 
 @pytest.mark.parametrize("format", ["deeplabcut", "lightning-pose", "sleap", "coco", "csv", "yolo"])

@@ -128,17 +128,19 @@ def score(
     with show.working():
         from posepick.formats.cells import as_text
         from posepick.loop import inspecting
+        from posepick.loop.outcome import Outcome
 
         scored = inspecting.score(poses, signal=signal, keypoints=keypoints, stride=stride)
-    for note in dict.fromkeys(note for each in scored for note in each.notes):
-        show.say(f"Note: {note}", err=True)
     header = ("frame", "score", "reason", "source")
     if as_json:
         show.print_json([dict(zip(header, row, strict=True)) for row in _score_rows(scored)])
-        return
-    writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(header)
-    writer.writerows((frame, value, *map(as_text, texts)) for frame, value, *texts in _score_rows(scored))
+    else:
+        writer = csv.writer(sys.stdout, lineterminator="\n")
+        writer.writerow(header)
+        writer.writerows((frame, value, *map(as_text, texts)) for frame, value, *texts in _score_rows(scored))
+    problems = list(dict.fromkeys(problem for each in scored for problem in each.problems))
+    notes = dict.fromkeys(note for each in scored for note in each.notes if note not in problems)
+    show.finish(Outcome(notes=list(notes), problems=problems))
 
 
 def _score_rows(scored: "list[Scored]") -> Iterator[tuple[int, float, str, str]]:

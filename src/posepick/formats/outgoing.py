@@ -21,6 +21,8 @@ from posepick.formats.model import Bundle, Item, Written
 
 FLAT = "__"
 """Between a source's name and a frame's, where the pictures of all sources share one folder."""
+SCORER = "posepick"
+"""In a table or a project that an export made."""
 OTHER_POSES = "other poses are in their place"
 _LOSSES: dict[str, Callable[[Poses], np.ndarray]] = {
     "occluded points were written as visible": lambda p: p.visibility == Visibility.OCCLUDED,
@@ -80,7 +82,17 @@ def joined(ours: Skeleton, theirs: Skeleton, where: Path, written: Written) -> N
             f"({', '.join(ours.names)}). Export to a new place."
         )
     if only_ours:
-        written.notes.append(f"{where} lacks the keypoints {', '.join(only_ours)}, so they were left out.")
+        written.notes.append(
+            f"{where} lacks the keypoints {', '.join(only_ours)}, so they were left out. "
+            "Add them there, or export to a new place."
+        )
+
+
+def added_keypoints(bundle: Bundle, theirs: Skeleton) -> list[str]:
+    """Those of our keypoints that an earlier export lacks. None if it shares no keypoint with us."""
+    ours = bundle.names_in(theirs)
+    added = [name for name, at in zip(ours.names, theirs.locate(ours), strict=True) if at < 0]
+    return added if len(added) < len(ours) else []
 
 
 def by_source(bundle: Bundle) -> dict[str, list[Item]]:
@@ -148,6 +160,9 @@ def rgb_png(item: Item) -> bytes:
 
     from posepick.media import read_image
 
+    with Image.open(item.image) as stored:
+        if stored.mode == "RGB":
+            return item.image.read_bytes()
     Image.fromarray(read_image(item.image)).save(encoded := io.BytesIO(), "png", compress_level=1)
     return encoded.getvalue()
 

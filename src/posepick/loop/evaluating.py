@@ -19,7 +19,7 @@ from posepick.formats.outgoing import FLAT
 from posepick.loop.hinting import hints_of, need_pictures, video_near
 from posepick.loop.image_placing import extracted_number
 from posepick.loop.outcome import Outcome, PathLike, counted
-from posepick.loop.prediction_checks import check_stride, tell_of_stride
+from posepick.loop.prediction_checks import check_stride, explains, tell_of_stride
 from posepick.loop.skeleton_intake import names_for
 from posepick.loop.turning import upright
 
@@ -244,17 +244,18 @@ def _as_labelled(
     some = next(iter(index.values()))
     labelled = known.video_of(some)
     length = known.length_of(some)
+    stated = {length or 0}
     needs_stride = stride is None and file.format == "yolo"
     path = labelled or (video_near(file, clip) if needs_stride else None)
     if video := _opened(path):
         with video:
-            length = len(video)
+            length, stated = len(video), video.stated_lengths()
             clip, note = upright(file, clip, video) if labelled else (clip, None)
         told.notes += [note] if note else []
-    if length and clip.length and clip.length != length:
-        told.note(
-            f"{file.path} is for {counted(clip.length, 'frame')}, and the labelled video has {length:,}. "
-            "If one was trimmed at its start, these figures compare different frames."
+    if length and clip.length and not explains(stated, clip.length):
+        told.problem(
+            f"{file.path} is for {counted(clip.length, 'frame')}, and the labelled video has {length:,}, so "
+            "these figures may compare different frames. Predict the video that was labelled."
         )
     if needs_stride:
         command = f"posepick evaluate --truth {known.path} --poses {file.path}"

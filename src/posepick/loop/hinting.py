@@ -10,6 +10,7 @@ from posepick.core.errors import PosepickError, UsageError
 from posepick.core.presets import Keypoints, given_skeleton
 from posepick.core.skeleton import Skeleton
 from posepick.formats import together
+from posepick.formats.deeplabcut.run_record import record_path
 from posepick.formats.model import Clip, Hints, PoseFile
 from posepick.formats.paths import videos_near
 from posepick.formats.records import numbered_skeleton
@@ -48,6 +49,8 @@ class Reading:
     def __init__(self, project: "Project", paths: list[Path], hints: Hints) -> None:
         self._project, self._paths, self._asked = project, paths, hints.keypoints
         self._content = _fingerprint([file for path in paths for file in together.files_of(path)])
+        if len(paths) == 1 and (record := record_path(paths[0])):  # It says where the run's crop lay.
+            self._content = _digest(self._content, media.fingerprint(record))
         names, stride = project.db.setting("hints", {}).get(self._content, (None, None))
         keypoints = hints.keypoints or (names and Skeleton.from_names(names))
         self.hints = replace(hints, keypoints=keypoints, stride=hints.stride or stride)

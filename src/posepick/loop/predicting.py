@@ -193,14 +193,13 @@ def _draw(project: Project, source: Source, stored: Predictions, folder: Path) -
                         writer.write(np.zeros_like(drawn))
                     writer.write(drawn)
                     report(f"Drawing {source.name}", written := frame + 1, source.frames)
-        project.db.run("INSERT OR IGNORE INTO exported_files VALUES (?)", fingerprint(scratch))
+        project.documents.note_made(fingerprint(scratch))
         _require_ours(project, path)  # Drawing may have taken hours.
     return path
 
 
 def _require_ours(project: Project, path: Path) -> None:
-    drawn = "SELECT 1 FROM exported_files WHERE digest = ?"
-    if path.exists() and not project.db.value(drawn, fingerprint(path)):
+    if path.exists() and not project.documents.made(fingerprint(path)):
         raise PosepickError(
             f"{path} is not a video that this project drew, or was changed since, so it is kept. "
             "Move it away, or give --draw another folder."

@@ -1,5 +1,6 @@
 """Whether predictions were made on a video: by their counts, their history, and where their points lie."""
 
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
@@ -53,8 +54,14 @@ def _header_explains(project: Project, clip: Clip, source: Source) -> bool:
     if not source.is_video or (clip.size and clip.size != source.size):
         return False
     video = video_of(project, source)
-    stated = video.stated_lengths() if video else {source.frames}
-    return min(stated) - _LOST_AT_END <= (clip.length or int(clip.frames[-1]) + 1) <= max(stated)
+    return explains(
+        video.stated_lengths() if video else {source.frames}, clip.length or int(clip.frames[-1]) + 1
+    )
+
+
+def explains(stated: Collection[int], length: int) -> bool:
+    """Whether a tool may have counted `length` frames in a video whose header and decoding give `stated`."""
+    return min(stated) - _LOST_AT_END <= length <= max(stated)
 
 
 def check_likely(file: PoseFile, clip: Clip, source: Source, found: int) -> None:

@@ -71,7 +71,7 @@ class Range:
         times = project.sources.media(source).times
         if times is None:
             raise UsageError(
-                f"{source.path} is a folder of images, so {self.text} means nothing in it. "
+                f"{source.path} has no frame times, so {self.text} means nothing in it. "
                 "Give frames, such as 300-600f, or name the videos: VIDEO@START-END."
             )
         stop = int(np.searchsorted(times, high + _SLACK))

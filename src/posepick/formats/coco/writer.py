@@ -22,6 +22,7 @@ from posepick.formats.destinations import destination
 from posepick.formats.model import Bundle, Item, Key, Row, Sequenced, Written
 from posepick.formats.outgoing import (
     OTHER_POSES,
+    added_keypoints,
     copy_image,
     has_room,
     picture_digest,
@@ -157,8 +158,7 @@ class _Document:
         """Give a file of ours the keypoints that were added since, as not labelled."""
         for category in self.data["categories"] if "posepick" in (self.data.get("info") or {}) else ():
             theirs = reader.category_skeleton(category)
-            added = [name for name in self.skeleton.names if name not in theirs.names]
-            if 0 < len(added) < len(self.skeleton):
+            if added := added_keypoints(self.bundle, theirs):
                 grown, self.changed = theirs.extended(added), True
                 category |= category_entry(None if category.get("default") else category["name"], grown)
                 for record in self.data["annotations"]:

@@ -11,7 +11,7 @@ from posepick.formats.deeplabcut.frames import Frames
 from posepick.formats.deeplabcut.lightning_queue import update_queue
 from posepick.formats.deeplabcut.sheet import Slots, load_sheet, prediction_blocks, save_sheet, write_csv
 from posepick.formats.model import Bundle, Item, Sequenced, Written
-from posepick.formats.outgoing import Losses, joined, safe_name
+from posepick.formats.outgoing import SCORER, Losses, added_keypoints, joined, safe_name
 from posepick.formats.whole_files import NotOursError, remaking
 
 _PRELABELS = "posepick_tracker"
@@ -35,13 +35,15 @@ def _frames(bundle: Bundle, root: Path) -> Written:
     queue = bundle.what == "queue"
     labels, machine = root / "CollectedData.csv", root / "machinelabels.csv"
     load = partial(load_sheet, split=False)
-    names = tuple(dict.fromkeys(column.bodypart for column in load(labels).columns or load(machine).columns))
-    slots = Slots(names or bundle.skeleton.names)
+    columns = load(labels).columns or load(machine).columns
+    slots = Slots(tuple(dict.fromkeys(column.bodypart for column in columns)) or bundle.skeleton.names)
+    if columns and columns[0].scorer in (SCORER, _PRELABELS):
+        slots = Slots((*slots.bodyparts, *added_keypoints(bundle, slots.skeleton)))
     bundle = bundle.for_skeleton(slots.skeleton)
     frames = Frames(bundle, root, slots, Losses("Lightning Pose"), load)
     written = frames.written
     joined(bundle.skeleton, slots.skeleton, labels, written)
-    frames.add(lambda _: machine if queue else labels, lambda _: labels, _PRELABELS if queue else "posepick")
+    frames.add(lambda _: machine if queue else labels, lambda _: labels, _PRELABELS if queue else SCORER)
     frames.clear_labelled({machine: labels})
     frames.save_images()
     _save_context(bundle, root, frames.images, written)

@@ -24,7 +24,7 @@ from posepick.formats.deeplabcut.sheet import (
 from posepick.formats.deeplabcut.workspace import MACHINE_LABELS, find_video, project_config
 from posepick.formats.destinations import destination
 from posepick.formats.model import Bundle, Item, Written
-from posepick.formats.outgoing import Losses, by_source, joined, safe_name, updating
+from posepick.formats.outgoing import SCORER, Losses, added_keypoints, by_source, joined, safe_name, updating
 from posepick.formats.paths import last_part
 from posepick.formats.probe import Probe, checking
 from posepick.formats.whole_files import NotOursError, is_ours, remaking
@@ -97,6 +97,7 @@ def _frames(bundle: Bundle, config: Config) -> Written:
     root, queue = config.path.parent, bundle.what == "queue"
     if not (config.scorer and config.bodyparts) or last_part(config.scorer).name != config.scorer:
         raise PosepickError(f"{config.path} needs a `scorer` (a plain name) and its bodyparts. Add them.")
+    stored, config = config.text, _grown(config, bundle) if config.scorer == SCORER else config
     slots = Slots(config.bodyparts, config.individuals, config.landmarks)
     bundle = bundle.for_skeleton(slots.skeleton)
     frames = Frames(bundle, root, slots, Losses("DeepLabCut"), lambda p: load_sheet(*_twins(p), split=True))
@@ -118,7 +119,7 @@ def _frames(bundle: Bundle, config: Config) -> Written:
     text = with_videos(config, {entry.as_posix(): item.size for entry, item in videos.items()})
 
     # The config comes first: without it, the next export would not know the tables for a project's.
-    if videos or not config.path.exists():
+    if text != stored or not config.path.exists():
         with updating(config.path) as scratch:
             scratch.write_bytes(text.encode())
     _link(videos)
@@ -133,6 +134,23 @@ def _frames(bundle: Bundle, config: Config) -> Written:
         written.notes.append(f"Next, open the folders under {root / 'labeled-data'} with deeplabcut.{step}.")
     written.files += [config.path] if videos else []
     return written
+
+
+def _grown(config: Config, bundle: Bundle) -> Config:
+    """A project that an export made gets the keypoints that were added since, and room for more animals."""
+    import yaml
+
+    added = added_keypoints(bundle, config.skeleton())
+    needed = slots_for(bundle.skeleton, (item.poses for item in bundle.items)).individuals
+    more = [name for name in needed if name not in config.individuals] if config.individuals else []
+    more = more[: max(len(needed) - len(config.individuals), 0)]
+    if not added and not more:
+        return config
+    with checking(config.path):
+        spec = yaml.safe_load(config.text)
+        spec["multianimalbodyparts" if config.individuals else "bodyparts"] = [*config.bodyparts, *added]
+        spec |= {"individuals": [*config.individuals, *more]} if more else {}
+        return parse_config(config.path, yaml.safe_dump(spec, sort_keys=False, allow_unicode=True))
 
 
 def _is_machine(table: Path) -> bool:
@@ -209,7 +227,7 @@ def _new_config(bundle: Bundle, root: Path) -> Config:
     today = datetime.date.today()
     spec = {
         "Task": safe_name(root.resolve().name),
-        "scorer": "posepick",
+        "scorer": SCORER,
         "date": f"{today:%b}{today.day}",
         "multianimalproject": bool(slots.individuals),
         "identity": False,

@@ -198,7 +198,10 @@ class _Rows:
 
         if not named and (found := FILE_NAME.fullmatch(self.path.name)):
             named = found[1]
-        return named if is_video(named) or "/" in named else named + ANY_SUFFIX if named else None
+        if not named:
+            return None
+        # A TIFF is a video only if it has several pages, so the file itself is asked.
+        return named if "/" in named or is_video(self.path.parent / named) else named + ANY_SUFFIX
 
     def _copies(self, frames: np.ndarray, rows: np.ndarray) -> Callable[[int], np.ndarray] | None:
         """Reads the pictures that an export saved."""

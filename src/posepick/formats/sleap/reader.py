@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -138,11 +139,15 @@ def _points(dataset: Any, starts: np.ndarray, count: int) -> np.ndarray:
 
 
 def _pictures(path: Path, dataset: str) -> Callable[[int], np.ndarray]:
-    def picture(frame: int) -> np.ndarray:
+    @cache
+    def opened() -> Any:
         from sleap_io.io.video_reading import HDF5Video
 
+        return HDF5Video(str(path), dataset=dataset, grayscale=False, keep_open=False)
+
+    def picture(frame: int) -> np.ndarray:
         with checking(path, f"the picture of frame {frame}"):
-            video = HDF5Video(str(path), dataset=dataset, grayscale=False, keep_open=False)
+            video = opened()
             if video.frame_map and frame not in video.frame_map:
                 raise ValueError("the package was saved without it")
             check_row(path, dataset, video.frame_map.get(frame, frame))
