@@ -33,7 +33,7 @@ def test_a_videos_predictions_are_measured_on_that_videos_labels_only(tmp_path):
         posepick.evaluate(truth, dlc_table(tmp_path / "unnamed.csv", walk(30)))
 
 
-def test_predictions_for_another_length_than_the_labelled_videos_are_told_of(video, tmp_path):
+def test_predictions_for_another_length_than_the_labelled_videos_are_a_failure(video, tmp_path):
     truth = coco_labels(tmp_path / "truth.json", {9: flagged(walk([9])[0])}, video=video)
     result = posepick.evaluate(truth, dlc_table(tmp_path / "camDLC_resnet50_x.csv", walk(205)))
-    assert any("205 frames, and the labelled video has 200" in note for note in result.notes)
+    assert "205 frames, and the labelled video has 200" in result.problems[0]

@@ -251,7 +251,7 @@ def test_folders_match_by_number_and_have_no_clock(pick, tmp_path):
     ]
     with pytest.raises(UsageError, match="left has 6, short has 4"):
         pick(sync="left,short")
-    with pytest.raises(UsageError, match="folder of images"):
+    with pytest.raises(UsageError, match="no frame times"):
         pick(during="1-2s")
 
 

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from posepick.core.geometry import nan_mean
+
 
 def pairs_within(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Every (i, j) with `first[i] == second[j]`, ordered by i and then j."""
@@ -33,6 +35,17 @@ def assign(i: np.ndarray, j: np.ndarray, gain: np.ndarray, group: np.ndarray) ->
         for pairs in np.split(rest, np.flatnonzero(np.diff(group[rest])) + 1):
             kept[pairs[_solve(i[pairs], j[pairs], gain[pairs])]] = True
     return kept
+
+
+def nearest_pairs(a: np.ndarray, b: np.ndarray) -> dict[int, int]:
+    """For each of one frame's subjects `a`, (N, K, 2), the nearest of `b`, one to one."""
+    if min(len(a), len(b)) == 0 or len(a) == len(b) == 1:
+        return {0: 0} if len(a) and len(b) else {}
+    from scipy.optimize import linear_sum_assignment
+
+    apart = nan_mean(np.linalg.norm(a[:, None] - b[None], axis=-1), 2)
+    rows, columns = linear_sum_assignment(np.nan_to_num(apart, nan=1e6))
+    return dict(zip(rows.tolist(), columns.tolist(), strict=True))
 
 
 def _solve(i: np.ndarray, j: np.ndarray, gain: np.ndarray) -> np.ndarray:

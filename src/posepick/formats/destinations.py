@@ -21,6 +21,8 @@ class Destination:
     training: Training = "unknown"
     find: Callable[[str, Path], list[Path]] | None = None
     """Lists the files for the queue or the labels, where there is more than that one."""
+    remade: bool = False
+    """A file is written anew each time, in the project's present keypoints."""
     one_project: bool = False
     """The queue and the labels lie side by side, and a stale pre-label could be saved over a label."""
 
@@ -77,10 +79,10 @@ _DESTINATIONS = {
     "sleap": Destination((".slp",), ("queue.pkg.slp", "labels.pkg.slp", "predictions.slp"), "on all"),
     "coco": Destination((".json",), ("queue.json", "labels.json", "predictions.json"), "split"),
     "yolo": Destination(_YAML, ("data.yaml",) * 3, "split"),
-    "csv": Destination((".csv",), ("queue.csv", "labels.csv", "predictions.csv")),
-    "cvat": Destination((".zip",), ("queue.zip", "labels.zip", ""), "never", _batches("cvat")),
+    "csv": Destination((".csv",), ("queue.csv", "labels.csv", "predictions.csv"), remade=True),
+    "cvat": Destination((".zip",), ("queue.zip", "labels.zip", ""), "never", _batches("cvat"), remade=True),
     "label-studio": Destination(
-        (".json",), ("tasks.json", "labels.json", ""), "never", _batches("label-studio")
+        (".json",), ("tasks.json", "labels.json", ""), "never", _batches("label-studio"), remade=True
     ),
 }
 

@@ -257,12 +257,21 @@ class Bundle:
 
     def for_skeleton(self, theirs: Skeleton) -> "Bundle":
         """The same poses for a file or project that was made before some keypoints were renamed."""
-        skeleton = self.names_in(theirs)
+        skeleton, names = self.names_in(theirs), self.skeleton.names
         if skeleton == self.skeleton:
             return self
 
         def renamed(poses: Poses) -> Poses:
-            return replace(poses.with_skeleton(self.skeleton), skeleton=skeleton)
+            # A label may have the points of removed keypoints too, for a file that still has those.
+            more = (
+                poses.skeleton.names[len(skeleton) :]
+                if poses.skeleton.names[: len(skeleton)] == names
+                else ()
+            )
+            more = tuple(name for name in more if name not in skeleton.names)
+            return replace(
+                poses.with_skeleton(self.skeleton.extended(more)), skeleton=skeleton.extended(more)
+            )
 
         def later(sequence: Sequenced) -> Sequenced:
             return replace(sequence, chunks=lambda: map(renamed, sequence.chunks()))

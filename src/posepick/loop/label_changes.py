@@ -1,11 +1,10 @@
 """What differs between a label in another tool's file and one of ours, beyond what the file cannot say."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from posepick.core.geometry import nan_mean
+from posepick.core.matching import nearest_pairs
 from posepick.core.poses import Poses, Visibility
 from posepick.formats.model import PoseFile
 from posepick.formats.yolo.rows import as_held
@@ -16,7 +15,6 @@ UNMOVED = 0.05
 _TABLES = {"deeplabcut", "lightning-pose"}
 WITHOUT_FLAGS = {*_TABLES, "sleap"}
 WITHOUT_CROWDS = {*WITHOUT_FLAGS, "yolo", "cvat", "label-studio"}
-_OF_A_SUBJECT = ("track", "category", "box", "area", "crowd")
 
 
 @dataclass(frozen=True)
@@ -26,6 +24,8 @@ class FileLabel:
     file: PoseFile
     readings: tuple[Poses, ...]
     """Its subjects under each naming that the project's keypoints have had, the present one last."""
+    columns: np.ndarray
+    """For each of our keypoints, whether the file has it."""
     complete: bool
     stated: bool
     """The file or the user says whether it is complete."""
@@ -35,6 +35,8 @@ class FileLabel:
     """The file itself shows that nobody has changed this pre-label."""
     other_points: bool
     """It has points of keypoints that the project has never had."""
+    one_class: bool
+    """Every subject in the file has the same class, as it must where the file knows no other."""
 
     @property
     def has_points(self) -> bool:
@@ -48,11 +50,11 @@ class FileLabel:
     def over(self, label: Label, naming: int, size: tuple[int, int]) -> Poses:
         """Its subjects, with what `label` knew and the file has no way to say."""
         held = _as_held(self.file, label.poses, size)
-        return _carried_over(self.readings[naming], label.poses, held, self.flagless, self.crowdless)
+        return _carried_over(self, self.readings[naming], label.poses, held)
 
     def says(self, label: Label, naming: int, size: tuple[int, int]) -> bool:
         """Whether this is `label`, as the file would hold it."""
-        if not self.has_points and label.poses.placed.any():
+        if not self.has_points and label.poses.placed[:, self.columns].any():
             return False
         always_complete = self.file.format in (*WITHOUT_FLAGS, "yolo")
         if self.stated and not always_complete and self.has_points and self.complete != label.complete:
@@ -101,46 +103,6 @@ def unmoved_points(a: Poses, b: Poses) -> int:
     return int((np.abs(a.xy[:, None] - b.xy[None]) <= UNMOVED).all(axis=3).any(axis=1).sum())
 
 
-def merged(ancestor: Poses, theirs: Poses, ours: Poses) -> Poses | None:
-    """Both sides' changes together. None if they changed the same thing, or either the number of subjects."""
-    if equal(ours, ancestor):
-        return theirs
-    if not len(ancestor) == len(theirs) == len(ours):
-        return None
-    dims = max(poses.dims for poses in (ancestor, theirs, ours))
-    was, their_records, our_records = (
-        poses.with_dims(dims).to_records() for poses in (ancestor, theirs, ours)
-    )
-    to_theirs, to_ours = _partners(ancestor, theirs), _partners(ancestor, ours)
-    for i, old in enumerate(was):
-        their, our = their_records[to_theirs[i]], our_records[to_ours[i]]
-        for before, there, here, k in zip(
-            _parts(old), _parts(their), _parts(our), range(-1, len(ours.skeleton)), strict=True
-        ):
-            if there != before and here not in (before, there):
-                return None
-            if there != before and k < 0:
-                our |= {key: their[key] for key in _OF_A_SUBJECT}
-            elif there != before:
-                our["points"][k], our["visibility"][k] = there
-    return Poses.from_records(ours.skeleton, 0, our_records)
-
-
-def _parts(record: dict[str, Any]) -> list[Any]:
-    """What is merged as one: all that is said of the whole subject, and then each point."""
-    return [[record[key] for key in _OF_A_SUBJECT], *zip(record["points"], record["visibility"], strict=True)]
-
-
-def _partners(a: Poses, b: Poses) -> dict[int, int]:
-    """For the subjects of `a`, the nearest of `b`, one to one."""
-    if len(a) == len(b) == 1:
-        return {0: 0}
-    from scipy.optimize import linear_sum_assignment
-
-    apart = nan_mean(np.linalg.norm(a.xy[:, None] - b.xy[None], axis=-1), 2)
-    return dict(zip(*linear_sum_assignment(np.nan_to_num(apart, nan=1e6)), strict=True))
-
-
 def equal(a: Poses, b: Poses) -> bool:
     """For `a` carried over from `b`, whose subjects then come in the same order."""
 
@@ -153,12 +115,15 @@ def equal(a: Poses, b: Poses) -> bool:
     )
 
 
-def _carried_over(new: Poses, old: Poses, held: Poses, flagless: bool, crowdless: bool) -> Poses:
+def _carried_over(theirs: FileLabel, new: Poses, old: Poses, held: Poses) -> Poses:
     """The new label, with what the old one knew and the new one's file has no way to say.
 
     `held` is `old` as that file would hold it.
     """
-    partner = _partners(new, old)
+    # A subject cannot go through a file that lacks all its keypoints, nor a crowd through most files.
+    lost = old.placed.any(axis=1) & ~old.placed[:, theirs.columns].any(axis=1)
+    lost |= theirs.crowdless & (old.crowd | ~held.placed.any(axis=1))
+    partner, flagless = nearest_pairs(new.xy, held.xy), theirs.flagless
     records, earlier = (poses.with_dims(max(new.dims, old.dims)).to_records() for poses in (new, old))
     for i, j in partner.items():
         record, was = records[i], earlier[j]
@@ -177,15 +142,12 @@ def _carried_over(new: Poses, old: Poses, held: Poses, flagless: bool, crowdless
             if made_up or record[key] is None:
                 record[key] = was[key]
         # A table that has no individual of the subject's name puts it under another.
-        if flagless and (unmoved | unsaid).all() and was["track"] not in new.track_names:
+        if theirs.file.format in _TABLES and was["track"] is not None and was["track"] not in new.track_names:
             record["track"] = was["track"]
-    ordered = [records[i] for i in sorted(range(len(records)), key=lambda i: partner.get(i, len(earlier)))]
-    # Subjects with no point, such as COCO's crowds, cannot go through most files at all.
-    pointless = [
-        j for j in range(len(old)) if crowdless and j not in partner.values() and _is_lost(old, held, j)
-    ]
-    return Poses.from_records(new.skeleton, 0, ordered + [earlier[j] for j in pointless])
-
-
-def _is_lost(old: Poses, held: Poses, row: int) -> bool:
-    return bool(old.crowd[row] or not held.placed[row].any())
+        if theirs.one_class and was["category"] is None:
+            record["category"] = None
+    kept = {j: earlier[j] for j in np.flatnonzero(lost).tolist()} | {
+        j: records[i] for i, j in partner.items()
+    }
+    added = [record for i, record in enumerate(records) if i not in partner]
+    return Poses.from_records(new.skeleton, 0, [kept[j] for j in sorted(kept)] + added)

@@ -7,12 +7,12 @@ import numpy as np
 from posepick import media
 from posepick.core.errors import PosepickError
 from posepick.core.geometry import Camera
-from posepick.core.poses import Poses
 from posepick.core.progress import steps
 from posepick.formats.model import Clip
 from posepick.loop.file_labels import FileLabels
 from posepick.loop.image_placing import Place
-from posepick.loop.label_changes import FileLabel, equal, merged, repeats
+from posepick.loop.label_changes import FileLabel, equal, repeats
+from posepick.loop.label_merge import merged
 from posepick.loop.merging import Merge, Standing
 from posepick.loop.tally import Tally
 from posepick.project import Frame, Project
@@ -140,18 +140,18 @@ def _take_change(merge: Merge, frame: Frame, theirs: FileLabel, standing: Standi
     current, ancestor = standing.current, standing.ancestor
     poses = theirs.over(ancestor, standing.naming, frame.size) if ancestor else standing.poses
     complete = theirs.complete if theirs.stated or not ancestor else ancestor.complete
-    both: Poses | None = poses
+    both, clash = poses, False
     if ancestor and ancestor.id != standing.versions[-1].id and not rules.overwrite:
-        both = merged(ancestor.poses, poses, current.poses) if current else None
-        if both is None and not merge.is_later(frame, standing.versions[-1]):
+        both, clash = merged(ancestor.poses, poses, current.poses) if current else (poses, True)
+        if clash and not merge.is_later(frame, standing.versions[-1]):
             return "disputed"
     frames = merge.project.frames
     label = frames.save_label(frame, poses, complete=complete, origin=merge.origin, base=frame.label)
     merge.set_base(frame, label, standing.naming)
-    if both is not None and ancestor and current:
+    if ancestor and current:
         both_complete = (
             current.complete if complete == ancestor.complete and not rules.overwrite else complete
         )
         if both_complete != complete or not equal(both, poses):
             frames.save_label(frame, both, complete=both_complete, origin="merge", base=label)
-    return "added" if current is None else "changed" if both is not None else "replaced"
+    return "added" if current is None else "replaced" if clash else "changed"

@@ -65,10 +65,19 @@ class Merge:
         """If names have been swapped, the rows that we know say what the file's other rows mean by them."""
         votes: Counter[int] = Counter()
         for frame, theirs in rows if self._present else ():
-            standing = self.standing(frame, theirs)
-            if standing.match or standing.ancestor or standing.prelabel:
-                votes[standing.naming] += 1
+            fits = self._fits(frame, theirs, range(self._present + 1))
+            best = max(fits.values())
+            votes.update(naming for naming, fit in fits.items() if fit == best > min(fits.values()))
         self._usual = max(votes, key=lambda naming: (votes[naming], naming), default=self._usual)
+
+    def _fits(self, frame: Frame, theirs: FileLabel, namings: Iterable[int]) -> dict[int, int]:
+        """Under each naming, how many of a row's points are where a label or a pre-label had them."""
+        ours = [label.poses for label in self.project.frames.history(frame)] + self.project.frames.handed_off(
+            frame
+        )
+        return {
+            n: max((unmoved_points(theirs.readings[n], each) for each in ours), default=0) for n in namings
+        }
 
     def _known(self, frame: Frame, versions: list[Label]) -> list[Label]:
         """The versions that the row may have if nobody has changed it. In a file that is new to us, any."""
@@ -81,18 +90,14 @@ class Merge:
         if not self._present:
             return 0
         frames, base = self.project.frames, self.document.bases.get(frame.id)
-        if base:
-            likely, options = base.naming, range(base.naming, max(base.naming, self.document.sent_naming) + 1)
+        if base:  # An older copy of the file may have been put in its place, so its usual naming counts too.
+            likely = base.naming
+            options = {*range(base.naming, max(base.naming, self.document.sent_naming) + 1), self._usual}
         else:
             sent = None if known else frames.naming_sent(frame)
-            likely, options = self._usual if sent is None else sent, range(self._present + 1)
-        ours = [label.poses for label in known] + frames.handed_off(frame)
-
-        def fit(naming: int) -> tuple[int, bool, int]:
-            unmoved = (unmoved_points(theirs.readings[naming], poses) for poses in ours)
-            return max(unmoved, default=0), naming == likely, naming
-
-        return max(options, key=fit)
+            likely, options = self._usual if sent is None else sent, set(range(self._present + 1))
+        fits = self._fits(frame, theirs, options)
+        return max(options, key=lambda naming: (fits[naming], naming == likely, naming))
 
     def standing(self, frame: Frame, theirs: FileLabel) -> Standing:
         versions = self.project.frames.versions(frame)
@@ -109,6 +114,9 @@ class Merge:
         # A YOLO file is empty before anyone has looked at it. The others say so only when a person does.
         marked_empty = not len(poses) and (based or (theirs.stated and self.file.format != "yolo"))
         sent = [] if match or marked_empty else self.project.frames.handed_off(frame)
+        # A copy from before a correction may have been edited, and saved over the file.
+        exported = based and self.document.bases[frame.id].exported
+        earlier = [v for v in versions[::-1] if v.id < known[0].id] if exported and not same else []
         return Standing(
             versions,
             naming,
@@ -119,7 +127,7 @@ class Merge:
             prelabel=theirs.untouched or theirs.is_any(sent, frame.size),
             blank=blank,
             blanked=blank and based and had_points and not match,
-            ancestor=_ancestor(poses, known, versions, based),
+            ancestor=_ancestor(poses, known + earlier, versions, based),
         )
 
     def set_base(self, frame: Frame, label: int, naming: int) -> None:

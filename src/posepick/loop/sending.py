@@ -78,6 +78,14 @@ class Sender:
                 f"{self._project.home} has no training labels. Label some, or export --what queue or "
                 "predictions."
             )
+        if self._has_removed_keypoints():  # Or the file would lack points that the labels may get back.
+            rows, going = (
+                {
+                    i: (frame, frames.with_removed_points(frame), whole)
+                    for i, (frame, _, whole) in each.items()
+                }
+                for each in (rows, going)
+            )
         trains = {"on all": 1, "split": 0}.get(training, MAY_TRAIN)
         if going:
             frames.hand_off(((frame, self._nothing) for frame, *_ in going.values()), trains=trains)
@@ -96,6 +104,10 @@ class Sender:
                 "For a full copy, add --with-audit."
             )
         return written
+
+    def _has_removed_keypoints(self) -> bool:
+        theirs = {name for merge in self._surveyor.merges.values() for name in merge.file.skeleton.names}
+        return not self._kind.remade and not theirs.isdisjoint(self._project.keypoints.removed())
 
     def _clear_queue(self) -> None:
         """Where the queue lies beside the labels, the pre-labels of frames that have left it go too."""

@@ -95,7 +95,10 @@ class Surveyor:
             ours = True
         elif sent and editable:
             ours = self._overwrite or theirs.is_any(project.runs.all_predictions(frame), frame.size)
-            if not ours and (queued or not standing.blank):
+            if not ours and standing.blank and queued:  # It stays cleared, and holds nothing to import.
+                self.survey.found.setdefault(frame.id, kept)
+                return True
+            if not ours and not standing.blank:
                 self._keep(row, frame, kept)
                 return True
             ours = True

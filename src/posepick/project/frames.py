@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -231,7 +231,8 @@ class Frames:
         if not poses.placed.any() and (len(poses) or not complete):
             raise PosepickError("The label has no point. Place one, or mark the frame as empty.")
         with self._db.transaction():
-            label = self._append(frame, base, origin, complete, self.encode(poses, with_confidence=False))
+            subjects = self.encode(poses, with_confidence=False, before=self._stored(base))
+            label = self._append(frame, base, origin, complete, subjects)
             self._db.update("frames", frame.id, label=label, state="labelled")
         return label
 
@@ -273,8 +274,17 @@ class Frames:
             self._db.update("frames", frame.id, label=label, state="labelled")
         return label
 
-    def encode(self, poses: Poses, *, with_confidence: bool = True) -> str:
-        records = self._project.keypoints.to_records(poses)
+    def _stored(self, label: int | None) -> list[dict[str, Any]]:
+        return list(json.loads(self._db.value("SELECT subjects FROM labels WHERE id = ?", label) or "[]"))
+
+    def with_removed_points(self, frame: Frame) -> Poses:
+        """The frame's label, with the keypoints that were removed after the skeleton's own."""
+        return self._project.keypoints.from_records(frame.frame, self._stored(frame.label), removed=True)
+
+    def encode(
+        self, poses: Poses, *, with_confidence: bool = True, before: Sequence[dict[str, Any]] = ()
+    ) -> str:
+        records = self._project.keypoints.to_records(poses, before)
         dropped = () if with_confidence else ("confidence", "score")
         return json.dumps([{k: v for k, v in record.items() if k not in dropped} for record in records])
 
@@ -282,7 +292,10 @@ class Frames:
         return self._project.keypoints.from_records(frame.frame, json.loads(subjects))
 
     def _label(self, row: sqlite3.Row, frame: Frame) -> Label:
-        poses, complete = self.decode(frame, row["subjects"]), bool(row["complete"])
+        records = json.loads(row["subjects"])
+        poses = self._project.keypoints.from_records(frame.frame, records)
+        # A frame whose subjects have only removed keypoints is not empty.
+        complete = bool(row["complete"]) and bool(len(poses) or not records)
         return Label(row["id"], row["created"], row["origin"], complete, poses, bool(row["withdrawal"]))
 
     def versions(self, frame: Frame) -> list[Label]:

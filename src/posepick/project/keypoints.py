@@ -9,6 +9,7 @@ from functools import lru_cache
 from typing import Any
 
 from posepick.core.errors import PosepickError
+from posepick.core.matching import nearest_pairs
 from posepick.core.naming import Naming, meant_by
 from posepick.core.poses import Poses
 from posepick.core.skeleton import Skeleton
@@ -30,6 +31,12 @@ def _reordered(record: dict[str, Any], order: Sequence[int]) -> dict[str, Any]:
         for column, blank in blanks.items()
         if column in record
     }
+
+
+def _is_hidden(record: dict[str, Any], ids: Sequence[int]) -> bool:
+    """Whether a subject has points, and only of other keypoints than these."""
+    placed = {i for i, flag in enumerate(record["visibility"]) if flag > 0}
+    return bool(placed) and placed.isdisjoint(ids)
 
 
 class Keypoints:
@@ -151,12 +158,35 @@ class Keypoints:
             theirs, names=tuple(ours.names[i] if i >= 0 else spare[at] for at, i in enumerate(found))
         )
 
-    def to_records(self, poses: Poses) -> list[dict[str, Any]]:
-        """As they are stored, with the points in the order of their ids."""
-        places = {keypoint: index for index, keypoint in enumerate(self.ids())}
-        order = [places.get(keypoint, -1) for keypoint in range(max(places) + 1)]
-        return [_reordered(record, order) for record in poses.with_skeleton(self.need()).to_records()]
+    def _removed_ids(self) -> dict[str, int]:
+        """Each removed keypoint under its last name, unless another keypoint has taken that."""
+        ids, by_name = self.ids(), self._ids_by_name()
+        removed = self._db.setting("removed_keypoints", {})
+        return {name: i for name, i in removed.items() if i not in ids and by_name[name] == i}
 
-    def from_records(self, frame: int, records: Sequence[dict[str, Any]]) -> Poses:
-        ids = self.ids()
-        return Poses.from_records(self.need(), frame, [_reordered(record, ids) for record in records])
+    def to_records(self, poses: Poses, before: Sequence[dict[str, Any]] = ()) -> list[dict[str, Any]]:
+        """As they are stored, with the points in the order of their ids.
+
+        Each subject keeps the points of removed keypoints that it had in the stored records `before`.
+        """
+        ids, removed = self.ids(), list(self._removed_ids().values()) if before else []
+        places = {keypoint: index for index, keypoint in enumerate(ids)}
+        order = [places.get(keypoint, -1) for keypoint in range(max((*ids, *removed)) + 1)]
+        poses = poses.with_skeleton(self.need())
+        records = [_reordered(record, order) for record in poses.to_records()]
+        if not removed or not records:
+            return records
+        shown = [record for record in before if not _is_hidden(record, ids)]
+        for i, j in nearest_pairs(poses.xy, self.from_records(0, shown).xy).items():
+            old, dims = _reordered(shown[j], range(len(order))), poses.dims
+            for keypoint in removed:
+                records[i]["points"][keypoint] = [*old["points"][keypoint], None][:dims]
+                records[i]["visibility"][keypoint] = old["visibility"][keypoint]
+        return records + [record for record in before if _is_hidden(record, ids)]
+
+    def from_records(self, frame: int, records: Sequence[dict[str, Any]], *, removed: bool = False) -> Poses:
+        """With `removed`, the removed keypoints follow the others. Without, a subject of only those goes."""
+        more = self._removed_ids() if removed else {}
+        skeleton, ids = self.need().extended(more) if more else self.need(), (*self.ids(), *more.values())
+        shown = [_reordered(record, ids) for record in records if not _is_hidden(record, ids)]
+        return Poses.from_records(skeleton, frame, shown)

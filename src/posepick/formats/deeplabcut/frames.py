@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -44,6 +44,11 @@ def image_names(folder: Path, items: list[Item]) -> list[str]:
     return names
 
 
+def _under(aliases: dict[str, str], item: Item) -> Item:
+    names = tuple(aliases.get(name, name) for name in item.poses.track_names)
+    return replace(item, poses=replace(item.poses, track_names=names)) if aliases else item
+
+
 @dataclass
 class Frames:
     """An export of frames that is worked out in full before anything is written."""
@@ -70,6 +75,7 @@ class Frames:
 
     def add(self, table_of: Callable[[str], Path], labels_of: Callable[[str], Path], scorer: str) -> None:
         """Merge the bundle. The two functions give a source's table for it, and its table of labels."""
+        aliases = self.slots.aliases(item.poses for item in self.bundle.items)
         for row in self.bundle.dropped:
             self._drop(row)
         for source, items in sorted(by_source(self.bundle).items()):
@@ -82,8 +88,11 @@ class Frames:
                     continue
                 if self.bundle.what == "queue" and self.sheet(labels_of(source)).has_points(image):
                     self.labelled += 1
-                elif self._put(item, image, table, scorer):
+                elif self._put(_under(aliases, item), image, table, scorer):
                     self.images[image], self.written.held[item.key] = item, table
+        if aliases:
+            told = ", ".join(f"{ours} is {theirs}" for ours, theirs in aliases.items())
+            self.written.notes.append(f"{self.root} has other names for its individuals, so {told}.")
         self.written.files += dict.fromkeys(self.written.held.values())
 
     def _put(self, item: Item, image: str, table: Path, scorer: str) -> bool:

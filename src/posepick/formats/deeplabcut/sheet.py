@@ -46,6 +46,15 @@ class Slots:
         points += [(LANDMARKS, name) for name in self.landmarks]
         return [Column(scorer, *point, coord) for point in points for coord in COORDS[: 2 + likelihood]]
 
+    def aliases(self, labels: Iterable[Poses]) -> dict[str, str]:
+        """A free individual for each identity that the table lacks, so that it has the same in every row."""
+        used = {poses.track_names[i] for poses in labels for i in poses.track.tolist() if i >= 0} - {
+            LANDMARKS
+        }
+        free = [name for name in self.individuals if name not in used]
+        lacking = sorted(used - set(self.individuals))
+        return dict(zip(lacking, free, strict=False)) if len(lacking) <= len(free) else {}
+
     def fill(self, poses: Poses, frames: np.ndarray, losses: Losses) -> tuple[np.ndarray, np.ndarray]:
         """(frames, points, 3) x, y and likelihood, and for each frame whether an animal found no slot."""
         poses = losses.flatten(poses.with_skeleton(self.skeleton))

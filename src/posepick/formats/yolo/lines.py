@@ -32,7 +32,7 @@ class Lines:
         add("unlabelled points were written as absent", (poses.visibility == Visibility.UNLABELLED).sum())
         add("boxes were cut to the picture", (np.abs(held.box - poses.box) > 0.5).any(axis=1).sum())
         add("identities were left out", (poses.track >= 0).sum())
-        held = as_held(_boxed(held), size)
+        held = as_held(boxed(held), size)
         shown = np.asarray((held.box[:, 2:] > 0).all(axis=1))
         add("instances with no point or box in the picture were left out", (~shown).sum())
         held = held[shown]
@@ -49,7 +49,7 @@ class Lines:
         self.losses.add(
             "identities that are not numbers were left out", ((poses.track >= 0) & (after == "")).sum()
         )
-        lines = self._lines(_boxed(poses), sure, size)
+        lines = self._lines(boxed(poses), sure, size)
         return [f"{a} {b:.6g}{c}\n" for a, b, c in zip(lines, score.clip(0, 0.999999), after, strict=True)]
 
     def spec(self, what: str) -> dict[str, Any]:
@@ -74,7 +74,7 @@ class Lines:
             yield f"{self.classes.index(name)} {' '.join(numbers)}"
 
 
-def _boxed(poses: Poses) -> Poses:
+def boxed(poses: Poses) -> Poses:
     """With a box round the points of each instance that has none of its own."""
     tight = extent(poses.points)
     margin = np.maximum(_MARGIN * tight[:, 2:].max(axis=1, keepdims=True), 2)
