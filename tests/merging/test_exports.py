@@ -318,3 +318,31 @@ def test_a_label_stays_with_its_image_when_another_is_saved_under_the_name(video
     again = posepick.import_files("given.csv")
     with posepick.Project() as project:
         assert sorted(shown(frame.image) for frame, _ in project.frames.labelled()) == [1, 2], again
+
+
+@pytest.mark.parametrize("format", [name for name, kind in OUTSIDE.items() if kind.can_blank])
+def test_a_row_that_is_blanked_in_a_moved_export_is_the_user_s_to_settle(label, format):
+    label([10, 30])
+    export(format)
+    shutil.move("out", "moved")
+    OUTSIDE[format]("moved").put(10, {})
+    assert export(format, "moved").problems and noses(format, "moved") == [(30, 20)]
+    assert "cleared" in posepick.import_files("moved").problems[0] and list(stored()) == [10, 30]
+    assert posepick.import_files("moved", overwrite=True).withdrawn == 1
+
+
+def test_the_remedy_for_a_row_taken_out_of_the_user_s_own_table_works(video):
+    rows, table = [f"labeled-data/cam/img{n}.png" for n in (10, 30)], Path("data/CollectedData.csv")
+    posepick.import_files(dlc_table(table, walk([10, 30]), rows, scorer="me"), media=video)
+    dlc_table(table, walk([30]), rows[1:], scorer="me")
+    assert "import the file with --overwrite" in export("lightning-pose", "data").problems[0]
+    assert posepick.import_files(table, overwrite=True).withdrawn == 1
+    assert export("lightning-pose", "data").problems == []
+
+
+def test_a_file_may_say_that_a_labelled_frame_is_empty_only_with_overwrite(label):
+    label([10])
+    Path("empty.csv").write_text("video,frame,complete,nose_x,nose_y\ncam.mp4,10,1,,\n")
+    assert posepick.import_files("empty.csv").left_out == 1
+    assert posepick.import_files("empty.csv", overwrite=True).changed == 1
+    assert len(labels_of("pose-project")[10].poses) == 0

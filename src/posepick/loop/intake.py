@@ -265,7 +265,8 @@ class Intake:
             if not any(len(clip.frames) for clip in clips):
                 self._outcome.notes.append(f"{file.path} holds no poses.")
             whole = len(self._outcome.problems) == problems and not file.problems and len(paths) == 1
-            if whole and not hints.predictions and not self._tally.failed(file.path):
+            of_labels = not (hints.predictions or is_machine_labels(file.path))
+            if whole and of_labels and not self._tally.failed(file.path):
                 take_removals(merge, self._rules, self._tally)
             if not runs and not incidental:
                 self._tally.require_something(file.path, blank_is_fine)

@@ -73,7 +73,8 @@ def take_removals(merge: Merge, rules: LabelRules, tally: Tally) -> None:
     with project.db.transaction():
         for frame in merge.removed():
             place = Place(project.sources.get(frame.source), frame.frame)
-            if not merge.document.bases[frame.id].exported:
+            base = merge.document.bases[frame.id]
+            if not (base.exported or base.edited):  # It may be another batch, saved under the same name.
                 tally.add(merge.file.path, place, "gone")
             elif rules.overwrite:
                 project.frames.withdraw(frame, base=frame.label, origin=merge.origin)
@@ -110,7 +111,8 @@ def _take(merge: Merge, frame: Frame, theirs: FileLabel, rules: LabelRules) -> s
         if standing.agrees:
             return "unchanged" if current else "blank"
         return "outdated" if current else "was withdrawn"
-    if standing.blank:
+    says_empty = rules.overwrite and not (theirs.is_blank or standing.blanked)
+    if standing.blank and not says_empty:
         return _take_blank(merge, frame, standing, rules)
     if frame.audit and any(repeats(standing.poses, each) for each in project.runs.all_predictions(frame)):
         return "repeated"
@@ -128,6 +130,8 @@ def _take_blank(merge: Merge, frame: Frame, standing: Standing, rules: LabelRule
         return "blank"
     if not standing.blanked or ancestor is None:
         return "blank there"
+    if frame.id not in merge.document.bases and not rules.overwrite:
+        return "removed"
     if not (rules.overwrite or equal(ancestor.poses, current.poses) or merge.is_later(frame, current)):
         return "disputed"
     record = merge.project.frames.withdraw(frame, base=frame.label, origin=merge.origin)

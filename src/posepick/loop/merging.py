@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from posepick.core.poses import Poses
@@ -72,9 +73,8 @@ class Merge:
 
     def _fits(self, frame: Frame, theirs: FileLabel, namings: Iterable[int]) -> dict[int, int]:
         """Under each naming, how many of a row's points are where a label or a pre-label had them."""
-        ours = [label.poses for label in self.project.frames.history(frame)] + self.project.frames.handed_off(
-            frame
-        )
+        frames = self.project.frames
+        ours = [label.poses for label in frames.history(frame)] + frames.handed_off(frame)
         return {
             n: max((unmoved_points(theirs.readings[n], each) for each in ours), default=0) for n in namings
         }
@@ -126,9 +126,13 @@ class Merge:
             reverted=bool(same) and not match and not blank,
             prelabel=theirs.untouched or theirs.is_any(sent, frame.size),
             blank=blank,
-            blanked=blank and based and had_points and not match,
+            blanked=blank and had_points and not match and (based or self._is_copy(frame)),
             ancestor=_ancestor(poses, known + earlier, versions, based),
         )
+
+    def _is_copy(self, frame: Frame) -> bool:
+        """Whether the frame was exported to a file of this name, of which this may be a copy."""
+        return Path(self.document.path).name in self.project.documents.exported_to(frame.id)
 
     def set_base(self, frame: Frame, label: int, naming: int) -> None:
         self.document.set_base(frame.id, label, naming)
@@ -136,8 +140,9 @@ class Merge:
     def is_later(self, frame: Frame, label: Label) -> bool:
         """Whether the file's change to a frame came after `label`, as far as the file's time shows."""
         base = self.document.bases.get(frame.id)
-        return ((base and base.edited) or self.time()) > label.created
+        return ((base and base.edited) or self.time) > label.created
 
+    @cached_property
     def time(self) -> float:
         twins = [self.file.path.with_suffix(".csv")] if self.file.format == "deeplabcut" else []
         text_files = self.file.path.parent.glob("labels/*/*.txt") if self.file.format == "yolo" else ()

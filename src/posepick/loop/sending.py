@@ -63,12 +63,13 @@ class Sender:
 
     def labels(self, with_audit: bool) -> Written:
         frames, training = self._project.frames, self._kind.training
-        self._surveyor.look_at_labels(self._kind.documents("labels", self._dest))
-        self._clear_queue()
+        # Read first: a label that is saved meanwhile then makes its row stale, and is never taken as sent.
         rows, audit = (
             {frame.id: (frame, label.poses, label.complete) for frame, label in frames.labelled(audit=kind)}
             for kind in (False, True)
         )
+        self._surveyor.look_at_labels(self._kind.documents("labels", self._dest))
+        self._clear_queue()
         there = {
             i: row for i, row in audit.items() if i in self._survey.found and not self._survey.found[i].blank
         }
@@ -171,9 +172,10 @@ class Sender:
         documents.forget_gone(self._kind.folder(self._dest), _exists)
         for merge in self._surveyor.merges.values():
             merge.document.begin_export(newest, self._naming)
-        for row, frame in self._survey.edited.items():
-            merge = self._surveyor.merges[row.path]
-            merge.document.note_edit(frame, merge.time())
+        changed = {frame: row.path for row, frame in self._survey.edited.items()} | self._survey.removed
+        for frame, path in changed.items():
+            merge = self._surveyor.merges[path]
+            merge.document.note_edit(frame, merge.time)
 
     def _remember(self, items: dict[int, tuple[Frame, Item]], written: Written) -> None:
         opened = cache(lambda path: self._project.documents.open(document_path(self._format, path)))

@@ -14,7 +14,7 @@ _TAKEN = {"added": "added", "replaced": "changed", "changed": "changed", "withdr
 _CHOOSE = "To take the file's, import with --overwrite; to keep the project's, export with --overwrite"
 _FAILURES = {
     "disputed": f"would undo a later change in the project. {_CHOOSE}",
-    "removed": f"are labelled in the project, and have been taken out of the file. {_CHOOSE}",
+    "removed": f"are labelled in the project, and have been cleared or taken out in the file. {_CHOOSE}",
     "resized": "were labelled at another size than their picture's. If the points fit, add --allow-mismatch",
     "unreadable": "have a picture that cannot be read",
     "unplaced": "name an image or frame that was not found; use `posepick import FILE --media PATH`",

@@ -88,6 +88,11 @@ class Documents:
             if any(place.is_relative_to(folder.resolve()) and not exists(place) for place in places):
                 self._db.run("DELETE FROM bases WHERE document = ?", row["id"])
 
+    def exported_to(self, frame: int) -> set[str]:
+        """The names of the files that an export has put the frame's label in."""
+        query = "SELECT path FROM documents CROSS JOIN bases ON document = id WHERE frame = ? AND exported"
+        return {Path(row["path"]).name for row in self._db.rows(query, frame)}
+
     def made(self, digest: str) -> bool:
         """Whether an export wrote a file with this digest."""
         return bool(self._db.value("SELECT 1 FROM exported_files WHERE digest = ?", digest))
