@@ -97,7 +97,7 @@ def test_a_subject_of_removed_keypoints_alone_is_no_change_and_returns(label, fo
     assert posepick.import_files("out").unchanged == 1
     posepick.skeleton(add=["nose"])
     assert points() == [[[66, 40], [50, 40]], [[-1, -1], [10, 10]]]
-    export(format)
+    export(format, "out" if first or format not in ("yolo", "deeplabcut") else "new")  # They have no room.
     assert posepick.import_files("out").unchanged == 1
 
 

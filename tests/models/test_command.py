@@ -150,7 +150,7 @@ def gives(keypoints, image_id=0):
         ("predict", writes('{"annotations": []}'), "not a list of objects"),
         ("predict", writes('[{"keypoints": []}]'), "'image_id' is missing"),
         ("predict", gives([5, 5, 1]), "3 numbers for 2 keypoints"),
-        ("predict", gives(["a"] * 6), "could not convert"),
+        ("predict", gives(["a"] * 6), "is not plain numbers"),
         ("predict", gives([5, 5, 1] * 2, image_id=1), "image_id 1, and the images are 0 to 0"),
         ("predict", gives([5, 5, 0] * 2), "confidence other than 0"),
         ("predict", gives([float("nan"), 5, 1] * 2), "no keypoint a place"),

@@ -75,6 +75,7 @@ class Surveyor:
             self.survey.dropped[row] = frame.id
         else:
             fresh = standing.match is standing.current and standing.poses is theirs.readings[-1]
+            fresh &= not standing.current.poses.placed[:, ~theirs.columns].any()
             if merge.file.format in FROM_CORNER:  # With no base, it may have been written without the shift.
                 fresh &= frame.id in merge.document.bases and merge.document.bases[frame.id].exported
             self.survey.found[frame.id] = Found(
