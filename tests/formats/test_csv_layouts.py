@@ -83,7 +83,16 @@ def test_points_in_space_are_refused(put, rows):
 
 
 @pytest.mark.parametrize(
-    "row", ["Total,12,,30,40", ",Total,,30,40", "Mean,4.5,,15,20", ",,,px,px", ",-,,-,-", "Saved by Ann,,,,"]
+    "row",
+    [
+        "Total,12,,30,40",
+        ",Total,,30,40",
+        "Mean,4.5,,15,20",
+        "Average,4,,15,20",
+        ",,,px,px",
+        ",-,,-,-",
+        "Saved by Ann,,,,",
+    ],
 )
 def test_a_row_that_holds_no_pose_is_passed_over_with_a_word(put, row):
     file = formats.read(

@@ -2,6 +2,7 @@
 
 import shutil
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -42,6 +43,19 @@ def test_another_recordings_predictions_are_refused(tmp_path, folder, known):
         posepick.pick(video, n=1, project=folder)
     film(video, path_of(200, seed=1))
     assert beside(video).name in refused(video, folder)
+
+
+@pytest.mark.parametrize("format", ["sleap", "deeplabcut"])
+def test_predictions_never_go_out_under_another_recordings_name(tmp_path, folder, format):
+    video = film(tmp_path / "cam.mp4", PATH)
+    posepick.pick(video, poses=dlc_table(tmp_path / "old.csv", points_of(PATH)), n=1, project=folder)
+    film(video, other := path_of(200, seed=1))
+    with pytest.raises(PosepickError, match="has changed"):
+        posepick.export(format, tmp_path / "out", what="predictions", project=folder)
+    posepick.pick(video, poses=dlc_table(tmp_path / "new.csv", points_of(other)), n=1, project=folder)
+    result = posepick.export(format, tmp_path / "out", what="predictions", project=folder)
+    assert result.frames == 200 and "other footage" in result.notes[0]
+    assert np.allclose(formats.read(result.files[0]).clips[0].read().xy, points_of(other))
 
 
 def test_a_new_recordings_own_predictions_are_taken(tmp_path, folder):
@@ -141,6 +155,9 @@ def test_yolos_stride_is_asked_for_by_evaluate_and_score(tmp_path):
         posepick.evaluate(truth, path)
     with pytest.raises(PosepickError, match=r"vid_stride=3.*score.*--stride N"):
         posepick.score(path)
+    for command in (partial(posepick.evaluate, truth), posepick.score):
+        with pytest.raises(PosepickError, match="reaches frame 79"):
+            command(path, stride=4)
     result = posepick.evaluate(truth, path, stride=3)
     assert (result.measures.recall, result.measures.subjects) == (1, 2)
     assert "Left out 1 labelled frame that the stride skips." in result.notes

@@ -244,14 +244,13 @@ class Lab:
                 failed = True
             elif row.edited:
                 theirs = None if row.theirs == BLANK else row.theirs
-                both = theirs if ours == row.base else merge(row.base, theirs, ours)
-                clash = both is None and ours != row.base
+                both, clash = merge(row.base, theirs, ours)
                 if clash and stored[picture] == ours:
                     assert f"frame {picture % 100}" in told, "a clash is not named"
                     failed = True
                     continue
                 assert not clash or export.edited_at >= self.changed_at[picture], "a later change was undone"
-                self.set_ours(picture, theirs if clash else both)
+                self.set_ours(picture, both)
                 row.base = row.theirs
         assert bool(told) == failed, told
 
@@ -295,11 +294,11 @@ class Lab:
 
 
 def merge(base, theirs, ours):
+    """Both sides' changes, with theirs where two clash, and whether any did."""
     if not all(isinstance(pose, tuple) for pose in (base, theirs, ours)):
-        return None
-    if any(b != t != o != b for b, t, o in zip(base, theirs, ours, strict=True)):
-        return None
-    return tuple(o if t == b else t for b, t, o in zip(base, theirs, ours, strict=True))
+        return theirs, ours != base
+    points = list(zip(base, theirs, ours, strict=True))
+    return tuple(o if t == b else t for b, t, o in points), any(b != t != o != b for b, t, o in points)
 
 
 WEIGHTS = {

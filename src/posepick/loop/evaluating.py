@@ -19,7 +19,7 @@ from posepick.formats.outgoing import FLAT
 from posepick.loop.hinting import hints_of, need_pictures, video_near
 from posepick.loop.image_placing import extracted_number
 from posepick.loop.outcome import Outcome, PathLike, counted
-from posepick.loop.prediction_checks import check_stride, explains, tell_of_stride
+from posepick.loop.prediction_checks import check_reach, check_stride, explains, tell_of_stride
 from posepick.loop.skeleton_intake import names_for
 from posepick.loop.turning import upright
 
@@ -257,6 +257,8 @@ def _as_labelled(
             f"{file.path} is for {counted(clip.length, 'frame')}, and the labelled video has {length:,}, so "
             "these figures may compare different frames. Predict the video that was labelled."
         )
+    if length:
+        check_reach(file, clip, length)
     if needs_stride:
         command = f"posepick evaluate --truth {known.path} --poses {file.path}"
         check_stride(file, clip, path or "its video", length or max(index) + 1, command)

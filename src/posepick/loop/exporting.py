@@ -9,7 +9,7 @@ from typing import Literal, get_args
 import numpy as np
 
 from posepick import formats
-from posepick.core.errors import UsageError
+from posepick.core.errors import PosepickError, UsageError
 from posepick.core.skeleton import Skeleton
 from posepick.formats.deeplabcut.workspace import open_project
 from posepick.formats.destinations import destination
@@ -19,7 +19,7 @@ from posepick.formats.model import Bundle, Sequenced
 from posepick.loop.current_predictions import current_predictions
 from posepick.loop.outcome import Outcome, PathLike
 from posepick.loop.sending import Sender
-from posepick.project import DEFAULT_PROJECT, Project
+from posepick.project import DEFAULT_PROJECT, Project, Source
 
 What = Literal["queue", "labels", "predictions"]
 
@@ -91,11 +91,26 @@ def _read_frames(project: Project, name: str, frames: list[int]) -> Iterator[tup
     yield from project.sources.media(source).read_many(frames)
 
 
+def _is_in_place(project: Project, source: Source, outcome: Exported) -> bool:
+    """Predictions go out with no picture, so they must not name a path that other footage has taken."""
+    try:
+        if source.path.exists():
+            project.sources.require(source)
+    except PosepickError:
+        if source.is_footage:
+            raise
+        outcome.note(f"Left out the predictions for {source.name}, since {source.path} is now other footage.")
+        return False
+    return True
+
+
 def _predictions(project: Project, name: str | None, outcome: Exported) -> list[Sequenced]:
     sequences, wanted = [], project.runs.named(name) if name else None
     for source in project.sources.all():
         with outcome.attempt():
             if found := current_predictions(project, source, wanted):
+                if not _is_in_place(project, source, outcome):
+                    continue
                 run, stored = found
                 names = None if source.is_video else source.file_names
                 facts = source.path, source.name, source.frames, names, source.size

@@ -10,7 +10,7 @@ from posepick.core.skeleton import Skeleton
 from posepick.formats import together
 from posepick.loop.hinting import hints_of, need_pictures, video_near
 from posepick.loop.outcome import Outcome, PathLike
-from posepick.loop.prediction_checks import check_stride, tell_of_stride
+from posepick.loop.prediction_checks import check_reach, check_stride, tell_of_stride
 from posepick.loop.skeleton_intake import names_for
 from posepick.media.files import image_names
 
@@ -81,8 +81,8 @@ def score(
     for clip in [clip for clip in file.clips if clip.kind == "predictions"] or file.clips:
         told = Outcome(notes=list(file.notes))
         names_for(file, None, "", told)
-        if stride is None and clip.images is None and file.format == "yolo":
-            _check_stride(file, clip, told)
+        if clip.images is None and file.format == "yolo":
+            _check_stride(file, clip, stride, told)
         stills = clip.images is not None or file.format == "coco-results"
         # A frame that such a tool passed over in silence is one in which it found nobody.
         frames = clip.looked_at(int(clip.frames[-1]) + 1) if _has_gaps(clip) else clip.frames
@@ -91,11 +91,13 @@ def score(
     return scored
 
 
-def _check_stride(file: formats.PoseFile, clip: formats.Clip, told: Outcome) -> None:
+def _check_stride(file: formats.PoseFile, clip: formats.Clip, stride: int | None, told: Outcome) -> None:
     if video := video_near(file, clip):
         with media.open_media(video) as source:
-            check_stride(file, clip, video, len(source), f"posepick score --poses {file.path}")
-    else:
+            check_reach(file, clip, len(source))
+            if stride is None:
+                check_stride(file, clip, video, len(source), f"posepick score --poses {file.path}")
+    elif stride is None:
         tell_of_stride(file, told)
 
 

@@ -22,6 +22,7 @@ from posepick.loop.outcome import Outcome, PathLike, counted, paths_of
 from posepick.loop.quotas import Quotas
 from posepick.loop.steering import MOST_PICKS, Plan, Steering, plan_of
 from posepick.project import DEFAULT_PROJECT, Frame, Project, Queued, Source
+from posepick.project.database import ReadOnlyError
 from posepick.render.sheet import MOST_TILES, Tile, contact_sheet
 from posepick.strategies import Choice, resolve
 
@@ -156,6 +157,8 @@ def _one_at_a_time(project: Project) -> Iterator[None]:
     lock = FileLock(project.folder / "cache" / "pick.lock")
     try:
         lock.acquire(timeout=1)
+    except PermissionError as error:
+        raise ReadOnlyError(project.folder) from error
     except Timeout:
         report("Waiting for another pick", 0, 1)
         lock.acquire()

@@ -89,6 +89,15 @@ def check_stride(file: PoseFile, clip: Clip, video: Path | str, frames: int, com
         )
 
 
+def check_reach(file: PoseFile, clip: Clip, frames: int) -> None:
+    """Refuse a stride that puts YOLO's files past the end of the video."""
+    if clip.step > 1 and clip.frames[-1] >= frames + _LOST_AT_END:
+        raise PosepickError(
+            f"With --stride {clip.step}, {file.path} reaches frame {clip.frames[-1]}, and its video has "
+            f"{frames} frames. Give the vid_stride that YOLO was run with."
+        )
+
+
 def tell_of_stride(file: PoseFile, outcome: Outcome) -> None:
     outcome.note(
         f"The video of {file.path} was not found, so nothing shows whether YOLO saw every frame. "
@@ -145,6 +154,7 @@ def check_movement(
         why = f"{file.path} is older than {source.path}, which has replaced another recording."
     else:
         return
-    if older or source.frames >= _LONG:
+    # A poor model, which needs labels most, may stray too. So straying alone refuses only an older file.
+    if older or (lag and source.frames >= _LONG):
         raise _refusal(why, "they are for this one")
     outcome.note(f"{why} Check the pre-labels on the contact sheet.")

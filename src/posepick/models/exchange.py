@@ -64,7 +64,7 @@ def read_results(path: Path, skeleton: Skeleton, count: int) -> Poses:
             poses = detections(skeleton, frames, kept)
     except (ValueError, TypeError, KeyError, OverflowError, RecursionError, PosepickError) as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)[:300].rstrip(".")
-        raise ValueError(f"did not write {_SHAPE}: {cause}") from error
+        raise ValueError(f"did not write {_SHAPE}: {cause.removesuffix('. Mend it')}") from error
     if len(poses) and not poses.placed.any():
         raise ValueError("gave no keypoint a place and a confidence other than 0, which means undetected")
     if (poses.confidence < 0).any() or np.isinf(poses.confidence).any() or np.isinf(poses.score).any():

@@ -16,7 +16,11 @@ FORMAT_VERSION = 2
 
 
 class ReadOnlyError(PosepickError):
-    """The project cannot be written to."""
+    def __init__(self, folder: Path) -> None:
+        super().__init__(
+            f"{folder} is read-only, or closed to you. Get permission to write to the folder and to "
+            f"{FILE_NAME}, or copy the project to a place of your own."
+        )
 
 
 def create(path: Path) -> None:
@@ -56,10 +60,7 @@ def _explained(path: Path) -> Iterator[None]:
         if kind == "SQLITE_FULL":
             raise PosepickError(f"Cannot write to {path}. {FULL}") from error
         if kind.startswith(("SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_PERM")):
-            raise ReadOnlyError(
-                f"{path.parent} is read-only, or closed to you. Get permission to write to the folder and to "
-                f"{path.name}, or copy the project to a place of your own."
-            ) from error
+            raise ReadOnlyError(path.parent) from error
         if kind.startswith("SQLITE_BUSY"):
             raise PosepickError(
                 f"Another program is holding {path}. Let it finish, and try again."

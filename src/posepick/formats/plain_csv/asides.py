@@ -5,8 +5,10 @@ from collections.abc import Sequence
 
 from posepick.formats.plain_csv.columns import Header
 
-_TOTAL = re.compile(r"(?i)((grand|sub)[ -]?)?(totals?|totale|sum|summe|gesamt|合计|合計)\s*:?|.+ total")
-_SUMMARY = re.compile(r"(?i)(mean|average|avg|median|min|max|minimum|maximum|std|sd|stdev|count|n)\s*:?")
+_TOTAL = re.compile(
+    r"(?i)((grand|sub)[ -]?)?(totals?|totale|sum|summe|gesamt|合计|合計|mean|average)\s*:?|.+ total"
+)
+_SUMMARY = re.compile(r"(?i)(avg|median|min|max|minimum|maximum|std|sd|stdev|count|n)\s*:?")
 _FRAME = re.compile(r"[0-9]+([.,]0*)?")
 
 
