@@ -19,7 +19,7 @@ from posepick.core.estimate import Estimate, forecast, mean_error
 from posepick.core.metrics import evaluate, median_subject_size, scorable, subject_sizes
 from posepick.core.poses import COLUMNS, Poses
 from posepick.core.skeleton import Skeleton
-from posepick.loop.doubts import doubts
+from posepick.loop.evaluation.suspect_labels import doubts
 
 SHARED = Path(os.environ.get("POSEPICK_SHARED", Path(__file__).parents[2] / "shared"))
 OUT = Path(__file__).parent / "out" / "audit"

@@ -23,7 +23,7 @@ from timing import SCRATCH, SHARED, apart, described, loop_video, measure
 
 CLIPS = {"campus": ("camera0.mp4", 512), "flies": ("flies.mp4", 80)}
 LABELS = 20
-WARM_UP = "import timm, posepick.cli, posepick.loop.predicting, posepick.models.builtin"
+WARM_UP = "import timm, posepick.cli, posepick.loop.modelling.predicting, posepick.models.builtin"
 
 
 def prepare(name, folder):

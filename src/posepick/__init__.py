@@ -4,67 +4,116 @@ Each command is one of the functions here. Nothing is imported until it is used,
 """
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from posepick.bench.compare import benchmark
+    from posepick.bench.compare import Benchmark, benchmark
     from posepick.core.errors import PosepickError, UsageError
     from posepick.core.poses import Poses, Visibility
     from posepick.core.progress import listening
     from posepick.core.skeleton import Skeleton
     from posepick.demo import run_demo
-    from posepick.loop.choice import model
-    from posepick.loop.evaluating import evaluate
-    from posepick.loop.exporting import export
-    from posepick.loop.inspecting import inspect, score
-    from posepick.loop.intake import import_files
-    from posepick.loop.picking import pick
-    from posepick.loop.predicting import predict
-    from posepick.loop.reviewing import review
-    from posepick.loop.status import status
-    from posepick.loop.steering import Steering
-    from posepick.loop.training import train
-    from posepick.loop.upkeep import relink, runs, skeleton
-    from posepick.loop.withdrawing import restore, unlabel
+    from posepick.demo.rounds import Demo
+    from posepick.loop.evaluation.reviewing import Reviewed, review
+    from posepick.loop.evaluation.status import Status, status
+    from posepick.loop.exporting.export import Exported, export
+    from posepick.loop.files.evaluating import Evaluated, evaluate
+    from posepick.loop.files.inspecting import Scored, inspect, score
+    from posepick.loop.files.loading import load_poses
+    from posepick.loop.importing.import_files import Imported, import_files
+    from posepick.loop.modelling.model_choice import Chosen, model
+    from posepick.loop.modelling.predicting import Predicted, predict
+    from posepick.loop.modelling.training import Trained, train
+    from posepick.loop.picking.pick import Pick, Picked, pick
+    from posepick.loop.picking.steering import Steering
+    from posepick.loop.upkeep import Relinked, RunInfo, relink, runs, skeleton
+    from posepick.loop.withdrawing import Unlabelled, restore, unlabel
     from posepick.project import Project
     from posepick.web import label
+    from posepick.web.page import Page
 
+__version__ = "0.2.0"
+__all__ = [
+    "Benchmark",
+    "Chosen",
+    "Demo",
+    "Evaluated",
+    "Exported",
+    "Imported",
+    "Page",
+    "Pick",
+    "Picked",
+    "PosepickError",
+    "Poses",
+    "Predicted",
+    "Project",
+    "Relinked",
+    "Reviewed",
+    "RunInfo",
+    "Scored",
+    "Skeleton",
+    "Status",
+    "Steering",
+    "Trained",
+    "Unlabelled",
+    "UsageError",
+    "Visibility",
+    "benchmark",
+    "evaluate",
+    "export",
+    "import_files",
+    "inspect",
+    "label",
+    "listening",
+    "load_poses",
+    "model",
+    "pick",
+    "predict",
+    "relink",
+    "restore",
+    "review",
+    "run_demo",
+    "runs",
+    "score",
+    "skeleton",
+    "status",
+    "train",
+    "unlabel",
+]
 _HOMES = {
-    "Poses": "core.poses",
-    "PosepickError": "core.errors",
-    "Project": "project",
-    "Skeleton": "core.skeleton",
-    "Steering": "loop.steering",
-    "UsageError": "core.errors",
-    "Visibility": "core.poses",
-    "benchmark": "bench.compare",
-    "evaluate": "loop.evaluating",
-    "export": "loop.exporting",
-    "import_files": "loop.intake",
-    "inspect": "loop.inspecting",
-    "label": "web",
-    "listening": "core.progress",
-    "model": "loop.choice",
-    "pick": "loop.picking",
-    "predict": "loop.predicting",
-    "relink": "loop.upkeep",
-    "restore": "loop.withdrawing",
-    "review": "loop.reviewing",
-    "run_demo": "demo",
-    "runs": "loop.upkeep",
-    "score": "loop.inspecting",
-    "skeleton": "loop.upkeep",
-    "status": "loop.status",
-    "train": "loop.training",
-    "unlabel": "loop.withdrawing",
+    "bench.compare": ["Benchmark", "benchmark"],
+    "core.errors": ["PosepickError", "UsageError"],
+    "core.poses": ["Poses", "Visibility"],
+    "core.progress": ["listening"],
+    "core.skeleton": ["Skeleton"],
+    "demo": ["run_demo"],
+    "demo.rounds": ["Demo"],
+    "loop.evaluation.reviewing": ["Reviewed", "review"],
+    "loop.evaluation.status": ["Status", "status"],
+    "loop.exporting.export": ["Exported", "export"],
+    "loop.files.evaluating": ["Evaluated", "evaluate"],
+    "loop.files.inspecting": ["Scored", "inspect", "score"],
+    "loop.files.loading": ["load_poses"],
+    "loop.importing.import_files": ["Imported", "import_files"],
+    "loop.modelling.model_choice": ["Chosen", "model"],
+    "loop.modelling.predicting": ["Predicted", "predict"],
+    "loop.modelling.training": ["Trained", "train"],
+    "loop.picking.pick": ["Pick", "Picked", "pick"],
+    "loop.picking.steering": ["Steering"],
+    "loop.upkeep": ["Relinked", "RunInfo", "relink", "runs", "skeleton"],
+    "loop.withdrawing": ["Unlabelled", "restore", "unlabel"],
+    "project": ["Project"],
+    "web": ["label"],
+    "web.page": ["Page"],
 }
-__all__ = list(_HOMES)
 
+if not TYPE_CHECKING:  # A type checker that saw `__getattr__` would accept any misspelt name.
 
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    def __getattr__(name):
+        for home, names in _HOMES.items():
+            if name in names:
+                return getattr(import_module(f"posepick.{home}"), name)
         raise AttributeError(f"module 'posepick' has no attribute {name!r}")
-    return getattr(import_module(f"posepick.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:

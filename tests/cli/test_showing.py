@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 from videos import numbered_video
 
 from posepick.cli import app
-from posepick.loop import status
+from posepick.loop.evaluation import status
 
 
 def test_a_console_that_lacks_a_letter_shows_its_number(tmp_path):

@@ -27,7 +27,7 @@ import posepick
 from posepick import PosepickError, Project, UsageError, cluster
 from posepick.cli import app
 from posepick.cluster import clients, remote
-from posepick.loop import predicting
+from posepick.loop.modelling import predicting
 
 FRAMES = 90
 QUIET = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": logging.CRITICAL}
@@ -346,7 +346,7 @@ def test_wrong_options_are_refused_before_a_project_is_made(lab, tmp_path, optio
 def test_dask_is_needed_only_when_asked_for(twins):
     code = (
         "import sys; sys.modules['dask'] = sys.modules['distributed'] = None\n"
-        "import posepick.bench.compare, posepick.loop.predicting; from posepick.cli import app\n"
+        "import posepick.bench.compare, posepick.loop.modelling.predicting; from posepick.cli import app\n"
         "assert not app(['pick', '--strategy=jump', '-n1', '-p', sys.argv[1]], standalone_mode=False)\n"
         "app(['pick', '--workers', '2', '-p', sys.argv[1]])"
     )

@@ -4,7 +4,7 @@ from labs import beside, dlc_table, label_queue, poses_at, walk
 
 import posepick
 from posepick import Project
-from posepick.loop.corrections import learnt_weights
+from posepick.loop.picking.corrections import learnt_weights
 from posepick.strategies import STRATEGIES
 
 TWITCHES, DOUBTED = np.arange(10, 200, 20), np.arange(20, 200, 20)

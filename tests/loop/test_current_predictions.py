@@ -3,7 +3,7 @@ import pytest
 from audited import add_model, add_source, import_run, poses
 
 from posepick import PosepickError, Project
-from posepick.loop.current_predictions import current_predictions
+from posepick.loop.exporting.current_predictions import current_predictions
 
 
 @pytest.fixture

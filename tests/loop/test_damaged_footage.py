@@ -9,9 +9,9 @@ from videos import number_of, numbered_frame, numbered_video
 
 import posepick
 from posepick import Project, Steering
-from posepick.loop import picking
-from posepick.loop.damage import Damage
+from posepick.loop.modelling.damaged_frames import Damage
 from posepick.loop.outcome import Outcome
+from posepick.loop.picking import pick as picking
 from posepick.media import open_media, read_image, save_png
 
 

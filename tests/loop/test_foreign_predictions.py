@@ -13,8 +13,8 @@ from videos import numbered_video
 
 import posepick
 from posepick import PosepickError, Project, formats
-from posepick.loop.movement import Movement
-from posepick.loop.turning import upright
+from posepick.loop.importing.movement import Movement
+from posepick.loop.importing.rotation import upright
 from posepick.media import open_media
 
 PATH = path_of(200)

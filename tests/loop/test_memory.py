@@ -12,7 +12,7 @@ from videos import decode_all, numbered_frame, numbered_video
 
 import posepick
 from posepick import PosepickError, Project
-from posepick.loop import audit
+from posepick.loop.evaluation import audit
 from posepick.models import memory
 
 AUDIT = 22

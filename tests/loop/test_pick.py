@@ -172,7 +172,7 @@ def test_a_misspelt_strategy_lists_the_names_and_makes_no_project(video, folder)
 
 
 def test_with_predictions_only_the_picks_and_a_few_keyframes_are_decoded(tmp_path, folder, monkeypatch):
-    from posepick.loop import movement
+    from posepick.loop.importing import movement
     from posepick.media import Video, sketch
 
     video = numbered_video(tmp_path / "long.mp4", 1500)

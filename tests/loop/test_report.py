@@ -8,9 +8,9 @@ from typer.testing import CliRunner
 
 from posepick.cli import app
 from posepick.core.errors import PosepickError
-from posepick.loop.findings import Finding
-from posepick.loop.report import report_html, write_report
-from posepick.loop.status import status
+from posepick.loop.evaluation.findings import Finding
+from posepick.loop.evaluation.report import report_html, write_report
+from posepick.loop.evaluation.status import status
 from posepick.project import Project
 
 ODD = "<script>`$x&amp;"

@@ -9,11 +9,11 @@ from typer.testing import CliRunner
 from posepick import models
 from posepick.cli import app
 from posepick.core.poses import Poses
-from posepick.loop import reviewing
-from posepick.loop.doubts import doubts
-from posepick.loop.findings import count_unchecked
-from posepick.loop.reviewing import review
-from posepick.loop.status import status
+from posepick.loop.evaluation import reviewing
+from posepick.loop.evaluation.findings import count_unchecked
+from posepick.loop.evaluation.reviewing import review
+from posepick.loop.evaluation.status import status
+from posepick.loop.evaluation.suspect_labels import doubts
 from posepick.project import Project
 
 ALL = np.arange(120)

@@ -11,7 +11,7 @@ from posepick.cli import app
 from posepick.core.errors import UsageError
 from posepick.core.poses import Poses
 from posepick.core.skeleton import Skeleton
-from posepick.loop.status import status
+from posepick.loop.evaluation.status import status
 from posepick.project import Project
 
 ALL = np.arange(120)

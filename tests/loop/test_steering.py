@@ -13,7 +13,7 @@ from videos import number_of, numbered_frame, numbered_video
 import posepick
 from posepick import PosepickError, Project, Steering, UsageError
 from posepick.cli import app
-from posepick.loop.ranges import Moment, Range
+from posepick.loop.picking.ranges import Moment, Range
 from posepick.media import read_image, save_png
 
 MODEL_FREE = ["auto", "random", "stride", "kmeans", "jump", "continuity", "least-confidence", "coreset"]

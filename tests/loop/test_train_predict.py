@@ -11,7 +11,7 @@ from videos import decode_all, number_of, numbered_frame, numbered_video
 
 import posepick
 from posepick import PosepickError, Project
-from posepick.loop import predicting
+from posepick.loop.modelling import predicting
 
 
 @pytest.fixture(autouse=True)

@@ -13,7 +13,7 @@ from outside import OUTSIDE
 
 import posepick
 from posepick import Poses, Project, Skeleton
-from posepick.loop.label_merge import merged
+from posepick.loop.merging.label_merge import merged
 
 A, B, C = [[10, 10], [20, 10]], [[50, 40], [60, 40]], [[80, 20], [85, 25]]
 MOVED_A, MOVED_B = [[12, 10], [20, 10]], [[50, 40], [66, 40]]

@@ -9,8 +9,8 @@ from web.scenes import AUDIT, MOUSE, give_label, predicted, queue, tell
 
 from posepick import models
 from posepick.core.poses import Poses
-from posepick.loop import reviewing
-from posepick.loop.status import set_target, status
+from posepick.loop.evaluation import reviewing
+from posepick.loop.evaluation.status import set_target, status
 from posepick.web.worker import Worker
 
 AUDITED = range(4, 12)

@@ -8,7 +8,7 @@ from web.scenes import AUDIT, POSE, give_label, queue
 
 from posepick.core.errors import PosepickError
 from posepick.core.progress import report
-from posepick.loop import training
+from posepick.loop.modelling import training
 from posepick.web import standing, worker
 from posepick.web.background import NEWS
 

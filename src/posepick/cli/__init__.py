@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from posepick import __version__
 from posepick.cli import advising, files, labelling, picking, research, training, upkeep
 from posepick.cli.options import OptionalProject
 
@@ -42,9 +43,7 @@ for _name, _command in COMMANDS.items():
 
 def _print_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
-
-        print(f"posepick {version('posepick')}")
+        print(f"posepick {__version__}")
         raise typer.Exit
 
 

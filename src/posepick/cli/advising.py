@@ -9,8 +9,8 @@ from posepick.cli import show
 from posepick.cli.options import PROJECT, Json, ProjectFolder, Seed
 
 if TYPE_CHECKING:
-    from posepick.loop.findings import Finding
-    from posepick.loop.status import Status
+    from posepick.loop.evaluation.findings import Finding
+    from posepick.loop.evaluation.status import Status
 
 MOST_FINDINGS = 5
 
@@ -34,11 +34,11 @@ def status(
     if file and not html:
         raise typer.BadParameter(f"Name a project with -p {file}, or a report with --html {file}.")
     with show.working():
-        from posepick.loop import status as statuses
+        from posepick.loop.evaluation import status as statuses
 
         result = statuses.status(target=target, project=project)
         if html:
-            from posepick.loop.report import write_report
+            from posepick.loop.evaluation.report import write_report
 
             file = write_report(result, file or project / "report.html")
     if as_json:
@@ -50,7 +50,7 @@ def status(
 
 
 def _show(result: "Status") -> None:
-    from posepick.loop.report import facts
+    from posepick.loop.evaluation.report import facts
 
     for name, text in facts(result):
         show.say(f"{name + ':':<10}{text}")
@@ -86,7 +86,7 @@ def review(
 ) -> None:
     """List labels that look wrong to a model that did not train on them."""
     with show.working():
-        from posepick.loop import reviewing
+        from posepick.loop.evaluation import reviewing
 
         result = reviewing.review(accept=accept, seed=seed, project=project)
     if as_json:

@@ -12,7 +12,7 @@ from posepick.cli import show
 from posepick.cli.options import PROJECT, AllowMismatch, Json, KeypointNames, Partial, ProjectFolder, Stride
 
 if TYPE_CHECKING:
-    from posepick.loop.inspecting import Scored
+    from posepick.loop.files.inspecting import Scored
 
 
 def import_(
@@ -38,7 +38,7 @@ def import_(
 ) -> None:
     """Bring in labels and predictions."""
     with show.working():
-        from posepick.loop.intake import import_files
+        from posepick.loop.importing.import_files import import_files
 
         result = import_files(
             files,
@@ -86,7 +86,7 @@ def export(
 ) -> None:
     """Write the queue, the labels or the predictions for another tool."""
     with show.working():
-        from posepick.loop import exporting
+        from posepick.loop.exporting import export as exporting
         from posepick.loop.outcome import counted
 
         result = exporting.export(
@@ -104,7 +104,7 @@ def export(
 def inspect(file: Path, keypoints: KeypointNames = None, as_json: Json = False) -> None:
     """Say what a video, a folder or a file of poses holds."""
     with show.working():
-        from posepick.loop import inspecting
+        from posepick.loop.files import inspecting
 
         facts = inspecting.inspect(file, keypoints=keypoints)
     if as_json:
@@ -127,7 +127,7 @@ def score(
     """Score each frame of a predictions file, as CSV: higher is more likely wrong."""
     with show.working():
         from posepick.formats.cells import as_text
-        from posepick.loop import inspecting
+        from posepick.loop.files import inspecting
         from posepick.loop.outcome import Outcome
 
         scored = inspecting.score(poses, signal=signal, keypoints=keypoints, stride=stride)
@@ -160,7 +160,7 @@ def evaluate(
 ) -> None:
     """Measure predictions against labels: AP, PCK, error, recall and precision."""
     with show.working():
-        from posepick.loop import evaluating
+        from posepick.loop.files import evaluating
 
         result = evaluating.evaluate(truth, poses, partial=partial, keypoints=keypoints, stride=stride)
     measures = result.measures.to_dict()

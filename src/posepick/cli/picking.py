@@ -76,8 +76,8 @@ def pick(
 ) -> None:
     """Queue the frames most worth labelling, across all videos."""
     with show.working():
-        from posepick.loop import picking
-        from posepick.loop.steering import Steering
+        from posepick.loop.picking import pick as picking
+        from posepick.loop.picking.steering import Steering
 
         result = picking.pick(
             media or (),

@@ -30,7 +30,7 @@ def train(
 ) -> None:
     """Fit the project's model to its labels."""
     with show.working():
-        from posepick.loop import training
+        from posepick.loop.modelling import training
 
         result = training.train(
             effort=effort, seed=seed, model=model, backbone=backbone, start=start, project=project
@@ -56,7 +56,7 @@ def predict(
 ) -> None:
     """Run the project's model on every frame. If stopped, it resumes."""
     with show.working():
-        from posepick.loop import predicting
+        from posepick.loop.modelling import predicting
 
         result = predicting.predict(
             media or (), draw=draw, scheduler=scheduler, workers=workers, project=project
@@ -79,9 +79,9 @@ def model(
 ) -> None:
     """Show or choose the model that the project trains."""
     with show.working():
-        from posepick.loop import choice
+        from posepick.loop.modelling import model_choice
 
-        result = choice.model(use, project=project)
+        result = model_choice.model(use, project=project)
     if as_json:
         show.print_json(result)
     else:

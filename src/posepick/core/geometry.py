@@ -5,6 +5,9 @@ from typing import Any
 
 import numpy as np
 
+UNMOVED = 0.05
+"""Pixels by which a tool's rounding may shift a point that nobody touched."""
+
 
 def extent(points: np.ndarray) -> np.ndarray:
     """(..., 4) x, y, width and height of the box round each pose; NaN for a pose with no point."""

@@ -11,10 +11,11 @@ from posepick.core.errors import PosepickError
 from posepick.core.metrics import evaluate
 from posepick.core.poses import Poses
 from posepick.demo.figures import write_video
-from posepick.loop import training, upkeep
-from posepick.loop.estimator import source_pictures
+from posepick.loop import upkeep
+from posepick.loop.modelling import training
+from posepick.loop.modelling.estimator import source_pictures
 from posepick.loop.outcome import PathLike
-from posepick.loop.picking import pick
+from posepick.loop.picking.pick import pick
 from posepick.project import Project
 from posepick.render.curves import Curve, plot_curves
 from posepick.render.sheet import Tile, contact_sheet

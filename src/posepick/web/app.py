@@ -15,7 +15,7 @@ from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from posepick.core.errors import PosepickError
-from posepick.loop.status import set_target
+from posepick.loop.evaluation.status import set_target
 from posepick.project import Conflict, Frame, Project
 from posepick.web import messages, pictures, reading, standing, writing
 from posepick.web.background import Background

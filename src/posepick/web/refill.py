@@ -8,9 +8,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from posepick.core.errors import PosepickError
-from posepick.loop import audit, picking
-from posepick.loop.estimator import Estimator, HeldBack
+from posepick.loop.evaluation import audit
+from posepick.loop.modelling.estimator import Estimator, HeldBack
 from posepick.loop.outcome import Outcome
+from posepick.loop.picking import pick as picking
 from posepick.project import Frame, Project
 
 BATCH = 10

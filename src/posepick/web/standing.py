@@ -5,9 +5,10 @@ import time
 from typing import Any
 
 from posepick import models
-from posepick.loop import advice, choice, findings, reviewing
-from posepick.loop.report import facts, report_html
-from posepick.loop.status import DEFAULT_TARGET, status
+from posepick.loop.evaluation import advice, findings, reviewing
+from posepick.loop.evaluation.report import facts, report_html
+from posepick.loop.evaluation.status import DEFAULT_TARGET, status
+from posepick.loop.modelling import model_choice
 from posepick.project import Project
 from posepick.web.reading import title_of
 
@@ -61,9 +62,9 @@ def _obstacle_to_check(project: Project) -> str | None:
     """Why the background process cannot check the labels, if so."""
     if project.frames.count_training() < reviewing.FEWEST:
         return f"A check needs {reviewing.FEWEST} labels besides the audit frames."
-    if choice.name_of(project) != models.BUILTIN:
+    if model_choice.name_of(project) != models.BUILTIN:
         return "A check trains your model three times. To start one, run `posepick review`."
-    if not choice.can_train(project):
+    if not model_choice.can_train(project):
         return "A check needs training: pip install 'posepick[train]'"
     return None
 

@@ -12,9 +12,10 @@ from posepick.core.errors import PosepickError
 from posepick.core.files import replacing
 from posepick.core.memory_errors import OUT_OF_MEMORY, is_out_of_memory
 from posepick.core.progress import listening
-from posepick.loop import choice, picking, training
-from posepick.loop.estimator import Estimator, catch_up
-from posepick.loop.reviewing import review
+from posepick.loop.evaluation.reviewing import review
+from posepick.loop.modelling import model_choice, training
+from posepick.loop.modelling.estimator import Estimator, catch_up
+from posepick.loop.picking import pick as picking
 from posepick.project import Project
 from posepick.web import refill, standing
 from posepick.web.background import LOG, NEWS
@@ -38,8 +39,12 @@ class _Displacing(Exception):
 class Worker:
     def __init__(self, project: Project, clock: Callable[[], float] = time.monotonic) -> None:
         self._project, self._clock = project, clock
-        self._news: dict[str, Any] = {"doing": None, "errors": [], "can_train": choice.can_train(project)}
-        self._model = choice.name_of(project)
+        self._news: dict[str, Any] = {
+            "doing": None,
+            "errors": [],
+            "can_train": model_choice.can_train(project),
+        }
+        self._model = model_choice.name_of(project)
         self._failed: dict[str, tuple[float, str]] = {}
         self._estimator: Estimator | None = None
         self._revision = self._told = ""
@@ -55,7 +60,10 @@ class Worker:
     def _step(self) -> None:
         self._refill_if_low()
         self._follow()
-        self._model, self._news["can_train"] = choice.name_of(self._project), choice.can_train(self._project)
+        self._model, self._news["can_train"] = (
+            model_choice.name_of(self._project),
+            model_choice.can_train(self._project),
+        )
         if self._training_due():
             self._attempt("Training", self._train)
         elif self._review_due():
@@ -83,7 +91,9 @@ class Worker:
     def _progress(self, task: str, done: int, total: int) -> None:
         project = self._project
         self._not_stuck()
-        if task == "Training" and (standing.keeps_model(project) or choice.name_of(project) != self._model):
+        if task == "Training" and (
+            standing.keeps_model(project) or model_choice.name_of(project) != self._model
+        ):
             raise _Displacing
         # The queue comes first. Our own training is soon over, so its better picks are worth a short queue.
         slow = task == "Checking labels" or (task == "Training" and self._model != models.BUILTIN)
@@ -159,7 +169,7 @@ class Worker:
         if not self._news["can_train"] or kept or not new:
             return False
         # A model that learnt from a wrong label is replaced, however few are left.
-        misled = run and self._project.runs.outdated(run) and choice.has_lessons(self._project)
+        misled = run and self._project.runs.outdated(run) and model_choice.has_lessons(self._project)
         if labels < FIRST_TRAINING and not misled:
             return False
         paused = self._clock() - self._stamped > max(PAUSE_SECONDS, self._training_seconds)

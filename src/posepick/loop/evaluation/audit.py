@@ -1,0 +1,86 @@
+"""The audit sample: frames drawn at random from all footage, to grade models by.
+
+Every frame has a fixed random key, and the sample is the frames with the lowest keys. So it is uniform at
+any size, and a video added later catches up first, since its low keys are still undrawn.
+"""
+
+from zlib import crc32
+
+import numpy as np
+
+from posepick.loop.modelling.exposure import FRESH, Exposure
+from posepick.models.memory import Memory
+from posepick.project import Project, Queued, Source
+
+ENOUGH = 30
+"""Audit frames that give a useful interval. They are one pick in five until then, and one in ten after."""
+CLEARANCE = 15
+REASON = "audit frame, drawn at random: label it from scratch, so that it can grade the model"
+
+
+def share_of(project: Project, n: int) -> int:
+    """How many of the next `n` queued frames are audit frames. Small picks add up to their share."""
+    audit, exposure = project.frames.audit(), Exposure(project)
+    runs = {
+        source: project.runs.for_source(project.sources.get(source)) for source in {f.source for f in audit}
+    }
+    usable = sum(
+        frame.state != "skipped" and not ((run := runs[frame.source]) and frame.id in exposure.of(run))
+        for frame in audit
+    )
+    newest = max((source.stratum for source in project.sources.footage()), default=0)
+    every = 5 if usable < ENOUGH or len(audit) < 2 * newest else 10
+    return (n + project.frames.count_picked() % every) // every
+
+
+def draw(project: Project, sources: list[Source], count: int, seed: int, own: list[Queued]) -> list[Queued]:
+    """The next `count` frames of the sample, less those that the project holds or its start learnt from.
+
+    `own` are about to be queued. No limit of a steered pick applies here.
+    """
+    if count == 0:
+        return []
+    salt, learnt = _salt(project, seed), _learnt_by_start(project)
+    lowest: list[tuple[float, int, Source]] = []
+    for source in sources:
+        keys = np.random.default_rng([salt, crc32(source.name.encode())]).random(source.frames)
+        keys[list(project.frames.spent(source))] = np.inf
+        keys[[entry.frame for entry in own if entry.source.id == source.id]] = np.inf
+        keys[learnt.get(source.frames, []) if source.is_video else []] = np.inf
+        frames = np.argpartition(keys, min(count, source.frames) - 1)[:count]
+        lowest += [(keys[frame], int(frame), source) for frame in frames if keys[frame] < np.inf]
+    lowest.sort(key=lambda entry: entry[0])
+    return [Queued(source, frame, REASON, audit=True) for _, frame, source in lowest[:count]]
+
+
+def _salt(project: Project, seed: int) -> int:
+    """What the keys are made from. It changes with each start whose past is unknown.
+
+    That start may have learnt from the very frames with the lowest keys, but not once its digest is in them.
+    """
+    unknown = Exposure(project).unknown(run) if (run := project.runs.model()) else []
+    with project.db.transaction():
+        salt, fresh = int(project.db.setting("audit_seed", seed)), project.db.setting(FRESH, {})
+        for start in unknown:
+            if start not in fresh:
+                salt = crc32(f"{salt}/{start}".encode())
+                fresh[start] = project.db.value("SELECT max(id) FROM frames") or 0
+                project.db.set(FRESH, fresh)
+        project.db.set("audit_seed", salt)
+    return salt
+
+
+def _learnt_by_start(project: Project) -> dict[int, list[int]]:
+    """Frame numbers by their video's length, which stays the same when a video is encoded again."""
+    start = project.db.setting("training", {}).get("start")
+    memory = Memory.load(project.file(start)) if start else None
+    learnt: dict[int, list[int]] = {}
+    for seen in memory.pictures if memory else ():
+        if 0 <= seen.number < seen.length:
+            learnt.setdefault(seen.length, []).append(seen.number)
+    return learnt
+
+
+def clearance(frames: int, audit_frames: int) -> float:
+    """How far training picks keep from audit frames: less in short footage, which loses a fifth at most."""
+    return min(CLEARANCE, frames / (10 * max(audit_frames, 1)))

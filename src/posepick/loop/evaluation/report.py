@@ -1,0 +1,203 @@
+"""A status in words, and as one HTML page that needs no other file and no script."""
+
+import re
+import shutil
+from hashlib import sha256
+from html import escape
+from importlib.resources import files
+from pathlib import Path
+from string import Template
+
+from posepick.core.errors import PosepickError, UsageError
+from posepick.core.files import replacing
+from posepick.loop.evaluation.advice import MET, TOO_FEW
+from posepick.loop.evaluation.status import Status
+from posepick.loop.outcome import PathLike, counted
+
+_WIDTH, _HEIGHT, _LEFT, _RIGHT, _TOP, _BOTTOM = 720, 300, 56, 24, 14, 44
+_SEAL = re.compile(rb'<meta name="posepick-digest" content="(\w*)">')
+"""A report holds the digest of the rest of itself, which tells whether anyone has changed it."""
+
+
+def facts(status: Status) -> list[tuple[str, str]]:
+    """The headline figures, each with a short name."""
+    audit = status.audit
+    lines = [
+        ("Footage", f"{counted(status.sources, 'source')}, {counted(status.frames, 'frame')}"),
+        ("Frames", f"{status.labelled:,} labelled, {status.queued:,} queued, {status.skipped:,} skipped"),
+        (
+            "Audit",
+            f"of those, {audit.labelled:,} labelled, {audit.queued:,} queued, {audit.skipped:,} skipped",
+        ),
+    ]
+    graded = [each for each in status.runs if each.graded]
+    if status.run:
+        together = " together" if len(graded) > 1 else ""
+        lines.append(("Graded", f"{status.run}{together}, on {counted(audit.graded, 'audit frame')}"))
+    if status.error is not None and status.interval:
+        lines.append(("Error", _error(status.error, status.interval)))
+        if status.error_px is not None:
+            lines.append(("Pixels", f"{status.error_px:.1f} on average, for the points that were predicted"))
+        lines.append(("PCK@0.1", f"{status.pck:.1%}"))
+        lines.append(
+            ("Subjects", f"{status.subjects:,} labelled, {status.missed:,} missed, {status.false:,} false")
+        )
+    for each in graded if len(graded) > 1 else ():
+        error = "too few to say" if each.error is None else _error(each.error, each.interval)
+        lines.append(("Alone", f"{each.run}, on {counted(each.graded, 'audit frame')}: {error}"))
+    pixels = f", or {status.target_px:.1f} pixels on a typical subject" if status.target_px else ""
+    lines.append(("Target", f"{status.target:g}{pixels}"))
+    if gain := status.gain:
+        low, high = gain.interval
+        model = status.curve[-1].run
+        whose = "the model's error" if status.run == model else f"the error of {model}"
+        lines.append(
+            (
+                "Gain",
+                f"{counted(gain.labels, 'more label')} should change {whose} by {-gain.share:+.0%} "
+                f"(90%: {-high:+.0%} to {-low:+.0%})",
+            )
+        )
+    return lines
+
+
+def _error(error: float, interval: tuple[float, float] | None) -> str:
+    low, high = interval or (error, error)
+    return f"{error:.3g} of the subject's size (90%: {low:.3g} to {high:.3g})"
+
+
+def report_html(status: Status) -> str:
+    graded = " and ".join(each.run for each in status.runs if each.graded)
+    model = status.curve[-1].run if status.curve else ""
+    sections = {
+        "Notes": "".join(f"<p>{_prose(note)}</p>" for note in status.notes),
+        f"Learning curve of the project's model, up to {model}": _curve(status) if status.curve else "",
+        f"Error by keypoint of {graded}": _keypoints(status) if status.keypoints else "",
+        "Labels worth a second look": _findings(status) if status.review else "",
+    }
+    return Template((files(__package__) / "report.html").read_text("utf-8")).substitute(
+        project=escape(status.project),
+        tone={MET: "met", TOO_FEW: "unknown"}.get(status.verdict, "open"),
+        verdict=escape(status.verdict.capitalize()),
+        advice=_prose(status.advice),
+        facts="".join(f"<dt>{name}</dt><dd>{escape(text)}</dd>" for name, text in facts(status)),
+        sections="\n".join(
+            f"<h2>{escape(title, quote=False)}</h2>{body}" for title, body in sections.items() if body
+        ),
+    )
+
+
+def write_report(status: Status, path: PathLike) -> Path:
+    """Write the report to `path`, or into it if it is a folder. Only an unchanged report is replaced."""
+    path = Path(path)
+    if path.is_dir():
+        path /= "report.html"
+    if path.exists():
+        _make_way(path)
+    page = report_html(status).encode(errors="replace")
+    with replacing(path) as scratch:
+        scratch.write_bytes(_SEAL.sub(b'<meta name="posepick-digest" content="%s">' % _digest(page), page))
+    return path
+
+
+def _digest(page: bytes) -> bytes:
+    return sha256(_SEAL.sub(b"", page).replace(b"\r\n", b"\n")).hexdigest().encode()
+
+
+def _make_way(path: Path) -> None:
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise UsageError(f"{path} exists and is no HTML file. Give the report a name that ends in .html.")
+    page = path.read_bytes()
+    seal = _SEAL.search(page)
+    if not page or (seal and seal[1] == _digest(page)):
+        return
+    # The first reports had no digest, so nobody can tell whether one was changed.
+    spare = path.with_stem(f"{path.stem}-earlier")
+    if seal or b": posepick report</title>" not in page or spare.exists():
+        raise PosepickError(
+            f"{path} is not a report as posepick wrote it, so it is kept. Move it away, or give another "
+            "name: posepick status --html FILE"
+        )
+    shutil.copy2(path, spare)
+
+
+def _prose(text: str) -> str:
+    """Escaped, with what stands between backticks as code."""
+    return "".join(
+        f"<code>{part}</code>" if i % 2 else part for i, part in enumerate(escape(text).split("`"))
+    )
+
+
+def _curve(status: Status) -> str:
+    last, gain = status.curve[-1], status.gain
+    points = [(point.labels, point.error, *point.interval) for point in status.curve]
+    ahead = (
+        [(last.labels + gain.labels, *(last.error * (1 - s) for s in (gain.share, *gain.interval[::-1])))]
+        if gain
+        else []
+    )
+    columns = _ticks(1.04 * max(point[0] for point in points + ahead), whole=True)
+    rows = _ticks(max(status.target, *(point[3] for point in points + ahead)))
+    right, bottom = _WIDTH - _RIGHT, _HEIGHT - _BOTTOM
+
+    def x(labels: float) -> float:
+        return round(_LEFT + labels / columns[-1] * (right - _LEFT), 1)
+
+    def y(error: float) -> float:
+        return round(bottom - error / rows[-1] * (bottom - _TOP), 1)
+
+    names = {point.labels: point.run for point in status.curve}
+
+    def series(kind: str, line: list[tuple], marked: list[tuple]) -> str:
+        path = " ".join(f"{x(n)},{y(error)}" for n, error, *_ in line)
+        marks = "".join(
+            f'<path d="M{x(n)} {y(low)}V{y(high)}" class="range"/><circle cx="{x(n)}" cy="{y(error)}" r="4">'
+            f"<title>{escape(names.get(n, kind))}, {n} labels: {error:.3g} ({low:.3g} to {high:.3g})</title>"
+            "</circle>"
+            for n, error, low, high in marked
+        )
+        return f'<g class="{kind}"><polyline points="{path}"/>{marks}</g>'
+
+    parts = [
+        *(f'<path d="M{_LEFT} {y(e)}H{right}" class="grid"/>' for e in rows),
+        *(f'<text x="{_LEFT - 8}" y="{y(e) + 4}" text-anchor="end">{e:g}</text>' for e in rows),
+        *(f'<text x="{x(n)}" y="{bottom + 18}" text-anchor="middle">{n:g}</text>' for n in columns),
+        f'<text x="{(_LEFT + right) / 2}" y="{_HEIGHT - 4}" text-anchor="middle">training labels</text>',
+        f'<path d="M{_LEFT} {y(status.target)}H{right}" class="target"/>',
+        f'<text x="{_LEFT + 6}" y="{y(status.target) - 5}" class="target">target</text>',
+        series("forecast", points[-1:] + ahead, ahead),
+        series("measured", points, points),
+    ]
+    return (
+        f'<svg viewBox="0 0 {_WIDTH} {_HEIGHT}" role="img" aria-label="Error by number of training labels">'
+        f'{"".join(parts)}</svg><p class="aside">Error on the same audit frames, with 90% intervals.'
+        f"{' The hollow point is a forecast, relative to the last model.' if gain else ''}</p>"
+    )
+
+
+def _ticks(most: float, whole: bool = False) -> list[float]:
+    """Round numbers from 0 to `most` or just past it."""
+    steps = (m * 10.0**power for power in range(0 if whole else -6, 12) for m in (1, 2, 5))
+    step = next(step for step in steps if step * 6 >= most)
+    return [i * step for i in range(int(-(-most // step)) + 1)]
+
+
+def _keypoints(status: Status) -> str:
+    known = {name: error for name, error in status.keypoints.items() if error is not None}
+    longest = max(status.target, *known.values())
+    rows = "".join(
+        f'<tr><td>{escape(name)}</td><td>{error:.3g}</td><td class="wide">'
+        f'<div class="bar{" over" if error > status.target else ""}" style="width:{error / longest:.1%}">'
+        "</div></td></tr>"
+        for name, error in sorted(known.items(), key=lambda pair: -pair[1])
+    )
+    return f'<table>{rows}</table><p class="aside">Worst first. Orange is above the target.</p>'
+
+
+def _findings(status: Status) -> str:
+    rows = "".join(
+        f"<tr><td>{escape(Path(each.source).name)}</td><td>{escape(str(each.file or each.frame))}</td>"
+        f'<td>{each.subject + 1}</td><td class="wide">{escape(each.reason)}</td></tr>'
+        for each in status.review
+    )
+    return f"<table><tr><th>Source</th><th>Frame</th><th>Subject</th><th>Reason</th></tr>{rows}</table>"

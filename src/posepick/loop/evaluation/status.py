@@ -1,0 +1,110 @@
+"""`status`: how far the labelling has come, how good the model is, and whether to go on."""
+
+from dataclasses import asdict, dataclass
+from math import inf
+from typing import Any
+
+from posepick.core.errors import UsageError
+from posepick.loop.evaluation.advice import Progress, advice_for, caveats, verdict_of
+from posepick.loop.evaluation.findings import Finding, listed
+from posepick.loop.evaluation.grading import Grade, Grader
+from posepick.loop.modelling.estimator import outdated_note
+from posepick.loop.modelling.model_choice import has_lessons
+from posepick.loop.outcome import PathLike
+from posepick.project import DEFAULT_PROJECT, Project, Run
+
+DEFAULT_TARGET = 0.05
+"""A twentieth of the subject's size: half of PCK's radius."""
+
+
+@dataclass(kw_only=True)
+class Status(Grade):
+    project: str
+    """The name of the project's folder."""
+    sources: int
+    frames: int
+    queued: int
+    labelled: int
+    """Audit frames included."""
+    skipped: int
+    target: float
+    target_px: float | None
+    """The target on a subject of the median size."""
+    verdict: str
+    advice: str
+    notes: list[str]
+    review: list[Finding]
+    """Labels that look wrong, the likeliest first."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """Everything, as JSON can hold it."""
+        return asdict(self)
+
+
+def status(*, target: float | None = None, project: PathLike = DEFAULT_PROJECT) -> Status:
+    """Grade the active run on the labelled audit frames. A `target` error is remembered for later calls.
+
+    It reads stored predictions only, so it needs neither the videos nor PyTorch.
+    """
+    with Project(project) as store:
+        if target is not None:
+            set_target(store, target)
+        target = float(store.db.setting("target", DEFAULT_TARGET))
+        grader = Grader(store)
+        grade = grader.grade()
+        count = store.frames.count
+        queued, labelled, skipped = count("queued"), count("labelled"), count("skipped")
+        free = sum(source.frames - store.frames.count_in(source) for source in grader.sources.values())
+        model = store.runs.model()
+        untrained = store.frames.count_training(since=(model and model.stamp) or 0)
+        progress = Progress(
+            sources=len(grader.sources),
+            queued=queued,
+            free=free,
+            untrained=untrained if has_lessons(store) else 0,
+            outdated=store.runs.outdated(model) if model else 0,
+            imported=any(not run.model for run in grader.runs.values()),
+        )
+        verdict, review = verdict_of(grade, target, progress), listed(store, grader)
+        grader.held_out.keep()
+        return Status(
+            **vars(grade),
+            project=store.home.name,
+            sources=progress.sources,
+            frames=sum(source.frames for source in grader.sources.values()),
+            queued=queued,
+            labelled=labelled,
+            skipped=skipped,
+            target=target,
+            target_px=grade.subject_px and target * grade.subject_px,
+            verdict=verdict,
+            advice=advice_for(verdict, grade, target, progress),
+            notes=_about_model(model, grader, progress) + caveats(grade),
+            review=review,
+        )
+
+
+def _about_model(model: Run | None, grader: Grader, progress: Progress) -> list[str]:
+    """Where the project's model is in use, and is not what the labels or the figures would suggest."""
+    graded = next((run for run in grader.runs.values() if run.model), None)
+    if model is None or graded is None:
+        return []
+    notes = [outdated_note(model.name, progress.outdated)] if progress.outdated else []
+    if graded.id != model.id:
+        notes.append(
+            f"The figures are of {graded.name}. The newer {model.name}, which `posepick predict` runs, is "
+            "graded once it has predicted the audit frames."
+        )
+    return notes
+
+
+def set_target(project: Project, value: float) -> None:
+    """Remember the error at which to stop, as a share of the subject's size."""
+    # A lone keypoint has no size, so its error is in pixels.
+    lone = (skeleton := project.skeleton) is not None and len(skeleton) == 1
+    if not 0 < value < (inf if lone else 1):
+        raise UsageError(
+            f"The target must be above 0 and under 1, not {value:g}. It is a share of the subject's size: "
+            "0.05 is 5 pixels on a subject 100 pixels long."
+        )
+    project.db.set("target", float(value))

@@ -1,0 +1,217 @@
+"""Merging the queue or the labels into a destination, and remembering what it then has."""
+
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+from posepick import formats
+from posepick.core.errors import PosepickError
+from posepick.core.poses import Poses
+from posepick.formats.destinations import destination
+from posepick.formats.model import Bundle, Item, Written
+from posepick.loop.exporting.survey import Surveyor
+from posepick.loop.matching.match_images import Place
+from posepick.loop.merging.three_way import document_path
+from posepick.loop.outcome import Outcome, counted, listed
+from posepick.project import Frame, Project
+from posepick.project.database import ReadOnlyError
+from posepick.project.frames import MAY_TRAIN
+
+Outgoing = dict[int, tuple[Frame, Poses, bool]]
+"""By frame id: the frame, its subjects, and whether they are all that it has."""
+
+
+class Sender:
+    def __init__(self, project: Project, format: str, dest: Path, bundle: Bundle, outcome: Outcome) -> None:
+        self._project, self._format, self._dest = project, format, dest
+        self._bundle, self._outcome, self._kind = bundle, outcome, destination(format)
+        self._sources = {source.id: source for source in project.sources.all()}
+        self._surveyor = Surveyor(project, bundle.overwrite)
+        self._survey, self._nothing = self._surveyor.survey, Poses.empty(bundle.skeleton)
+        self._linkable = cache(self._is_linkable)
+        self._naming = project.keypoints.naming()
+        self.sent = 0
+        """How many frames the destination has as the project does."""
+
+    def queue(self) -> Written:
+        frames = self._project.frames
+        if not (prelabels := self._prelabels()):
+            raise PosepickError(f"Nothing is queued in {self._project.home}. Run `posepick pick` first.")
+        self._surveyor.look_at_queue(self._kind.documents("queue", self._dest), prelabels)
+        rows = {
+            frame.id: (frame, prelabels[frame.id], False)
+            for frame in frames.in_state("queued")
+            if frame.id in prelabels
+        }
+        trains = self._kind.training == "on all" or self._format == "yolo"
+        # Recorded first: pre-labels that went out unrecorded would come back as labels.
+        frames.hand_off(((frame, poses) for frame, poses, _ in rows.values()), trains=trains or MAY_TRAIN)
+        if not trains and (audit := sum(frame.audit for frame, *_ in rows.values())):
+            self._outcome.note(
+                f"This holds {counted(audit, 'audit frame')}, so do not train on it or on the labelling "
+                "tool's own export. Import the labels, and train from `posepick export FORMAT DEST --what "
+                "labels`. A model that comes in before such an export is not graded on these frames."
+            )
+        return self._write(rows)
+
+    def _prelabels(self) -> dict[int, Poses]:
+        prelabels = {
+            frame.id: self._project.runs.prelabel(frame) for frame in self._project.frames.in_state("queued")
+        }
+        return {frame: found[1] if found else self._nothing for frame, found in prelabels.items()}
+
+    def labels(self, with_audit: bool) -> Written:
+        frames, training = self._project.frames, self._kind.training
+        # Read first: a label that is saved meanwhile then makes its row stale, and is never taken as sent.
+        rows, audit = (
+            {frame.id: (frame, label.poses, label.complete) for frame, label in frames.labelled(audit=kind)}
+            for kind in (False, True)
+        )
+        self._surveyor.look_at_labels(self._kind.documents("labels", self._dest))
+        self._clear_queue()
+        there = {
+            i: row for i, row in audit.items() if i in self._survey.found and not self._survey.found[i].blank
+        }
+        going = audit if with_audit else there
+        if not (rows or going or self._survey.dropped or self._survey.edited):
+            raise PosepickError(
+                f"{self._project.home} has no training labels. Label some, or export --what queue or "
+                "predictions."
+            )
+        if self._has_removed_keypoints():  # Or the file would lack points that the labels may get back.
+            rows, going = (
+                {
+                    i: (frame, frames.with_removed_points(frame), whole)
+                    for i, (frame, _, whole) in each.items()
+                }
+                for each in (rows, going)
+            )
+        trains = {"on all": 1, "split": 0}.get(training, MAY_TRAIN)
+        if going:
+            frames.hand_off(((frame, self._nothing) for frame, *_ in going.values()), trains=trains)
+        written = self._write(rows | going)
+        if training != "never" and not (going and training != "split"):
+            with suppress(ReadOnlyError):
+                frames.note_training_export()
+        if there and trains and not with_audit:
+            self._outcome.note(
+                f"{self._dest} already has labels for {counted(len(there), 'audit frame')}, which will not "
+                "grade the models trained on it. For a set without them, export to a new place."
+            )
+        if left_out := len(audit) - len(going):
+            self._outcome.note(
+                f"Left out {counted(left_out, 'audit frame')}, which must not be trained on. "
+                "For a full copy, add --with-audit."
+            )
+        return written
+
+    def _has_removed_keypoints(self) -> bool:
+        theirs = {name for merge in self._surveyor.merges.values() for name in merge.file.skeleton.names}
+        return not self._kind.remade and not theirs.isdisjoint(self._project.keypoints.removed())
+
+    def _clear_queue(self) -> None:
+        """Where the queue lies beside the labels, the pre-labels of frames that have left it go too."""
+        if self._kind.one_project and (paths := self._kind.documents("queue", self._dest)):
+            queue = Surveyor(self._project, overwrite=False)
+            queue.look_at_queue(paths, self._prelabels())
+            self._bundle = replace(
+                self._bundle, dropped=list(queue.survey.dropped), edited=list(queue.survey.edited)
+            )
+
+    def _write(self, rows: Outgoing) -> Written:
+        survey, frames = self._survey, self._project.frames
+        # A row that someone changed stays, even if its frame has no more to do with this export.
+        kept = {i: (frame, self._nothing, False) for i in survey.edited.values() if (frame := frames.get(i))}
+        going = {i: row for i, row in (kept | rows).items() if i in survey.found or i not in survey.removed}
+        items = {i: self._item(*row) for i, row in going.items()}
+        bundle = replace(
+            self._bundle,
+            items=list(items.values()),
+            dropped=[*self._bundle.dropped, *survey.dropped],
+            edited=[*self._bundle.edited, *survey.edited],
+            accounted=frozenset(survey.accounted),
+        )
+        with suppress(ReadOnlyError), self._project.db.transaction():
+            self._begin()
+        written = formats.write(self._format, bundle, self._dest)
+        with suppress(ReadOnlyError), self._project.db.transaction():
+            self._remember({i: (going[i][0], item) for i, item in items.items()}, written)
+        self._name_what_stayed(rows, written)
+        refused = {item.key for some in written.refused.values() for item in some}
+        self.sent = sum(i not in kept and item.key not in refused for i, item in items.items())
+        return written
+
+    def _item(self, frame: Frame, poses: Poses, complete: bool) -> Item:
+        source = self._sources[frame.source]
+        if not frame.image.is_file():
+            raise PosepickError(
+                f"{frame.image} is gone. Restore it with `posepick relink {source.path.parent}`."
+            )
+        where = source.path, source.name, source.frames, frame.frame, frame.file
+        item = Item(*where, frame.size, frame.image, poses, complete, source.camera, frame.audit)
+        if self._format == "sleap":
+            item = replace(item, linkable=self._linkable(source.id) and frame.frame < source.frames)
+        if (found := self._survey.found.get(frame.id)) is None:
+            return item
+        if found.theirs is not None:
+            item = replace(item, poses=found.theirs, complete=found.complete)
+        return replace(item, row=found.row, stale=found.stale)
+
+    def _is_linkable(self, source: int) -> bool:
+        """Tools that seek by time show other frames than ours where the times are uneven."""
+        try:
+            opened = self._project.sources.media(self._sources[source])
+        except PosepickError:
+            return not self._sources[source].path.exists()  # It is away, and the tool may know where.
+        return opened.evenly_timed and (opened.names is not None or opened.fps is not None)
+
+    def _begin(self) -> None:
+        """Record what may be written, so that after a kill it is not taken for someone's edit."""
+        documents, newest = self._project.documents, self._project.frames.newest_label()
+        documents.forget_gone(self._kind.folder(self._dest), _exists)
+        for merge in self._surveyor.merges.values():
+            merge.document.begin_export(newest, self._naming)
+        changed = {frame: row.path for row, frame in self._survey.edited.items()} | self._survey.removed
+        for frame, path in changed.items():
+            merge = self._surveyor.merges[path]
+            merge.document.note_edit(frame, merge.time)
+
+    def _remember(self, items: dict[int, tuple[Frame, Item]], written: Written) -> None:
+        opened = cache(lambda path: self._project.documents.open(document_path(self._format, path)))
+        for row, i in self._survey.dropped.items():
+            opened(row.path).forget(i)
+        for row, i in self._survey.edited.items() if written.remade else ():
+            opened(row.path).set_naming(i, self._naming)
+        edited = set(self._survey.edited.values())
+        for i, (frame, item) in items.items():
+            if i in edited or frame.label is None:
+                continue
+            if path := written.held.get(item.key):
+                opened(path).set_base(i, frame.label, self._naming, exported=True)
+            elif item.row and not written.problems:
+                opened(item.row.path).forget(i)
+
+    def _name_what_stayed(self, rows: Outgoing, written: Written) -> None:
+        survey = self._survey
+        changed = [(row.path, i) for row, i in survey.edited.items()]
+        removed = [(path, i) for i, path in survey.removed.items() if i in rows and i not in survey.found]
+        for pairs, done, take in ((changed, "changed", ""), (removed, "taken out", " with --overwrite")):
+            for path in dict.fromkeys(path for path, _ in pairs):
+                frames = filter(None, (self._project.frames.get(i) for other, i in pairs if other == path))
+                names = [Place(self._sources[frame.source], frame.frame).name for frame in frames]
+                self._outcome.problem(
+                    f"Someone has {done} {counted(len(names), 'frame')} in {path}, and that was kept: "
+                    f"{listed(names)}. To take it into the project, import the file{take}. To undo it, "
+                    "export with --overwrite."
+                )
+        for why, items in written.refused.items():
+            names = [f"{item.source_name} {item.file_name or f'frame {item.frame}'}" for item in items]
+            self._outcome.problem(
+                f"Left out {counted(len(names), 'frame')}, since in {self._dest} {why}: {listed(names)}. "
+                "Export to a new place."
+            )
+
+
+def _exists(document: Path) -> bool:
+    return document.exists() or (document.suffix == ".h5" and document.with_suffix(".csv").exists())

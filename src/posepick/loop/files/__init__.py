@@ -1,0 +1,1 @@
+"""Questions about files, which need no project."""

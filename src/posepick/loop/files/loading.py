@@ -1,0 +1,60 @@
+"""`load_poses`: the poses in any tool's file, as arrays."""
+
+from pathlib import Path, PurePosixPath
+from typing import Literal
+
+from posepick import formats, media
+from posepick.core.errors import PosepickError
+from posepick.core.poses import Poses
+from posepick.core.presets import Keypoints
+from posepick.formats.model import Clip, PoseFile
+from posepick.loop.importing.prediction_checks import check_reach, check_stride
+from posepick.loop.importing.read_options import hints_of, video_near
+from posepick.loop.outcome import PathLike
+
+
+def load_poses(
+    file: PathLike,
+    *,
+    kind: Literal["labels", "predictions"] | None = None,
+    video: str | None = None,
+    keypoints: Keypoints | None = None,
+    stride: int | None = None,
+) -> Poses:
+    """The poses in a file, in pixels. Where its rows are images, `frame` counts them in natural order.
+
+    A file that has several sets needs `kind`, or the name of a `video`, to say which. `keypoints` and
+    `stride` are as for `import_files`.
+    """
+    opened = formats.read(Path(file), hints=hints_of(keypoints, stride))
+    if opened.problems:
+        raise PosepickError("\n".join(opened.problems))
+    sets = [clip for clip in opened.clips if len(clip.frames)]
+    if not sets:
+        return Poses.empty(opened.skeleton)
+    wanted = [clip for clip in sets if kind in (None, clip.kind) and (video is None or _is_of(clip, video))]
+    if len(wanted) != 1:
+        held = "; ".join(clip.kind + (f" of {clip.video}" if clip.video else "") for clip in sets)
+        raise PosepickError(f"{opened.path} holds {held}. Choose one of these with `kind` and `video`.")
+    return _in_pixels(opened, wanted[0], stride).read()
+
+
+def _is_of(clip: Clip, video: str) -> bool:
+    path = PurePosixPath(clip.video or "")
+    return video in (clip.video, path.name, path.stem)
+
+
+def _in_pixels(file: PoseFile, clip: Clip, stride: int | None) -> Clip:
+    if clip.units != "fractions":
+        return clip
+    if (path := video_near(file, clip)) is None:
+        raise PosepickError(
+            f"{file.path} is in fractions of its pictures, which were not found. "
+            "Put them, or the video, near it."
+        )
+    with media.open_media(path) as footage:
+        size, frames = footage.size, len(footage)
+    check_reach(file, clip, frames)
+    if stride is None:
+        check_stride(file, clip, path, frames, "load_poses(FILE, stride=N)")
+    return clip.in_pixels(lambda _: size)

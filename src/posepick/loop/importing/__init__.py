@@ -1,0 +1,1 @@
+"""Footage, labels and predictions on their way into a project."""

@@ -1,0 +1,1 @@
+"""Which source, frame and picture each row of a pose file belongs to."""

@@ -1,0 +1,1 @@
+"""Comparing a file's labels with the project's, for `import` and `export` alike."""

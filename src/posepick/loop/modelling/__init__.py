@@ -1,0 +1,1 @@
+"""Training the project's model, and running it."""

@@ -1,0 +1,160 @@
+"""The project's trained model at work on the project's frames."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from pathlib import Path
+
+import numpy as np
+
+from posepick import media, models
+from posepick.core.errors import PosepickError
+from posepick.core.heatmaps import Heatmaps
+from posepick.core.poses import Poses
+from posepick.loop.modelling.model_choice import settings_files
+from posepick.loop.outcome import counted
+from posepick.models import Picture
+from posepick.project import Frame, Project, Run, Source
+
+PRELABELLED = 100
+"""Frames at the head of the queue that get a new model's predictions."""
+
+
+def feature_cache(project: Project) -> Path:
+    return project.file("cache/features")
+
+
+def changed_labels(count: int) -> str:
+    return f"{counted(count, 'label')} since corrected or withdrawn"
+
+
+def outdated_note(run: str, count: int) -> str:
+    return f"{run} is out of date: it learnt from {changed_labels(count)}. Train again with `posepick train`."
+
+
+def load_model(project: Project, folder: Path) -> models.Model:
+    return models.load(folder, feature_cache(project), settings_files(project))
+
+
+def source_pictures(project: Project, source: Source, frames: Iterable[int]) -> list[Picture]:
+    def load(frame: int) -> np.ndarray:
+        return project.sources.media(source).read(frame, raw=source.camera is not None)
+
+    return [Picture(f"{source.fingerprint}:{n}", partial(load, n), camera=source.camera) for n in frames]
+
+
+def kept_pictures(project: Project, frames: Iterable[Frame]) -> list[Picture]:
+    """From the project's own copies, which need no video."""
+    cameras = {source.id: source.camera for source in project.sources.all()}
+    return [
+        Picture(
+            media.fingerprint(frame.image),
+            partial(media.read_image, frame.image, raw=cameras[frame.source] is not None),
+            camera=cameras[frame.source],
+        )
+        for frame in frames
+    ]
+
+
+class Estimator:
+    """One training of the project's model. It is loaded, with PyTorch, only when first used."""
+
+    def __init__(self, project: Project, run: Run, model: models.Model | None = None) -> None:
+        self._project, self.run, self._model = project, run, model
+        self.failed_earlier: dict[int, str] = {}
+        """By their ids, the earlier runs that `catch_up` does not try again, with a note for the user."""
+
+    @cached_property
+    def name(self) -> str:
+        """Of the kind of model."""
+        assert self.run.model
+        return models.name_of(self.run.model)
+
+    def obstacle(self) -> str | None:
+        """Why the model cannot run here, if so. Asking runs no command and imports no PyTorch."""
+        assert self.run.model
+        try:
+            if models.is_settings(self.name):
+                load_model(self._project, self.run.model)
+            else:
+                models.require(self.name)
+        except PosepickError as error:
+            return str(error)
+        return None
+
+    @property
+    def has_features(self) -> bool:
+        return models.has_features(self.name)
+
+    @property
+    def model(self) -> models.Model:
+        if self._model is None:
+            assert self.run.model
+            self._model = load_model(self._project, self.run.model)
+        return self._model
+
+    def predict(self, pictures: Sequence[Picture]) -> Poses:
+        """Under the run's keypoint names, which follow renames; the saved model's do not."""
+        return replace(self.model.predict(pictures, True), skeleton=self.run.skeleton)
+
+    def features(self, pictures: Sequence[Picture]) -> np.ndarray:
+        """Only if it `has_features`."""
+        assert isinstance(self.model, models.WithFeatures)
+        return self.model.features(pictures)
+
+    def heatmaps(self, pictures: Sequence[Picture]) -> Heatmaps:
+        """Only if it `has_features`."""
+        assert isinstance(self.model, models.WithFeatures)
+        heat = self.model.heatmaps(pictures)
+        return replace(heat, poses=replace(heat.poses, skeleton=self.run.skeleton))
+
+    def guess(self, frames: Iterable[Frame]) -> None:
+        """Predict and store those of the frames that this run has not seen."""
+        runs, sources = self._project.runs, {source.id: source for source in self._project.sources.all()}
+        unseen = [
+            frame for frame in frames if runs.prediction(self.run, sources[frame.source], frame) is None
+        ]
+        if unseen:
+            poses = self.predict(kept_pictures(self._project, unseen))
+            runs.save_guesses(self.run, ((frame, poses.at(i)) for i, frame in enumerate(unseen)))
+
+
+class HeldBack(Estimator):
+    """Stands for a model that is busy or failing, so that a pick goes on without it."""
+
+    def obstacle(self) -> str:
+        return "It is not ready."
+
+
+def awaiting(project: Project) -> list[Frame]:
+    """The frames that the newest model is to predict: the head of the queue, and the audit frames."""
+    theirs = {s.id for s in project.sources.all() if (run := project.runs.for_source(s)) and not run.model}
+    queued = project.frames.in_state("queued", limit=PRELABELLED)
+    audit = [frame for frame in project.frames.audit() if frame.state != "skipped"]
+    return [frame for frame in queued if not frame.audit and frame.source not in theirs] + audit
+
+
+def catch_up(project: Project, newest: Estimator | None = None) -> None:
+    """Pre-label the head of the queue, and have every kept model predict every audit frame.
+
+    All points of the learning curve are then measured on the same frames. A model that cannot run here
+    does nothing. An earlier one that fails only loses its point, as `newest.failed_earlier` then tells.
+    """
+    trained = [run for run in project.runs.all() if run.model and run.model.is_dir()]
+    if not trained or isinstance(newest, HeldBack):
+        return
+    failed = newest.failed_earlier if newest else {}
+    if newest is None or newest.run.id != trained[-1].id:
+        newest = Estimator(project, trained[-1])
+    if newest.obstacle():
+        return
+    newest.guess(frames := awaiting(project))
+    for run in trained[:-1]:
+        if run.id not in failed:
+            try:
+                Estimator(project, run).guess(frame for frame in frames if frame.audit)
+            except PosepickError as error:
+                failed[run.id] = (
+                    f"The earlier model {run.name} is off the learning curve until it can predict the new "
+                    f"audit frames. {error}"
+                )

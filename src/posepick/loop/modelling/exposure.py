@@ -1,0 +1,126 @@
+"""The audit frames that a run must not be graded on, since it learnt from them or may have."""
+
+import json
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from hashlib import sha256
+from pathlib import PurePosixPath
+from typing import Literal
+
+from posepick.loop.modelling import learnt_pictures
+from posepick.loop.modelling.recognition import recognised
+from posepick.models.memory import FILE, Memory
+from posepick.project import Frame, Project, Run
+
+Cause = Literal["learnt", "unknown start", "exported", "their project", "copy"]
+FRESH = "audit_fresh"
+"""A setting. For each start of unknown past, the id of the last frame queued before the keys were renewed."""
+
+
+@dataclass(frozen=True)
+class Known:
+    """What comparing a run's memory with the audit frames has found."""
+
+    frames: list[int]
+    unknown: list[str]
+
+
+class Exposure:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._causes: dict[int, dict[int, Cause]] = {}
+
+    @cached_property
+    def _audit(self) -> list[Frame]:
+        return self._project.frames.audit()
+
+    def of(self, run: Run) -> dict[int, Cause]:
+        """By the frames' ids. For an imported run, it also has the training frames that we exported."""
+        if run.id not in self._causes:
+            self._causes[run.id] = self._of_model(run) if run.model else self._of_imported(run)
+        return self._causes[run.id]
+
+    def unknown(self, run: Run) -> list[str]:
+        """The model's starts of which nobody knows what they learnt from."""
+        return self._known_to_model(run).unknown
+
+    def _of_model(self, run: Run) -> dict[int, Cause]:
+        known, fresh = self._known_to_model(run), self._project.db.setting(FRESH, {})
+        causes: dict[int, Cause] = {
+            frame.id: "unknown start"
+            for frame in self._audit
+            if any(frame.id <= fresh.get(start, frame.id) for start in known.unknown)
+        }
+        return causes | dict.fromkeys(known.frames, "learnt")
+
+    def _known_to_model(self, run: Run) -> Known:
+        assert run.model
+        files = [run.model / FILE, *sorted(self._project.home.glob(f"{learnt_pictures.STARTS}*"))]
+        terms = [(path.name, path.stat().st_mtime_ns) for path in files if path.exists()]
+        return self._compared(run, terms, lambda: learnt_pictures.memory_of_model(self._project, run))
+
+    def _of_imported(self, run: Run) -> dict[int, Cause]:
+        """It is taken to have learnt from its tool's labels, and from ours until it came in."""
+        project, causes = self._project, dict[int, Cause]()
+        if self._audit:
+            came = project.db.value("SELECT max(created) FROM predictions WHERE run = ?", run.id) or 0
+            taught = set()
+            for frame, audit, origin, created, sent in project.db.rows(
+                "SELECT frames.id, audit, origin, created, EXISTS (SELECT 1 FROM handoffs WHERE "
+                "handoffs.frame = frames.id AND handoffs.created <= labels.created) "
+                "FROM labels JOIN frames ON frames.id = labels.frame WHERE NOT withdrawal"
+            ):
+                if not audit and (created < came or _is_trained_on(origin)):
+                    taught.add(frame)
+                elif audit and _is_trained_on(origin) and (not sent or created < self._came(run, frame)):
+                    causes[frame] = "their project"
+            frames = map(project.frames.get, sorted(taught))
+            known = self._compared(
+                run, sorted(taught), lambda: learnt_pictures.memory_of_frames(project, frames)
+            )
+            causes |= dict.fromkeys(known.frames, "copy")
+        return causes | dict.fromkeys(project.runs.exposed(run), "exported")
+
+    def _came(self, run: Run, frame: int) -> float:
+        """When the run's predictions for the frame's source were imported."""
+        query = (
+            "SELECT created FROM predictions JOIN frames USING (source) WHERE predictions.run = ? AND id = ?"
+        )
+        return float(self._project.db.value(query, run.id, frame) or 0)
+
+    def _compared(self, run: Run, terms: object, memory: Callable[[], Memory]) -> Known:
+        """It is kept until the audit frames or the sources change, or the `terms` of the memory do."""
+        project = self._project
+        audit = [(frame.id, frame.source, frame.frame, frame.image.exists()) for frame in self._audit]
+        sources = [tuple(row) for row in project.db.rows("SELECT id, fingerprint FROM sources")]
+        key = sha256(repr((run.created, terms, audit, sources)).encode()).hexdigest()
+        path = project.file(f"cache/exposure/{run.id}.json")
+        with suppress(OSError, ValueError, KeyError):
+            return Known(**json.loads(path.read_bytes())[key])
+        learnt = memory()
+        found = sorted({frame.id for _, frame in among(project, learnt, self._audit)})
+        known = Known(found, sorted(learnt.unknown))
+        if project.folder == project.home:  # A rehearsal leaves nothing behind.
+            with suppress(OSError):
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_text(json.dumps({key: vars(known)}))
+        return known
+
+
+def among(project: Project, memory: Memory, frames: list[Frame]) -> list[tuple[int, Frame]]:
+    """Each of the frames that the memory holds, with the place of its picture there."""
+    found = []
+    for source in {frame.source for frame in frames} if memory.pictures else ():
+        ours = [frame for frame in frames if frame.source == source]
+        found += [
+            (i, ours[j]) for i, j in recognised(memory.pictures, learnt_pictures.as_seen(project, ours))
+        ]
+    return found
+
+
+def _is_trained_on(origin: str) -> bool:
+    """Whether labels came from the file that DeepLabCut, Lightning Pose or SLEAP trains on."""
+    name = PurePosixPath(origin).name.lower()
+    return name.startswith("collecteddata") or name.endswith(".slp")

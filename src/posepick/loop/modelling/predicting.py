@@ -1,0 +1,205 @@
+"""`predict`: run the project's model over whole videos."""
+
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from contextvars import copy_context
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from posepick import cluster, models
+from posepick.core.errors import PosepickError
+from posepick.core.files import replacing
+from posepick.core.poses import Poses
+from posepick.core.progress import Listener, listening, report
+from posepick.loop.importing.import_files import Imported, Intake, require_any
+from posepick.loop.modelling.damaged_frames import MOST_NAMED
+from posepick.loop.modelling.estimator import feature_cache, outdated_note
+from posepick.loop.modelling.frame_ranges import Stretch, StretchPoses, StretchPredictor
+from posepick.loop.modelling.model_choice import settings_files
+from posepick.loop.outcome import Outcome, PathLike, counted, paths_of
+from posepick.media import VideoWriter, fingerprint
+from posepick.models.command import MOST_PICTURES
+from posepick.models.process import CommandError
+from posepick.project import DEFAULT_PROJECT, Project, Run, Source
+from posepick.project.predictions import PART_FRAMES, Predictions
+from posepick.render.skeletons import with_poses
+
+STRETCH = 512
+"""The frames of one job, unless the model runs by commands."""
+SAVE_SECONDS = 20
+"""A prediction that is killed loses this much work at most, and the stretches under way."""
+
+
+@dataclass(kw_only=True)
+class Predicted(Outcome):
+    run: str
+    frames: int = 0
+    """Predicted by this call; frames from an earlier, interrupted one are not done again."""
+    sources: list[Path] = field(default_factory=list)
+    videos: list[Path] = field(default_factory=list)
+
+
+def predict(
+    media: PathLike | Iterable[PathLike] = (),
+    *,
+    draw: PathLike | None = None,
+    scheduler: str | None = None,
+    workers: int | None = None,
+    project: PathLike = DEFAULT_PROJECT,
+) -> Predicted:
+    """Predict every frame of `media`, or of all sources. `draw` is a folder for videos with skeletons.
+
+    The model runs on the workers of the Dask `scheduler` at that address, or on so many new `workers`.
+    """
+    paths = paths_of(media)
+    require_any(paths)
+    with Project(project) as store:
+        if (run := store.runs.model()) is None:
+            raise PosepickError(f"{store.home} has no model yet. Run `posepick train` first.")
+        with cluster.connect(scheduler, workers) as crew:
+            added = Imported()
+            intake = Intake(store, added)
+            intake.add_media(paths)
+            outcome = Predicted(run=run.name, notes=added.notes, problems=added.problems)
+            sources: dict[str, Source] = {}
+            for source in intake.given if paths else store.sources.footage():
+                with outcome.attempt():
+                    source = store.sources.current(source)
+                    store.sources.media(source)  # It also makes the index, which workers only read.
+                    sources[source.fingerprint] = source
+            outcome.notes += store.sources.news
+            _finish(store, run, sources, crew, outcome)
+        for source in sources.values():
+            if (stored := store.runs.predictions(run, source)) and stored.stop >= source.frames:
+                outcome.sources.append(source.path)
+                if lost := source.frames - len(stored.frames()):
+                    outcome.problems.append(
+                        f"{source.path} has no prediction for {counted(lost, 'frame')} that cannot be read."
+                    )
+                if draw is not None:
+                    with outcome.attempt():
+                        outcome.videos.append(_draw(store, source, stored, Path(draw)))
+        if not outcome.sources:
+            raise outcome.fail(f"{store.home} has no video or image folder. Name one: posepick predict VIDEO")
+        outcome.notes += models.device_notes()
+        if outdated := store.runs.outdated(run):
+            outcome.notes.append(outdated_note(run.name, outdated))
+        if (active := store.runs.active()) and not active.model:
+            outcome.notes.append(
+                f"{active.name} is still the active run. To switch: posepick runs --use model"
+            )
+    return outcome
+
+
+def _finish(
+    project: Project, run: Run, sources: dict[str, Source], crew: cluster.Workers, outcome: Predicted
+) -> None:
+    """Predict what is left of the sources, which are keyed by fingerprint. One that fails stops no other."""
+    assert run.model
+    by_commands = models.is_settings(models.name_of(run.model))
+    length, failed = MOST_PICTURES if by_commands else STRETCH, set[str]()
+
+    def stretches() -> Iterator[Stretch]:
+        for source in sources.values():
+            stored = project.runs.predictions(run, source)
+            for start in range(stored.stop if stored else 0, source.frames, length):
+                if source.fingerprint not in failed:
+                    frames = range(start, min(start + length, source.frames))
+                    yield Stretch(source.path, source.fingerprint, source.camera, source.white, frames)
+
+    work = StretchPredictor(
+        run.model, settings_files(project), feature_cache(project), project.sources.indexes
+    )
+    with closing(_Saver(project, run)) as saver, closing(crew.map(work, stretches())) as results:
+        for stretch, result in results:
+            if (source := sources[stretch.fingerprint]).fingerprint in failed:
+                continue
+            task = f"Predicting {source.name}"
+            try:
+                with listening(_within(task, stretch.frames.start, source.frames)):
+                    found = result()
+            except PosepickError as error:
+                failed.add(source.fingerprint)
+                if str(error) not in outcome.problems:
+                    outcome.problems.append(str(error))
+                if isinstance(error, CommandError):  # It would fail on every other source too.
+                    break
+                continue
+            saver.add(source, stretch.frames, found)
+            outcome.frames += len(found.seen)
+            outcome.problems += found.damage[: max(MOST_NAMED - len(outcome.problems), 0)]
+            report(task, stretch.frames.stop, source.frames)
+
+
+def _within(task: str, start: int, total: int) -> Listener:
+    """Passes on the model's progress through one stretch as progress through the whole source."""
+    outside = copy_context()
+
+    def listener(step: str, done: int, _: int) -> None:
+        if step == "Predicting":
+            outside.run(report, task, start + done, total)
+
+    return listener
+
+
+class _Saver:
+    """Joins stretches into fewer files. With no result it stores nothing, and hides no earlier model's."""
+
+    def __init__(self, project: Project, run: Run) -> None:
+        self._project, self._run = project, run
+        self._source: Source | None = None
+        self._waiting: list[tuple[range, StretchPoses]] = []
+        self._saved = time.monotonic()
+
+    def add(self, source: Source, frames: range, found: StretchPoses) -> None:
+        if source is not self._source:
+            self.close()
+        self._source = source
+        self._waiting.append((frames, found))
+        full = frames.stop - self._waiting[0][0].start + len(frames) > PART_FRAMES
+        if full or frames.stop == source.frames or time.monotonic() - self._saved > SAVE_SECONDS:
+            self.close()
+
+    def close(self) -> None:
+        """Store what is waiting."""
+        waiting, self._waiting, self._saved = self._waiting, [], time.monotonic()
+        if self._source and waiting:
+            seen = np.concatenate([found.seen for _, found in waiting])
+            # The run's keypoint names follow renames; the saved model's do not.
+            poses = Poses.concatenate(
+                [replace(found.poses, skeleton=self._run.skeleton) for _, found in waiting]
+            )
+            stored = self._project.runs.start_predictions(self._run, self._source)
+            stored.append_stretch(poses, seen, range(waiting[0][0].start, waiting[-1][0].stop))
+
+
+def _draw(project: Project, source: Source, stored: Predictions, folder: Path) -> Path:
+    path = folder / f"{source.name}_labeled.mp4"
+    _require_ours(project, path)
+    written = 0
+    with replacing(path) as scratch:
+        with VideoWriter(scratch, source.fps or 10) as writer:
+            for start in range(0, source.frames, 1000):
+                frames = np.arange(start, min(start + 1000, source.frames))
+                poses = stored.at(frames)
+                for frame, rgb in project.sources.media(source).read_sound(frames):
+                    drawn = with_poses(rgb, poses.at(frame), source.size)
+                    # A frame that cannot be read is black, so that the rest keep their numbers.
+                    for _ in range(written, frame):
+                        writer.write(np.zeros_like(drawn))
+                    writer.write(drawn)
+                    report(f"Drawing {source.name}", written := frame + 1, source.frames)
+        project.documents.note_made(fingerprint(scratch))
+        _require_ours(project, path)  # Drawing may have taken hours.
+    return path
+
+
+def _require_ours(project: Project, path: Path) -> None:
+    if path.exists() and not project.documents.made(fingerprint(path)):
+        raise PosepickError(
+            f"{path} is not a video that this project drew, or was changed since, so it is kept. "
+            "Move it away, or give --draw another folder."
+        )
