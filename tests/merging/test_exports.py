@@ -346,3 +346,17 @@ def test_a_file_may_say_that_a_labelled_frame_is_empty_only_with_overwrite(label
     assert posepick.import_files("empty.csv").left_out == 1
     assert posepick.import_files("empty.csv", overwrite=True).changed == 1
     assert len(labels_of("pose-project")[10].poses) == 0
+
+
+@pytest.mark.parametrize("format", ["lightning-pose", "sleap", "csv"])
+def test_what_a_killed_export_wrote_is_not_taken_for_someone_s_edit(label, format):
+    label([10, 30])
+    export(format)
+    for step in count():
+        label([10], x=30 + 2 * step)
+        died = killed_at(step, lambda: export(format))
+        label([10], x=31 + 2 * step)
+        assert export(format).problems == [] and noses(format) == [(10, 31 + 2 * step), (30, 20)]
+        if not died:
+            break
+    assert step > 2

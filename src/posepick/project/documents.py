@@ -45,6 +45,10 @@ class Document:
     def begin_export(self, label: int, naming: int) -> None:
         self.db.update("documents", self._id(), sent_label=label, sent_naming=naming)
 
+    def end_export(self) -> None:
+        """From now on, the bases alone say what it has."""
+        self.begin_export(0, 0)
+
     def set_base(self, frame: int, label: int, naming: int, *, exported: bool = False) -> None:
         exported = exported or (frame in self.bases and self.bases[frame].exported)
         if self.bases.get(frame) != Base(label, naming, exported, None):

@@ -179,6 +179,8 @@ class Sender:
 
     def _remember(self, items: dict[int, tuple[Frame, Item]], written: Written) -> None:
         opened = cache(lambda path: self._project.documents.open(document_path(self._format, path)))
+        for merge in self._surveyor.merges.values():
+            merge.document.end_export()
         for row, i in self._survey.dropped.items():
             opened(row.path).forget(i)
         for row, i in self._survey.edited.items() if written.remade else ():
