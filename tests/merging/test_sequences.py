@@ -191,9 +191,10 @@ class Lab:
     def export(self, export=None):
         export = export or self.any_export()
         self.log.append(export.format)
-        if (result := self._export(export)) is None:
-            return
-        seen, told, failed = self.seen(export.outside), " ".join(result.problems), False
+        if not self.seen(export.outside):  # With its last row an export goes, and the next is made afresh.
+            export.rows = {}
+        told = " ".join(result.problems) if (result := self._export(export)) else ""
+        seen, failed = self.seen(export.outside), False
         assert set(seen) <= set(self.ours)
         for picture, pose in self.ours.items():
             row = export.rows.setdefault(picture, Row(None, None))
@@ -209,7 +210,7 @@ class Lab:
                 row.base = row.theirs = pose
                 self._check_names(seen.get(picture, {}), pose)
             assert is_row(seen.get(picture), row.theirs), (picture, seen.get(picture), row)
-        assert bool(result.problems) == failed, told
+        assert bool(told) == failed, told
         assert not list(export.outside.dest.rglob(".*"))
 
     def _name_is_taken(self, picture):

@@ -74,7 +74,7 @@ class Sender:
             i: row for i, row in audit.items() if i in self._survey.found and not self._survey.found[i].blank
         }
         going = audit if with_audit else there
-        if not (rows or going or self._survey.dropped or self._survey.edited):
+        if not (rows or going or self._survey.dropped or self._survey.edited or self._has_been_exported_to()):
             raise PosepickError(
                 f"{self._project.home} has no training labels. Label some, or export --what queue or "
                 "predictions."
@@ -105,6 +105,10 @@ class Sender:
                 "For a full copy, add --with-audit."
             )
         return written
+
+    def _has_been_exported_to(self) -> bool:
+        paths = (document_path(self._format, path) for path in self._kind.documents("labels", self._dest))
+        return any(self._project.documents.open(path).bases for path in paths)
 
     def _has_removed_keypoints(self) -> bool:
         theirs = {name for merge in self._surveyor.merges.values() for name in merge.file.skeleton.names}
@@ -181,6 +185,8 @@ class Sender:
         opened = cache(lambda path: self._project.documents.open(document_path(self._format, path)))
         for merge in self._surveyor.merges.values():
             merge.document.end_export()
+            for i in merge.document.bases.keys() - merge.seen - self._survey.removed.keys():
+                merge.document.forget(i)
         for row, i in self._survey.dropped.items():
             opened(row.path).forget(i)
         for row, i in self._survey.edited.items() if written.remade else ():

@@ -105,8 +105,8 @@ class Merge:
         naming = self._naming(frame, theirs, known)
         poses = theirs.readings[naming]
         had_points = any(label.poses.placed.any() for label in known)
-        cleared = self.file.format in _CLEARED_IN_PLACE and (had_points or not (versions and frame.label))
-        blank = theirs.is_blank or (cleared and bool(versions) and not len(poses))
+        cleared = self.file.format in _CLEARED_IN_PLACE and any(len(label.poses) for label in versions)
+        blank = theirs.is_blank or (cleared and not len(poses))
         same = [v for v in versions if (blank if v.withdrawal else theirs.says(v, naming, frame.size))]
         same = [] if theirs.other_points else [v for v in same if based or not v.withdrawal]
         agrees = bool(same) and same[-1] is versions[-1]
