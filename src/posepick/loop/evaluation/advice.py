@@ -5,8 +5,8 @@ from math import ceil
 
 from posepick.loop.evaluation.audit import ENOUGH
 from posepick.loop.evaluation.grading import Grade
-from posepick.loop.modelling.estimator import changed_labels
 from posepick.loop.modelling.exposure import Cause
+from posepick.loop.modelling.outdated import changed_labels
 from posepick.loop.outcome import counted
 
 TOO_FEW = "too few labels to say"

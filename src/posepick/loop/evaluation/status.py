@@ -8,8 +8,8 @@ from posepick.core.errors import UsageError
 from posepick.loop.evaluation.advice import Progress, advice_for, caveats, verdict_of
 from posepick.loop.evaluation.findings import Finding, listed
 from posepick.loop.evaluation.grading import Grade, Grader
-from posepick.loop.modelling.estimator import outdated_note
 from posepick.loop.modelling.model_choice import has_lessons
+from posepick.loop.modelling.outdated import outdated_note
 from posepick.loop.outcome import PathLike
 from posepick.project import DEFAULT_PROJECT, Project, Run
 

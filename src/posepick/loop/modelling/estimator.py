@@ -12,7 +12,6 @@ from posepick.core.errors import PosepickError
 from posepick.core.heatmaps import Heatmaps
 from posepick.core.poses import Poses
 from posepick.loop.modelling.model_choice import settings_files
-from posepick.loop.outcome import counted
 from posepick.models import Picture
 from posepick.project import Frame, Project, Run, Source
 
@@ -22,14 +21,6 @@ PRELABELLED = 100
 
 def feature_cache(project: Project) -> Path:
     return project.file("cache/features")
-
-
-def changed_labels(count: int) -> str:
-    return f"{counted(count, 'label')} since corrected or withdrawn"
-
-
-def outdated_note(run: str, count: int) -> str:
-    return f"{run} is out of date: it learnt from {changed_labels(count)}. Train again with `posepick train`."
 
 
 def load_model(project: Project, folder: Path) -> models.Model:

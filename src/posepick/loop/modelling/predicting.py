@@ -16,9 +16,10 @@ from posepick.core.poses import Poses
 from posepick.core.progress import Listener, listening, report
 from posepick.loop.importing.import_files import Imported, Intake, require_any
 from posepick.loop.modelling.damaged_frames import MOST_NAMED
-from posepick.loop.modelling.estimator import feature_cache, outdated_note
+from posepick.loop.modelling.estimator import feature_cache
 from posepick.loop.modelling.frame_ranges import Stretch, StretchPoses, StretchPredictor
 from posepick.loop.modelling.model_choice import settings_files
+from posepick.loop.modelling.outdated import outdated_note
 from posepick.loop.outcome import Outcome, PathLike, counted, paths_of
 from posepick.media import VideoWriter, fingerprint
 from posepick.models.command import MOST_PICTURES
