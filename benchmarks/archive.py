@@ -2,13 +2,12 @@
 
 python benchmarks/archive.py [--keep] [--inputs-only] [--hours-each H] [VIDEOS...]
 
-The default is 1, 10, 100 and 200 videos of an hour, which needs 15 GB under POSEPICK_SCRATCH. Each size is
+The default is 1, 10 and 200 videos of an hour, which needs 15 GB under POSEPICK_SCRATCH. Each size is
 timed for a first pick in a new project, a second pick, and `status` once all those frames have labels.
 """
 
 import argparse
 import shutil
-import struct
 from functools import partial
 
 from timing import POSEPICK, SCRATCH, SHARED, apart, described, kept, loop_video, measure, write_table
@@ -23,18 +22,16 @@ def videos_of(count, hours):
     return [HOME / f"videos-{hours}" / f"hour{number:03}.mp4" for number in range(count)]
 
 
-def make_video(path, frames):
-    """The real video, compressed so that 200 hours fit on the disk, and then repeated."""
+def make_clip(clip):
+    """The real video, compressed so that 200 hours of it fit on the disk."""
     import av
 
-    clip = HOME / "clip.mp4"
     with av.open(REAL / "centered_pair_low_quality.mp4") as real, av.open(clip, "w") as small:
         stream = small.add_stream("libx264", 30, {"crf": "39"})
         stream.width, stream.height = real.streams.video[0].width, real.streams.video[0].height
         for _, frame in zip(range(LOOP), real.decode(video=0), strict=False):
             small.mux(stream.encode(av.VideoFrame.from_ndarray(frame.to_ndarray(format="rgb24"))))
         small.mux(stream.encode(None))
-    loop_video(clip, path, frames)
 
 
 def make_inputs(count, hours):
@@ -46,8 +43,7 @@ def make_inputs(count, hours):
 
     videos = videos_of(count, hours)
     videos[0].parent.mkdir(parents=True, exist_ok=True)
-    if not (whole := HOME / f"whole-{hours}.mp4").exists():
-        make_video(whole, hours * HOUR)
+    make_clip(clip := HOME / "clip.mp4")
     real = formats.read(REAL / "centered_pair_predictions.slp").clips[0].read().between(0, LOOP)
     flies = np.full((2, LOOP, KEYPOINTS, 3), np.nan, np.float32)
     for fly, track in zip(flies, np.argsort(-np.bincount(real.track)), strict=False):
@@ -64,10 +60,10 @@ def make_inputs(count, hours):
         values[..., :2] += 0.5 * np.random.default_rng(number).standard_normal(
             values[..., :2].shape, np.float32
         )
-        write_table(video.with_name(f"{video.stem}{SCORER}.h5"), values, columns)
-        # An empty box at the end makes each copy a video of its own.
-        (scratch := HOME / "copy").write_bytes(whole.read_bytes() + struct.pack(">I4sI", 12, b"free", number))
-        scratch.rename(video)
+        # Each is a frame shorter than the last, or they would all be one recording.
+        frames = hours * HOUR - number
+        write_table(video.with_name(f"{video.stem}{SCORER}.h5"), values[:frames], columns)
+        loop_video(clip, video, frames)
 
 
 def label_queue(folder):
@@ -107,7 +103,7 @@ def timed(videos):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("videos", type=int, nargs="*", default=[1, 10, 100, 200])
+    parser.add_argument("videos", type=int, nargs="*", default=[1, 10, 200])
     parser.add_argument("--hours-each", type=int, default=1)
     parser.add_argument("--keep", action="store_true", help="Leave the inputs and the last project.")
     parser.add_argument("--inputs-only", action="store_true", help="Make the inputs, and time nothing.")
@@ -122,9 +118,7 @@ def main():
 
     for count in asked.videos:
         result = kept(f"scale/archive-{count}x{hours}", partial(work, count))
-        print(
-            f"{count * hours * HOUR:,} frames in {count}; the project takes {result.pop('project'):,.0f} MB"
-        )
+        print(f"{count * hours:,} hours in {count}; the project takes {result.pop('project'):,.0f} MB")
         for name, runs in result.items():
             print(f"  {name}: {described(runs)}")
     if not asked.keep:
