@@ -34,6 +34,11 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
+def path_from(folder: Path, target: Path) -> str:
+    """The way from `folder` to `target`, with forward slashes. To another drive it is the whole path."""
+    return Path(os.path.relpath(target, folder) if target.drive == folder.drive else target).as_posix()
+
+
 def natural_key(name: str) -> tuple[list[str | int], str]:
     """Sort key that puts `2.png` before `10.png`."""
     parts = re.split(r"([0-9]+)", name.casefold())

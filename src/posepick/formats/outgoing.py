@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from posepick.core.errors import PosepickError
-from posepick.core.files import replacing
+from posepick.core.files import path_from, replacing
 from posepick.core.poses import Poses, Visibility
 from posepick.core.skeleton import Skeleton
 from posepick.formats.model import Bundle, Item, Written
@@ -139,7 +139,7 @@ def has_room(path: Path, item: Item, written: Written) -> bool:
 def relative(target: Path, file: Path) -> str:
     """The path by which `file` names `target`, so that the two can move together."""
     target, folder = Path(os.path.normpath(target.absolute())), Path(os.path.normpath(file.absolute().parent))
-    return Path(os.path.relpath(target, folder) if target.drive == folder.drive else target).as_posix()
+    return path_from(folder, target)
 
 
 def picture_digest(image: Path) -> str:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from posepick.core.files import path_from
 from posepick.project.database import Database, ReadOnlyError
 
 if TYPE_CHECKING:
@@ -74,7 +74,7 @@ class Documents:
     def open(self, path: Path) -> Document:
         """It is known again where it was, or where it has moved to together with the project."""
         path, home = path.resolve(), self._project.home
-        nearby = Path(os.path.relpath(path, home) if path.drive == home.drive else path).as_posix()
+        nearby = path_from(home, path)
         query = "SELECT * FROM documents WHERE path = ?1 OR nearby = ?2 ORDER BY path = ?1 DESC"
         if not (rows := self._db.rows(query, path.as_posix(), nearby)):
             return Document(self._db, path.as_posix(), nearby, {}, 0, 0)

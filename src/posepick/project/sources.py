@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 import re
 import sqlite3
 from contextlib import suppress
@@ -14,6 +13,7 @@ from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
 from posepick.core.errors import PosepickError
+from posepick.core.files import path_from
 from posepick.core.geometry import Camera
 
 if TYPE_CHECKING:
@@ -309,11 +309,9 @@ class Sources:
         return open_media(path, self.indexes, white=white)
 
     def _facts(self, media: Media) -> dict[str, object]:
-        home = self._project.home
-        nearby = os.path.relpath(media.path, home) if media.path.drive == home.drive else media.path
         return {
             "path": media.path.as_posix(),
-            "nearby": Path(nearby).as_posix(),
+            "nearby": path_from(self._project.home, media.path),
             "fingerprint": media.fingerprint,
             "frames": len(media),
             "width": media.size[0],

@@ -11,8 +11,8 @@ import numpy as np
 from posepick.core.errors import PosepickError
 from posepick.core.poses import Poses, Visibility
 from posepick.core.progress import steps
-from posepick.formats.deeplabcut.sheet import Sheet, Slots, row_name
-from posepick.formats.deeplabcut.table import VISIBLE, Column
+from posepick.formats.deeplabcut.sheet import Sheet, Slots
+from posepick.formats.deeplabcut.table import VISIBLE, Column, row_name
 from posepick.formats.model import Bundle, Item, Row, Written
 from posepick.formats.outgoing import (
     OTHER_POSES,

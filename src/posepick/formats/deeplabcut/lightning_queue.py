@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from posepick.formats.deeplabcut.frames import Frames
-from posepick.formats.deeplabcut.sheet import row_name
+from posepick.formats.deeplabcut.table import row_name
 from posepick.formats.model import Item
 from posepick.formats.outgoing import Losses, rounded, updating
 from posepick.formats.probe import checking, lines

@@ -2,7 +2,6 @@
 
 import csv
 import errno
-import re
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -17,11 +16,10 @@ from posepick.core.poses import Poses
 from posepick.core.skeleton import Skeleton
 from posepick.formats.cells import as_text
 from posepick.formats.deeplabcut.reader import open_table
-from posepick.formats.deeplabcut.table import COORDS, LANDMARKS, Column, Table, block_rows
+from posepick.formats.deeplabcut.table import COORDS, LANDMARKS, Column, Table, block_rows, row_name
 from posepick.formats.deeplabcut.twins import difference
 from posepick.formats.model import Sequenced
 from posepick.formats.outgoing import Losses, updating
-from posepick.formats.paths import forward
 from posepick.formats.probe import Probe, checking
 
 _KEY = "df_with_missing"
@@ -176,11 +174,6 @@ class Sheet:
 
 def _alike(a: dict, b: dict) -> bool:
     return a.keys() == b.keys() and all(abs(value - b[key]) <= 1e-3 for key, value in a.items())
-
-
-def row_name(image: str) -> str:
-    """A table may name an image by its whole path on the machine that it was labelled on."""
-    return re.sub(r".*/(?=labeled-data/)", "", forward(image))
 
 
 def load_sheet(*paths: Path, split: bool) -> Sheet:

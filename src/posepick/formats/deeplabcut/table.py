@@ -1,5 +1,6 @@
 """The table that DeepLabCut and Lightning Pose keep poses in, whether it came from CSV or H5."""
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -71,6 +72,11 @@ class Table:
         return replace(
             self, rows=rows, blocks=lambda: (values[kept[i : i + step]] for i in range(0, len(kept), step))
         )
+
+
+def row_name(image: str) -> str:
+    """A table may name an image by its whole path on the machine that it was labelled on."""
+    return re.sub(r".*/(?=labeled-data/)", "", forward(image))
 
 
 def block_rows(columns: int) -> int:

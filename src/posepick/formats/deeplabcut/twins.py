@@ -1,6 +1,5 @@
 """DeepLabCut saves a table as both H5 and CSV, and an edit may reach only one of the two."""
 
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,9 +8,8 @@ import numpy as np
 from posepick.core.errors import PosepickError
 from posepick.formats.deeplabcut.csv_table import header, read_csv
 from posepick.formats.deeplabcut.h5_table import KEYS, read_h5, table_keys, written_at
-from posepick.formats.deeplabcut.table import Table
+from posepick.formats.deeplabcut.table import Table, row_name
 from posepick.formats.left_out import LeftOut
-from posepick.formats.paths import forward
 from posepick.formats.probe import Probe, checking
 
 _ROUNDING = 0.01
@@ -132,7 +130,7 @@ def _spread(table: Table, places: dict[_Key, int], points: list[_Key]) -> Iterat
 
 
 def _by_image(table: Table, places: dict[_Key, int], points: list[_Key]) -> dict[str, np.ndarray]:
-    names = (re.sub(r".*/(?=labeled-data/)", "", forward(str(row))) for row in table.rows)
+    names = (row_name(str(row)) for row in table.rows)
     rows = (row for block in _spread(table, places, points) for row in block)
     return dict(zip(names, rows, strict=True))
 

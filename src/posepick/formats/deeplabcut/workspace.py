@@ -99,6 +99,11 @@ def label_tables(folders: list[Path], scorer: str = "") -> list[Path]:
     return kept
 
 
+def is_machine_labels(path: Path) -> bool:
+    """Whether this is a table of pre-labels, in which a correction looks just like a prediction."""
+    return path.name.startswith(MACHINE_LABELS)
+
+
 def machine_labels(folders: list[Path]) -> list[Path]:
     """The tables that pre-labels go out in."""
     return list(_tables(folders, f"{MACHINE_LABELS}*").values())

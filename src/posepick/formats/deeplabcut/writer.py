@@ -21,7 +21,12 @@ from posepick.formats.deeplabcut.sheet import (
     write_csv,
     write_h5,
 )
-from posepick.formats.deeplabcut.workspace import MACHINE_LABELS, find_video, project_config
+from posepick.formats.deeplabcut.workspace import (
+    MACHINE_LABELS,
+    find_video,
+    is_machine_labels,
+    project_config,
+)
 from posepick.formats.destinations import destination
 from posepick.formats.model import Bundle, Item, Written
 from posepick.formats.outgoing import SCORER, Losses, added_keypoints, by_source, joined, safe_name, updating
@@ -124,8 +129,8 @@ def _frames(bundle: Bundle, config: Config) -> Written:
             scratch.write_bytes(text.encode())
     _link(videos)
     frames.save_images()
-    for stem, sheet in sorted(frames.sheets.items(), key=lambda pair: not _is_machine(pair[0])):
-        if _is_machine(stem) and sheet.changed and not any(sheet.rows.values()):
+    for stem, sheet in sorted(frames.sheets.items(), key=lambda pair: not is_machine_labels(pair[0])):
+        if is_machine_labels(stem) and sheet.changed and not any(sheet.rows.values()):
             sheet.rows.clear()  # With no pre-label at all, it would only be in the labeller's way.
         save_sheet(sheet, _twins(Path(f"{stem}.h5")))
     written.files = [path for table in written.files for path in _twins(table) if path.exists()]
@@ -153,14 +158,10 @@ def _grown(config: Config, bundle: Bundle) -> Config:
         return parse_config(config.path, yaml.safe_dump(spec, sort_keys=False, allow_unicode=True))
 
 
-def _is_machine(table: Path) -> bool:
-    return table.name.startswith(MACHINE_LABELS)
-
-
 def _twins(table: Path) -> list[Path]:
     """DeepLabCut trains from the H5. It does not read the CSV of machine labels."""
     h5 = table.with_suffix(".h5")
-    return [h5] if _is_machine(table) else [h5, table.with_suffix(".csv")]
+    return [h5] if is_machine_labels(table) else [h5, table.with_suffix(".csv")]
 
 
 def _into_this_iteration(bundle: Bundle, name: str) -> Bundle:

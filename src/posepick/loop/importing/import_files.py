@@ -11,12 +11,12 @@ from posepick.core.errors import PosepickError
 from posepick.core.presets import Keypoints
 from posepick.core.progress import steps
 from posepick.formats import together
+from posepick.formats.deeplabcut.workspace import is_machine_labels
 from posepick.formats.model import Clip, Hints, PoseFile
 from posepick.loop.importing.labels import LabelRules, take_labels, take_removals
 from posepick.loop.importing.predictions import take_run
 from posepick.loop.importing.read_options import Reading, hints_of, need_pictures
 from posepick.loop.importing.returned_prelabels import (
-    is_machine_labels,
     returned_prelabels,
     sent_machine_labels,
 )

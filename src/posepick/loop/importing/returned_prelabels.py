@@ -1,15 +1,7 @@
 """Knowing the pre-labels that an export sent, when they come back as predictions."""
 
-from pathlib import Path
-
-from posepick.formats.deeplabcut.workspace import MACHINE_LABELS
 from posepick.loop.merging.file_labels import FileLabels
 from posepick.project import Project
-
-
-def is_machine_labels(path: Path) -> bool:
-    """Whether this is a table of pre-labels, in which a correction looks just like a prediction."""
-    return path.name.startswith(MACHINE_LABELS)
 
 
 def sent_machine_labels(project: Project, rows: FileLabels) -> dict[str, FileLabels] | None:
