@@ -16,7 +16,7 @@ from headline_report import fill, ranged, table
 from posepick import models
 from posepick.bench.footage import pool_of, thumbnails_of
 from posepick.bench.memo import Memo, code_digest
-from posepick.bench.sets import LabelledSet, load_set
+from posepick.bench.sets import Dataset, load_set
 from posepick.bench.summary import seed_subsets
 from posepick.core.files import user_cache
 from posepick.core.metrics import evaluate
@@ -37,7 +37,7 @@ PAPER = {"random": (45.9, 48.1, 52.3, 52.2, 54.9), "continuity": (45.9, 49.0, 52
 STRATEGIES = ("random", "continuity", "auto")
 
 
-def pedestrians() -> LabelledSet:
+def pedestrians() -> Dataset:
     data = load_set(SHARED / "data" / "campus", complete=False).thinned(None, TEST)
     numbers = np.array([data.frames[i].number for i in data.pool])
     unbroken = np.flatnonzero(numbers[STRETCH - 1 :] - numbers[: 1 - STRETCH] == STRETCH - 1)

@@ -15,7 +15,7 @@ from headline_report import CONFIRMATION, DESIGN, Results, write
 from posepick import models
 from posepick.bench.compare import RANDOM_REACH, beyond_random
 from posepick.bench.replay import Replay
-from posepick.bench.sets import LabelledSet, load_set
+from posepick.bench.sets import Dataset, load_set
 from posepick.bench.summary import Run
 
 SHARED = Path(os.environ.get("POSEPICK_SHARED", Path(__file__).parents[2] / "shared"))
@@ -49,7 +49,7 @@ STUDIES = {
 }
 
 
-def load(name: str) -> LabelledSet:
+def load(name: str) -> Dataset:
     return load_set(SHARED / "data" / name, complete=name not in PARTLY_LABELLED).thinned(POOL, TEST)
 
 

@@ -19,7 +19,7 @@ from scipy.stats import t as student
 
 from posepick import models
 from posepick.bench.replay import Replay, Trace
-from posepick.bench.sets import LabelledSet, load_set
+from posepick.bench.sets import Dataset, load_set
 from posepick.bench.summary import labels_to_reach, seed_subsets
 from posepick.render.poses import plot_picks
 
@@ -55,11 +55,11 @@ def mean_of(values, form: str) -> str:
     return ranged([np.mean(np.asarray(values)[seeds]) for seeds in seed_subsets(len(values))], form)
 
 
-def load(name: str, pool: int = 600, test: int = 150) -> LabelledSet:
+def load(name: str, pool: int = 600, test: int = 150) -> Dataset:
     return load_set(SETS[name], complete=name != "actions").thinned(pool, test)
 
 
-def replay_of(data: LabelledSet) -> Replay:
+def replay_of(data: Dataset) -> Replay:
     return Replay(data, True, "quick", models.DEFAULT_BACKBONE)
 
 

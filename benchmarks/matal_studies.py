@@ -33,12 +33,12 @@ class Vectors:
         labels = data.labels(self.indices, True)
         self.points = np.full((len(self.indices), 1, len(data.skeleton), 2), np.nan, np.float32)
         self.points[labels.frame, 0] = labels.xy
-        self.looks = models.create(data.skeleton).features(data.pictures(self.indices, True))
+        self.embeddings = models.create(data.skeleton).features(data.pictures(self.indices, True))
         self.pool, self.test = np.split(np.arange(len(self.indices)), [len(data.pool)])
-        self.judge = Labelled.of(data.skeleton, self.points, self.looks).estimator
+        self.judge = Labelled.of(data.skeleton, self.points, self.embeddings).estimator
 
     def simulation(self, rows: np.ndarray, batch: int = 10, split: Split = (3, 6, 1)) -> Simulation:
-        labelled = Labelled.of(self.data.skeleton, self.points[rows], self.looks[rows])
+        labelled = Labelled.of(self.data.skeleton, self.points[rows], self.embeddings[rows])
         return Simulation(labelled, np.arange(len(rows)), batch, split, labelled.estimator.error)
 
     def cut(self, team: Team, known: np.ndarray, batches: tuple[int, ...], rng: np.random.Generator) -> float:
@@ -52,7 +52,7 @@ class Vectors:
         errors = []
         for n in batches:
             labelled, rest = self.simulation(known).labelled, np.setdiff1d(self.pool, known)
-            candidates = labelled.guess(self.points[rest] * np.nan, self.looks[rest])
+            candidates = labelled.guess(self.points[rest] * np.nan, self.embeddings[rest])
             known = np.append(
                 known, [rest[at] for at, _ in deploy(team, candidates, labelled.frames, n, rng)]
             )

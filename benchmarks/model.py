@@ -16,7 +16,7 @@ import numpy as np
 from scipy import stats
 
 from posepick import models
-from posepick.bench.sets import LabelledSet, load_set
+from posepick.bench.sets import Dataset, load_set
 from posepick.core.files import replacing
 
 SHARED = Path(os.environ.get("POSEPICK_SHARED", Path(__file__).parents[2] / "shared"))
@@ -28,11 +28,11 @@ Result = dict[str, float]
 
 
 @lru_cache(maxsize=1)
-def labelled_set(name: str) -> LabelledSet:
+def labelled_set(name: str) -> Dataset:
     return load_set((SHARED / "data" if name in SETS else OUT / "depth") / name, name not in PARTLY_LABELLED)
 
 
-def drawn(data: LabelledSet, labels: int | None, seed: int) -> np.ndarray:
+def drawn(data: Dataset, labels: int | None, seed: int) -> np.ndarray:
     """A seed's smaller draws are part of its larger ones. None is the whole pool."""
     return np.sort(np.random.default_rng(seed).permutation(data.pool)[:labels])
 

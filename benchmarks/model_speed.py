@@ -13,17 +13,17 @@ from pathlib import Path
 from model import drawn, labelled_set, row
 
 from posepick import models
-from posepick.bench.sets import LabelledSet
+from posepick.bench.sets import Dataset
 
 BUDGETS = (10, 20, 40, 80)
 POOL = 600
 
 
-def fit_80(data: LabelledSet, model: models.Model, crops: bool) -> None:
+def fit_80(data: Dataset, model: models.Model, crops: bool) -> None:
     model.fit(data.examples(drawn(data, 80, 0), crops))
 
 
-def replay(data: LabelledSet, model: models.Model) -> None:
+def replay(data: Dataset, model: models.Model) -> None:
     """The model's work in one benchmark run: fit and test at each budget, and predict the pool between."""
     for labels in BUDGETS:
         model.fit(data.examples(drawn(data, labels, 0), True))

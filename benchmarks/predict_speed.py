@@ -23,7 +23,7 @@ from timing import SCRATCH, SHARED, apart, described, loop_video, measure
 
 CLIPS = {"campus": ("camera0.mp4", 512), "flies": ("flies.mp4", 80)}
 LABELS = 20
-WARM_UP = "import timm, posepick.cli, posepick.loop.modelling.predicting, posepick.models.builtin"
+WARM_UP = "import timm, posepick.cli, posepick.loop.modelling.predicting, posepick.models.builtin.model"
 
 
 def prepare(name, folder):
@@ -47,7 +47,7 @@ def prepare(name, folder):
 
 def network():
     from posepick import models
-    from posepick.models import backbone
+    from posepick.models.builtin.networks import backbone
 
     return backbone.shared(models.DEFAULT_BACKBONE).network
 
@@ -74,7 +74,7 @@ def whole():
 def bare(side_by_side):
     import torch
 
-    from posepick.models.compute import lanes
+    from posepick.models.builtin.compute import lanes
 
     @torch.no_grad()
     def run(shape):

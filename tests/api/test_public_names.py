@@ -3,10 +3,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import tool_files as tools
-from labs import dlc_table, walk
 from mypy import api
-from videos import numbered_video
+from support import tool_files as tools
+from support.projects import dlc_table, walk
+from support.videos import numbered_video
 
 import posepick
 

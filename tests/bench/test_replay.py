@@ -2,10 +2,10 @@ import json
 
 import numpy as np
 import pytest
-from labs import coco_labels, flagged, walk
-from stand_in import Remembering, use_stand_in
+from support.projects import coco_labels, flagged, walk
+from support.stand_in_model import Remembering, use_stand_in
+from support.videos import numbered_video
 from typer.testing import CliRunner
-from videos import numbered_video
 
 import posepick
 from posepick import PosepickError

@@ -6,10 +6,10 @@ import sys
 
 import numpy as np
 import pytest
-import tool_files
-from labs import beside, coco_labels, dlc_table, flagged, walk
+from support import tool_files
+from support.projects import beside, coco_labels, dlc_table, flagged, walk
+from support.videos import numbered_video
 from typer.testing import CliRunner
-from videos import numbered_video
 
 from posepick.cli import app
 

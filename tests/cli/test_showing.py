@@ -3,8 +3,8 @@ import subprocess
 import sys
 
 import pytest
+from support.videos import numbered_video
 from typer.testing import CliRunner
-from videos import numbered_video
 
 from posepick.cli import app
 from posepick.loop.evaluation import status

@@ -13,15 +13,15 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-import crews
 import numpy as np
 import psutil
 import pytest
 from distributed import Client, LocalCluster
-from labs import beside, coco_labels, dlc_table, flagged, label_queue, labels_of, walk
-from own_model import HANG, StandInTool
+from support import clusters
+from support.external_model import HANG, StandInTool
+from support.projects import beside, coco_labels, dlc_table, flagged, label_queue, labels_of, walk
+from support.videos import numbered_video
 from typer.testing import CliRunner
-from videos import numbered_video
 
 import posepick
 from posepick import PosepickError, Project, UsageError, cluster
@@ -36,7 +36,7 @@ QUIET = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs"
 @pytest.fixture(scope="module")
 def client(tmp_path_factory):
     """The workers have a cache of their own, so they cannot answer from a local run's."""
-    crews.install(site := tmp_path_factory.mktemp("site"))
+    clusters.install(site := tmp_path_factory.mktemp("site"))
     with pytest.MonkeyPatch.context() as patch:
         patch.syspath_prepend(site)
         env = {"POSEPICK_CACHE": str(tmp_path_factory.mktemp("theirs"))}
@@ -60,7 +60,7 @@ def fuse(client, tmp_path_factory):
 def address(client, fuse, monkeypatch):
     monkeypatch.setattr(predicting, "STRETCH", 16)
     client.wait_for_workers(2, timeout=60)
-    client.run(crews.watch, fuse)
+    client.run(clusters.watch, fuse)
     return client.scheduler.address
 
 
@@ -73,7 +73,7 @@ def lab(client, tmp_path_factory):
         dlc_table(beside(video), walk(FRAMES) + rng.standard_t(2, (FRAMES, 3, 2)))
     posepick.pick(root / "videos", n=9, audit=0, strategy="stride", project=root / "project")
     label_queue(root / "project")
-    posepick.train(model=crews.NAME, project=root / "project")
+    posepick.train(model=clusters.NAME, project=root / "project")
     return root
 
 
@@ -85,7 +85,7 @@ def twins(lab, tmp_path):
 
 def noted(client):
     """How many jobs each worker did, and all that they wrote."""
-    counts, writes = zip(*client.run(crews.noted).values(), strict=True)
+    counts, writes = zip(*client.run(clusters.noted).values(), strict=True)
     return counts, [path for paths in writes for path in paths]
 
 
@@ -157,7 +157,7 @@ def test_a_killed_worker_changes_no_pick_and_no_prediction(client, address, twin
     assert picks(there, scheduler=address) == picks(here)
     assert not fuse.exists()
     client.wait_for_workers(2, timeout=60)
-    client.run(crews.watch, fuse)
+    client.run(clusters.watch, fuse)
     with posepick.listening(lambda task, done, _: fuse.touch() if (task[-1], done) == ("0", 32) else None):
         posepick.predict(scheduler=address, project=there)
     assert not fuse.exists()
@@ -188,7 +188,7 @@ def test_bench_equals_the_local_one_through_a_kill_and_an_interruption(
     monkeypatch.chdir(tmp_path)
     video = numbered_video(tmp_path / "set" / "cam.mp4", FRAMES)
     coco_labels(video.with_name("labels.json"), dict(enumerate(map(flagged, walk(FRAMES)))), video=video)
-    options = {"budgets": [3, 6], "seeds": 2, "model": crews.NAME}
+    options = {"budgets": [3, 6], "seeds": 2, "model": clusters.NAME}
     local = posepick.benchmark("set", **options)
 
     fuse.touch()
@@ -196,7 +196,7 @@ def test_bench_equals_the_local_one_through_a_kill_and_an_interruption(
         posepick.benchmark("set", scheduler=address, **options)
     assert not fuse.exists()
     client.wait_for_workers(2, timeout=60)
-    client.run(crews.watch, fuse)
+    client.run(clusters.watch, fuse)
     written = {}
 
     def listener(task, done, total):
@@ -216,8 +216,8 @@ def test_bench_equals_the_local_one_through_a_kill_and_an_interruption(
 
 def test_only_a_few_jobs_are_taken_ahead(address):
     taken = []
-    with cluster.connect(address) as crew:
-        for job, result in crew.map(abs, (taken.append(n) or -n for n in range(30))):
+    with cluster.connect(address) as executor:
+        for job, result in executor.map(abs, (taken.append(n) or -n for n in range(30))):
             assert result() == -job
             assert len(taken) <= -job + 2 * remote.AHEAD
     assert len(taken) == 30

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from posepick.core.skeleton import Skeleton
-from posepick.formats import Item, Sequenced
+from posepick.formats import ExportedFrame, ExportedPredictions
 from posepick.media import save_png
 
 
@@ -39,7 +39,7 @@ def item(tmp_path_factory):
             save_png(np.random.default_rng(frame).integers(0, 255, (12, 16, 3), np.uint8), image)
         path = folder / source
         poses = poses.with_frames(frame)
-        return Item(path, name or path.stem, 120, frame, file_name, (16, 12), image, poses, complete)
+        return ExportedFrame(path, name or path.stem, 120, frame, file_name, (16, 12), image, poses, complete)
 
     return item
 
@@ -51,6 +51,8 @@ def sequence(tmp_path_factory):
     def sequence(poses, frames=12, file_names=None):
         source = folder / ("stills" if file_names else "cam.mp4")
         chunks = [poses.between(0, 4), poses.between(4, frames)]
-        return Sequenced(source, source.stem, frames, file_names, (16, 12), lambda: iter(chunks), "net")
+        return ExportedPredictions(
+            source, source.stem, frames, file_names, (16, 12), lambda: iter(chunks), "net"
+        )
 
     return sequence

@@ -5,12 +5,12 @@ from xml.etree.ElementTree import fromstring, tostring
 
 import numpy as np
 import pytest
-from annotators import ANNOTATIONS, cvat_xml, zipped
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support.annotation_servers import ANNOTATIONS, cvat_xml, zipped
 
 from posepick import PosepickError, Poses, Skeleton, formats
-from posepick.formats.cvat import archive, xml_tree
+from posepick.formats.tools.cvat import archive, xml_tree
 from posepick.media import read_image
 
 VIDEO = "<meta><task><mode>interpolation</mode><source>cam.mp4</source></task></meta>"
@@ -164,7 +164,7 @@ def test_an_archive_zipped_again_in_a_folder_gives_its_pictures(tmp_path, item, 
 def test_the_archive_and_its_labels_keep_odd_names_as_text(tmp_path, item):
     skeleton = Skeleton.from_names(['"><script>', "=1+1", "é&"], [('"><script>', "é&")])
     poses = Poses.of(skeleton, [0], [[[1, 2], [3, 4], [5, 6]]], category=[0], category_names=["<b>"])
-    written = formats.write("cvat", formats.Bundle("labels", skeleton, [item(3, poses)]), tmp_path)
+    written = formats.write("cvat", formats.Export("labels", skeleton, [item(3, poses)]), tmp_path)
     (label,) = json.loads(written.files[1].read_text(encoding="utf-8"))
     line, *circles = fromstring(f"<svg>{label['svg']}</svg>")
     assert tuple(circle.get("data-label-name") for circle in circles) == skeleton.names
@@ -177,7 +177,7 @@ def test_the_archive_and_its_labels_keep_odd_names_as_text(tmp_path, item):
 
 def test_the_archive_has_what_cvat_needs(tmp_path, item, skeleton):
     poses = Poses.of(skeleton, [0], [[[1, 2], [3, 4], [5, 6]]], box=[0, 0, 8, 8], score=[0.5])
-    written = formats.write("cvat", formats.Bundle("queue", skeleton, [item(3, poses)]), tmp_path / "a.zip")
+    written = formats.write("cvat", formats.Export("queue", skeleton, [item(3, poses)]), tmp_path / "a.zip")
     with zipfile.ZipFile(tmp_path / "a.zip") as opened:
         data = json.loads(opened.read(ANNOTATIONS))
         assert opened.namelist() == [ANNOTATIONS, f"images/default/{data['images'][0]['file_name']}"]

@@ -5,12 +5,12 @@ import tracemalloc
 
 import numpy as np
 import pytest
-import tool_files as tools
-from labs import walk
-from videos import numbered_frame
+from support import tool_files as tools
+from support.projects import walk
+from support.videos import numbered_frame
 
 from posepick import PosepickError, formats
-from posepick.formats import json_lists, series
+from posepick.formats.reading import json_lists, series
 from posepick.media import save_png
 
 POSE = walk(1)[0]
@@ -194,6 +194,6 @@ def test_running_out_of_memory_is_no_records_fault(put, monkeypatch):
     def exhausted(*_):
         raise MemoryError
 
-    monkeypatch.setattr("posepick.formats.coco.results.detections", exhausted)
+    monkeypatch.setattr("posepick.formats.tools.coco.results.detections", exhausted)
     with pytest.raises(PosepickError, match=r"a\.json does not fit in the memory"):
         formats.read(put("a.json", [FOUND | {"image_id": 0}]))

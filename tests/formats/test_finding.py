@@ -8,7 +8,8 @@ import pytest
 
 from posepick import formats
 from posepick.core.poses import Poses
-from posepick.formats import Bundle, beside
+from posepick.formats import Export
+from posepick.formats.discovery import beside
 
 TABLE = "scorer,m,m,m\nbodyparts,a,a,a\ncoords,x,y,likelihood\n0,1,2,1\n"
 
@@ -62,8 +63,8 @@ def test_a_damaged_file_is_offered_unless_its_twin_is_whole(put):
 
 def test_an_slp_is_found_by_the_video_inside_but_a_queue_is_not(put, tmp_path, skeleton, item, sequence):
     poses = Poses.of(skeleton, [1], np.ones((1, 3, 2)))
-    formats.write("sleap", Bundle("predictions", skeleton, sequences=[sequence(poses)]), tmp_path / "run.slp")
-    formats.write("sleap", Bundle("queue", skeleton, [item(1, poses)]), tmp_path / "cam.queue.slp")
+    formats.write("sleap", Export("predictions", skeleton, sequences=[sequence(poses)]), tmp_path / "run.slp")
+    formats.write("sleap", Export("queue", skeleton, [item(1, poses)]), tmp_path / "cam.queue.slp")
     assert (names(put("cam.mp4")), names(put("run2.mp4"))) == (["run.slp"], [])
 
 

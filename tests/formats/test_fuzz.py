@@ -9,10 +9,10 @@ from contextlib import suppress
 import h5py
 import numpy as np
 import pytest
-import tool_files as tools
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from labs import MOUSE, coco_labels, dlc_table, flagged, poses_at, walk
+from support import tool_files as tools
+from support.projects import MOUSE, coco_labels, dlc_table, flagged, poses_at, walk
 
 import posepick
 from posepick import PosepickError, Poses, formats
@@ -99,8 +99,10 @@ def posetrack(folder):
 def exported(format, name):
     def sample(folder):
         poses = Poses.concatenate([poses_at(0), poses_at(2)])
-        sequence = formats.Sequenced(folder / "v.mp4", "v", 3, None, tools.SIZE, lambda: iter([poses]), "net")
-        formats.write(format, formats.Bundle("predictions", MOUSE, sequences=[sequence]), folder)
+        sequence = formats.ExportedPredictions(
+            folder / "v.mp4", "v", 3, None, tools.SIZE, lambda: iter([poses]), "net"
+        )
+        formats.write(format, formats.Export("predictions", MOUSE, sequences=[sequence]), folder)
         return next(folder.glob(name))
 
     return sample

@@ -13,7 +13,8 @@ import pytest
 from posepick import formats
 from posepick.core.errors import PosepickError
 from posepick.core.poses import Poses
-from posepick.formats import Bundle, hdf5
+from posepick.formats import Export
+from posepick.formats.reading import hdf5
 
 
 def with_endless_heap(path, which=0):
@@ -44,7 +45,7 @@ def test_a_file_that_makes_the_library_spin_is_refused_and_costs_only_itself(put
 
 def test_a_damaged_picture_of_a_package_is_refused_alone(tmp_path, skeleton, item):
     path, poses = tmp_path / "a.pkg.slp", Poses.of(skeleton, [1], np.ones((1, 3, 2)))
-    formats.write("sleap", Bundle("labels", skeleton, [item(1, poses), item(2, poses)]), path)
+    formats.write("sleap", Export("labels", skeleton, [item(1, poses), item(2, poses)]), path)
     with h5py.File(path, "r+") as file:  # So large that it gets a heap of its own.
         file["video0/video"][1] = np.ones(100_000, np.int8)
     (clip,) = formats.read(with_endless_heap(path, -1)).clips

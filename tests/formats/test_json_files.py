@@ -9,7 +9,8 @@ import pytest
 from posepick import formats
 from posepick.core.errors import PosepickError
 from posepick.core.geometry import Camera
-from posepick.formats import dispatch, probe, records
+from posepick.formats import dispatch, probe
+from posepick.formats.reading import records
 
 CAT = {"id": 1, "name": "cat", "keypoints": ["nose", "tail"], "skeleton": [[1, 2]]}
 NOTE = {"id": 1, "image_id": 7, "category_id": 1, "keypoints": [1, 2, 2, 3, 4, 1]}

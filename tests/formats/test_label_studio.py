@@ -113,7 +113,7 @@ def test_a_deleted_subject_is_gone_and_a_box_with_no_point_leaves_the_frame_inco
     tmp_path, item, skeleton, read
 ):
     poses = Poses.of(skeleton, [0], [[[1, 2], [3, 4], [5, 6]]])
-    path = formats.write("label-studio", formats.Bundle("queue", skeleton, [item(3, poses)]), tmp_path).files[
+    path = formats.write("label-studio", formats.Export("queue", skeleton, [item(3, poses)]), tmp_path).files[
         0
     ]
     (sent,) = json.loads(path.read_text())
@@ -129,7 +129,7 @@ def test_a_deleted_subject_is_gone_and_a_box_with_no_point_leaves_the_frame_inco
 def test_a_depth_image_goes_out_bright_enough_to_label(tmp_path, item, skeleton):
     save_png(np.full((12, 16), 3000, np.uint16), tmp_path / "depth.png")
     deep = replace(item(3, Poses.empty(skeleton)), image=tmp_path / "depth.png", camera=Camera(1, 1, 0, 0))
-    formats.write("label-studio", formats.Bundle("queue", skeleton, [deep]), tmp_path)
+    formats.write("label-studio", formats.Export("queue", skeleton, [deep]), tmp_path)
     with Image.open(next((tmp_path / "images").iterdir())) as picture:
         assert picture.mode == "RGB" and np.min(picture) > 128
 
@@ -137,7 +137,7 @@ def test_a_depth_image_goes_out_bright_enough_to_label(tmp_path, item, skeleton)
 def test_the_config_keeps_odd_names_as_text(tmp_path, item):
     skeleton = Skeleton.from_names(['"/><Header value="', "$image", "é&"])
     poses = Poses.of(skeleton, [0], [[[1, 2], [3, 4], [5, 6]]])
-    written = formats.write("label-studio", formats.Bundle("queue", skeleton, [item(3, poses)]), tmp_path)
+    written = formats.write("label-studio", formats.Export("queue", skeleton, [item(3, poses)]), tmp_path)
     labels = fromstring(written.files[1].read_bytes()).find("KeyPointLabels")
     assert tuple(label.get("alias", label.get("value")) for label in labels) == skeleton.names
     assert [label.get("model_index") for label in labels] == ["0", "1", "2"]
@@ -152,7 +152,7 @@ def test_the_config_keeps_odd_names_as_text(tmp_path, item):
 def test_any_label_comes_back_as_it_went(tmp_path_factory, item, skeleton, points, flags, box):
     visibility = [[2, *flags[:2]], [*flags[2:], 1]]
     poses = Poses.of(skeleton, [0, 0], np.reshape(points, (2, 3, 2)), visibility=visibility, box=box)
-    bundle = formats.Bundle("labels", skeleton, [item(3, poses)])
+    bundle = formats.Export("labels", skeleton, [item(3, poses)])
     path = formats.write("label-studio", bundle, tmp_path_factory.mktemp("out")).files[0]
     for result in json.loads(path.read_text())[0]["annotations"][0]["result"]:
         assert all(0 <= result["value"][key] <= 100 for key in ("x", "y", "width"))

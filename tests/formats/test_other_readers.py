@@ -3,16 +3,16 @@
 import numpy as np
 import pytest
 import sleap_io
-import tool_files as tools
-from labs import MOUSE, walk
-from videos import numbered_frame
+from support import tool_files as tools
+from support.projects import MOUSE, walk
+from support.videos import numbered_frame
 
 from posepick import formats
 from posepick.core import plain_yaml
 from posepick.core.errors import PosepickError
 from posepick.core.presets import LAYOUTS
 from posepick.formats import probe
-from posepick.formats.sleap import analysis
+from posepick.formats.tools.sleap import analysis
 from posepick.media import save_png
 
 POSE = walk(1)[0]
@@ -41,7 +41,7 @@ def test_a_yolo_line_that_fits_two_ways_needs_the_names(put):
     path = put("v_3.txt", "0 0.5 0.5 1 1 0.1 0.2 0.3 0.4 0.5 0.6\n")
     with pytest.raises(PosepickError, match=r"2 points of 3 or .*3 points of 2.*--keypoints"):
         formats.read(path)
-    poses = formats.read(path, hints=formats.Hints(MOUSE)).clips[0].read()
+    poses = formats.read(path, options=formats.ReadOptions(MOUSE)).clips[0].read()
     np.testing.assert_allclose(poses.xy[0, :, 0], [0.1, 0.3, 0.5])
 
 

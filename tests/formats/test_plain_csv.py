@@ -9,7 +9,7 @@ from posepick import formats
 from posepick.core.errors import PosepickError
 from posepick.core.poses import Poses
 from posepick.core.skeleton import Skeleton
-from posepick.formats.plain_csv import table
+from posepick.formats.tools.plain_csv import table
 
 HEAD = "frame,track,nose_x,nose_y,nose_conf,tail_x,tail_y,tail_conf\n"
 WIDE = HEAD + "3,a,1.5,20,0.9,,,\n7,b,3.5,40,1.3,5,60,0.5\n"
@@ -62,7 +62,7 @@ def test_flags_are_cocos_or_yes_and_no(put, cells, flags):
 
 @pytest.mark.parametrize("text", ["frame,x10,y10,x9,y9\n0,7,8,5,6\n", "frame,joint,x,y\n0,10,7,8\n0,9,5,6\n"])
 def test_numbered_keypoints_take_the_users_names(put, text):
-    file = formats.read(put("a.csv", text), hints=formats.Hints(Skeleton(("a", "b"))))
+    file = formats.read(put("a.csv", text), options=formats.ReadOptions(Skeleton(("a", "b"))))
     assert (file.skeleton.names, file.clips[0].read().xy.tolist()) == (("a", "b"), [[[5, 6], [7, 8]]])
 
 
@@ -118,7 +118,7 @@ def test_any_names_read_back_the_same(tmp_path_factory, sequence, names, track, 
     points = np.arange(2.0 * len(names)).reshape(1, -1, 2) + 5
     named = {"track_names": [track], "category_names": [category]}
     poses = Poses.of(skeleton, [1], points, confidence=0.5, score=0.25, track=0, category=0, **named)
-    bundle = formats.Bundle("predictions", skeleton, sequences=[sequence(poses)])
+    bundle = formats.Export("predictions", skeleton, sequences=[sequence(poses)])
     file = formats.read(formats.write("csv", bundle, tmp_path_factory.mktemp("out")).files[0])
     assert (file.skeleton.names, file.clips[0].read().to_records()) == (skeleton.names, poses.to_records())
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-import tool_files as tools
-from annotators import zipped
-from labs import walk
+from support import tool_files as tools
+from support.annotation_servers import zipped
+from support.projects import walk
 
 from posepick import PosepickError, formats
 from posepick.core.presets import COCO_17

@@ -14,10 +14,10 @@ from hypothesis import strategies as st
 
 from posepick import formats
 from posepick.core.errors import PosepickError
-from posepick.formats.deeplabcut import table
-from posepick.formats.deeplabcut.plain_data import plain_data
-from posepick.formats.deeplabcut.reader import open_table
 from posepick.formats.probe import Probe
+from posepick.formats.tools.deeplabcut import table
+from posepick.formats.tools.deeplabcut.plain_data import plain_data
+from posepick.formats.tools.deeplabcut.reader import open_table
 
 pytestmark = pytest.mark.filterwarnings("ignore:serializing objects with pickle")
 HEAD = "scorer,m,m,m,m,m,m\nbodyparts,nose,nose,nose,tail,tail,tail\ncoords,x,y,likelihood,x,y,likelihood\n"

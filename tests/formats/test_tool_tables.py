@@ -14,11 +14,11 @@ import pytest
 from posepick import formats
 from posepick.core.errors import PosepickError
 from posepick.core.poses import Poses, Visibility
-from posepick.formats import Bundle
-from posepick.formats.deeplabcut.config import open_config, with_videos
-from posepick.formats.deeplabcut.plain_data import Foreign, plain_data
-from posepick.formats.deeplabcut.reader import open_table
+from posepick.formats import Export
 from posepick.formats.probe import Probe
+from posepick.formats.tools.deeplabcut.config import open_config, with_videos
+from posepick.formats.tools.deeplabcut.plain_data import Foreign, plain_data
+from posepick.formats.tools.deeplabcut.reader import open_table
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore:serializing objects with pickle"),
@@ -308,7 +308,7 @@ def merged(tmp_path, skeleton, item):
 
     def merged(nodes):
         path, poses = tmp_path / "a.slp", Poses.of(skeleton, [0], np.arange(6).reshape(1, 3, 2))
-        formats.write("sleap", Bundle("labels", skeleton, [item(1, poses), item(2, poses)]), path)
+        formats.write("sleap", Export("labels", skeleton, [item(1, poses), item(2, poses)]), path)
         with h5py.File(path, "r+") as file:
             meta = json.loads(file["metadata"].attrs["json"])
             meta["nodes"].append({"name": "corner", "weight": 1.0})
@@ -357,7 +357,7 @@ def test_a_models_table_without_its_likelihood_is_not_taken_for_labels(put):
     assert clip_of(path).kind == "predictions"
     table(range(4), [1, 2], "xy").to_csv(path)
     assert clip_of(path).kind == "labels"
-    assert formats.read(path, hints=formats.Hints(predictions=True)).clips[0].kind == "predictions"
+    assert formats.read(path, options=formats.ReadOptions(predictions=True)).clips[0].kind == "predictions"
 
 
 def test_what_is_passed_over_is_named(tmp_path):

@@ -18,7 +18,7 @@ from posepick import formats
 from posepick.core.errors import PosepickError, UsageError
 from posepick.core.poses import Poses
 from posepick.core.skeleton import Skeleton
-from posepick.formats import Bundle
+from posepick.formats import Export
 from posepick.media import read_image, save_png
 
 FORMATS = ["deeplabcut", "lightning-pose", "sleap", "coco"]
@@ -68,7 +68,7 @@ def test_round_trip(tmp_path_factory, item, sequence, format, what, seed, names)
         track=np.tile(np.arange(animals), 3) if animals > 1 else None,
     )
     items = [] if what == "predictions" else [item(frame, some) for frame, some in poses.by_frame()]
-    bundle = Bundle(what, skeleton, items, [] if items else [sequence(poses)])
+    bundle = Export(what, skeleton, items, [] if items else [sequence(poses)])
     dest = tmp_path_factory.mktemp("out")
     file = read_back(formats.write(format, bundle, dest))
     assert (file.format, file.skeleton.names) == (format, skeleton.names)
@@ -88,19 +88,19 @@ def test_round_trip(tmp_path_factory, item, sequence, format, what, seed, names)
 
 @pytest.mark.parametrize("format", FORMATS)
 def test_a_second_export_adds_and_keeps_what_is_there(tmp_path, skeleton, item, format):
-    formats.write(format, Bundle("labels", skeleton, [item(5, made(skeleton))]), tmp_path)
+    formats.write(format, Export("labels", skeleton, [item(5, made(skeleton))]), tmp_path)
     later = [item(frame, made(skeleton, start=50)) for frame in (2, 5)]
-    written = formats.write(format, Bundle("labels", skeleton, later), tmp_path)
+    written = formats.write(format, Export("labels", skeleton, later), tmp_path)
     assert {f: poses.points[0, 0, 0] for f, poses in by_frame(read_back(written)).items()} == {2: 50, 5: 1}
     assert [each.frame for (each,) in written.refused.values()] == [5]
 
 
 @pytest.mark.parametrize("format", FORMATS)
 def test_other_keypoints_are_refused_and_nothing_changes(tmp_path, skeleton, item, format):
-    formats.write(format, Bundle("labels", skeleton, [item(5, made(skeleton))]), tmp_path)
+    formats.write(format, Export("labels", skeleton, [item(5, made(skeleton))]), tmp_path)
     before, other = snapshot(tmp_path), Skeleton(("wing",))
     with pytest.raises(PosepickError, match="keypoints"):
-        formats.write(format, Bundle("labels", other, [item(6, made(other))]), tmp_path)
+        formats.write(format, Export("labels", other, [item(6, made(other))]), tmp_path)
     assert snapshot(tmp_path) == before
 
 
@@ -110,7 +110,7 @@ def test_flags_survive_or_the_loss_is_stated(tmp_path, skeleton, item, format):
     columns = {"visibility": [[-1, 1, 2]], "box": [[1, 2, 3, 4]], "category": [0], "category_names": ["cat"]}
     poses = Poses.of(skeleton, [0], points, track=[0], track_names=["tom"], **columns)
     items = [item(1, poses, complete=False), item(2, Poses.empty(skeleton)), item(3, made(skeleton))]
-    written = formats.write(format, Bundle("labels", skeleton, items), tmp_path)
+    written = formats.write(format, Export("labels", skeleton, items), tmp_path)
     file = read_back(written)
     if format == "coco":
         assert file.skeleton == skeleton
@@ -129,9 +129,9 @@ def test_flags_survive_or_the_loss_is_stated(tmp_path, skeleton, item, format):
 def test_images_of_a_folder_keep_their_names(tmp_path, skeleton, item, sequence, format, what):
     poses = made(skeleton).with_frames(1)
     if what == "predictions":
-        bundle = Bundle(what, skeleton, sequences=[sequence(poses, 2, ("a.jpg", "=b.jpg"))])
+        bundle = Export(what, skeleton, sequences=[sequence(poses, 2, ("a.jpg", "=b.jpg"))])
     else:
-        bundle = Bundle(what, skeleton, [item(1, poses, "stills", file_name="=b.jpg")])
+        bundle = Export(what, skeleton, [item(1, poses, "stills", file_name="=b.jpg")])
     (clip,) = read_back(formats.write(format, bundle, tmp_path)).clips
     (frame,) = clip.read().frame
     assert clip.images[frame].rpartition("/")[2] in ("=b.jpg", "=b.png")
@@ -143,7 +143,7 @@ def test_images_of_a_folder_keep_their_names(tmp_path, skeleton, item, sequence,
 @pytest.mark.parametrize("format", ["sleap", "coco"])
 def test_the_source_frame_and_picture_come_back(tmp_path, skeleton, item, format):
     items = [item(7, made(skeleton), "a/cam.mp4", "a-cam"), item(9, made(skeleton), "b/cam.mp4", "b-cam")]
-    clips = read_back(formats.write(format, Bundle("queue", skeleton, items), tmp_path)).clips
+    clips = read_back(formats.write(format, Export("queue", skeleton, items), tmp_path)).clips
     for clip, sent in zip(clips, items, strict=True):
         assert (tmp_path / clip.video).resolve() == sent.source
         assert (clip.frames.tolist(), clip.length) == ([sent.frame], 120)
@@ -153,7 +153,7 @@ def test_the_source_frame_and_picture_come_back(tmp_path, skeleton, item, format
 @pytest.mark.parametrize("format", ["deeplabcut", "lightning-pose"])
 def test_a_formula_stays_text_in_a_spreadsheet(tmp_path, item, format):
     skeleton = Skeleton(("=1+1",))
-    formats.write(format, Bundle("labels", skeleton, [item(1, made(skeleton), "@cam.mp4")]), tmp_path)
+    formats.write(format, Export("labels", skeleton, [item(1, made(skeleton), "@cam.mp4")]), tmp_path)
     (path,) = tmp_path.rglob("*.csv")
     cells = [cell for row in csv.reader(path.read_text().splitlines()) for cell in row]
     assert "'=1+1" in cells
@@ -164,7 +164,7 @@ def test_a_formula_stays_text_in_a_spreadsheet(tmp_path, item, format):
 
 def test_an_unknown_format_lists_the_names(tmp_path, skeleton):
     with pytest.raises(UsageError, match="deeplabcut, lightning-pose, sleap, coco"):
-        formats.write("dlc", Bundle("queue", skeleton), tmp_path)
+        formats.write("dlc", Export("queue", skeleton), tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -173,14 +173,14 @@ def test_an_unknown_format_lists_the_names(tmp_path, skeleton):
 def test_another_kind_of_file_is_not_replaced(put, skeleton, item, format, name):
     path = put(name, "{}")
     with pytest.raises(PosepickError, match="is not a"):
-        formats.write(format, Bundle("queue", skeleton, [item(1, made(skeleton))]), path)
+        formats.write(format, Export("queue", skeleton, [item(1, made(skeleton))]), path)
     assert path.read_text() == "{}"
 
 
 def test_prelabels_never_join_a_coco_file_of_labels(tmp_path, skeleton, item):
-    formats.write("coco", Bundle("labels", skeleton, [item(1, made(skeleton))]), tmp_path / "a.json")
+    formats.write("coco", Export("labels", skeleton, [item(1, made(skeleton))]), tmp_path / "a.json")
     with pytest.raises(PosepickError, match="must not be mixed"):
-        formats.write("coco", Bundle("queue", skeleton, [item(2, made(skeleton))]), tmp_path / "a.json")
+        formats.write("coco", Export("queue", skeleton, [item(2, made(skeleton))]), tmp_path / "a.json")
 
 
 def test_a_queue_joins_a_deeplabcut_project_on_its_terms(put, tmp_path, skeleton, item):
@@ -192,7 +192,7 @@ def test_a_queue_joins_a_deeplabcut_project_on_its_terms(put, tmp_path, skeleton
     theirs = snapshot(folder)
     for frames in ([4, 6, 8], [7]):
         items = [item(frame, made(skeleton, confidence=0.5)) for frame in frames]
-        written = formats.write("deeplabcut", Bundle("queue", skeleton, items), config)
+        written = formats.write("deeplabcut", Export("queue", skeleton, items), config)
     assert snapshot(folder).items() >= theirs.items()
     assert any("left_ear" in note for note in written.notes)
     table = pd.read_hdf(folder / "machinelabels-iter2.h5", "df_with_missing")
@@ -204,13 +204,13 @@ def test_a_queue_joins_a_deeplabcut_project_on_its_terms(put, tmp_path, skeleton
 
 
 def test_twins_that_disagree_are_refused(tmp_path, skeleton, item):
-    text = formats.write("deeplabcut", Bundle("labels", skeleton, [item(1, made(skeleton))]), tmp_path).files[
+    text = formats.write("deeplabcut", Export("labels", skeleton, [item(1, made(skeleton))]), tmp_path).files[
         1
     ]
     text.write_text(text.read_text().replace("1.0", "9.0"))
     before = snapshot(tmp_path)
     with pytest.raises(PosepickError, match="disagree"):
-        formats.write("deeplabcut", Bundle("labels", skeleton, [item(2, made(skeleton))]), tmp_path)
+        formats.write("deeplabcut", Export("labels", skeleton, [item(2, made(skeleton))]), tmp_path)
     assert snapshot(tmp_path) == before
 
 
@@ -219,19 +219,19 @@ def test_another_video_of_the_same_name_is_refused(put, skeleton, item):
     put("videos/old.mp4", "theirs")
     ours = replace(sent, source=put("new/old.mp4", "ours"), source_name="old")
     with pytest.raises(PosepickError, match="not the same video"):
-        formats.write("deeplabcut", Bundle("queue", skeleton, [ours]), config)
+        formats.write("deeplabcut", Export("queue", skeleton, [ours]), config)
 
 
 def test_a_new_project_lists_its_sources_and_a_frame_never_loses_an_animal(tmp_path, skeleton, item):
     pair = [item(1, made(skeleton, 2), "a/cam.mp4", "a-cam")]
-    formats.write("deeplabcut", Bundle("labels", skeleton, pair), tmp_path)
+    formats.write("deeplabcut", Export("labels", skeleton, pair), tmp_path)
     config = yaml.safe_load((tmp_path / "config.yaml").read_text())
     assert list(config["video_sets"]) == [str(tmp_path / "videos/a-cam.mp4")]
     assert (config["multianimalproject"], config["individuals"]) == (True, ["individual1", "individual2"])
     assert formats.open_workspace(tmp_path).skeleton == skeleton
     more = [item(2, made(skeleton, 3), "a/cam.mp4", "a-cam"), *pair]
     (tmp_path / "config.yaml").write_text(yaml.safe_dump(config | {"scorer": "theirs"}))
-    written = formats.write("deeplabcut", Bundle("labels", skeleton, more), tmp_path)
+    written = formats.write("deeplabcut", Export("labels", skeleton, more), tmp_path)
     assert list(by_frame(read_back(written))) == [1]
     assert any("more animals" in note for note in written.notes)
 
@@ -239,7 +239,7 @@ def test_a_new_project_lists_its_sources_and_a_frame_never_loses_an_animal(tmp_p
 def test_our_predictions_are_not_shifted_by_a_projects_crop(put, skeleton, sequence):
     config = put("config.yaml", CONFIG.replace("old", "cam") + "cropping: true\nx1: 100\ny1: 0\n")
     written = formats.write(
-        "deeplabcut", Bundle("predictions", skeleton, (), [sequence(made(skeleton))]), config
+        "deeplabcut", Export("predictions", skeleton, (), [sequence(made(skeleton))]), config
     )
     assert read_back(written).clips[0].read().points[0, 0, 0] == 1
     assert pd.read_hdf(written.files[0]).shape == (12, 9)
@@ -247,7 +247,7 @@ def test_our_predictions_are_not_shifted_by_a_projects_crop(put, skeleton, seque
 
 def test_other_lightning_pose_predictions_are_kept(put, tmp_path, skeleton, sequence):
     theirs = put("video_preds/cam.csv", "theirs")
-    bundle = Bundle("predictions", skeleton, (), [sequence(made(skeleton))])
+    bundle = Export("predictions", skeleton, (), [sequence(made(skeleton))])
     assert formats.write("lightning-pose", bundle, tmp_path).files[0].name == "cam.posepick_net.csv"
     assert theirs.read_text() == "theirs"
 
@@ -255,7 +255,7 @@ def test_other_lightning_pose_predictions_are_kept(put, tmp_path, skeleton, sequ
 def test_sleap_io_opens_a_queue_and_its_corrections_come_back(tmp_path, skeleton, item):
     items = [item(9, made(skeleton, 2, confidence=0.5)), item(3, Poses.empty(skeleton))]
     for sent in items:
-        (path,) = formats.write("sleap", Bundle("queue", skeleton, [sent]), tmp_path).files
+        (path,) = formats.write("sleap", Export("queue", skeleton, [sent]), tmp_path).files
     labels = sleap_io.load_slp(path)
     assert [suggestion.frame_idx for suggestion in labels.suggestions] == [9, 3]
     assert [(len(f.predicted_instances), len(f.user_instances)) for f in labels] == [(2, 0)]
@@ -272,9 +272,9 @@ def test_sleap_io_opens_a_queue_and_its_corrections_come_back(tmp_path, skeleton
 
 def test_a_label_joins_a_predicted_frame_and_an_empty_frame_is_negative(tmp_path, skeleton, item):
     path = tmp_path / "a.slp"
-    formats.write("sleap", Bundle("queue", skeleton, [item(f, made(skeleton)) for f in (1, 2)]), path)
+    formats.write("sleap", Export("queue", skeleton, [item(f, made(skeleton)) for f in (1, 2)]), path)
     items = [item(1, made(skeleton, start=50)), item(4, Poses.empty(skeleton))]
-    formats.write("sleap", Bundle("labels", skeleton, items), path)
+    formats.write("sleap", Export("labels", skeleton, items), path)
     seen = [(f.frame_idx, len(f.user_instances), len(f), f.is_negative) for f in sleap_io.load_slp(path)]
     assert seen == [(1, 1, 2, False), (2, 0, 1, False), (4, 0, 0, True)]
     labels, predictions = formats.read(path).clips
@@ -287,7 +287,7 @@ def test_a_real_sleap_file_keeps_all_it_had(shared, tmp_path, item, name):
     file, before = formats.read(path), sleap_io.load_slp(shared / "formats/sleap" / name)
     poses = made(file.skeleton, track=[0], track_names=["new"])
     sent = [item(500, poses), replace(item(501, poses, name="own"), source=tmp_path / file.clips[0].video)]
-    formats.write("sleap", Bundle("queue", file.skeleton, sent), path)
+    formats.write("sleap", Export("queue", file.skeleton, sent), path)
     after = sleap_io.load_slp(path)
     for old, new in zip(before, after.labeled_frames[:-2], strict=True):
         np.testing.assert_array_equal(old.numpy(), new.numpy())
@@ -300,7 +300,7 @@ def test_a_real_sleap_file_keeps_all_it_had(shared, tmp_path, item, name):
 def test_real_landmarks_and_real_labels_survive(shared, tmp_path, item, sequence):
     file = formats.read(next(shared.glob("formats/dlc-predictions/*_el_filtered.h5")))
     poses = file.clips[0].read()
-    bundle = Bundle("predictions", file.skeleton, (), [sequence(poses, 31)])
+    bundle = Export("predictions", file.skeleton, (), [sequence(poses, 31)])
     back = read_back(formats.write("deeplabcut", bundle, tmp_path)).clips[0].read()
     assert back.to_records() == poses.to_records()
 
@@ -310,7 +310,7 @@ def test_real_landmarks_and_real_labels_survive(shared, tmp_path, item, sequence
         shutil.copyfile(path, (tmp_path if path.suffix == ".yaml" else folder) / path.name)
     birds = formats.open_workspace(tmp_path).skeleton
     formats.write(
-        "deeplabcut", Bundle("labels", birds, [item(77, made(birds, 2), "montblanc.mov")]), tmp_path
+        "deeplabcut", Export("labels", birds, [item(77, made(birds, 2), "montblanc.mov")]), tmp_path
     )
     old, new = (pd.read_hdf(place / "CollectedData_Daniel.h5") for place in (source, folder))
     pd.testing.assert_frame_equal(new.loc[old.index], old)

@@ -5,9 +5,9 @@ import zipfile
 
 import numpy as np
 import pytest
-from annotators import ANNOTATIONS, cvat_coco, cvat_xml, label_studio
-from labs import MOUSE, beside, dlc_table, labels_of, poses_at, walk
-from videos import numbered_frame, numbered_video
+from support.annotation_servers import ANNOTATIONS, cvat_coco, cvat_xml, label_studio
+from support.projects import MOUSE, beside, dlc_table, labels_of, poses_at, walk
+from support.videos import numbered_frame, numbered_video
 
 import posepick
 from posepick import PosepickError, Poses, Project

@@ -4,9 +4,9 @@ import json
 
 import numpy as np
 import pytest
-from labs import MOUSE, label_queue, poses_at
-from stand_in import use_stand_in
-from videos import decode_all
+from support.projects import MOUSE, label_queue, poses_at
+from support.stand_in_model import use_stand_in
+from support.videos import decode_all
 
 import posepick
 from posepick import PosepickError, Project

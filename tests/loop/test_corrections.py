@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from labs import beside, dlc_table, label_queue, poses_at, walk
+from support.projects import beside, dlc_table, label_queue, poses_at, walk
 
 import posepick
 from posepick import Project

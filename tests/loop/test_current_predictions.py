@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from audited import add_model, add_source, import_run, poses
+from support.audited_projects import add_model, add_source, import_run, poses
 
 from posepick import PosepickError, Project
 from posepick.loop.exporting.current_predictions import current_predictions

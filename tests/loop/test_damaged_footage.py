@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import av
 import numpy as np
 import pytest
-from videos import number_of, numbered_frame, numbered_video
+from support.videos import number_of, numbered_frame, numbered_video
 
 import posepick
 from posepick import Project, Steering

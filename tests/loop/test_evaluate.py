@@ -2,7 +2,7 @@ import json
 
 import numpy as np
 import pytest
-from labs import coco_labels, dlc_table, flagged, walk
+from support.projects import coco_labels, dlc_table, flagged, walk
 
 import posepick
 from posepick import PosepickError

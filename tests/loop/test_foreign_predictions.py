@@ -6,10 +6,10 @@ from functools import partial
 
 import numpy as np
 import pytest
-import tool_files as tools
-from arenas import SIZE, film, path_of, points_of
-from labs import beside, coco_labels, dlc_table, flagged, walk
-from videos import numbered_video
+from support import tool_files as tools
+from support.arenas import SIZE, film, path_of, points_of
+from support.projects import beside, coco_labels, dlc_table, flagged, walk
+from support.videos import numbered_video
 
 import posepick
 from posepick import PosepickError, Project, formats

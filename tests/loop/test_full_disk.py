@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from labs import beside, coco_labels, dlc_table, flagged, label_queue, labels_of, walk
-from stand_in import use_stand_in
+from support.projects import beside, coco_labels, dlc_table, flagged, label_queue, labels_of, walk
+from support.stand_in_model import use_stand_in
+from support.videos import numbered_video
 from typer.testing import CliRunner
-from videos import numbered_video
 from web.kills import client_for
 from web.scenes import MOUSE, POSE, make_project, no_loop
 

@@ -3,9 +3,19 @@ import shutil
 
 import numpy as np
 import pytest
-from labs import MOUSE, beside, coco_labels, dlc_table, flagged, label_queue, labels_of, poses_at, walk
 from PIL import Image
-from videos import decode_all, number_of, numbered_frame, numbered_video
+from support.projects import (
+    MOUSE,
+    beside,
+    coco_labels,
+    dlc_table,
+    flagged,
+    label_queue,
+    labels_of,
+    poses_at,
+    walk,
+)
+from support.videos import decode_all, number_of, numbered_frame, numbered_video
 
 import posepick
 from posepick import PosepickError, Poses, Project, Visibility

@@ -5,10 +5,10 @@ import shutil
 import av
 import numpy as np
 import pytest
-from labs import MOUSE, beside, coco_labels, dlc_table, flagged, label_queue, poses_at, walk
 from PIL import Image
-from stand_in import use_stand_in
-from videos import decode_all, numbered_frame, numbered_video
+from support.projects import MOUSE, beside, coco_labels, dlc_table, flagged, label_queue, poses_at, walk
+from support.stand_in_model import use_stand_in
+from support.videos import decode_all, numbered_frame, numbered_video
 
 import posepick
 from posepick import PosepickError, Project

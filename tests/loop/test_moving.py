@@ -1,8 +1,8 @@
 import shutil
 
 import pytest
-from labs import MOUSE, label_queue, labels_of
-from videos import number_of, numbered_video
+from support.projects import MOUSE, label_queue, labels_of
+from support.videos import number_of, numbered_video
 
 import posepick
 from posepick import PosepickError, Project

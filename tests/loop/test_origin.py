@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from annotators import ANNOTATIONS
-from labs import MOUSE, beside, dlc_table, label_queue, labels_of, walk
+from support.annotation_servers import ANNOTATIONS
+from support.projects import MOUSE, beside, dlc_table, label_queue, labels_of, walk
 
 import posepick
 from posepick import Poses, formats

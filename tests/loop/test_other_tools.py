@@ -5,9 +5,9 @@ import zipfile
 
 import numpy as np
 import pytest
-import tool_files as tools
-from labs import MOUSE, coco_labels, flagged, labels_of, walk
-from videos import number_of, numbered_frame, numbered_video
+from support import tool_files as tools
+from support.projects import MOUSE, coco_labels, flagged, labels_of, walk
+from support.videos import number_of, numbered_frame, numbered_video
 
 import posepick
 from posepick import PosepickError, Project, UsageError

@@ -10,10 +10,10 @@ from functools import partial
 
 import numpy as np
 import pytest
-from labs import MOUSE, label_queue, walk
-from own_model import HANG, StandInTool
-from stand_in import Remembering
-from videos import numbered_video
+from support.external_model import HANG, StandInTool
+from support.projects import MOUSE, label_queue, walk
+from support.stand_in_model import Remembering
+from support.videos import numbered_video
 
 import posepick
 from posepick import PosepickError, Project, UsageError, models

@@ -2,9 +2,9 @@ import shutil
 
 import numpy as np
 import pytest
-from labs import MOUSE, beside, dlc_table, label_queue, poses_at, walk
 from PIL import Image
-from videos import decode_all, number_of, numbered_frame, numbered_video
+from support.projects import MOUSE, beside, dlc_table, label_queue, poses_at, walk
+from support.videos import decode_all, number_of, numbered_frame, numbered_video
 
 import posepick
 from posepick import PosepickError, Project, UsageError

@@ -1,6 +1,6 @@
 """What a reader leaves out or assumes, as an import tells of it."""
 
-from labs import labels_of
+from support.projects import labels_of
 
 import posepick
 from posepick import Project

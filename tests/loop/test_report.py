@@ -3,7 +3,7 @@ from html.parser import HTMLParser
 
 import numpy as np
 import pytest
-from audited import add_model, add_source, import_run, label, poses
+from support.audited_projects import add_model, add_source, import_run, label, poses
 from typer.testing import CliRunner
 
 from posepick.cli import app

@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from audited import SKELETON, add_model, add_source, import_run, label, poses, save
+from support.audited_projects import SKELETON, add_model, add_source, import_run, label, poses, save
 from typer.testing import CliRunner
 
 from posepick import models

@@ -6,9 +6,19 @@ import shutil
 import numpy as np
 import pytest
 import sleap_io
-from annotators import cvat_xml, label_studio
-from labs import MOUSE, beside, coco_labels, dlc_table, flagged, label_queue, labels_of, poses_at, walk
-from videos import number_of, numbered_frame, numbered_video
+from support.annotation_servers import cvat_xml, label_studio
+from support.projects import (
+    MOUSE,
+    beside,
+    coco_labels,
+    dlc_table,
+    flagged,
+    label_queue,
+    labels_of,
+    poses_at,
+    walk,
+)
+from support.videos import number_of, numbered_frame, numbered_video
 
 import posepick
 from posepick import PosepickError, Project

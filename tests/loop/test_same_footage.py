@@ -4,9 +4,9 @@ import shutil
 
 import numpy as np
 import pytest
-from arenas import film, path_of, points_of, scene
-from labs import MOUSE, beside, dlc_table, label_queue, labels_of
 from PIL import Image
+from support.arenas import film, path_of, points_of, scene
+from support.projects import MOUSE, beside, dlc_table, label_queue, labels_of
 
 import posepick
 from posepick import PosepickError, Project

@@ -4,7 +4,7 @@ import sys
 
 import numpy as np
 import pytest
-from audited import SKELETON, add_model, add_source, import_run, label, poses, queue, save
+from support.audited_projects import SKELETON, add_model, add_source, import_run, label, poses, queue, save
 from typer.testing import CliRunner
 
 from posepick.cli import app

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from labs import MOUSE, beside, dlc_table, label_queue, walk
-from stand_in import use_stand_in
+from support.projects import MOUSE, beside, dlc_table, label_queue, walk
+from support.stand_in_model import use_stand_in
+from support.videos import number_of, numbered_frame, numbered_video
 from typer.testing import CliRunner
-from videos import number_of, numbered_frame, numbered_video
 
 import posepick
 from posepick import PosepickError, Project, Steering, UsageError

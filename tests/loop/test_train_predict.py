@@ -4,10 +4,10 @@ import json
 
 import numpy as np
 import pytest
-from labs import MOUSE, beside, coco_labels, dlc_table, flagged, label_queue, walk
 from PIL import Image
-from stand_in import Remembering, use_stand_in
-from videos import decode_all, number_of, numbered_frame, numbered_video
+from support.projects import MOUSE, beside, coco_labels, dlc_table, flagged, label_queue, walk
+from support.stand_in_model import Remembering, use_stand_in
+from support.videos import decode_all, number_of, numbered_frame, numbered_video
 
 import posepick
 from posepick import PosepickError, Project

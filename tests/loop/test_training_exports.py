@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 import yaml
-from labs import MOUSE, beside, dlc_table, labels_of, poses_at, walk
 from pycocotools.coco import COCO
-from videos import number_of, numbered_frame, numbered_video
+from support.projects import MOUSE, beside, dlc_table, labels_of, poses_at, walk
+from support.videos import number_of, numbered_frame, numbered_video
 
 import posepick
 from posepick import PosepickError, Poses, Project, formats

@@ -6,7 +6,7 @@ import random
 import av
 import numpy as np
 import pytest
-from videos import decode_all, number_of, numbered_video
+from support.videos import decode_all, number_of, numbered_video
 
 from posepick.core.errors import PosepickError
 from posepick.media import decoder, index, open_media

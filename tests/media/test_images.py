@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from PIL import Image, ImageFile, ImageOps
-from videos import number_of, numbered_frame, numbered_video
+from support.videos import number_of, numbered_frame, numbered_video
 
 from posepick.core.errors import PosepickError
 from posepick.core.geometry import Camera

@@ -3,7 +3,7 @@
 import av
 import numpy as np
 import pytest
-from videos import numbered_video
+from support.videos import numbered_video
 
 from posepick.media import fingerprint, index, packets
 

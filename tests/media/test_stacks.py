@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 import tifffile
-from labs import beside, dlc_table, walk
 from PIL import Image
-from videos import number_of, numbered_frame
+from support.projects import beside, dlc_table, walk
+from support.videos import number_of, numbered_frame
 
 import posepick
 from posepick import PosepickError, Steering
-from posepick.media import BadFrames, find_media, is_image, is_video, open_media, read_image, save_png
+from posepick.media import BadFramesError, find_media, is_image, is_video, open_media, read_image, save_png
 
 COLOUR = np.array([numbered_frame(n) for n in range(12)])
 GREY = COLOUR[..., 0]
@@ -88,7 +88,7 @@ def test_a_damaged_page_costs_only_itself(tmp_path):
     with tifffile.TiffFile(path) as file, path.open("r+b") as raw:
         raw.seek(file.pages[4].dataoffsets[0])
         raw.write(bytes(40))
-    with pytest.raises(BadFrames, match="Frame 4 of"):
+    with pytest.raises(BadFramesError, match="Frame 4 of"):
         open_media(path).read(4)
     assert [n for n, _ in open_media(path).read_sound(range(12))] == [n for n in range(12) if n != 4]
 

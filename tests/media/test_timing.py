@@ -1,5 +1,5 @@
 import pytest
-from videos import numbered_video
+from support.videos import numbered_video
 
 from posepick.media import open_media
 

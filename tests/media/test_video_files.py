@@ -10,7 +10,7 @@ from pathlib import Path
 import av
 import numpy as np
 import pytest
-from videos import decode_all, number_of, numbered_frame, numbered_video
+from support.videos import decode_all, number_of, numbered_frame, numbered_video
 
 from posepick.core.errors import PosepickError, UsageError
 from posepick.media import VideoWriter, container, open_media, save_png

@@ -11,11 +11,11 @@ import pandas as pd
 import pytest
 import sleap_io
 import yaml
-from killing import killed_at
-from labs import beside, dlc_table, labels_of, walk
-from outside import OUTSIDE, shown
 from PIL import Image
-from videos import number_of, numbered_frame, numbered_video
+from support.killing import killed_at
+from support.outside_files import OUTSIDE, shown
+from support.projects import beside, dlc_table, labels_of, walk
+from support.videos import number_of, numbered_frame, numbered_video
 
 import posepick
 from posepick import PosepickError

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import yaml
-from labs import beside, coco_labels, dlc_table, flagged, labels_of, walk
-from outside import LightningPose, shown
 from PIL import Image
+from support.outside_files import LightningPose, shown
+from support.projects import beside, coco_labels, dlc_table, flagged, labels_of, walk
 
 import posepick
 

@@ -11,10 +11,10 @@ from itertools import count
 
 import numpy as np
 import pytest
-from killing import killed_at
-from labs import dlc_table
-from outside import OUTSIDE, shown
-from videos import numbered_video
+from support.killing import killed_at
+from support.outside_files import OUTSIDE, shown
+from support.projects import dlc_table
+from support.videos import numbered_video
 
 import posepick
 from posepick import PosepickError, Poses, Project

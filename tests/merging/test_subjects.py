@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
-from labs import beside, coco_labels, dlc_table, labels_of, walk
-from outside import OUTSIDE
+from support.outside_files import OUTSIDE
+from support.projects import beside, coco_labels, dlc_table, labels_of, walk
 
 import posepick
 from posepick import Poses, Project, Skeleton

@@ -1,8 +1,8 @@
 from pathlib import Path
 
 import pytest
-from labs import coco_labels, labels_of
 from PIL import Image
+from support.projects import coco_labels, labels_of
 from typer.testing import CliRunner
 
 import posepick

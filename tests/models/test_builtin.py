@@ -15,7 +15,8 @@ from posepick import models
 from posepick.core import progress
 from posepick.core.errors import PosepickError, UsageError
 from posepick.core.geometry import Camera
-from posepick.models import backbone, compute
+from posepick.models.builtin import compute
+from posepick.models.builtin.networks import backbone
 
 pytestmark = pytest.mark.usefixtures("brief")
 
@@ -150,7 +151,7 @@ def test_an_interrupted_save_leaves_the_last_model(fitted, output, tmp_path, mon
     first, second = fitted(crops=True), fitted(crops=True, seed=1)
     first.save(tmp_path / "model")
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr("posepick.models.storage.json.dumps", lambda *_, **__: 1 / 0)
+        patch.setattr("posepick.models.builtin.checkpoint.json.dumps", lambda *_, **__: 1 / 0)
         second.save(tmp_path / "model")
     np.testing.assert_array_equal(output(models.load(tmp_path / "model")), output(first))
 

@@ -11,11 +11,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from own_model import HANG, StandInTool
+from support.external_model import HANG, StandInTool
 
 from posepick import PosepickError, Poses, Skeleton, UsageError, listening, models
 from posepick.core.geometry import Camera
-from posepick.models import Example, Picture, command
+from posepick.models import Example, Picture
+from posepick.models.external import model as command
 
 PAIR = Skeleton(("head", "tail"))
 

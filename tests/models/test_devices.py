@@ -8,7 +8,8 @@ import torch
 
 from posepick import models
 from posepick.core.errors import PosepickError
-from posepick.models import agreement, compute, device
+from posepick.models import device
+from posepick.models.builtin import agreement, compute
 
 TRIAL = agreement.trial
 

@@ -16,8 +16,8 @@ from posepick.models import Example, Picture
 @pytest.fixture(scope="module", autouse=True)
 def _fewer_views():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("posepick.models.training._VIEWS", 160)
-        patch.setattr("posepick.models.tiles._VIEWS", 100)
+        patch.setattr("posepick.models.builtin.training.fit_head._VIEWS", 160)
+        patch.setattr("posepick.models.builtin.training.fit_detector._VIEWS", 100)
         yield
 
 

@@ -13,10 +13,10 @@ from posepick.core.geometry import Camera, extent
 from posepick.core.poses import Poses, Visibility
 from posepick.core.skeleton import Skeleton
 from posepick.models import Example, Picture
-from posepick.models.distort import bend
-from posepick.models.pixels import Source
-from posepick.models.subjects import CROP, gather
-from posepick.models.windows import GREY, Window, whole
+from posepick.models.builtin.data.distort import bend
+from posepick.models.builtin.data.pixels import Source
+from posepick.models.builtin.data.subjects import CROP, gather
+from posepick.models.builtin.data.windows import GREY, Window, whole
 
 EARS = Skeleton.from_names(["nose", "left_ear", "right_ear", "tail"])
 NOTHING = Picture("nothing", lambda: None)

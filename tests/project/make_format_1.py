@@ -5,8 +5,8 @@ Run it with commit 3037d55 and that commit's tests on PYTHONPATH, in an empty fo
 
 from pathlib import Path
 
-from labs import beside, dlc_table, label_queue, poses_at, walk
-from videos import numbered_video
+from support.projects import beside, dlc_table, label_queue, poses_at, walk
+from support.videos import numbered_video
 
 import posepick
 

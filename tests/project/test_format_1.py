@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from labs import labels_of, walk
-from outside import OUTSIDE
+from support.outside_files import OUTSIDE
+from support.projects import labels_of, walk
 
 import posepick
 from posepick import PosepickError, Poses, Project

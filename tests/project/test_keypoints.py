@@ -1,5 +1,5 @@
 import pytest
-from videos import numbered_video
+from support.videos import numbered_video
 
 import posepick
 from posepick import PosepickError, Project, Skeleton

@@ -2,8 +2,8 @@ from hashlib import sha256
 
 import numpy as np
 import pytest
-from labs import MOUSE, beside, dlc_table, walk
-from videos import numbered_video
+from support.projects import MOUSE, beside, dlc_table, walk
+from support.videos import numbered_video
 
 import posepick
 from posepick import PosepickError, Poses

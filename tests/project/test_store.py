@@ -6,12 +6,12 @@ import time
 
 import numpy as np
 import pytest
-from labs import MOUSE, poses_at
-from videos import numbered_video
+from support.projects import MOUSE, poses_at
+from support.videos import numbered_video
 
 import posepick
 from posepick import PosepickError, Poses, Project
-from posepick.project import Conflict
+from posepick.project import ConflictError
 
 SAVER = """
 import sys
@@ -51,7 +51,7 @@ def test_a_save_from_a_stale_view_is_refused(folder):
     with Project(folder) as one, Project(folder) as other:
         frame = one.frames.get(1)
         first = one.frames.save_label(frame, poses_at(0), complete=True, origin="one", base=None)
-        with pytest.raises(Conflict):
+        with pytest.raises(ConflictError):
             other.frames.save_label(frame, poses_at(0, 5), complete=True, origin="other", base=None)
         other.frames.save_label(frame, poses_at(0, 5), complete=True, origin="other", base=first)
         assert [label.origin for label in one.frames.history(frame)] == ["one", "other"]

@@ -1,5 +1,5 @@
 import numpy as np
-from labs import MOUSE
+from support.projects import MOUSE
 
 from posepick import Poses
 from posepick.media import read_image, save_png

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from labs import MOUSE, walk
+from support.projects import MOUSE, walk
 
 from posepick import Poses, signals
 from posepick.signals.learnt import FEWEST, Corrections, learn

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from labs import walk
-from pools import Arrays, run
+from support.pools import Arrays, run
+from support.projects import walk
 
 from posepick import signals
 from posepick.strategies import cover as covering
@@ -16,8 +16,8 @@ def subjects_of(seed, frames=12, parts=2):
     rng = np.random.default_rng(seed)
     time = np.repeat(np.arange(frames), rng.integers(1, 4, frames))
     shape = len(time), parts
-    looks = rng.normal(0, 0.6, (*shape, 3)).astype(np.float32)
-    return Subjects(time, looks, rng.random(shape) < 0.8, rng.random(shape), np.ones(len(time)))
+    embeddings = rng.normal(0, 0.6, (*shape, 3)).astype(np.float32)
+    return Subjects(time, embeddings, rng.random(shape) < 0.8, rng.random(shape), np.ones(len(time)))
 
 
 def cost(subjects, frames, among):
@@ -25,7 +25,7 @@ def cost(subjects, frames, among):
     total = 0.0
     for i, k in np.ndindex(subjects.need.shape):
         givers = np.isin(subjects.time, frames) & subjects.gives[:, k]
-        distances = np.linalg.norm(subjects.looks[givers, k] - subjects.looks[i, k], axis=1)
+        distances = np.linalg.norm(subjects.embeddings[givers, k] - subjects.embeddings[i, k], axis=1)
         total += among[i] * subjects.need[i, k] * distances.min(initial=FAR)
     return total
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
-from labs import walk
-from pools import Arrays, run
+from support.pools import Arrays, run
+from support.projects import walk
 
 from posepick import PosepickError
 from posepick.core.errors import UsageError

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from labs import walk
-from pools import Arrays, run
+from support.pools import Arrays, run
+from support.projects import walk
 
 from posepick.strategies import STRATEGIES
 

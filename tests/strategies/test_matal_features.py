@@ -95,46 +95,46 @@ def test_a_part_cut_from_the_whole_is_the_parts_own_matrix(skeleton):
 
 @given(st.integers(0, 1000), st.sampled_from([2, 3]), st.floats(0.01, 100), st.booleans())
 def test_features_ignore_place_rotation_mirroring_and_scale(seed, dims, scale, missing):
-    points, looks = hands(12, dims, seed)
+    points, embeddings = hands(12, dims, seed)
     points[0, 0, 4] = np.nan if missing else 0
     rng = np.random.default_rng(seed)
     turn = np.linalg.qr(rng.normal(size=(dims, dims)))[0] * rng.choice([-1, 1], dims)
-    spaces = Spaces(HAND_21, points, looks)
-    plain, moved = (spaces.describe(each, looks) for each in (points, scale * points @ turn + 50))
+    spaces = Spaces(HAND_21, points, embeddings)
+    plain, moved = (spaces.describe(each, embeddings) for each in (points, scale * points @ turn + 50))
     for ours, theirs in zip(plain.vectors, moved.vectors, strict=True):
         assert ours.std() > 0.01 and np.allclose(ours, theirs, atol=1e-4)
 
 
 def test_bending_one_finger_moves_only_the_whole_and_that_finger():
-    points, looks = hands(12)
-    spaces, bent = Spaces(HAND_21, points, looks), points.copy()
+    points, embeddings = hands(12)
+    spaces, bent = Spaces(HAND_21, points, embeddings), points.copy()
     bent[:, :, 8] = points[:, :, 7] + (points[:, :, 8] - points[:, :, 7]) @ [[0, 1], [-1, 0]]
-    alike = spaces.describe(points, looks).similarity(spaces.describe(bent, looks))
+    alike = spaces.describe(points, embeddings).similarity(spaces.describe(bent, embeddings))
     assert (alike.diagonal(axis1=1, axis2=2).mean(axis=1) < 0.999).nonzero()[0].tolist() == [0, 2]
 
 
 def test_a_missing_joint_leaves_the_other_parts_as_they_were():
-    points, looks = hands(30)
+    points, embeddings = hands(30)
     for start, end in HAND_21.edges:
-        angles = looks @ np.cos(end * np.arange(6))
+        angles = embeddings @ np.cos(end * np.arange(6))
         points[:, 0, end] = points[:, 0, start] + end * np.column_stack([np.cos(angles), np.sin(angles)])
-    spaces, holed = Spaces(HAND_21, points, looks), points.copy()
+    spaces, holed = Spaces(HAND_21, points, embeddings), points.copy()
     holed[:, :, 2:5] = np.nan
     holed[0] = np.nan
-    whole, partial = spaces.describe(points, looks), spaces.describe(holed, looks)
+    whole, partial = spaces.describe(points, embeddings), spaces.describe(holed, embeddings)
     assert not partial.vectors[1].any() and np.isfinite(partial.similarity(whole)).all()
     assert (whole.similarity(partial)[2:6].diagonal(axis1=1, axis2=2)[:, 1:] > 0.999).all()
 
 
 def test_several_subjects_count_each_and_in_any_order():
-    points, looks = hands(12)
-    spaces, nobody = Spaces(HAND_21, points, looks), np.full((21, 2), np.nan)
+    points, embeddings = hands(12)
+    spaces, nobody = Spaces(HAND_21, points, embeddings), np.full((21, 2), np.nan)
     a, b = points[:2, 0]
-    frames = spaces.describe(np.array([[a, b], [b, a], [a, nobody], [b, nobody]]), looks[:4])
+    frames = spaces.describe(np.array([[a, b], [b, a], [a, nobody], [b, nobody]]), embeddings[:4])
     kernel = frames.similarity(frames)[0]
     assert kernel[0, 1] == pytest.approx(1, abs=1e-5)
     assert kernel[0, 2] == pytest.approx(np.sqrt((1 + kernel[2, 3]) / 2), abs=1e-5)
-    alone = spaces.describe(points[:1], looks[:1])
+    alone = spaces.describe(points[:1], embeddings[:1])
     assert (alone + frames).similarity(frames)[0, 0] == pytest.approx(kernel[2], abs=1e-5)
 
 

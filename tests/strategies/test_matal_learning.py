@@ -76,12 +76,12 @@ def planted(seed, count=120, batch=6):
     rng = np.random.default_rng(seed)
     kind = rng.integers(KINDS, size=count)
     points = rng.normal(size=(KINDS, 1, 4, 2))[kind] + rng.normal(0, 0.01, (count, 1, 4, 2))
-    looks = np.eye(KINDS)[kind] + rng.normal(0, 0.01, (count, KINDS))
+    embeddings = np.eye(KINDS)[kind] + rng.normal(0, 0.01, (count, KINDS))
 
     def error(train, scored):
         return 1 - len(set(kind[train])) / KINDS
 
-    return Simulation(Labelled.of(ARM, points, looks), np.arange(count), batch, (3, 6, 1), error)
+    return Simulation(Labelled.of(ARM, points, embeddings), np.arange(count), batch, (3, 6, 1), error)
 
 
 def kinds_added(team, problem):
@@ -126,15 +126,15 @@ def test_the_sets_are_apart_and_in_proportion():
 
 def test_the_simulated_pool_shows_predictions_and_never_its_labels():
     rng = np.random.default_rng(0)
-    points, looks = rng.normal(size=(40, 1, 4, 2)), rng.normal(size=(40, 5))
+    points, embeddings = rng.normal(size=(40, 1, 4, 2)), rng.normal(size=(40, 5))
     known, pool = np.arange(10), np.arange(10, 40)
-    honest = Labelled.of(ARM, points, looks)
+    honest = Labelled.of(ARM, points, embeddings)
 
     def inputs(shuffled):
         """Shuffling labels changes no scale that is taken from them all."""
         changed = points.copy()
         changed[shuffled] = points[shuffled[::-1]]
-        problem = replace(planted(0), labelled=Labelled.of(ARM, changed, looks))
+        problem = replace(planted(0), labelled=Labelled.of(ARM, changed, embeddings))
         return problem.round(pool, known, 0).inputs([3])
 
     plain = replace(planted(0), labelled=honest).round(pool, known, 0).inputs([3])

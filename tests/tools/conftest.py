@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 from filelock import FileLock
-from labs import beside, dlc_table, walk
-from videos import numbered_video
+from support.projects import beside, dlc_table, walk
+from support.videos import numbered_video
 
 import posepick
 from posepick.core.files import user_cache

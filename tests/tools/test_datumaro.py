@@ -3,7 +3,7 @@
 import shutil
 
 import numpy as np
-from labs import MOUSE, labels_of, walk
+from support.projects import MOUSE, labels_of, walk
 
 import posepick
 

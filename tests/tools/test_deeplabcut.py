@@ -3,7 +3,7 @@
 import shutil
 
 import numpy as np
-from labs import MOUSE, label_queue, poses_at
+from support.projects import MOUSE, label_queue, poses_at
 
 import posepick
 from posepick import Poses

@@ -8,8 +8,8 @@ from contextlib import contextmanager, suppress
 
 import httpx
 import numpy as np
-from labs import MOUSE, labels_of, walk
 from playwright.sync_api import expect
+from support.projects import MOUSE, labels_of, walk
 from web.driver import chromium
 
 import posepick

@@ -1,7 +1,7 @@
 """The reader and writer behind DeepLabCut's labelling window, without the window."""
 
 import numpy as np
-from labs import MOUSE, labels_of, walk
+from support.projects import MOUSE, labels_of, walk
 
 import posepick
 

@@ -1,8 +1,8 @@
 """sleap-io, the library through which SLEAP opens a project."""
 
 import numpy as np
-from labs import labels_of, walk
-from videos import number_of
+from support.projects import labels_of, walk
+from support.videos import number_of
 
 import posepick
 

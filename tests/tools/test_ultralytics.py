@@ -1,7 +1,7 @@
 """Ultralytics' own loader, which drops a whole image for one value out of range."""
 
 import numpy as np
-from labs import MOUSE, label_queue, walk
+from support.projects import MOUSE, label_queue, walk
 
 import posepick
 from posepick import Poses

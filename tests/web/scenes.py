@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 from filelock import FileLock
-from videos import numbered_video
+from support.videos import numbered_video
 
 from posepick.core.files import replacing
 from posepick.core.poses import Poses

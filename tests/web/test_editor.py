@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from playwright.sync_api import expect
-from videos import number_of, numbered_video
+from support.videos import number_of, numbered_video
 from web.scenes import AUDIT, MOUSE, POSE, give_label, labels_of, make_project, no_loop, predicted, queue
 
 from posepick import web
@@ -60,7 +60,7 @@ def test_clicks_are_stored_to_half_a_pixel_under_zoom_on_a_rotated_video(tmp_pat
             pixels[y, x, channel] = 255
         return pixels
 
-    monkeypatch.setattr("videos.numbered_frame", dotted)
+    monkeypatch.setattr("support.videos.numbered_frame", dotted)
     video = numbered_video(
         tmp_path / "a.mp4", 3, (64, 96), rotation=90, pix_fmt="yuv444p", options={"qp": "0"}
     )

@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 from filelock import Timeout
 from PIL import Image
-from videos import number_of
+from support.videos import number_of
 from web.driver import Command
 from web.kills import client_for, kill_cycles
 from web.scenes import AUDIT, MOUSE, POSE, labels_of, make_project, no_loop, queue

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from own_model import HANG, StandInTool
+from support.external_model import HANG, StandInTool
 from web.scenes import POSE, give_label, queue
 
 import posepick

@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 import pytest
-from stand_in import Remembering, use_stand_in
+from support.stand_in_model import Remembering, use_stand_in
 from web.scenes import POSE, give_label
 
 import posepick

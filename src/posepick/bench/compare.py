@@ -12,7 +12,7 @@ from posepick import cluster, models
 from posepick.bench.footage import Sees
 from posepick.bench.games import Game, Player
 from posepick.bench.replay import Trace
-from posepick.bench.sets import LabelledSet
+from posepick.bench.sets import Dataset
 from posepick.bench.summary import Run, Summary, error_table, seed_subsets, summarise
 from posepick.core.errors import UsageError
 from posepick.core.files import replacing
@@ -86,16 +86,16 @@ def benchmark(
     schedule = sorted({first, *steps})
     played = {name: list[Run]() for name in ["random", *names]}
     traces: dict[str, Trace] = {}
-    with cluster.connect(scheduler, workers) as crew:
+    with cluster.connect(scheduler, workers) as executor:
         games = [Game(name, seed, schedule, cold, sees) for seed in range(seeds) for name in played]
-        for game, runs, trace in player.play(games, crew, "Replaying"):
+        for game, runs, trace in player.play(games, executor, "Replaying"):
             played[game.strategy] += runs
             traces.setdefault(game.strategy, trace)
         reach = min(max(RANDOM_REACH, 4 * first), len(data.pool))
         while schedule[-1] < reach and beyond_random(played):
             schedule = [*schedule, min(2 * schedule[-1], reach)]
             games = [Game("random", seed, schedule) for seed in range(seeds)]
-            further = player.play(games, crew, f"Following random to {schedule[-1]} labels")
+            further = player.play(games, executor, f"Following random to {schedule[-1]} labels")
             played["random"] = [run for _, runs, _ in further for run in runs]
 
     shared = 0 if cold else first
@@ -153,7 +153,7 @@ def _row_name(name: str, runs: list[Run], first: int) -> str:
     return f"{others} in place of {name}" if all(stand_ins) else f"{others}, then {name}"
 
 
-def _write_trace(trace: Trace, data: LabelledSet, name: str, stem: Path) -> list[Path]:
+def _write_trace(trace: Trace, data: Dataset, name: str, stem: Path) -> list[Path]:
     """The poses that were picked, and whatever the strategy kept, such as a team."""
     folder = Path(f"{stem}-{re.sub(r'[^A-Za-z0-9]+', '-', name)[:80]}")
     for file, content in trace.shelf.items():

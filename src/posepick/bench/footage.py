@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from posepick import media, signals
-from posepick.bench.sets import LabelledSet
+from posepick.bench.sets import Dataset
 from posepick.core.heatmaps import Heatmaps
 from posepick.core.poses import Poses
 from posepick.models import Model, Picture, WithFeatures
@@ -23,7 +23,7 @@ Thumbnail = Callable[[int, int], tuple[np.ndarray, float]]
 """From a frame and the longest side wanted to small pixels and their scale."""
 
 
-def thumbnails_of(data: LabelledSet) -> Thumbnail:
+def thumbnails_of(data: Dataset) -> Thumbnail:
     """By the set's own index. Every round asks for much the same frames, so the last ones are kept."""
 
     @lru_cache(maxsize=1000)
@@ -104,7 +104,7 @@ class SetFootage:
 
 
 def pool_of(
-    data: LabelledSet,
+    data: Dataset,
     crops: bool,
     labelled: Sequence[int],
     model: Callable[[], Model],

@@ -9,9 +9,9 @@ from typing import Any
 
 from posepick.bench.footage import Sees
 from posepick.bench.replay import Replay, Trace
-from posepick.bench.sets import LabelledSet, load_set
+from posepick.bench.sets import Dataset, load_set
 from posepick.bench.summary import Run
-from posepick.cluster import Workers, require_visible
+from posepick.cluster import Executor, require_visible
 from posepick.core.errors import PosepickError
 from posepick.core.progress import report
 from posepick.models import Effort
@@ -45,7 +45,7 @@ class Player:
         return given | {"folder": self.folder.absolute(), "_expected": self._replay.identity}
 
     @cached_property
-    def data(self) -> LabelledSet:
+    def data(self) -> Dataset:
         if self._expected:
             require_visible(self.folder)
         return load_set(self.folder, self.complete).thinned(self.pool, self.test)
@@ -68,10 +68,10 @@ class Player:
         return runs, trace
 
     def play(
-        self, games: Sequence[Game], crew: Workers, task: str
+        self, games: Sequence[Game], executor: Executor, task: str
     ) -> Iterator[tuple[Game, list[Run], Trace]]:
         report(task, 0, len(games))
-        with closing(crew.map(self, games)) as results:
+        with closing(executor.map(self, games)) as results:
             for done, (game, result) in enumerate(results, 1):
                 yield game, *result()
                 report(task, done, len(games))

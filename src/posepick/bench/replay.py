@@ -12,7 +12,7 @@ import numpy as np
 from posepick import models
 from posepick.bench.footage import Sees, pool_of, thumbnails_of
 from posepick.bench.memo import Memo, code_digest, source_digest
-from posepick.bench.sets import LabelledSet
+from posepick.bench.sets import Dataset
 from posepick.bench.summary import Run
 from posepick.core.errors import PosepickError
 from posepick.core.files import user_cache
@@ -21,7 +21,7 @@ from posepick.core.progress import listening
 from posepick.models import Effort, Model
 from posepick.render.poses import Pair
 from posepick.strategies import resolve
-from posepick.strategies.pool import Lacking
+from posepick.strategies.pool import LackingError
 
 PICTURED = 5
 """Picks of each round whose poses are drawn."""
@@ -40,7 +40,7 @@ class Replay:
     """The loop's steps on one set. Each is done once, and then read from the cache."""
 
     def __init__(
-        self, data: LabelledSet, crops: bool, effort: Effort, backbone: str, kind: str = models.BUILTIN
+        self, data: Dataset, crops: bool, effort: Effort, backbone: str, kind: str = models.BUILTIN
     ) -> None:
         self._kind, self._has_features = kind, models.has_features(kind)
         self._data, self._crops, self._effort, self._backbone = data, crops, effort, backbone
@@ -136,7 +136,7 @@ class Replay:
         pool, indices = pool_of(data, self._crops, labelled, model, error, shelf, self._thumbnail, sees)
         try:
             choices = resolve(strategy)(pool, n, np.random.default_rng([seed, len(labelled)]))
-        except Lacking:
+        except LackingError:
             if labelled:
                 raise
             return self._pick("random", seed, labelled, budget, shelf, sees) | {"stand_in": "random"}

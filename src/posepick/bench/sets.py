@@ -37,7 +37,7 @@ class Frame:
 
 
 @dataclass(frozen=True, eq=False)
-class LabelledSet:
+class Dataset:
     """Frames in order of source and time. Every method takes indices into `frames`."""
 
     folder: Path
@@ -63,7 +63,7 @@ class LabelledSet:
     def test(self) -> np.ndarray:
         return np.flatnonzero(self.split == "test")
 
-    def thinned(self, pool: int | None = None, test: int | None = None, seed: int = 0) -> "LabelledSet":
+    def thinned(self, pool: int | None = None, test: int | None = None, seed: int = 0) -> "Dataset":
         """At most so many pool and test frames, one drawn from each equal stretch; the rest become `gap`."""
         split = self.split.copy()
         for indices, most in ((self.pool, pool), (self.test, test)):
@@ -138,7 +138,7 @@ class LabelledSet:
         return self._videos[path]
 
 
-def load_set(folder: Path, complete: bool = True) -> LabelledSet:
+def load_set(folder: Path, complete: bool = True) -> Dataset:
     """Read the labels in `folder`. Where they do not say, `complete` says if every subject is labelled."""
     path = _labels_file(folder)
     file = formats.read(path)
@@ -164,7 +164,7 @@ def load_set(folder: Path, complete: bool = True) -> LabelledSet:
     sides = boxes[:, 2:] * (1 + jitter[:, 2:])
     corner = boxes[:, :2] + boxes[:, 2:] * (0.5 + jitter[:, :2]) - sides / 2
     split = _split(path, frames, stated)
-    return LabelledSet(folder, tuple(frames), split, truth, median_size, np.hstack([corner, sides]))
+    return Dataset(folder, tuple(frames), split, truth, median_size, np.hstack([corner, sides]))
 
 
 def _labels_file(folder: Path) -> Path:

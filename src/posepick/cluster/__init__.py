@@ -4,16 +4,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
 
-from posepick.cluster.base import HERE, Workers, require_visible
+from posepick.cluster.base import HERE, Executor, require_visible
 from posepick.core.errors import PosepickError, UsageError
 
-__all__ = ["HERE", "MOST_WORKERS", "Workers", "connect", "require_visible"]
+__all__ = ["HERE", "MOST_WORKERS", "Executor", "connect", "require_visible"]
 
 MOST_WORKERS = 256
 
 
 @contextmanager
-def connect(scheduler: str | None = None, workers: int | None = None) -> Iterator[Workers]:
+def connect(scheduler: str | None = None, workers: int | None = None) -> Iterator[Executor]:
     """The workers of the Dask scheduler at an address, so many new ones on this machine, or this process."""
     if scheduler is None and workers is None:
         yield HERE

@@ -12,7 +12,7 @@ T = TypeVar("T")
 Results = Generator[tuple[J, Callable[[], T]], None, None]
 
 
-class Workers(Protocol):
+class Executor(Protocol):
     def map(self, work: Callable[[J], T], jobs: Iterable[J]) -> Results[J, T]:
         """Each job in order, with a function that gives `work(job)` or raises its error.
 
@@ -28,7 +28,7 @@ class Here:
             yield job, partial(work, job)
 
 
-HERE: Workers = Here()
+HERE: Executor = Here()
 
 
 def require_visible(path: Path) -> None:

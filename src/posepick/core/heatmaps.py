@@ -19,7 +19,7 @@ class Heatmaps:
     """(N, 4) x, y, width and height of the part of the picture that a row's maps cover."""
     presence: np.ndarray
     """(N, K) the chance that each point is there to be placed."""
-    looks: np.ndarray
+    embeddings: np.ndarray
     """(N, K, kinds, d) how each point's surroundings look, in one or more kinds of features."""
     risk: np.ndarray
     """(N,) how nearly each subject was missed: 1 if it only just was found, 0 if its box was given."""

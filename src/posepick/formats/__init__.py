@@ -1,22 +1,30 @@
 """Other tools' files of poses: reading them, finding them, and writing them."""
 
-from posepick.formats.beside import is_rendering, predictions_beside, series_beside, video_named_by
-from posepick.formats.deeplabcut.workspace import Workspace
+from posepick.formats.discovery.beside import is_rendering, predictions_beside, series_beside, video_named_by
+from posepick.formats.discovery.folders import open_workspace, pose_files_in
+from posepick.formats.discovery.paths import locate
 from posepick.formats.dispatch import READERS, WRITERS, read, summary, write
-from posepick.formats.folders import open_workspace, pose_files_in
-from posepick.formats.model import Bundle, Clip, Hints, Item, PoseFile, Sequenced, Written
-from posepick.formats.outgoing import png_name
-from posepick.formats.paths import locate
+from posepick.formats.model import (
+    Clip,
+    Export,
+    ExportedFrame,
+    ExportedPredictions,
+    PoseFile,
+    ReadOptions,
+    Written,
+)
+from posepick.formats.tools.deeplabcut.workspace import Workspace
+from posepick.formats.writing.outgoing import png_name
 
 __all__ = [
     "READERS",
     "WRITERS",
-    "Bundle",
     "Clip",
-    "Hints",
-    "Item",
+    "Export",
+    "ExportedFrame",
+    "ExportedPredictions",
     "PoseFile",
-    "Sequenced",
+    "ReadOptions",
     "Workspace",
     "Written",
     "is_rendering",

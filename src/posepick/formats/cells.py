@@ -37,7 +37,7 @@ def split(line: str, separator: str) -> list[str]:
         raise ValueError(error) from error
 
 
-class NotANumber(PosepickError):
+class NotANumberError(PosepickError):
     """A cell that holds no number however it is read, so that the fault is its row's and not the file's."""
 
 
@@ -56,7 +56,7 @@ class Decimals:
             cell = unicodedata.normalize("NFKC", cell)
             value = float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
         except ValueError:
-            raise (PosepickError if _GROUPED.fullmatch(cell) else NotANumber)(
+            raise (PosepickError if _GROUPED.fullmatch(cell) else NotANumberError)(
                 f"{self.path}, line {line}: {cell[:60]!r} is not a plain number. "
                 "Save numbers without units or thousands separators."
             ) from None

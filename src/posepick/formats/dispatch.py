@@ -12,9 +12,9 @@ import numpy as np
 from posepick.core.errors import PosepickError
 from posepick.core.files import FULL, is_full
 from posepick.core.registry import Registry
-from posepick.formats import together
-from posepick.formats.model import Bundle, Hints, PoseFile, Written
+from posepick.formats.model import Export, PoseFile, ReadOptions, Written
 from posepick.formats.probe import Probe, checking
+from posepick.formats.reading import many_files
 
 _JSON_START = re.compile(rb'(\xef\xbb\xbf)?\s*(\{\s*["}]|\[\s*[\[{\]])')
 
@@ -31,36 +31,36 @@ READERS: Registry[Reader] = Registry(
     "format",
     "posepick.readers",
     {
-        "deeplabcut": "posepick.formats.deeplabcut.reader",
-        "lightning-pose": "posepick.formats.deeplabcut.lightning_reader",
-        "sleap": "posepick.formats.sleap.reader",
-        "coco": "posepick.formats.coco.reader",
-        "coco-results": "posepick.formats.coco.results",
-        "posetrack": "posepick.formats.posetrack",
-        "mpii": "posepick.formats.mpii",
-        "openpifpaf": "posepick.formats.openpifpaf",
-        "openpose": "posepick.formats.openpose",
-        "alphapose": "posepick.formats.alphapose",
-        "mmpose": "posepick.formats.mmpose",
-        "yolo": "posepick.formats.yolo.reader",
-        "sleap-analysis": "posepick.formats.sleap.analysis",
-        "csv": "posepick.formats.plain_csv.reader",
-        "cvat": "posepick.formats.cvat.reader",
-        "label-studio": "posepick.formats.label_studio.reader",
+        "deeplabcut": "posepick.formats.tools.deeplabcut.reader",
+        "lightning-pose": "posepick.formats.tools.deeplabcut.lightning_reader",
+        "sleap": "posepick.formats.tools.sleap.reader",
+        "coco": "posepick.formats.tools.coco.reader",
+        "coco-results": "posepick.formats.tools.coco.results",
+        "posetrack": "posepick.formats.tools.posetrack",
+        "mpii": "posepick.formats.tools.mpii",
+        "openpifpaf": "posepick.formats.tools.openpifpaf",
+        "openpose": "posepick.formats.tools.openpose",
+        "alphapose": "posepick.formats.tools.alphapose",
+        "mmpose": "posepick.formats.tools.mmpose",
+        "yolo": "posepick.formats.tools.yolo.reader",
+        "sleap-analysis": "posepick.formats.tools.sleap.analysis",
+        "csv": "posepick.formats.tools.plain_csv.reader",
+        "cvat": "posepick.formats.tools.cvat.reader",
+        "label-studio": "posepick.formats.tools.label_studio.reader",
     },
 )
-WRITERS: Registry[Callable[[Bundle, Path], Written]] = Registry(
+WRITERS: Registry[Callable[[Export, Path], Written]] = Registry(
     "export format",
     "posepick.writers",
     {
-        "deeplabcut": "posepick.formats.deeplabcut.writer:write",
-        "lightning-pose": "posepick.formats.deeplabcut.lightning_writer:write",
-        "sleap": "posepick.formats.sleap.writer:write",
-        "coco": "posepick.formats.coco.writer:write",
-        "cvat": "posepick.formats.cvat.writer:write",
-        "label-studio": "posepick.formats.label_studio.writer:write",
-        "yolo": "posepick.formats.yolo.writer:write",
-        "csv": "posepick.formats.plain_csv.writer:write",
+        "deeplabcut": "posepick.formats.tools.deeplabcut.writer:write",
+        "lightning-pose": "posepick.formats.tools.deeplabcut.lightning_writer:write",
+        "sleap": "posepick.formats.tools.sleap.writer:write",
+        "coco": "posepick.formats.tools.coco.writer:write",
+        "cvat": "posepick.formats.tools.cvat.writer:write",
+        "label-studio": "posepick.formats.tools.label_studio.writer:write",
+        "yolo": "posepick.formats.tools.yolo.writer:write",
+        "csv": "posepick.formats.tools.plain_csv.writer:write",
     },
 )
 
@@ -75,30 +75,30 @@ def readers_of(probe: Probe) -> list[str]:
     return [name for name, reader in _readers().items() if reader.recognises(probe)]
 
 
-def read(path: str | Path | Sequence[Path], *, hints: Hints | None = None) -> PoseFile:
+def read(path: str | Path | Sequence[Path], *, options: ReadOptions | None = None) -> PoseFile:
     """Open poses in any format that we read: a file, a folder, or a run's files of one frame each."""
-    hints, paths = hints or Hints(), [Path(path)] if isinstance(path, str | Path) else list(path)
-    one = partial(_read_file, hints=hints)
+    options, paths = options or ReadOptions(), [Path(path)] if isinstance(path, str | Path) else list(path)
+    one = partial(_read_file, options=options)
     if len(paths) > 1:
-        file = together.read_files(paths, paths[0].parent, hints, one)
+        file = many_files.read_files(paths, paths[0].parent, options, one)
     else:
-        file = together.read_folder(paths[0], hints, one) if paths[0].is_dir() else one(paths[0])
-    if file.named or hints.keypoints is None:
+        file = many_files.read_folder(paths[0], options, one) if paths[0].is_dir() else one(paths[0])
+    if file.named or options.keypoints is None:
         return file
-    if len(hints.keypoints) != len(file.skeleton) and file.has_instances():
+    if len(options.keypoints) != len(file.skeleton) and file.has_instances():
         raise PosepickError(
-            f"{file.path} has {len(file.skeleton)} keypoints, and --keypoints gives {len(hints.keypoints)}. "
-            "Name each one, in the file's order."
+            f"{file.path} has {len(file.skeleton)} keypoints, "
+            f"and --keypoints gives {len(options.keypoints)}. Name each one, in the file's order."
         )
-    return file.renamed(hints.keypoints)
+    return file.renamed(options.keypoints)
 
 
-def _read_file(path: Path, hints: Hints) -> PoseFile:
+def _read_file(path: Path, options: ReadOptions) -> PoseFile:
     with checking(path):
         if not path.is_file():
             cause = "is not a file" if path.exists() else "does not exist"
             raise PosepickError(f"{path} {cause}. Give the path of a file of poses.")
-        probe = Probe(path, hints)
+        probe = Probe(path, options)
         found = readers_of(probe)
         if len(found) > 1:
             raise PosepickError(f"{path} fits {' and '.join(found)} alike. Export it in one format only.")
@@ -114,10 +114,10 @@ def _read_file(path: Path, hints: Hints) -> PoseFile:
     raise PosepickError(f"{path} {cause}. The formats are: {', '.join(_readers())}.")
 
 
-def write(format: str, bundle: Bundle, dest: str | Path) -> Written:
-    """Export `bundle` to `dest`. Whatever is already there is kept, unless the bundle says otherwise."""
+def write(format: str, export: Export, dest: str | Path) -> Written:
+    """Export `export` to `dest`. Whatever is already there is kept, unless the bundle says otherwise."""
     with writing(dest):
-        return WRITERS.get(format)(bundle, Path(dest))
+        return WRITERS.get(format)(export, Path(dest))
 
 
 @contextmanager

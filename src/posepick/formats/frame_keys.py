@@ -7,7 +7,7 @@ import re
 from hashlib import sha256
 from pathlib import Path
 
-from posepick.formats.model import Bundle, Item
+from posepick.formats.model import Export, ExportedFrame
 
 _KEY = re.compile(r"-pp([0-9a-f]{12})(-partial)?")
 _ANY_KEY = re.compile(r"[-_]pp([0-9a-f]{12})")
@@ -20,7 +20,7 @@ def frame_key(source_name: str, frame: int, file_name: str | None, image: Path) 
     return sha256(ascii((source_name, file_name or frame, fingerprint(image))).encode()).hexdigest()[:12]
 
 
-def keyed_name(bundle: Bundle, item: Item) -> str:
+def keyed_name(export: Export, item: ExportedFrame) -> str:
     """A name such as `cam-000012-pp0123456789ab.png`, in characters that no upload changes."""
     stem = Path(item.file_name).stem if item.file_name else f"{item.frame:06d}"
     told = "-".join(re.sub(r"[^A-Za-z0-9]+", "_", w)[:60] for w in (item.source_name, _ANY_KEY.sub("", stem)))
@@ -28,7 +28,7 @@ def keyed_name(bundle: Bundle, item: Item) -> str:
     earlier = _ANY_KEY.findall(stem)
     told += "".join(f"_pp{key}" for key in dict.fromkeys(earlier[:1] + earlier[-2:]))
     key = frame_key(item.source_name, item.frame, item.file_name, item.image)
-    return f"{told}-pp{key}{'-partial' if bundle.what == 'labels' and not item.complete else ''}.png"
+    return f"{told}-pp{key}{'-partial' if export.what == 'labels' and not item.complete else ''}.png"
 
 
 def key_in(name: str) -> str | None:

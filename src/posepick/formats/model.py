@@ -21,7 +21,7 @@ DEFAULT_CLASS = "subject"
 
 
 @dataclass(frozen=True)
-class Hints:
+class ReadOptions:
     """What the user says of a file that does not say it itself."""
 
     keypoints: Skeleton | None = None
@@ -171,7 +171,7 @@ Key = tuple[str, int]
 
 
 @dataclass(frozen=True)
-class Item:
+class ExportedFrame:
     """One frame on its way out."""
 
     source: Path
@@ -205,7 +205,7 @@ class Item:
 
 
 @dataclass(frozen=True)
-class Sequenced:
+class ExportedPredictions:
     """All predictions for one source on their way out, without pictures."""
 
     source: Path
@@ -226,13 +226,13 @@ class Ledger(Protocol):
 
 
 @dataclass(frozen=True)
-class Bundle:
+class Export:
     """What to export: `items` for the queue and for labels, `sequences` for predictions."""
 
     what: Literal["queue", "labels", "predictions"]
     skeleton: Skeleton
-    items: Sequence[Item] = ()
-    sequences: Sequence[Sequenced] = ()
+    items: Sequence[ExportedFrame] = ()
+    sequences: Sequence[ExportedPredictions] = ()
     namings: Sequence[Naming] = ()
     """What the keypoints have been called, oldest first."""
     dropped: Sequence[Row] = ()
@@ -255,7 +255,7 @@ class Bundle:
         spare = [f"{name} (unused)" if name in theirs.names else name for name in self.skeleton.names]
         return replace(self.skeleton, names=tuple(found.get(i, name) for i, name in enumerate(spare)))
 
-    def for_skeleton(self, theirs: Skeleton) -> "Bundle":
+    def for_skeleton(self, theirs: Skeleton) -> "Export":
         """The same poses for a file or project that was made before some keypoints were renamed."""
         skeleton, names = self.names_in(theirs), self.skeleton.names
         if skeleton == self.skeleton:
@@ -273,7 +273,7 @@ class Bundle:
                 poses.with_skeleton(self.skeleton.extended(more)), skeleton=skeleton.extended(more)
             )
 
-        def later(sequence: Sequenced) -> Sequenced:
+        def later(sequence: ExportedPredictions) -> ExportedPredictions:
             return replace(sequence, chunks=lambda: map(renamed, sequence.chunks()))
 
         items = [replace(item, poses=renamed(item.poses)) for item in self.items]
@@ -296,8 +296,8 @@ class Written:
     """The file that now has each item."""
     remade: bool = False
     """The rows that someone changed were written again too, under the present names."""
-    refused: dict[str, list[Item]] = field(default_factory=dict)
+    refused: dict[str, list[ExportedFrame]] = field(default_factory=dict)
     """The items that something at the destination was in the way of, by what it was."""
 
-    def refuse(self, item: Item, why: str) -> None:
+    def refuse(self, item: ExportedFrame, why: str) -> None:
         self.refused.setdefault(why, []).append(item)

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from posepick.core.errors import PosepickError
-from posepick.formats import hdf5
-from posepick.formats.model import Hints
+from posepick.formats.model import ReadOptions
+from posepick.formats.reading import hdf5
 
 T = TypeVar("T")
 MAX_JSON_BYTES = 1 << 30
@@ -128,8 +128,8 @@ def files_in(folder: Path) -> list[Path]:
 class Probe:
     """The file at `path`, and what the user said of it."""
 
-    def __init__(self, path: Path, hints: Hints | None = None) -> None:
-        self.path, self.hints = path, hints or Hints()
+    def __init__(self, path: Path, options: ReadOptions | None = None) -> None:
+        self.path, self.options = path, options or ReadOptions()
         self._found: dict[Callable[..., Any], Any] = {}
         with path.open("rb") as file:
             self.head = file.read(_HEAD_BYTES)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from posepick.media.base import BadFrames, Media
+from posepick.media.base import BadFramesError, Media
 from posepick.media.brightness import to_rgb
 from posepick.media.files import find_media, fingerprint, is_image, is_stack, is_video
 from posepick.media.folder import ImageFolder
@@ -12,7 +12,7 @@ from posepick.media.writer import VideoWriter
 
 __all__ = [
     "MAX_PIXELS",
-    "BadFrames",
+    "BadFramesError",
     "ImageFolder",
     "Media",
     "Video",

@@ -17,7 +17,7 @@ _MOST_DRIFT = 0.4
 """In frames. From a half on, the frame nearest to a time is another one."""
 
 
-class BadFrames(PosepickError):
+class BadFramesError(PosepickError):
     """Some frames cannot be read, while the source's others may be."""
 
     def __init__(self, message: str, frames: range = range(0)) -> None:
@@ -109,7 +109,7 @@ class Media(ABC):
         frames: Iterable[int],
         max_side: int | None = None,
         raw: bool = False,
-        failed: Callable[[BadFrames], object] = lambda _: None,
+        failed: Callable[[BadFramesError], object] = lambda _: None,
     ) -> Iterator[tuple[int, np.ndarray]]:
         """As `read_many`, less the frames that cannot be read. `failed` hears of those."""
         left = sorted({int(frame) for frame in frames})
@@ -119,7 +119,7 @@ class Media(ABC):
                 for pair in self.read_many(left, max_side, raw):
                     done += 1
                     yield pair
-            except BadFrames as error:
+            except BadFramesError as error:
                 failed(error)
                 left = [frame for frame in left[done + 1 :] if frame not in error.frames]
             else:

@@ -10,7 +10,7 @@ import numpy as np
 
 from posepick.core.errors import PosepickError
 from posepick.core.geometry import Camera
-from posepick.media.base import BadFrames, Media
+from posepick.media.base import BadFramesError, Media
 from posepick.media.files import image_names, reading
 from posepick.media.images import deep_values, image_size, read_image
 
@@ -49,7 +49,7 @@ class ImageFolder(Media):
             try:
                 pixels = read_image(self.path / self.names[frame], raw, max_side, None if raw else self.white)
             except PosepickError as error:
-                raise BadFrames(str(error), range(frame, frame + 1)) from error
+                raise BadFramesError(str(error), range(frame, frame + 1)) from error
             yield pixels
 
     def _deep_values(self, frame: int) -> np.ndarray | None:

@@ -12,7 +12,7 @@ import tifffile
 from PIL import ExifTags, Image
 
 from posepick.core.errors import PosepickError
-from posepick.media.base import BadFrames, Media
+from posepick.media.base import BadFramesError, Media
 from posepick.media.brightness import to_rgb
 from posepick.media.files import reading
 from posepick.media.images import MAX_PIXELS, UPRIGHT, fit, too_large
@@ -137,7 +137,7 @@ class Stack(Media):
                     return channels[0]
                 return np.dstack([*channels, np.zeros_like(channels[0])])[..., :_COLOURS]
         except PosepickError as error:
-            raise BadFrames(
+            raise BadFramesError(
                 f"Frame {frame} of {self.path} is damaged ({error.__cause__ or error}). Copy the file again.",
                 range(frame, frame + 1),
             ) from error

@@ -9,7 +9,7 @@ import av
 import numpy as np
 
 from posepick.core.errors import PosepickError
-from posepick.media.base import BadFrames, Media
+from posepick.media.base import BadFramesError, Media
 from posepick.media.container import check_whole, open_stream
 from posepick.media.decoder import Decoder, OutOfStepError
 from posepick.media.images import fit
@@ -102,11 +102,11 @@ class Video(Media):
             if len(index.order) == len(self):
                 self._use(index, save=True)
 
-    def _lost_from(self, frame: int) -> BadFrames:
+    def _lost_from(self, frame: int) -> BadFramesError:
         """The frames up to the next keyframe are built on the one that fails."""
         stop = int(self.keyframes[self.keyframes > frame].min(initial=len(self)))
         which = f"frame {frame} does" if stop == frame + 1 else f"frames {frame} to {stop - 1} do"
-        return BadFrames(
+        return BadFramesError(
             f"{self.path} is damaged: {which} not decode. Copy it again, or re-encode it with ffmpeg.",
             range(frame, stop),
         )

@@ -25,9 +25,9 @@ from posepick.models.base import (
     Picture,
     WithFeatures,
 )
-from posepick.models.command import NO_CROPS, CommandModel
 from posepick.models.device import device_notes
-from posepick.models.settings import Settings, is_settings
+from posepick.models.external.model import NO_CROPS, CommandModel
+from posepick.models.external.settings import Settings, is_settings
 
 __all__ = [
     "BUILTIN",
@@ -53,7 +53,7 @@ __all__ = [
 BUILTIN = "builtin"
 DEFAULT_BACKBONE = "resnet18.a1_in1k"
 MODELS: Registry[ModelKind] = Registry(
-    "model", "posepick.models", {BUILTIN: "posepick.models.builtin:BuiltinModel"}
+    "model", "posepick.models", {BUILTIN: "posepick.models.builtin.model:BuiltinModel"}
 )
 
 

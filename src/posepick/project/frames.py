@@ -24,7 +24,7 @@ MAY_TRAIN = 2
 """Of a tool that trains nothing itself, but whose own export of all its labels could be trained on."""
 
 
-class Conflict(PosepickError):
+class ConflictError(PosepickError):
     """The frame's label changed after the caller last saw it."""
 
 
@@ -246,7 +246,7 @@ class Frames:
         withdrawal: bool = False,
     ) -> int:
         if self._db.value("SELECT label FROM frames WHERE id = ?", frame.id) != base:
-            raise Conflict(f"Frame {frame.frame} was labelled elsewhere in the meantime.")
+            raise ConflictError(f"Frame {frame.frame} was labelled elsewhere in the meantime.")
         facts = {"created": time.time(), "origin": origin, "complete": complete, "withdrawal": withdrawal}
         return self._db.insert("labels", frame=frame.id, subjects=subjects, **facts)
 
@@ -268,7 +268,7 @@ class Frames:
         """Make the withdrawn label current again, as a new label, and return its id."""
         with self._db.transaction():
             if (old := self.withdrawn(frame)) is None:
-                raise Conflict(f"Frame {frame.frame} has no withdrawn label to restore.")
+                raise ConflictError(f"Frame {frame.frame} has no withdrawn label to restore.")
             subjects = self._db.value("SELECT subjects FROM labels WHERE id = ?", old.id)
             label = self._append(frame, None, old.origin, old.complete, subjects)
             self._db.update("frames", frame.id, label=label, state="labelled")

@@ -100,7 +100,7 @@ def _among_blank(
     kept = is_blank | np.isin(every.time, taken.time)
     filled = scenes.content[:, None]
     frames = Subjects(
-        every.time, scenes.looks[:, None], filled > _BARE, filled * every.mass[:, None], every.mass
+        every.time, scenes.embeddings[:, None], filled > _BARE, filled * every.mass[:, None], every.mass
     )
     steps = cover(frames[kept], ~is_blank[kept], count, gap, marks)
     return [replace(step, share=step.share * share) for step in steps]

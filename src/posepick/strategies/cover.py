@@ -19,7 +19,7 @@ class Subjects:
 
     time: np.ndarray
     """(N,) sorted. Subjects with the same time are in one frame, and are labelled together."""
-    looks: np.ndarray
+    embeddings: np.ndarray
     """(N, K, d) float32"""
     gives: np.ndarray
     """(N, K) whether a label of the frame would place the part."""
@@ -64,7 +64,7 @@ def cover(subjects: Subjects, taken: np.ndarray, n: int, gap: float, marks: np.n
 
 
 def _distances(givers: Subjects, takers: Subjects, part: int) -> np.ndarray:
-    a, b = givers.looks[:, part], takers.looks[:, part]
+    a, b = givers.embeddings[:, part], takers.embeddings[:, part]
     squares = (a * a).sum(axis=1)[:, None] - 2 * a @ b.T + (b * b).sum(axis=1)
     squares[~givers.gives[:, part]] = FAR**2
     return np.sqrt(squares.clip(0, FAR**2, out=squares), out=squares)

@@ -25,7 +25,7 @@ Trial = Callable[[Sequence[Place], Sequence[Place]], float]
 """Fits a fresh model to some labelled frames, and gives its error on other labelled frames."""
 
 
-class Lacking(PosepickError):
+class LackingError(PosepickError):
     """The pool does not offer what the strategy works from."""
 
 

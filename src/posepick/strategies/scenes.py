@@ -20,7 +20,7 @@ _NOISE = 4
 
 @dataclass(frozen=True)
 class Scenes:
-    looks: np.ndarray
+    embeddings: np.ndarray
     content: np.ndarray
     """How much of each frame differs from its footage's backdrop: 1 for the upper quarter, 0 for nothing."""
 

@@ -25,13 +25,15 @@ def by_looks(pool: Pool, sample: Sample) -> Subjects:
     for footage, batch in batches(pool, sample):
         heat = footage.heatmaps(sample.frame[batch])
         found.append(_columns(heat, batch[np.searchsorted(sample.frame[batch], heat.poses.frame)]))
-    rows, looks, presence, doubt = map(np.concatenate, zip(*found, strict=True))
+    rows, embeddings, presence, doubt = map(np.concatenate, zip(*found, strict=True))
     if len(rows):
-        looks -= looks.mean(axis=0)
-        looks /= np.sqrt(looks.shape[2] * (looks**2).sum(axis=-1, keepdims=True).mean(axis=0)) + 1e-12
-    looks = looks.reshape(*presence.shape, looks.shape[2] * looks.shape[3])
+        embeddings -= embeddings.mean(axis=0)
+        embeddings /= (
+            np.sqrt(embeddings.shape[2] * (embeddings**2).sum(axis=-1, keepdims=True).mean(axis=0)) + 1e-12
+        )
+    embeddings = embeddings.reshape(*presence.shape, embeddings.shape[2] * embeddings.shape[3])
     need = doubt * sample.mass[rows, None]
-    return Subjects(sample.time[rows], looks, presence > 0.5, need, _shared(sample, rows))
+    return Subjects(sample.time[rows], embeddings, presence > 0.5, need, _shared(sample, rows))
 
 
 def _columns(heat: Heatmaps, rows: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -39,7 +41,7 @@ def _columns(heat: Heatmaps, rows: np.ndarray) -> tuple[np.ndarray, ...]:
     kept = np.ix_(spaces.first_few(rows), np.linspace(0, count - 1, min(count, MOST_PARTS)).astype(int))
     doubt = (heat.presence * (1 + _LEAST_DOUBT) - np.nan_to_num(heat.poses.confidence)).clip(0)
     doubt += _MISS * heat.risk[:, None] * heat.presence
-    return rows[kept[0][:, 0]], heat.looks[kept].astype(np.float32), heat.presence[kept], doubt[kept]
+    return rows[kept[0][:, 0]], heat.embeddings[kept].astype(np.float32), heat.presence[kept], doubt[kept]
 
 
 def by_pose(pool: Pool, sample: Sample, rng: np.random.Generator) -> Subjects:
@@ -47,15 +49,15 @@ def by_pose(pool: Pool, sample: Sample, rng: np.random.Generator) -> Subjects:
     items = spaces.items_of(pool, sample)
     real = ~np.isnan(items.points[..., 0]).all(axis=1)
     rows, points = items.row[real], items.points[real]
-    looks, need = np.empty((0, 1, 1), np.float32), np.empty((0, 1))
+    embeddings, need = np.empty((0, 1, 1), np.float32), np.empty((0, 1))
     if len(rows):
         moment = spaces.moment(sample.footage[rows], sample.frame[rows], rng)
         blocks = (0.76, _posture(points)), (0.12, nan_mean(points, 1)), (0.12, moment)
-        looks, mass = spaces.balanced(*blocks)[:, None], sample.mass[rows]
+        embeddings, mass = spaces.balanced(*blocks)[:, None], sample.mass[rows]
         signal = _over_usual(sample.doubt, sample.mass)[rows]
         unsure = _over_usual(_unsure(items.confidence[real]), mass, otherwise=(1 + signal) / 2)
         need = ((unsure + _alarm(signal)) * mass)[:, None]
-    return Subjects(sample.time[rows], looks, np.ones(need.shape, bool), need, _shared(sample, rows))
+    return Subjects(sample.time[rows], embeddings, np.ones(need.shape, bool), need, _shared(sample, rows))
 
 
 def worth(sample: Sample) -> np.ndarray:

@@ -16,7 +16,7 @@ from starlette.types import ASGIApp
 
 from posepick.core.errors import PosepickError
 from posepick.loop.evaluation.status import set_target
-from posepick.project import Conflict, Frame, Project
+from posepick.project import ConflictError, Frame, Project
 from posepick.web import messages, pictures, reading, standing, writing
 from posepick.web.background import Background
 from posepick.web.guard import Guard
@@ -48,7 +48,7 @@ class Lane:
 def _number(request: Request, name: str, least: int = 0) -> int:
     text = request.query_params.get(name, "0")
     if not (text.removeprefix("-").isdecimal() and len(text) < 16 and int(text) >= least):
-        raise writing.Refused(f"{name} must be a whole number from {least}.")
+        raise writing.RefusedError(f"{name} must be a whole number from {least}.")
     return int(text)
 
 
@@ -57,7 +57,7 @@ async def _explain(_: Request, error: Exception) -> Response:
     if isinstance(error, ValidationError):
         first = error.errors()[0]
         return PlainTextResponse(f"{'.'.join(map(str, first['loc'])) or 'The request'}: {first['msg']}", 422)
-    codes: dict[type, int] = {reading.NotFound: 404, Conflict: 409, writing.Refused: 422}
+    codes: dict[type, int] = {reading.NotFoundError: 404, ConflictError: 409, writing.RefusedError: 422}
     return PlainTextResponse(str(error), codes.get(type(error), 503))
 
 
@@ -112,7 +112,7 @@ class Service:
 
     async def _asset(self, request: Request) -> Response:
         if (path := self._assets.get(request.path_params["name"])) is None:
-            raise reading.NotFound("There is no such file.")
+            raise reading.NotFoundError("There is no such file.")
         return Response(path.read_bytes(), media_type=_TYPES[path.suffix])
 
     async def _report(self, _: Request) -> Response:
@@ -180,7 +180,7 @@ class Service:
         try:
             await self._writes.run(work, *arguments)
         except PosepickError as error:
-            raise writing.Refused(str(error)) from error
+            raise writing.RefusedError(str(error)) from error
         return JSONResponse({})
 
     async def _skeleton(self, request: Request) -> Response:

@@ -19,13 +19,13 @@ UNSURE = 0.3
 Json = dict[str, Any]
 
 
-class NotFound(PosepickError):
+class NotFoundError(PosepickError):
     """No such frame."""
 
 
 def frame_of(project: Project, number: int) -> Frame:
     if number >= 2**63 or (frame := project.frames.get(number)) is None:
-        raise NotFound("The project has no such frame.")
+        raise NotFoundError("The project has no such frame.")
     return frame
 
 
@@ -35,7 +35,7 @@ def key_of(project: Project, frame: Frame) -> str:
 
 def find(project: Project, key: str) -> Json:
     if (number := project.db.value("SELECT id FROM frames WHERE image = ?", key)) is None:
-        raise NotFound("The project has no such frame.")
+        raise NotFoundError("The project has no such frame.")
     return {"id": number}
 
 
@@ -146,7 +146,7 @@ def _to_correct(poses: Poses) -> list[Json]:
 def neighbour_of(project: Project, frame: Frame, offset: int) -> int:
     source = project.sources.get(frame.source)
     if not 0 <= frame.frame + offset < source.frames:
-        raise NotFound(f"{source.name} {'starts' if offset < 0 else 'ends'} here.")
+        raise NotFoundError(f"{source.name} {'starts' if offset < 0 else 'ends'} here.")
     return frame.frame + offset
 
 

@@ -13,13 +13,13 @@ from posepick.web.reading import key_of
 from posepick.web.receipts import once
 
 
-class Refused(PosepickError):
+class RefusedError(PosepickError):
     """Sending the same again will not help."""
 
 
 def _check_same(project: Project, frame: Frame, sent: AboutFrame) -> None:
     if sent.key != key_of(project, frame):
-        raise Refused(f"This was made for {sent.key}, which the project no longer holds.")
+        raise RefusedError(f"This was made for {sent.key}, which the project no longer holds.")
 
 
 def skip(project: Project, frame: Frame, sent: AboutFrame) -> None:
@@ -58,7 +58,7 @@ def save(project: Project, frame: Frame, sent: NewLabel) -> int | None:
             return frames.restore(frame)
         tracks = Counter(subject.track for subject in sent.subjects if subject.track)
         if twice := [track for track, times in tracks.items() if times > 1]:
-            raise Refused(f"Two subjects have the identity {twice[0]!r}. Give each its own.")
+            raise RefusedError(f"Two subjects have the identity {twice[0]!r}. Give each its own.")
         return frames.save_label(frame, poses, complete=sent.complete, origin="page", base=base)
 
     _check_same(project, frame, sent)
@@ -79,13 +79,13 @@ def _ids(project: Project, sent: NewLabel) -> list[int]:
                 return ids[:count]
         elif count == len(sent.ids) == len(set(sent.ids)) and not set(ids).isdisjoint(sent.ids):
             return sent.ids
-    raise Refused("The project's keypoints were replaced after this label was made.")
+    raise RefusedError("The project's keypoints were replaced after this label was made.")
 
 
 def _poses(project: Project, frame: Frame, sent: NewLabel) -> Poses:
     ids, skeleton = _ids(project, sent), project.need_skeleton()
     if any(not len(s.points) == len(s.visibility) <= len(ids) for s in sent.subjects):
-        raise Refused("A subject must have one point and one visibility for each keypoint.")
+        raise RefusedError("A subject must have one point and one visibility for each keypoint.")
     records = [subject.model_dump() for subject in sent.subjects]
     ours = project.keypoint_ids()
     for record in records:
@@ -95,7 +95,7 @@ def _poses(project: Project, frame: Frame, sent: NewLabel) -> Poses:
         record["visibility"] = [flags.get(i, Visibility.UNLABELLED) for i in ours]
     poses = Poses.from_records(skeleton, frame.frame, records)
     if not poses.placed.any() and (len(poses) or not sent.complete):
-        raise Refused("The label has no point. Place one, or mark the frame as empty.")
+        raise RefusedError("The label has no point. Place one, or mark the frame as empty.")
     return poses
 
 
@@ -103,12 +103,12 @@ def set_skeleton(project: Project, sent: NewSkeleton) -> None:
     with project.db.transaction():
         old = project.skeleton
         if list(old.names if old else ()) != sent.was:
-            raise Refused(
+            raise RefusedError(
                 "The keypoints were changed elsewhere in the meantime. Close this and open it again."
             )
         if sent.preset is not None:
             if sent.preset not in PRESETS:
-                raise Refused(f"The presets are {', '.join(PRESETS)}.")
+                raise RefusedError(f"The presets are {', '.join(PRESETS)}.")
             project.set_skeleton(PRESETS[sent.preset])
             return
         skeleton = Skeleton.from_names(sent.names)
@@ -121,7 +121,7 @@ def _mended(project: Project, old: Skeleton, sent: NewSkeleton) -> Skeleton:
     """Remove and rename the project's keypoints, and give its skeleton with the new ones added."""
     kept = [name for k, name in enumerate(old.names) if k not in sent.remove]
     if not 0 < len(kept) <= len(sent.names):
-        raise Refused("Keep at least one of the keypoints. To replace the last one, rename it.")
+        raise RefusedError("Keep at least one of the keypoints. To replace the last one, rename it.")
     project.set_skeleton(replace(old, edges=tuple(edge for edge in old.edges if edge not in sent.unjoin)))
     for name in old.names:
         if name not in kept:

@@ -11,11 +11,11 @@ import numpy as np
 from posepick import formats
 from posepick.core.errors import PosepickError, UsageError
 from posepick.core.skeleton import Skeleton
-from posepick.formats.deeplabcut.workspace import open_project
-from posepick.formats.destinations import destination
 from posepick.formats.dispatch import writing
-from posepick.formats.locking import exporting_to
-from posepick.formats.model import Bundle, Sequenced
+from posepick.formats.model import Export, ExportedPredictions
+from posepick.formats.tools.deeplabcut.workspace import open_project
+from posepick.formats.writing.destinations import destination
+from posepick.formats.writing.locking import exporting_to
 from posepick.loop.exporting.current_predictions import current_predictions
 from posepick.loop.exporting.sending import Sender
 from posepick.loop.outcome import Outcome, PathLike
@@ -56,7 +56,7 @@ def export(
         if store.skeleton is None and (theirs := _skeleton_at(format, dest)):
             store.set_skeleton(theirs)
             outcome.note(f"The project now has the keypoints of {dest}: {', '.join(theirs.names)}.")
-        bundle = Bundle(
+        bundle = Export(
             outcome.what,
             store.need_skeleton(),
             namings=store.keypoints.namings(),
@@ -104,7 +104,7 @@ def _is_in_place(project: Project, source: Source, outcome: Exported) -> bool:
     return True
 
 
-def _predictions(project: Project, name: str | None, outcome: Exported) -> list[Sequenced]:
+def _predictions(project: Project, name: str | None, outcome: Exported) -> list[ExportedPredictions]:
     sequences, wanted = [], project.runs.named(name) if name else None
     for source in project.sources.all():
         with outcome.attempt():
@@ -114,7 +114,7 @@ def _predictions(project: Project, name: str | None, outcome: Exported) -> list[
                 run, stored = found
                 names = None if source.is_video else source.file_names
                 facts = source.path, source.name, source.frames, names, source.size
-                sequences.append(Sequenced(*facts, stored.chunks, run.maker))
+                sequences.append(ExportedPredictions(*facts, stored.chunks, run.maker))
                 outcome.frames += len(stored.frames())
     if not sequences:
         raise outcome.fail(f"{project.home} has no predictions. Run `posepick predict`, or import some.")

@@ -8,8 +8,8 @@ from pathlib import Path
 from posepick import formats
 from posepick.core.errors import PosepickError
 from posepick.core.poses import Poses
-from posepick.formats.destinations import destination
-from posepick.formats.model import Bundle, Item, Written
+from posepick.formats.model import Export, ExportedFrame, Written
+from posepick.formats.writing.destinations import destination
 from posepick.loop.exporting.survey import Surveyor
 from posepick.loop.matching.match_images import Place
 from posepick.loop.merging.three_way import document_path
@@ -23,7 +23,7 @@ Outgoing = dict[int, tuple[Frame, Poses, bool]]
 
 
 class Sender:
-    def __init__(self, project: Project, format: str, dest: Path, bundle: Bundle, outcome: Outcome) -> None:
+    def __init__(self, project: Project, format: str, dest: Path, bundle: Export, outcome: Outcome) -> None:
         self._project, self._format, self._dest = project, format, dest
         self._bundle, self._outcome, self._kind = bundle, outcome, destination(format)
         self._sources = {source.id: source for source in project.sources.all()}
@@ -146,14 +146,14 @@ class Sender:
         self.sent = sum(i not in kept and item.key not in refused for i, item in items.items())
         return written
 
-    def _item(self, frame: Frame, poses: Poses, complete: bool) -> Item:
+    def _item(self, frame: Frame, poses: Poses, complete: bool) -> ExportedFrame:
         source = self._sources[frame.source]
         if not frame.image.is_file():
             raise PosepickError(
                 f"{frame.image} is gone. Restore it with `posepick relink {source.path.parent}`."
             )
         where = source.path, source.name, source.frames, frame.frame, frame.file
-        item = Item(*where, frame.size, frame.image, poses, complete, source.camera, frame.audit)
+        item = ExportedFrame(*where, frame.size, frame.image, poses, complete, source.camera, frame.audit)
         if self._format == "sleap":
             item = replace(item, linkable=self._linkable(source.id) and frame.frame < source.frames)
         if (found := self._survey.found.get(frame.id)) is None:
@@ -181,7 +181,7 @@ class Sender:
             merge = self._surveyor.merges[path]
             merge.document.note_edit(frame, merge.time)
 
-    def _remember(self, items: dict[int, tuple[Frame, Item]], written: Written) -> None:
+    def _remember(self, items: dict[int, tuple[Frame, ExportedFrame]], written: Written) -> None:
         opened = cache(lambda path: self._project.documents.open(document_path(self._format, path)))
         for merge in self._surveyor.merges.values():
             merge.document.end_export()

@@ -14,10 +14,10 @@ from posepick.core.errors import PosepickError
 from posepick.core.geometry import Camera
 from posepick.core.poses import Poses
 from posepick.core.presets import Keypoints
-from posepick.formats.model import ANY_SUFFIX, Clip, Hints, PoseFile
-from posepick.formats.outgoing import FLAT
+from posepick.formats.model import ANY_SUFFIX, Clip, PoseFile, ReadOptions
+from posepick.formats.writing.outgoing import FLAT
 from posepick.loop.importing.prediction_checks import check_reach, check_stride, explains, tell_of_stride
-from posepick.loop.importing.read_options import hints_of, need_pictures, video_near
+from posepick.loop.importing.read_options import need_pictures, read_options, video_near
 from posepick.loop.importing.rotation import upright
 from posepick.loop.importing.skeletons import names_for
 from posepick.loop.matching.match_images import extracted_number
@@ -139,10 +139,12 @@ def _unflattened(name: str) -> PurePosixPath:
     return PurePosixPath(*flat.groups()) if flat else path
 
 
-def _read_both(truth: PathLike, poses: PathLike, hints: Hints, told: Outcome) -> tuple[PoseFile, PoseFile]:
+def _read_both(
+    truth: PathLike, poses: PathLike, options: ReadOptions, told: Outcome
+) -> tuple[PoseFile, PoseFile]:
     """The two files, with unnamed keypoints under the other file's names."""
-    labels = formats.read(Path(truth), hints=hints)
-    predictions = formats.read(Path(poses), hints=replace(hints, predictions=True))
+    labels = formats.read(Path(truth), options=options)
+    predictions = formats.read(Path(poses), options=replace(options, predictions=True))
     for file in (labels, predictions):
         need_pictures(file)
         told.notes += [note for note in file.notes if note not in file.problems]
@@ -176,7 +178,7 @@ def evaluate(
     `keypoints` names the keypoints of a file that does not, and `stride` is YOLO's `vid_stride`.
     """
     told = Outcome()
-    labels, predictions = _read_both(truth, poses, hints_of(keypoints, stride), told)
+    labels, predictions = _read_both(truth, poses, read_options(keypoints, stride), told)
     known = _Truth(labels, partial)
     predictions = predictions.settled(known.has_images)
     if not known.poses.placed.any():

@@ -7,9 +7,9 @@ from typing import Any
 from posepick import formats, media, signals
 from posepick.core.presets import Keypoints
 from posepick.core.skeleton import Skeleton
-from posepick.formats import together
+from posepick.formats.reading import many_files
 from posepick.loop.importing.prediction_checks import check_reach, check_stride, tell_of_stride
-from posepick.loop.importing.read_options import hints_of, need_pictures, video_near
+from posepick.loop.importing.read_options import need_pictures, read_options, video_near
 from posepick.loop.importing.skeletons import names_for
 from posepick.loop.outcome import Outcome, PathLike
 from posepick.media.files import image_names
@@ -24,7 +24,7 @@ def inspect(file: PathLike, *, keypoints: Keypoints | None = None) -> dict[str, 
 
     `keypoints` names the keypoints of a file that does not.
     """
-    path, hints = Path(file), hints_of(keypoints)
+    path, options = Path(file), read_options(keypoints)
     if workspace := formats.open_workspace(path):
         return {
             "format": workspace.format,
@@ -48,11 +48,11 @@ def inspect(file: PathLike, *, keypoints: Keypoints | None = None) -> dict[str, 
                 "height": height,
                 "fps": source.fps,
             }
-    return formats.summary(formats.read(path, hints=hints))
+    return formats.summary(formats.read(path, options=options))
 
 
 def _is_of_poses(folder: Path) -> bool:
-    return together.holds_poses(folder, even_with_media=not image_names(folder))
+    return many_files.holds_poses(folder, even_with_media=not image_names(folder))
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ def score(
 ) -> list[Scored]:
     """Score each frame of a predictions file, for each video in it. Higher is more likely wrong."""
     signals.SIGNALS.get(signal)
-    file = formats.read(Path(poses), hints=hints_of(keypoints, stride, predictions=True))
+    file = formats.read(Path(poses), options=read_options(keypoints, stride, predictions=True))
     need_pictures(file)
     scored = []
     for clip in [clip for clip in file.clips if clip.kind == "predictions"] or file.clips:

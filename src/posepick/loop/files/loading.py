@@ -9,7 +9,7 @@ from posepick.core.poses import Poses
 from posepick.core.presets import Keypoints
 from posepick.formats.model import Clip, PoseFile
 from posepick.loop.importing.prediction_checks import check_reach, check_stride
-from posepick.loop.importing.read_options import hints_of, video_near
+from posepick.loop.importing.read_options import read_options, video_near
 from posepick.loop.outcome import PathLike
 
 
@@ -26,7 +26,7 @@ def load_poses(
     A file that has several sets needs `kind`, or the name of a `video`, to say which. `keypoints` and
     `stride` are as for `import_files`.
     """
-    opened = formats.read(Path(file), hints=hints_of(keypoints, stride))
+    opened = formats.read(Path(file), options=read_options(keypoints, stride))
     if opened.problems:
         raise PosepickError("\n".join(opened.problems))
     sets = [clip for clip in opened.clips if len(clip.frames)]

@@ -10,12 +10,12 @@ from posepick import formats, media
 from posepick.core.errors import PosepickError
 from posepick.core.presets import Keypoints
 from posepick.core.progress import steps
-from posepick.formats import together
-from posepick.formats.deeplabcut.workspace import is_machine_labels
-from posepick.formats.model import Clip, Hints, PoseFile
+from posepick.formats.model import Clip, PoseFile, ReadOptions
+from posepick.formats.reading import many_files
+from posepick.formats.tools.deeplabcut.workspace import is_machine_labels
 from posepick.loop.importing.labels import LabelRules, take_labels, take_removals
 from posepick.loop.importing.predictions import take_run
-from posepick.loop.importing.read_options import Reading, hints_of, need_pictures
+from posepick.loop.importing.read_options import Reading, need_pictures, read_options
 from posepick.loop.importing.returned_prelabels import (
     returned_prelabels,
     sent_machine_labels,
@@ -60,11 +60,11 @@ def import_files(
 
     `keypoints` names the keypoints of files that do not, and `stride` is YOLO's `vid_stride`.
     """
-    paths, outcome, hints = paths_of(files), Imported(), hints_of(keypoints, stride)
+    paths, outcome, options = paths_of(files), Imported(), read_options(keypoints, stride)
     require_any(paths)
     with Project(project, create=True) as store:
         rules = LabelRules(accept_untouched, overwrite, complete)
-        intake = Intake(store, outcome, rules, allow_mismatch, hints)
+        intake = Intake(store, outcome, rules, allow_mismatch, options)
         intake.add_media(paths_of(media))
         if outcome.problems:
             raise outcome.fail("")
@@ -92,9 +92,9 @@ class Intake:
         outcome: Imported,
         rules: LabelRules | None = None,
         allow_mismatch: bool = False,
-        hints: Hints | None = None,
+        options: ReadOptions | None = None,
     ) -> None:
-        self._project, self._outcome, self._hints = project, outcome, hints or Hints()
+        self._project, self._outcome, self._hints = project, outcome, options or ReadOptions()
         self._rules, self._allow_mismatch = rules or LabelRules(), allow_mismatch
         self._tally = Tally()
         self.given: list[Source] = []
@@ -107,7 +107,7 @@ class Intake:
             with self._outcome.attempt():
                 if workspace := formats.open_workspace(path):
                     workspaces.append(workspace)
-                elif together.holds_poses(path, even_with_media=paired):
+                elif many_files.holds_poses(path, even_with_media=paired):
                     files.append(path)
                 elif paired and path.is_dir() and (found := formats.pose_files_in(path)):
                     inside += found  # Its pictures are theirs, and no footage.
@@ -176,7 +176,7 @@ class Intake:
         for source in list(sources):
             active, before = self._project.runs.active(), len(self._outcome.runs)
             if not source.is_video:
-                for files in together.grouped(together.beside_images(source.path, source.file_names)):
+                for files in many_files.grouped(many_files.beside_images(source.path, source.file_names)):
                     self._add(files, Placer(self._project, [source]), found_for=source)
             elif source.path.exists():
                 # The best model comes last, and the first run to be added becomes the active one.
@@ -219,7 +219,7 @@ class Intake:
         return self._add_groups(paths, Placer(self._project, self.given, paired=paired), predictions=True)
 
     def _add_groups(self, paths: list[Path], placer: Placer, predictions: bool = False) -> list[Run]:
-        groups = together.grouped(paths)
+        groups = many_files.grouped(paths)
         return [run for group in groups for run in self._add(group, placer, predictions=predictions)]
 
     def _add(
@@ -241,8 +241,8 @@ class Intake:
         if incidental and not self._project.frames.count_handed_off():
             return runs
         with self._outcome.attempt():
-            hints = replace(self._hints, predictions=predictions or found_for is not None)
-            reading = Reading(self._project, paths, hints)
+            options = replace(self._hints, predictions=predictions or found_for is not None)
+            reading = Reading(self._project, paths, options)
             if found_for and self._project.runs.imported_from(reading.key, found_for):
                 return runs
             file = placer.settled(reading.read(self._outcome))
@@ -269,7 +269,7 @@ class Intake:
             if not any(len(clip.frames) for clip in clips):
                 self._outcome.notes.append(f"{file.path} holds no poses.")
             whole = len(self._outcome.problems) == problems and not file.problems and len(paths) == 1
-            of_labels = not (hints.predictions or is_machine_labels(file.path))
+            of_labels = not (options.predictions or is_machine_labels(file.path))
             if whole and of_labels and not self._tally.failed(file.path):
                 take_removals(merge, self._rules, self._tally)
             if not runs and not incidental:

@@ -38,7 +38,7 @@ def take_run(
         sources = [source := placer.source_of(file, clip)]
         if known := project.runs.imported_from(fingerprint, source):
             return [known]
-        if reading.hints.stride is None and not allow_mismatch:
+        if reading.options.stride is None and not allow_mismatch:
             command = f"posepick import {file.path} --media {source.path} --stride N"
             checks.check_stride(file, clip, source.path, source.frames, command)
         clip = _checked(project, file, clip, fingerprint, source, allow_mismatch, outcome)

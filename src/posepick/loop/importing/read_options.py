@@ -9,12 +9,12 @@ from posepick import formats, media
 from posepick.core.errors import PosepickError, UsageError
 from posepick.core.presets import Keypoints, given_skeleton
 from posepick.core.skeleton import Skeleton
-from posepick.formats import together
-from posepick.formats.deeplabcut.run_record import record_path
-from posepick.formats.model import Clip, Hints, PoseFile
-from posepick.formats.paths import videos_near
-from posepick.formats.records import numbered_skeleton
-from posepick.formats.yolo.dataset import is_run
+from posepick.formats.discovery.paths import videos_near
+from posepick.formats.model import Clip, PoseFile, ReadOptions
+from posepick.formats.reading import many_files
+from posepick.formats.reading.records import numbered_skeleton
+from posepick.formats.tools.deeplabcut.run_record import record_path
+from posepick.formats.tools.yolo.dataset import is_run
 from posepick.loop.outcome import Outcome
 from posepick.media.files import reading
 
@@ -24,10 +24,12 @@ if TYPE_CHECKING:
 MOST_STRIDE = 100_000
 
 
-def hints_of(keypoints: Keypoints | None, stride: int | None = None, *, predictions: bool = False) -> Hints:
+def read_options(
+    keypoints: Keypoints | None, stride: int | None = None, *, predictions: bool = False
+) -> ReadOptions:
     if stride is not None and not 1 <= stride <= MOST_STRIDE:
         raise UsageError(f"--stride must be 1 to {MOST_STRIDE:,}.")
-    return Hints(None if keypoints is None else given_skeleton(keypoints), stride, predictions)
+    return ReadOptions(None if keypoints is None else given_skeleton(keypoints), stride, predictions)
 
 
 def need_pictures(file: PoseFile) -> None:
@@ -46,15 +48,15 @@ def video_near(file: PoseFile, clip: Clip) -> Path | None:
 class Reading:
     """Files on their way into a project. Predictions keep the hints that they were last taken in with."""
 
-    def __init__(self, project: "Project", paths: list[Path], hints: Hints) -> None:
-        self._project, self._paths, self._asked = project, paths, hints.keypoints
-        self._content = _fingerprint([file for path in paths for file in together.files_of(path)])
+    def __init__(self, project: "Project", paths: list[Path], options: ReadOptions) -> None:
+        self._project, self._paths, self._asked = project, paths, options.keypoints
+        self._content = _fingerprint([file for path in paths for file in many_files.files_of(path)])
         if len(paths) == 1 and (record := record_path(paths[0])):  # It says where the run's crop lay.
             self._content = _digest(self._content, media.fingerprint(record))
         names, stride = project.db.setting("hints", {}).get(self._content, (None, None))
-        keypoints = hints.keypoints or (names and Skeleton.from_names(names))
-        self.hints = replace(hints, keypoints=keypoints, stride=hints.stride or stride)
-        self._said = [list(keypoints.names) if keypoints else None, self.hints.stride]
+        keypoints = options.keypoints or (names and Skeleton.from_names(names))
+        self.options = replace(options, keypoints=keypoints, stride=options.stride or stride)
+        self._said = [list(keypoints.names) if keypoints else None, self.options.stride]
         self.key = _digest(self._content, self._said) if any(self._said) else self._content
         """The same for the same files read in the same way."""
 
@@ -64,7 +66,7 @@ class Reading:
         return self.key if clip.model == first else _digest(self.key, clip.model)
 
     def read(self, outcome: Outcome) -> PoseFile:
-        file = formats.read(self._paths, hints=self.hints)
+        file = formats.read(self._paths, options=self.options)
         for note in file.notes:
             if note not in file.problems:
                 outcome.note(note)

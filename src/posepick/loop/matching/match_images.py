@@ -15,7 +15,7 @@ from posepick.core.errors import PosepickError
 from posepick.core.progress import steps
 from posepick.formats.frame_keys import frame_key, keys_in
 from posepick.formats.model import ANY_SUFFIX, Clip, PoseFile
-from posepick.formats.outgoing import FLAT
+from posepick.formats.writing.outgoing import FLAT
 from posepick.media.likeness import same_picture
 from posepick.project import Project, Source
 

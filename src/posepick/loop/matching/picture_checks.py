@@ -8,7 +8,7 @@ from posepick.core.errors import PosepickError
 from posepick.core.geometry import UNMOVED
 from posepick.core.poses import Poses
 from posepick.formats.model import Clip, PoseFile
-from posepick.formats.outgoing import picture_digest
+from posepick.formats.writing.outgoing import picture_digest
 from posepick.loop.matching.match_images import Place, carried_picture, copy_of, has_picture, placed
 from posepick.project import Frame, Project, Source
 from posepick.project.folder_changes import replaced_pictures

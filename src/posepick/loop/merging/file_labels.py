@@ -10,8 +10,8 @@ from posepick.core.skeleton import Skeleton
 from posepick.formats.frame_keys import key_in
 from posepick.formats.model import Clip, PoseFile
 from posepick.formats.origin import HALF_PIXEL
-from posepick.formats.yolo.lines import boxed
-from posepick.formats.yolo.rows import as_held
+from posepick.formats.tools.yolo.lines import boxed
+from posepick.formats.tools.yolo.rows import as_held
 from posepick.loop.matching.match_images import Place, placed
 from posepick.loop.merging.former_origin import as_known
 from posepick.loop.merging.label_changes import WITHOUT_CROWDS, WITHOUT_FLAGS, FileLabel

@@ -11,7 +11,7 @@ from posepick.core.geometry import UNMOVED
 from posepick.core.poses import Poses
 from posepick.formats.model import Clip, PoseFile
 from posepick.formats.origin import from_corner
-from posepick.formats.yolo.rows import as_held
+from posepick.formats.tools.yolo.rows import as_held
 from posepick.loop.matching.match_images import Place
 from posepick.project import Project
 

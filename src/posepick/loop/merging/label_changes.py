@@ -8,7 +8,7 @@ from posepick.core.geometry import UNMOVED
 from posepick.core.matching import nearest_pairs
 from posepick.core.poses import Poses, Visibility
 from posepick.formats.model import PoseFile
-from posepick.formats.yolo.rows import as_held
+from posepick.formats.tools.yolo.rows import as_held
 from posepick.project import Label
 
 _TABLES = {"deeplabcut", "lightning-pose"}

@@ -10,7 +10,7 @@ import numpy as np
 
 from posepick.loop.modelling.estimator import source_pictures
 from posepick.loop.outcome import Outcome
-from posepick.media import BadFrames
+from posepick.media import BadFramesError
 from posepick.models import Picture
 from posepick.project import Project, Queued, Source
 
@@ -32,7 +32,7 @@ class Damage:
     def entries(self, sources: list[Source]) -> list[Queued]:
         return [Queued(source, frame, "damaged") for source in sources for frame in self.of(source)]
 
-    def _found(self, source: Source, error: BadFrames) -> None:
+    def _found(self, source: Source, error: BadFramesError) -> None:
         self.of(source).update(error.frames)
         self._named += 1
         if self._named <= MOST_NAMED:
@@ -54,7 +54,7 @@ class Damage:
         """A model's `work` on the pictures of some frames, with a blank one for each that is damaged."""
         try:
             return work(self._pictures(wanted))
-        except BadFrames:
+        except BadFramesError:
             for source, frames in wanted:
                 for _ in self.read(source, frames.tolist(), max_side=1):
                     pass

@@ -45,8 +45,8 @@ class StretchPredictor:
     def __call__(self, stretch: Stretch) -> StretchPoses:
         try:
             return self._predict(stretch, list(stretch.frames), [])
-        except media.BadFrames:
-            errors: list[media.BadFrames] = []
+        except media.BadFramesError:
+            errors: list[media.BadFramesError] = []
             sound = [n for n, _ in self._media(stretch).read_sound(stretch.frames, 1, failed=errors.append)]
             return self._predict(stretch, sound, [str(error) for error in errors])
 

@@ -14,7 +14,7 @@ from posepick import models
 from posepick.core.errors import PosepickError
 from posepick.core.files import replacing, user_cache
 from posepick.loop.outcome import Outcome, PathLike
-from posepick.models.settings import Settings
+from posepick.models.external.settings import Settings
 from posepick.project import DEFAULT_PROJECT, Project
 
 Recipe = dict[str, str]

@@ -22,8 +22,8 @@ from posepick.loop.modelling.model_choice import settings_files
 from posepick.loop.modelling.outdated import outdated_note
 from posepick.loop.outcome import Outcome, PathLike, counted, paths_of
 from posepick.media import VideoWriter, fingerprint
-from posepick.models.command import MOST_PICTURES
-from posepick.models.process import CommandError
+from posepick.models.external.model import MOST_PICTURES
+from posepick.models.external.process import CommandError
 from posepick.project import DEFAULT_PROJECT, Project, Run, Source
 from posepick.project.predictions import PART_FRAMES, Predictions
 from posepick.render.skeletons import with_poses
@@ -60,7 +60,7 @@ def predict(
     with Project(project) as store:
         if (run := store.runs.model()) is None:
             raise PosepickError(f"{store.home} has no model yet. Run `posepick train` first.")
-        with cluster.connect(scheduler, workers) as crew:
+        with cluster.connect(scheduler, workers) as executor:
             added = Imported()
             intake = Intake(store, added)
             intake.add_media(paths)
@@ -72,7 +72,7 @@ def predict(
                     store.sources.media(source)  # It also makes the index, which workers only read.
                     sources[source.fingerprint] = source
             outcome.notes += store.sources.news
-            _finish(store, run, sources, crew, outcome)
+            _finish(store, run, sources, executor, outcome)
         for source in sources.values():
             if (stored := store.runs.predictions(run, source)) and stored.stop >= source.frames:
                 outcome.sources.append(source.path)
@@ -96,7 +96,7 @@ def predict(
 
 
 def _finish(
-    project: Project, run: Run, sources: dict[str, Source], crew: cluster.Workers, outcome: Predicted
+    project: Project, run: Run, sources: dict[str, Source], executor: cluster.Executor, outcome: Predicted
 ) -> None:
     """Predict what is left of the sources, which are keyed by fingerprint. One that fails stops no other."""
     assert run.model
@@ -114,7 +114,7 @@ def _finish(
     work = StretchPredictor(
         run.model, settings_files(project), feature_cache(project), project.sources.indexes
     )
-    with closing(_Saver(project, run)) as saver, closing(crew.map(work, stretches())) as results:
+    with closing(_Saver(project, run)) as saver, closing(executor.map(work, stretches())) as results:
         for stretch, result in results:
             if (source := sources[stretch.fingerprint]).fingerprint in failed:
                 continue

@@ -31,7 +31,7 @@ from posepick.loop.modelling.model_choice import Recipe, recipe_of, remember
 from posepick.loop.outcome import Outcome, PathLike
 from posepick.models import Effort, Example
 from posepick.models.base import MANIFEST
-from posepick.models.command import NO_START, CommandModel
+from posepick.models.external.model import NO_START, CommandModel
 from posepick.models.memory import Memory
 from posepick.project import DEFAULT_PROJECT, Frame, Label, Project
 from posepick.project.database import FILE_NAME

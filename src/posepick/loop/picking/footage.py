@@ -8,7 +8,7 @@ from functools import cache, cached_property, partial
 import numpy as np
 
 from posepick import media, signals
-from posepick.cluster import Workers
+from posepick.cluster import Executor
 from posepick.core.heatmaps import Heatmaps
 from posepick.core.poses import Poses
 from posepick.core.skeleton import Skeleton
@@ -158,7 +158,7 @@ class ProjectFootage:
         kept = heat.poses.skeleton.locate(self._focus)
         kept = kept[kept >= 0]
         poses = heat.poses.with_skeleton(Skeleton(tuple(heat.poses.skeleton.names[k] for k in kept)))
-        columns = {name: getattr(heat, name)[:, kept] for name in ("maps", "presence", "looks")}
+        columns = {name: getattr(heat, name)[:, kept] for name in ("maps", "presence", "embeddings")}
         return replace(heat, poses=poses, **columns)
 
 
@@ -203,7 +203,7 @@ def pool_of(
     drawn: list[Queued],
     estimator: Estimator | None,
     plan: Plan,
-    crew: Workers,
+    executor: Executor,
     damage: Damage,
 ) -> tuple[Pool, list[ProjectFootage]]:
     """The pool for picking `n` frames, beside the audit frames and the user's own, which are `drawn`."""
@@ -221,7 +221,7 @@ def pool_of(
     weights = cache(partial(learnt_weights, project))
     # What a dry run imports lies in a temporary folder, which workers cannot see.
     scored = [(f.stored, f.source.is_video) for f in footage if f.stored and plan.allows(f.source)]
-    scorer = Scorer(crew, [entry for entry in scored if entry[0].folder.is_relative_to(project.home)])
+    scorer = Scorer(executor, [entry for entry in scored if entry[0].folder.is_relative_to(project.home)])
     for each in footage:
         each.weights, each.scorer = weights, scorer
     ours, notes, has_features = [each for each in footage if each.run and each.run.model], [], False

@@ -14,7 +14,7 @@ from posepick.core.presets import Keypoints
 from posepick.core.progress import report
 from posepick.loop.evaluation import audit as audits
 from posepick.loop.importing.import_files import Imported, Intake, require_any
-from posepick.loop.importing.read_options import hints_of
+from posepick.loop.importing.read_options import read_options
 from posepick.loop.modelling.damaged_frames import Damage
 from posepick.loop.modelling.estimator import Estimator, catch_up
 from posepick.loop.outcome import Outcome, PathLike, counted, paths_of
@@ -76,7 +76,7 @@ def pick(
     Stored predictions are scored on the workers of the Dask `scheduler`, or on so many new `workers`.
     """
     resolve(strategy)
-    steering, hints = steering or Steering(), hints_of(keypoints, stride)
+    steering, options = steering or Steering(), read_options(keypoints, stride)
     n = (0 if steering.frames else PICKS) if n is None else n
     if not (0 if steering.frames else 1) <= n <= MOST_PICKS or seed < 0 or not 0 <= (audit or 0) <= n:
         raise UsageError(f"-n must be 1 to {MOST_PICKS}, --audit 0 to N, and --seed 0 or more.")
@@ -87,11 +87,11 @@ def pick(
     require_any(pose_files)
     create = bool(paths or pose_files)
     with (
-        cluster.connect(scheduler, workers) as crew,
+        cluster.connect(scheduler, workers) as executor,
         Project.rehearsal(project) if dry_run else Project(project, create=create) as store,
     ):
         added = Imported()
-        intake = Intake(store, added, None, allow_mismatch, hints)
+        intake = Intake(store, added, None, allow_mismatch, options)
         _add(store, intake, added, paths, pose_files)
         outcome = Picked(notes=added.notes, problems=added.problems)
         estimator = Estimator(store, run) if (run := store.runs.model()) else None
@@ -100,7 +100,7 @@ def pick(
             plan = plan_of(store, steering, [store.sources.get(each.id) for each in intake.given], outcome)
             audit = _audit_count(store, n, strategy, audit, plan, outcome)
             plan.require_room(store, n - audit)
-            chosen = choose(store, n, strategy, seed, audit, outcome, estimator, plan, crew, dry_run)
+            chosen = choose(store, n, strategy, seed, audit, outcome, estimator, plan, executor, dry_run)
             frames = [] if dry_run else _queue(store, chosen)
         if not dry_run:
             if taken := len(chosen) - len(frames):
@@ -234,7 +234,7 @@ def choose(
     outcome: Outcome,
     estimator: Estimator | None,
     plan: Plan | None = None,
-    crew: cluster.Workers = cluster.HERE,
+    executor: cluster.Executor = cluster.HERE,
     dry_run: bool = False,
 ) -> list[Queued]:
     """Decide on `n` frames, `audit` of them audit frames, and save their images without queueing them.
@@ -266,7 +266,9 @@ def choose(
     picked: list[Queued] = []
     chosen: list[Queued] = []
     while (wanted := n - len(picked)) > 0:
-        pool, footage = pool_of(project, sources, wanted, own + drawn + chosen, estimator, plan, crew, damage)
+        pool, footage = pool_of(
+            project, sources, wanted, own + drawn + chosen, estimator, plan, executor, damage
+        )
         if plan.each or plan.rigs:
             earlier = [entry.source for entry in picked]
             choices = Quotas(resolve(strategy), pool, footage, plan, rng).choose(wanted, earlier)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
 
-from posepick.cluster import Workers, require_visible
+from posepick.cluster import Executor, require_visible
 from posepick.core.errors import PosepickError
 from posepick.core.progress import steps
 from posepick.project.predictions import Predictions
@@ -30,9 +30,9 @@ def _score(job: _Job) -> Scores:
 
 
 class Scorer:
-    def __init__(self, crew: Workers, sources: Sequence[tuple[Predictions, bool]]) -> None:
+    def __init__(self, executor: Executor, sources: Sequence[tuple[Predictions, bool]]) -> None:
         """Each source is its predictions, and whether it is a video."""
-        self._crew, self._sources, self._done = crew, sources, set[str]()
+        self._crew, self._sources, self._done = executor, sources, set[str]()
 
     def prepare(self, signal: str) -> None:
         """Work out the scores that are not kept yet, and keep each source's as they come."""

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from posepick.strategies.baselines.candidates import appearance, even_sample
 from posepick.strategies.baselines.clusters import Clusters
-from posepick.strategies.looks import appearance, even_sample
 from posepick.strategies.pool import Choice, Pool
 from posepick.strategies.shortlist import Sample, join, taken_sample
 
@@ -59,5 +59,5 @@ def lcmd(pool: Pool, n: int, rng: np.random.Generator) -> list[Choice]:
 
 def clusters_of(pool: Pool, sample: Sample, rng: np.random.Generator) -> Clusters:
     """The sample's frames, each assigned to the labelled or queued frame that it looks most like."""
-    looks = appearance(pool, join([sample, taken_sample(pool, TAKEN, rng)])).astype(float)
-    return Clusters(looks[: len(sample)], looks[len(sample) :])
+    embeddings = appearance(pool, join([sample, taken_sample(pool, TAKEN, rng)])).astype(float)
+    return Clusters(embeddings[: len(sample)], embeddings[len(sample) :])

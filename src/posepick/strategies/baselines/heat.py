@@ -4,8 +4,8 @@ import numpy as np
 from scipy.ndimage import maximum_filter
 from scipy.special import entr
 
-from posepick.strategies.looks import even_sample
-from posepick.strategies.pool import Choice, Lacking, Pool
+from posepick.strategies.baselines.candidates import even_sample
+from posepick.strategies.pool import Choice, LackingError, Pool
 from posepick.strategies.shortlist import batches
 
 CANDIDATES = 4000
@@ -39,7 +39,7 @@ def peak_entropy(maps: np.ndarray) -> np.ndarray:
 
 def require_heatmaps(pool: Pool, name: str) -> None:
     if not pool.has_features:
-        raise Lacking(
+        raise LackingError(
             f"The strategy `{name}` needs the built-in model's heatmaps. Run `posepick train`, and "
             "`posepick runs --use model` if predictions were imported; or use `auto`."
         )

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from posepick.strategies.pool import Choice, Lacking, Pool
+from posepick.strategies.pool import Choice, LackingError, Pool
 
 
 def continuity(pool: Pool, n: int, rng: np.random.Generator) -> list[Choice]:
     """Mori et al., "Active Learning for Human Pose Estimation based on Temporal Pose Continuity"."""
     if not any(footage.scores("continuity") is not None for footage in pool.footage):
-        raise Lacking(
+        raise LackingError(
             "The strategy `continuity` needs predictions for consecutive frames. Give some with --poses, "
             "run `posepick predict`, or use `auto`."
         )
@@ -19,7 +19,7 @@ def least_confidence(pool: Pool, n: int, rng: np.random.Generator) -> list[Choic
     """Uncertainty sampling (Lewis and Catlett 1994), by the mean confidence of a frame's points."""
     scored = (footage.scores("least-confidence") for footage in pool.footage)
     if not any(scores is not None and scores.score.any() for scores in scored):
-        raise Lacking(
+        raise LackingError(
             "The strategy `least-confidence` needs predictions with confidence. Give some with --poses, "
             "run `posepick train`, or use `auto`."
         )

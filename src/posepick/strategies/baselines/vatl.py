@@ -13,9 +13,9 @@ from posepick.core.errors import UsageError
 from posepick.core.geometry import longer_side, nan_mean
 from posepick.core.matching import pairs_within
 from posepick.core.poses import Poses
+from posepick.strategies.baselines.candidates import even_sample
 from posepick.strategies.baselines.distance import clusters_of
 from posepick.strategies.baselines.heat import CANDIDATES, require_heatmaps
-from posepick.strategies.looks import even_sample
 from posepick.strategies.pool import Choice, Footage, Pool
 from posepick.strategies.shortlist import batches
 

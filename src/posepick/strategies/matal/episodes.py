@@ -41,9 +41,9 @@ class Labelled:
     def guess(self, predicted: np.ndarray, appearance: np.ndarray) -> Frames:
         """Frames with no label. The fast estimator predicts those in which the model gave no subject."""
         blank = np.isnan(predicted).all(axis=(1, 2, 3))
-        looks = self.spaces.describe(predicted[blank], appearance[blank]).vectors[-1][:, 0]
+        embeddings = self.spaces.describe(predicted[blank], appearance[blank]).vectors[-1][:, 0]
         points = predicted.copy()
-        points[blank, :1] = self.estimator.predict_others(looks)
+        points[blank, :1] = self.estimator.predict_others(embeddings)
         return self.spaces.describe(points, appearance)
 
 

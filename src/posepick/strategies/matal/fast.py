@@ -12,24 +12,24 @@ WIDTH = 0.5
 class FastEstimator:
     """Learns from any rows of a labelled set in under a millisecond. It gives one pose a frame."""
 
-    def __init__(self, points: np.ndarray, looks: np.ndarray) -> None:
-        """`points` are (frames, subjects, K, 2 or 3), and `looks` the frames' scaled appearance vectors."""
+    def __init__(self, points: np.ndarray, embeddings: np.ndarray) -> None:
+        """`points` are (frames, subjects, K, 2 or 3), and `embeddings` the frames' own, scaled."""
         sizes = longer_side(points)
         least = np.median(sizes[sizes > 0]) / 2 if (sizes > 0).any() else 1
         centred = points - nan_mean(points, 2)[:, :, None]
         self._truth = (centred / np.fmax(sizes, least)[..., None, None]).astype(np.float32)
         targets = nan_mean(self._truth, 1).reshape(len(points), -1)
         self._known, self._targets = ~np.isnan(targets), np.nan_to_num(targets)
-        self._looks = looks * np.float32(WIDTH)
+        self._looks = embeddings * np.float32(WIDTH)
         self._kernel = radial(self._looks, self._looks)
 
     def predict(self, train: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """(rows, 1, K, 2 or 3) poses, centred and in subject sizes, learnt from `train` alone."""
         return self._regress(train, self._kernel[rows][:, train])
 
-    def predict_others(self, looks: np.ndarray) -> np.ndarray:
+    def predict_others(self, embeddings: np.ndarray) -> np.ndarray:
         """The same for frames outside the set, learnt from all of it."""
-        return self._regress(np.arange(len(self._looks)), radial(looks * np.float32(WIDTH), self._looks))
+        return self._regress(np.arange(len(self._looks)), radial(embeddings * np.float32(WIDTH), self._looks))
 
     def error(self, train: np.ndarray, rows: np.ndarray) -> float:
         """The mean distance over the subject's size, for the labelled points of `rows`."""

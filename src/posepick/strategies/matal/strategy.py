@@ -11,7 +11,7 @@ import numpy as np
 from posepick.core.errors import PosepickError, UsageError
 from posepick.core.progress import listening, report
 from posepick.strategies.auto import auto
-from posepick.strategies.looks import appearance, even_sample
+from posepick.strategies.baselines.candidates import appearance, even_sample
 from posepick.strategies.matal import evidence, learning
 from posepick.strategies.matal.episodes import DRAWS, Error, Labelled, Simulation, Split, labels_needed
 from posepick.strategies.matal.rounds import Round
@@ -98,9 +98,11 @@ class Matal:
             part[np.sort(rng.permutation(len(part))[:limit])] for part in (taken[usable], taken[~usable])
         )
         candidates = even_sample(pool, n, CANDIDATES, rng)
-        looks, unknown_looks = np.split(appearance(pool, join([known, queued, candidates])), [len(known)])
+        embeddings, unknown_looks = np.split(
+            appearance(pool, join([known, queued, candidates])), [len(known)]
+        )
         dims = evidence.dimensions(pool)
-        labelled = Labelled.of(pool.skeleton, evidence.points_of(pool, known, dims, labels=True), looks)
+        labelled = Labelled.of(pool.skeleton, evidence.points_of(pool, known, dims, labels=True), embeddings)
         if self.episodes == 0:
             team = Team.untrained(self.agents, rng)
         elif kept and (self.borrowed or count < 2 * kept.labels):

@@ -1,0 +1,79 @@
+"""Subjects put together from shapes drawn one by one, as CVAT and Label Studio hold them."""
+
+import math
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from posepick.core.errors import PosepickError
+from posepick.core.poses import Poses, Visibility
+from posepick.core.skeleton import Skeleton
+from posepick.formats.model import DEFAULT_CLASS
+from posepick.formats.origin import from_corner
+from posepick.formats.reading.records import numbered, spelt
+
+MAX_POINTS = 20_000_000
+
+Point = tuple[float, float, Visibility]
+Box = tuple[float, float, float, float]
+UNLABELLED: Point = (math.nan, math.nan, Visibility.UNLABELLED)
+
+
+@dataclass(slots=True)
+class Subject:
+    """A keypoint that `points` lacks is absent."""
+
+    category: str | None = None
+    track: str | None = None
+    box: Box | None = None
+    points: dict[str, Point] = field(default_factory=dict)
+
+    @property
+    def is_placed(self) -> bool:
+        return any(flag > 0 for _, _, flag in self.points.values())
+
+
+def coordinate(value: Any) -> float:
+    with suppress(TypeError, ValueError):
+        if not isinstance(value, bool) and abs(number := float(value)) < 1e9:
+            return number
+    raise ValueError(f"{spelt(value)} is not a coordinate")
+
+
+def upright(box: Box, degrees: float, pivot: tuple[float, float]) -> Box:
+    """The upright box round one that is turned clockwise about `pivot`."""
+    if not degrees:
+        return box
+    x, y, width, height = box
+    cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
+    corners = np.array([[x, y], [x + width, y], [x, y + height], [x + width, y + height]])
+    turned = (corners - pivot) @ [[cos, sin], [-sin, cos]] + pivot
+    return (*turned.min(axis=0), *np.ptp(turned, axis=0))
+
+
+def poses_of(skeleton: Skeleton, frames: Mapping[int, Sequence[Subject]]) -> Poses:
+    rows = [(frame, subject) for frame, subjects in frames.items() for subject in subjects]
+    if len(rows) * len(skeleton) > MAX_POINTS:
+        raise PosepickError(f"It is past the limit of {MAX_POINTS:,} points. Export it in parts.")
+    index = {name: k for k, name in enumerate(skeleton.names)}
+    values = np.zeros((len(rows), len(skeleton), 3), np.float32)
+    for i, (_, subject) in enumerate(rows):
+        for name, point in subject.points.items():
+            values[i, index[name]] = point
+    track, track_names = numbered(subject.track for _, subject in rows)
+    category, category_names = numbered(None if s.category == DEFAULT_CLASS else s.category for _, s in rows)
+    drawn = Poses.of(
+        skeleton,
+        [frame for frame, _ in rows],
+        values[..., :2],
+        visibility=values[..., 2],
+        box=np.array([subject.box or [np.nan] * 4 for _, subject in rows]).reshape(-1, 4),
+        track=track,
+        track_names=track_names,
+        category=category,
+        category_names=category_names,
+    )
+    return from_corner(drawn)

@@ -1,0 +1,1 @@
+"""The formats themselves: a module or a package for each tool."""

@@ -1,0 +1,144 @@
+"""Reads a pandas table from H5 through h5py, since pandas and PyTables would unpickle parts of it."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from posepick.core.errors import PosepickError
+from posepick.formats.probe import Probe, checking
+from posepick.formats.reading.hdf5 import open_h5
+from posepick.formats.tools.deeplabcut.plain_data import Array, plain_data
+from posepick.formats.tools.deeplabcut.table import Table, block_rows, check_size, other_columns, pose_columns
+
+KEYS = ("df_with_missing", "keypoints", "tracks", "predictions")
+_MOST_PICKLED_BYTES = 1 << 26
+_FILTERS = {307: "bzip2", 305: "LZO", 32001: "Blosc", 32026: "Blosc2"}
+
+
+def table_keys(probe: Probe) -> list[str]:
+    """The names of the file's pandas tables, DeepLabCut's own first; none for another file."""
+    if not probe.h5_names:
+        return []
+    with open_h5(probe.path, whole=False) as file:
+        nodes = {key: file.get(key) for key in file}
+        found = [key for key, node in nodes.items() if node is not None and _is_table(node)]
+    known = [key for key in KEYS if key in found]
+    if len(found) > 1 and not known:
+        raise PosepickError(f"It holds several tables ({', '.join(found)}). Save one under {KEYS[0]}.")
+    return list(dict.fromkeys(known + found))
+
+
+def _is_table(node: Any) -> bool:
+    return _text(node.attrs.get("pandas_type", "")) in ("frame", "frame_table")
+
+
+def written_at(path: Path) -> int:
+    """When PyTables says that it last wrote a table to the file, in seconds since 1970; else 0."""
+    import h5py
+
+    keys = table_keys(Probe(path))
+    with open_h5(path) as file:
+        return max(h5py.h5g.get_objinfo(node.id).mtime for key in keys for node in file[key].values())
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, list | tuple | dict):
+        raise ValueError("a name is not text")
+    return value.decode() if isinstance(value, bytes) else str(value)
+
+
+def _objects(dataset: Any) -> Array:
+    """Names of mixed kinds, or numbers in a column of objects: pandas pickles both."""
+    stored = dataset[0]
+    if stored.nbytes > _MOST_PICKLED_BYTES:
+        raise ValueError("its values are pickled, and past the limit of 64 MiB (use the CSV of this table)")
+    if not isinstance(values := plain_data(stored.tobytes()), Array):
+        raise ValueError("its pickled values are no array")
+    return values
+
+
+def _array(dataset: Any) -> np.ndarray:
+    """An index's values. pandas stores an empty array as one dummy value, with its real shape beside it."""
+    if "shape" in dataset.attrs:
+        return np.empty(0, np.int64)
+    if dataset.dtype.hasobject:
+        return np.array(list(map(_text, _objects(dataset))))
+    check_size(dataset.size, 0)
+    return np.asarray(dataset[()])
+
+
+def _levels(group: Any, axis: str) -> list[np.ndarray]:
+    """An axis of a table in the fixed layout, an array a level."""
+    if _text(group.attrs[f"{axis}_variety"]) != "multi":
+        return [_array(group[axis])]
+    levels = []
+    for i in range(group.attrs[f"{axis}_nlevels"]):
+        names = [*map(_text, _array(group[f"{axis}_level{i}"]).tolist()), ""]  # The code -1 is no name.
+        levels.append(np.array(names, object)[_array(group[f"{axis}_label{i}"])])
+    return levels
+
+
+def _check_compression(group: Any) -> None:
+    for dataset in group.values():
+        plist = dataset.id.get_create_plist() if hasattr(dataset, "dtype") else None
+        for i in range(plist.get_nfilters() if plist else 0):
+            if plist and (name := _FILTERS.get(plist.get_filter(i)[0])):
+                raise PosepickError(f"It is compressed with {name}. Save it with complib='zlib', or as CSV.")
+
+
+def _numbers(dataset: Any) -> np.ndarray:
+    values = _objects(dataset)
+    if not all(value is None or isinstance(value, int | float) for value in values):
+        raise ValueError("one of its values is not a number")
+    return np.array(values, float).reshape(values.shape)
+
+
+def _rows(levels: list[np.ndarray]) -> np.ndarray | list[str]:
+    if len(levels) == 1 and levels[0].dtype.kind in "iuf":
+        if (levels[0] % 1 != 0).any():
+            raise PosepickError("Its rows are not whole frame numbers. Give the table as the tool wrote it.")
+        return levels[0].astype(np.int64)
+    names = ["/".join(filter(None, map(_text, parts))) for parts in zip(*levels, strict=True)]
+    return np.array(list(map(int, names))) if names and all(map(str.isdecimal, names)) else names
+
+
+def read_h5(path: Path, key: str) -> Table:
+    held: dict[str, np.ndarray] = {}
+    with open_h5(path) as file:
+        group = file[key]
+        _check_compression(group)
+        appendable = "table" in group
+        if appendable:
+            table = group["table"]
+            check_size(table.size, table.dtype.itemsize // 8)
+            levels = [table["index"]]
+            names = [name for name in table.dtype.names if name != "index"]
+            heads = [head for name in names for head in plain_data(bytes(table.attrs[f"{name}_kind"]))]
+        else:
+            levels = _levels(group, "axis1")
+            blocks = range(group.attrs["nblocks"])
+            heads = [h for i in blocks for h in zip(*_levels(group, f"block{i}_items"), strict=True)]
+            names = [f"block{i}_values" for i in blocks]
+            held = {name: _numbers(group[name]) for name in names if group[name].dtype.hasobject}
+        others = len(file) > 1
+    check_size(0, len(heads))
+    words = [tuple(map(_text, head)) if isinstance(head, tuple) else () for head in heads]
+    columns = pose_columns(words)
+    rows = _rows(levels)
+
+    def values() -> Iterator[np.ndarray]:
+        step = block_rows(len(heads))
+        with checking(path), open_h5(path) as file:
+            for start in range(0, len(rows), step):
+                some = slice(start, start + step)
+                if appendable:
+                    stored = file[key]["table"][some]
+                    parts = [stored[name] for name in names]
+                else:
+                    parts = [(held[name] if name in held else file[key][name])[some] for name in names]
+                yield np.column_stack(parts)[:, list(columns)].astype(float, copy=False)
+
+    skipped = other_columns(words, columns)
+    return Table(list(columns.values()), rows, values, len(levels) > 1, others or bool(skipped), skipped)

@@ -1,0 +1,117 @@
+"""Writes into a Lightning Pose data folder, whose tables have room for one animal."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from posepick.core.errors import PosepickError, UsageError
+from posepick.core.progress import steps
+from posepick.formats.model import Export, ExportedFrame, ExportedPredictions, Written
+from posepick.formats.tools.deeplabcut.frames import Frames
+from posepick.formats.tools.deeplabcut.lightning_queue import update_queue
+from posepick.formats.tools.deeplabcut.sheet import (
+    Slots,
+    load_sheet,
+    prediction_blocks,
+    save_sheet,
+    write_csv,
+)
+from posepick.formats.writing.outgoing import SCORER, Losses, added_keypoints, joined, safe_name
+from posepick.formats.writing.whole_files import NotOursError, remaking
+
+_PRELABELS = "posepick_tracker"
+_CONTEXT = (-2, -1, 1, 2)
+"""The neighbours that a context model reads with each labelled frame."""
+
+
+def write(export: Export, dest: Path) -> Written:
+    if dest.is_file():
+        raise UsageError(f"{dest} is a file. Give a Lightning Pose data folder, or a new one.")
+    if export.what != "predictions":
+        return _frames(export, dest)
+    written, losses = Written(), Losses("Lightning Pose")
+    for sequence in export.sequences:
+        _predictions(export, sequence, dest / "video_preds", losses, written)
+    written.notes += losses.notes()
+    return written
+
+
+def _frames(export: Export, root: Path) -> Written:
+    queue = export.what == "queue"
+    labels, machine = root / "CollectedData.csv", root / "machinelabels.csv"
+    load = partial(load_sheet, split=False)
+    columns = load(labels).columns or load(machine).columns
+    slots = Slots(tuple(dict.fromkeys(column.bodypart for column in columns)) or export.skeleton.names)
+    if columns and columns[0].scorer in (SCORER, _PRELABELS):
+        slots = Slots((*slots.bodyparts, *added_keypoints(export, slots.skeleton)))
+    export = export.for_skeleton(slots.skeleton)
+    frames = Frames(export, root, slots, Losses("Lightning Pose"), load)
+    written = frames.written
+    joined(export.skeleton, slots.skeleton, labels, written)
+    frames.add(lambda _: machine if queue else labels, lambda _: labels, _PRELABELS if queue else SCORER)
+    frames.clear_labelled({machine: labels})
+    frames.save_images()
+    _save_context(export, root, frames.images, written)
+    written.files += update_queue(labels, frames, frames.images if queue else {})
+    for stem, sheet in frames.sheets.items():
+        save_sheet(sheet, [Path(f"{stem}.csv")])
+    if queue:
+        written.notes.append(
+            f"Next, label the frames in Lightning Pose's app, and import {labels}. "
+            "Without the app, correct the pre-labels in machinelabels.csv, and import that."
+        )
+    return written
+
+
+def _save_context(export: Export, root: Path, images: dict[str, ExportedFrame], written: Written) -> None:
+    from posepick.media import save_png
+
+    wanted: dict[str, dict[int, Path]] = {}
+    for image, item in images.items():
+        paths = wanted.setdefault(item.source_name, {})
+        paths |= {frame: path for frame, path in _neighbours(root, image, item) if not path.exists()}
+    for source, paths in wanted.items():
+        try:
+            if paths and export.read_frames:
+                for frame, pixels in steps(
+                    export.read_frames(source, list(paths)), "Saving context", len(paths)
+                ):
+                    save_png(pixels, paths[frame])
+        except PosepickError as error:
+            written.notes.append(
+                f"Context models need the frames round each label, which are missing. {error}"
+            )
+
+
+def _neighbours(root: Path, image: str, item: ExportedFrame) -> Iterator[tuple[int, Path]]:
+    """Lightning Pose finds them by the number in the picture's name, at the same width."""
+    named = re.fullmatch(r"(labeled-data/[^/.][^/]*/img)([0-9]+)\.png", image)
+    if named and item.file_name is None and int(named[2]) == item.frame:
+        for frame in (item.frame + step for step in _CONTEXT):
+            if 0 <= frame < item.source_frames:
+                yield frame, root / f"{named[1]}{str(frame).zfill(len(named[2]))}.png"
+
+
+def _predictions(
+    export: Export, sequence: ExportedPredictions, folder: Path, losses: Losses, written: Written
+) -> None:
+    """Under the video's own name or, if Lightning Pose's predictions have that, beside them."""
+    slots = Slots(export.skeleton.names)
+    columns = slots.columns(sequence.model.removesuffix("_tracker") + "_tracker", True)
+    usual = folder / f"{sequence.source_name}.csv"
+    for path in (usual, usual.with_suffix(f".posepick_{safe_name(sequence.model)}.csv")):
+        try:
+            with remaking(path, export) as scratch:
+                write_csv(
+                    scratch,
+                    columns,
+                    prediction_blocks(sequence, slots, losses if path == usual else Losses("")),
+                )
+        except NotOursError as error:
+            written.problems += [] if path == usual else [str(error)]
+            continue
+        if path != usual:
+            written.notes.append(f"{usual} holds other predictions and was kept; ours are in {path.name}.")
+        written.files.append(path)
+        return

@@ -1,0 +1,262 @@
+"""Writes into a DeepLabCut project, or makes one."""
+
+import contextlib
+import datetime
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from posepick.core.errors import PosepickError, UsageError
+from posepick.core.skeleton import Skeleton
+from posepick.formats.discovery.paths import last_part
+from posepick.formats.model import Export, ExportedFrame, Written
+from posepick.formats.probe import Probe, checking
+from posepick.formats.tools.deeplabcut.config import Config, parse_config, with_videos
+from posepick.formats.tools.deeplabcut.frames import Frames
+from posepick.formats.tools.deeplabcut.reader import FULL_FRAME, open_table
+from posepick.formats.tools.deeplabcut.sheet import (
+    Slots,
+    load_sheet,
+    prediction_blocks,
+    save_sheet,
+    slots_for,
+    write_csv,
+    write_h5,
+)
+from posepick.formats.tools.deeplabcut.workspace import (
+    MACHINE_LABELS,
+    find_video,
+    is_machine_labels,
+    project_config,
+)
+from posepick.formats.writing.destinations import destination
+from posepick.formats.writing.outgoing import (
+    SCORER,
+    Losses,
+    added_keypoints,
+    by_source,
+    joined,
+    safe_name,
+    updating,
+)
+from posepick.formats.writing.whole_files import NotOursError, is_ours, remaking
+
+_SPARE_INDIVIDUALS = 100
+_SETTINGS = {
+    **{"engine": "pytorch", "start": 0, "stop": 1, "numframes2pick": 20, "skeleton_color": "black"},
+    **{"pcutoff": 0.6, "dotsize": 12, "alphavalue": 0.7, "colormap": "rainbow", "TrainingFraction": [0.95]},
+    **{"iteration": 0, "default_net_type": "resnet_50", "default_augmenter": "default", "snapshotindex": -1},
+    **{
+        "detector_snapshotindex": -1,
+        "batch_size": 8,
+        "cropping": False,
+        "x1": 0,
+        "x2": 640,
+        "y1": 0,
+        "y2": 480,
+    },
+    **{"corner2move2": [50, 50], "move2corner": True},
+}
+
+
+def write(export: Export, dest: Path) -> Written:
+    config = project_config(dest)
+    is_config = dest.suffix.lower() in (".yaml", ".yml")
+    if config is None and (dest.is_file() or (dest / "config.yaml").exists() or is_config):
+        raise UsageError(f"{dest} is not a DeepLabCut project. Give one, its config.yaml, or a new folder.")
+    if export.what == "predictions":
+        return _predictions(export, config.path.parent / "videos" if config else dest)
+    return _frames(export, config or _new_config(export, dest))
+
+
+def _predictions(export: Export, folder: Path) -> Written:
+    written, losses = Written(), Losses("DeepLabCut")
+    for sequence in export.sequences:
+        slots = slots_for(export.skeleton, sequence.chunks(), _SPARE_INDIVIDUALS)
+        columns = slots.columns(sequence.model, likelihood=True)
+        h5 = folder / f"{sequence.source_name}{FULL_FRAME}{safe_name(sequence.model)}.h5"
+        try:
+            # Neither twin is replaced unless both can be made, and the outer is checked before the inner is.
+            with remaking(h5, export, _same_table) as table:
+                write_h5(table, columns, prediction_blocks(sequence, slots, losses))
+                if not (export.overwrite or is_ours(h5, export) or _same_table(table, h5)):
+                    raise NotOursError(h5)
+                with remaking(h5.with_suffix(".csv"), export) as twin:
+                    write_csv(twin, columns, prediction_blocks(sequence, slots, Losses("")))
+        except NotOursError as error:
+            written.problems.append(str(error))
+        else:
+            written.files += [h5, h5.with_suffix(".csv")]
+    written.notes += losses.notes()
+    return written
+
+
+def _same_table(ours: Path, theirs: Path) -> bool:
+    """An H5 holds the time of its writing, so its bytes cannot tell."""
+    try:
+        with checking(theirs):
+            a, b = open_table(Probe(ours)), open_table(Probe(theirs))
+            if b.partial or a.columns != b.columns or not np.array_equal(a.rows, b.rows):
+                return False
+            return all(
+                np.array_equal(*pair, equal_nan=True) for pair in zip(a.blocks(), b.blocks(), strict=True)
+            )
+    except PosepickError:
+        return False
+
+
+def _frames(export: Export, config: Config) -> Written:
+    root, queue = config.path.parent, export.what == "queue"
+    if not (config.scorer and config.bodyparts) or last_part(config.scorer).name != config.scorer:
+        raise PosepickError(f"{config.path} needs a `scorer` (a plain name) and its bodyparts. Add them.")
+    stored, config = config.text, _grown(config, export) if config.scorer == SCORER else config
+    slots = Slots(config.bodyparts, config.individuals, config.landmarks)
+    export = export.for_skeleton(slots.skeleton)
+    frames = Frames(export, root, slots, Losses("DeepLabCut"), lambda p: load_sheet(*_twins(p), split=True))
+    written = frames.written
+    joined(export.skeleton, slots.skeleton, config.path, written)
+
+    def labels_of(source: str) -> Path:
+        return root / "labeled-data" / source / f"CollectedData_{config.scorer}.h5"
+
+    def queue_of(source: str) -> Path:
+        return labels_of(source).with_name(f"{MACHINE_LABELS}-iter{config.iteration}.h5")
+
+    export = frames.export = _into_this_iteration(export, queue_of("").name)
+    frames.add(queue_of if queue else labels_of, labels_of, config.scorer)
+    machine = destination("deeplabcut").documents("queue", config.path)
+    frames.clear_labelled({path: labels_of(path.parent.name) for path in machine})
+    new = (next((item for item in items if not item.row), None) for items in by_source(export).values())
+    videos = {_video_entry(item, root): item for item in new if item and not _listed(item, config)}
+    text = with_videos(config, {entry.as_posix(): item.size for entry, item in videos.items()})
+
+    # The config comes first: without it, the next export would not know the tables for a project's.
+    if text != stored or not config.path.exists():
+        with updating(config.path) as scratch:
+            scratch.write_bytes(text.encode())
+    _link(videos)
+    frames.save_images()
+    for stem, sheet in sorted(frames.sheets.items(), key=lambda pair: not is_machine_labels(pair[0])):
+        if is_machine_labels(stem) and sheet.changed and not any(sheet.rows.values()):
+            sheet.rows.clear()  # With no pre-label at all, it would only be in the labeller's way.
+        save_sheet(sheet, _twins(Path(f"{stem}.h5")))
+    written.files = [path for table in written.files for path in _twins(table) if path.exists()]
+    if queue:
+        step = "refine_labels" if written.files else "label_frames"
+        written.notes.append(f"Next, open the folders under {root / 'labeled-data'} with deeplabcut.{step}.")
+    written.files += [config.path] if videos else []
+    return written
+
+
+def _grown(config: Config, export: Export) -> Config:
+    """A project that an export made gets the keypoints that were added since, and room for more animals."""
+    import yaml
+
+    added = added_keypoints(export, config.skeleton())
+    needed = slots_for(export.skeleton, (item.poses for item in export.items)).individuals
+    more = [name for name in needed if name not in config.individuals] if config.individuals else []
+    more = more[: max(len(needed) - len(config.individuals), 0)]
+    if not added and not more:
+        return config
+    with checking(config.path):
+        spec = yaml.safe_load(config.text)
+        spec["multianimalbodyparts" if config.individuals else "bodyparts"] = [*config.bodyparts, *added]
+        spec |= {"individuals": [*config.individuals, *more]} if more else {}
+        return parse_config(config.path, yaml.safe_dump(spec, sort_keys=False, allow_unicode=True))
+
+
+def _twins(table: Path) -> list[Path]:
+    """DeepLabCut trains from the H5. It does not read the CSV of machine labels."""
+    h5 = table.with_suffix(".h5")
+    return [h5] if is_machine_labels(table) else [h5, table.with_suffix(".csv")]
+
+
+def _into_this_iteration(export: Export, name: str) -> Export:
+    """Pre-labels that went to an earlier iteration's table, and are untouched, move to the table `name`."""
+    items, dropped = [], list(export.dropped)
+    for item in export.items:
+        if (
+            export.what == "queue"
+            and item.row
+            and item.row.path.name != name
+            and item.row not in export.edited
+        ):
+            dropped.append(item.row)
+            item = replace(item, row=replace(item.row, path=item.row.path.with_name(name)), stale=True)
+        items.append(item)
+    return replace(export, items=items, dropped=dropped)
+
+
+def _listed(item: ExportedFrame, config: Config) -> bool:
+    """Whether `video_sets` has this source. Refuses where its folder is that of another video."""
+    named = [video for video in config.videos if last_part(video).stem == item.source_name]
+    here = [found for video in named if (found := find_video(video, config)) and found.is_file()]
+    if here and not any(_shows(video, item) for video in here):
+        raise PosepickError(
+            f"{config.path} keeps labeled-data/{item.source_name} for {here[0]}, which is not the same "
+            f"video as {item.source}. Rename one of them, or export to a new folder."
+        )
+    return bool(named)
+
+
+def _shows(video: Path, item: ExportedFrame) -> bool:
+    """Whether the item is a frame of this video, however that was encoded. An image goes with any."""
+    from posepick.media import open_media, read_image
+    from posepick.media.likeness import same_picture
+
+    if item.file_name or video.resolve() == item.source:
+        return True
+    with contextlib.suppress(PosepickError), open_media(video) as frames:
+        return item.frame < len(frames) and same_picture(read_image(item.image), frames.read(item.frame))
+    return False
+
+
+def _video_entry(item: ExportedFrame, root: Path) -> Path:
+    """DeepLabCut finds a folder of frames by a video's stem, and the video need not exist."""
+    if item.file_name is None and item.source.stem == item.source_name:
+        return item.source.absolute()
+    return (
+        root.absolute() / "videos" / (item.source_name + (".mp4" if item.file_name else item.source.suffix))
+    )
+
+
+def _link(videos: dict[Path, ExportedFrame]) -> None:
+    for entry, item in videos.items():
+        if item.source.is_file() and not entry.exists():
+            with contextlib.suppress(OSError):  # Windows may not allow links, and training needs none.
+                entry.parent.mkdir(exist_ok=True)
+                entry.symlink_to(item.source.absolute())
+
+
+def _new_config(export: Export, root: Path) -> Config:
+    import yaml
+
+    slots = slots_for(export.skeleton, (item.poses for item in export.items))
+    today = datetime.date.today()
+    spec = {
+        "Task": safe_name(root.resolve().name),
+        "scorer": SCORER,
+        "date": f"{today:%b}{today.day}",
+        "multianimalproject": bool(slots.individuals),
+        "identity": False,
+        "project_path": str(root.absolute()),
+        "video_sets": {},
+        **_bodyparts(slots, export.skeleton),
+        **_SETTINGS,
+    }
+    return parse_config(root / "config.yaml", yaml.safe_dump(spec, sort_keys=False, allow_unicode=True))
+
+
+def _bodyparts(slots: Slots, skeleton: Skeleton) -> dict[str, object]:
+    edges = {"skeleton": skeleton.to_dict()["edges"]}
+    if not slots.individuals:
+        return {"bodyparts": list(slots.bodyparts), **edges}
+    return {
+        "individuals": list(slots.individuals),
+        "uniquebodyparts": list(slots.landmarks),
+        "multianimalbodyparts": list(slots.bodyparts),
+        "bodyparts": "MULTI!",
+        "default_track_method": "ellipse",
+        **edges,
+    }

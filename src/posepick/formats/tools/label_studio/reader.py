@@ -1,0 +1,204 @@
+"""Label Studio's native JSON: a list of tasks, each with its annotations and predictions."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+from urllib.parse import parse_qs, unquote, urlsplit
+
+import numpy as np
+
+from posepick.core.errors import PosepickError
+from posepick.core.files import natural_key
+from posepick.core.skeleton import Skeleton
+from posepick.formats.discovery.paths import forward
+from posepick.formats.frame_keys import is_partial, key_in
+from posepick.formats.model import Clip, PoseFile
+from posepick.formats.probe import Probe
+from posepick.formats.reading.json_lists import entries, first_records, is_list_of, json_object
+from posepick.formats.reading.left_out import LeftOut
+from posepick.formats.reading.records import BOXES_ONLY, Record, as_record, chunked, list_in, truth
+from posepick.formats.reading.subjects import Subject, poses_of
+from posepick.formats.tools.label_studio.regions import count_boxes, is_other_shape, size_of, subjects_of
+
+_PICTURE = re.compile(r"\.(?:png|jpe?g|bmp|tiff?|webp)(?:$|[?#&])", re.IGNORECASE)
+_PASSED_OVER = {
+    "skipped": "skipped tasks",
+    "draft": "drafts that were never submitted",
+    "contested": "all but the ground truth or the latest, for pictures with several annotations",
+    "models": "all but the latest, for pictures with several predictions",
+    "box": "boxes with no point",
+    "shape": "shapes that are neither points nor boxes",
+}
+
+
+@dataclass(frozen=True)
+class _Row:
+    """What one task says of its picture."""
+
+    kind: Literal["labels", "predictions"]
+    address: str
+    name: str
+    ours: bool
+    rank: tuple[object, ...]
+    subjects: list[Subject]
+    size: tuple[int, int] | None
+    untouched: bool = False
+    model: str | None = None
+
+    @property
+    def tags(self) -> dict[str, object]:
+        facts = {"size": self.size, "untouched": self.untouched}
+        return {name: fact for name, fact in facts.items() if fact}
+
+
+def _is_minimal(task: Record) -> bool:
+    return "annotation_id" in task and "annotator" in task
+
+
+def _is_config(probe: Probe) -> bool:
+    return bool(re.match(rb"\s*<View[\s>]", probe.head))
+
+
+def _is_task(task: Record) -> bool:
+    said = task.keys() & {"annotations", "completions", "predictions"}
+    return _is_minimal(task) or (bool(said) and isinstance(task.get("data"), dict))
+
+
+def recognises(probe: Probe) -> bool:
+    return _is_config(probe) or _is_task(json_object(probe)) or is_list_of(probe, _is_task)
+
+
+def read(probe: Probe) -> PoseFile:
+    if _is_config(probe):
+        raise PosepickError("It is a labelling config, which holds no poses. Export the project as JSON.")
+    alone = json_object(probe)
+    if _is_minimal(alone or first_records(probe)[0]):
+        raise PosepickError("It is Label Studio's JSON-MIN, which loses the subjects. Export as JSON.")
+    names: dict[str, None] = {}
+    rows: dict[str, _Row] = {}
+    passed: Counter[str] = Counter()
+    left_out = LeftOut(probe.path, "task")
+    for number, task in enumerate([alone] if alone else entries(probe.path), 1):
+        with left_out.attempt(f"task {task.get('id', number) if isinstance(task, dict) else number}"):
+            sent = dict.fromkeys(map(str, sent_with(as_record(task)).get("keypoints", ())))
+            if row := _row_of(task, passed):
+                rival = rows.setdefault(row.address, row)
+                passed["contested"] += rival is not row and rival.kind == row.kind == "labels"
+                rows[row.address] = max(row, rival, key=lambda row: (row.kind == "labels", row.rank))
+            names |= sent
+    if not any(row.subjects for row in rows.values()):
+        left_out.sound = 0  # Tasks that nobody has reached are no sign that the file was understood.
+    left_out.check()
+    notes = [f"{_PASSED_OVER[what]} ({count:,})" for what, count in passed.items() if count]
+    names |= dict.fromkeys(name for row in rows.values() for s in row.subjects for name in s.points)
+    if not names:
+        why = f" It has {'; '.join(notes)}." if notes else ""
+        raise PosepickError(
+            BOXES_ONLY
+            if passed["box"]
+            else f"It holds no keypoints.{why} Label some, submit, and export again."
+        )
+    skeleton = Skeleton.from_names(names)
+    told = tuple(f"{probe.path}: left out {note}." for note in notes)
+    clips = tuple(_clips(skeleton, rows))
+    return left_out.onto(PoseFile(probe.path, "label-studio", skeleton, clips, notes=told))
+
+
+def _row_of(task: Record, passed: Counter[str]) -> _Row | None:
+    """The one annotation or prediction of a task that counts. `passed` counts what does not."""
+    key = "annotations" if "annotations" in task else "completions"  # As it was called before version 1.
+    annotations = list_in(task, key) if task.get(key) else []
+    done = [each for each in annotations if not truth(each.get("was_cancelled"))]
+    # A person who skipped a task has not accepted its predictions either.
+    said = done if annotations else _predictions(task)
+    passed["skipped"] += bool(annotations) and not done
+    passed["draft"] += bool(task.get("drafts"))
+    passed["contested" if done else "models"] += len(said) > 1
+    if not said:
+        return None
+    best = max(reversed(said), key=_rank)
+    results = list_in(best, "result")
+    row = _row(task, best, "labels" if done else "predictions")
+    passed["shape"] += sum(map(is_other_shape, results))
+    if not row.ours:
+        passed["box"] += count_boxes(results) - sum(subject.box is not None for subject in row.subjects)
+    return row
+
+
+def sent_with(task: Record) -> Record:
+    """What our export put in a task's data; nothing for another task."""
+    return dict(task["data"].get("posepick") or {})
+
+
+def _predictions(task: Record) -> list[Record]:
+    """An export may list a task's predictions by their ids alone."""
+    return [each for each in task.get("predictions") or [] if isinstance(each, dict)]
+
+
+def _rank(said: Record) -> tuple[object, ...]:
+    return truth(said.get("ground_truth")), str(said.get("updated_at") or said.get("created_at") or "")
+
+
+def _row(task: Record, said: Record, kind: Literal["labels", "predictions"]) -> _Row:
+    sent = sent_with(task)
+    address = str(sent["name"]) if sent else _address(task["data"])
+    name = f"images/{address}" if sent else _name(address)
+    subjects = subjects_of(said["result"], sent)
+    row = _Row(kind, address, name, bool(sent), _rank(said), subjects, size_of(said["result"], sent))
+    if kind == "predictions":
+        return replace(row, model=said.get("model_version"))
+    offered = [each for each in (said.get("prediction"), *_predictions(task)) if isinstance(each, dict)]
+    return replace(row, untouched=bool(subjects) and _shapes(said) in map(_shapes, offered))
+
+
+def _shapes(said: Record) -> list[str]:
+    """What an annotation or a prediction says, less what the editor adds by merely saving it."""
+
+    def facts(result: Record) -> Any:
+        value = result.get("value") or {}
+        sides = ("x", "y", "width", "height")[: 4 if "height" in value else 2]
+        place = [round(float(value[side]), 4) + 0.0 for side in sides if side in value]
+        return place, value.get(result["type"]), value.get("text")
+
+    return sorted(repr(facts(result)) for result in said.get("result") or [])
+
+
+def _address(data: Record) -> str:
+    texts = [value for value in data.values() if isinstance(value, str)]
+    found = [data["image"]] if isinstance(data.get("image"), str) else list(filter(_PICTURE.search, texts))
+    if len(set(found)) != 1:
+        raise PosepickError("Its data must name one picture, or have the key `image`.")
+    return found[0]
+
+
+def _name(address: str) -> str:
+    """The picture's path, as it was before Label Studio served it."""
+    parts = urlsplit(address)
+    if parts.path.rstrip("/").endswith("/data/local-files"):
+        return forward(parse_qs(parts.query)["d"][0])
+    if upload := re.search(r"(?:^|/)upload/(?:[0-9]+/)?(?:[0-9a-f]{8}-)?([^/]+)$", parts.path):
+        return unquote(upload[1])
+    return unquote(parts.path).lstrip("/") if parts.netloc else forward(address)
+
+
+def _clips(skeleton: Skeleton, rows: dict[str, _Row]) -> Iterator[Clip]:
+    groups: dict[tuple[Literal["labels", "predictions"], bool, str | None], list[_Row]] = {}
+    for row in sorted(rows.values(), key=lambda row: natural_key(row.name)):
+        groups.setdefault((row.kind, row.ours, row.model and str(row.model)), []).append(row)
+    for (kind, ours, model), held in groups.items():
+        # Our tasks ask for every subject. What another project asks for is not known.
+        complete = [
+            bool(key_in(row.name)) and not is_partial(row.name) and all(s.is_placed for s in row.subjects)
+            for row in held
+        ]
+        yield Clip(
+            kind,
+            chunked(poses_of(skeleton, {frame: row.subjects for frame, row in enumerate(held)})),
+            np.arange(len(held)),
+            images=tuple(row.name for row in held),
+            complete=np.array(complete) if ours and kind == "labels" else None,
+            model=model,
+            tags={frame: row.tags for frame, row in enumerate(held)},
+        )

@@ -1,0 +1,160 @@
+"""What a .slp file holds, apart from its points: videos, skeletons, tracks, frames and instances."""
+
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from posepick.core.errors import PosepickError
+from posepick.core.skeleton import Skeleton
+from posepick.formats.discovery.paths import forward
+from posepick.formats.probe import MAX_ROWS
+
+TABLES = frozenset({"frames", "instances", "points", "metadata", "videos_json"})
+USER, PREDICTED = 0, 1
+POINTS = {USER: "points", PREDICTED: "pred_points"}
+
+
+@dataclass(frozen=True)
+class Video:
+    """A video entry, traced back from embedded pictures to where they came from."""
+
+    name: str | None
+    images: tuple[str, ...] | None
+    shape: tuple[int, ...] | None
+    """Frames, height, width and channels of the source."""
+    embedded: str | None
+    """The dataset in this file that holds its pictures."""
+
+
+def table(dataset: Any, rows: slice = slice(None)) -> np.ndarray:
+    """Rows with named columns. SLEAP's web app stores a matrix, with the names beside it."""
+    if len(range(len(dataset))[rows]) > MAX_ROWS:
+        raise PosepickError(f"It is past the limit of {MAX_ROWS:,} frames or instances. Split it.")
+    if dataset.dtype.names:
+        return np.asarray(dataset[rows])
+    return np.rec.fromarrays(list(dataset[rows].T), names=json.loads(dataset.attrs["field_names"]))
+
+
+def videos(file: Any) -> list[Video]:
+    """Read without sleap-io, which is slow to import: a folder scan asks this of every .slp."""
+    return [video_of(file, json.loads(row)) for row in file["videos_json"][:]]
+
+
+def video_of(file: Any, entry: dict[str, Any]) -> Video:
+    embedded = entry["backend"]["dataset"] if entry["backend"].get("filename") == "." else None
+    source = entry
+    held = file[embedded].parent if embedded else {}
+    if (group := held.get("source_video", held.get("original_video"))) is not None:
+        source = json.loads(group["json"][()] if "json" in group else group.attrs["json"])
+    while _name(source).endswith(".slp") and source.get("source_video"):
+        source = source["source_video"]
+    backend, name = source["backend"], _name(source)
+    listed = backend.get("filenames") or (
+        source["filename"] if isinstance(source.get("filename"), list) else []
+    )
+    shape = None if name.endswith(".slp") else backend.get("shape")
+    return Video(
+        name=None if listed or name == "." else name,
+        images=tuple(map(forward, listed)) or None,
+        shape=tuple(map(int, shape)) if shape and all(shape) and name != "." else None,
+        embedded=embedded,
+    )
+
+
+def _name(entry: dict[str, Any]) -> str:
+    name = entry["backend"].get("filename") or entry["filename"]
+    return forward(name if isinstance(name, str) else name[0])
+
+
+@dataclass(frozen=True)
+class Contents:
+    videos: list[Video]
+    video_ids: list[int]
+    """For each of `videos`, the number that `frames` knows it by."""
+    crops: dict[int, tuple[float, float]]
+    """By video, the corner of the crop that its points are measured from."""
+    skeletons: list[Skeleton]
+    classes: list[str]
+    """The names of `skeletons`."""
+    tracks: list[str]
+    frames: np.ndarray
+    instances: np.ndarray
+    """Those that a frame holds, in the order of `frames`."""
+    owner: np.ndarray
+    """For each of `instances`, its row in `frames`."""
+    empty: set[tuple[int, int]]
+    """The (video, frame) pairs that a person marked as showing no subject."""
+    offset: float
+    """What the file adds to each coordinate: before version 1.1, pixel centres were at halves."""
+
+
+def contents(path: Path, file: Any) -> Contents:
+    from sleap_io.io import slp
+
+    if file["metadata"].attrs["format_id"] >= slp.SLP_FORMAT_ID_LIMIT:
+        raise PosepickError("It is from a newer SLEAP than sleap-io knows. Upgrade sleap-io.")
+    name = str(path)
+    frames, instances = table(file["frames"]), table(file["instances"])
+    starts = frames["instance_id_start"].astype(np.int64)
+    counts = frames["instance_id_end"].astype(np.int64) - starts
+    if (counts < 0).any() or counts.sum(dtype=float) > len(instances):
+        raise ValueError("its frames name instances that it does not hold")
+    owner = np.repeat(np.arange(len(frames)), counts)
+    rows = np.arange(len(owner)) + (starts - (np.cumsum(counts) - counts))[owner]
+    entries, skeletons = videos(file), slp.read_skeletons(name, _hdf5_file=file)
+    used = set(np.unique(instances["skeleton"][rows]).tolist())
+    if not used <= set(range(len(skeletons))):
+        raise ValueError("an instance has a skeleton that the file does not list")
+    if not (named := [theirs for theirs in skeletons if theirs.nodes]):
+        raise PosepickError("It has no skeleton with keypoints yet. Add one in SLEAP.")
+    # A merge can leave the empty skeleton that a new project starts with. It must only keep its place.
+    skeletons = [theirs if theirs.nodes else named[0] for theirs in skeletons]
+    return Contents(
+        entries,
+        _video_ids(entries, set(np.unique(frames["video"]).tolist())),
+        {i: tuple(entry["crop"][:2]) for i, entry in slp.read_video_crops(name, _hdf5_file=file).items()},
+        [_skeleton(theirs) for theirs in skeletons],
+        distinct([theirs.name or "" for theirs in skeletons]),
+        distinct([str(track.name) for track in slp.read_tracks(name, _hdf5_file=file)]),
+        frames,
+        instances[rows],
+        owner,
+        slp.read_negative_frames(name, _hdf5_file=file),
+        offset=0.5 if file["metadata"].attrs["format_id"] < 1.1 else 0.0,
+    )
+
+
+def _video_ids(entries: list[Video], used: set[int]) -> list[int]:
+    """A package cut from a larger project may number its videos as their datasets are: video3, video7."""
+    ids = list(range(len(entries)))
+    named = [re.fullmatch(r"/?video([0-9]+)/video", entry.embedded or "") for entry in entries]
+    sparse = [int(name[1]) if name else i for i, name in enumerate(named)]
+    if used != set(ids) and used <= set(sparse) and len(set(sparse)) == len(sparse):
+        return sparse
+    if not used <= set(ids):
+        raise ValueError("a frame is of a video that it does not list")
+    return ids
+
+
+def _skeleton(theirs: Any) -> Skeleton:
+    names = theirs.node_names
+    pairs = list(dict.fromkeys(tuple(sorted(pair, key=names.index)) for pair in theirs.symmetry_names))
+    named = Skeleton.from_names(names, theirs.edge_names)
+    # SLEAP's symmetries have no left and right, so they only add to what the names say.
+    known = [(names[a], names[b]) for a, b in named.pairs]
+    for pair in pairs:
+        if not any(name in other for other in known for name in pair):
+            known.append(pair)
+    return Skeleton.from_names(names, theirs.edge_names, known)
+
+
+def distinct(names: list[str]) -> list[str]:
+    """SLEAP lets two tracks share a name."""
+    seen: dict[str, None] = {}
+    for i, name in enumerate(names):
+        seen[f"{name} ({i})" if name in seen or not name else name] = None
+    return list(seen)

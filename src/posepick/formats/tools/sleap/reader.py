@@ -1,0 +1,160 @@
+"""SLEAP's .slp files: user instances are labels, and predicted instances are predictions."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from posepick.core.poses import Poses
+from posepick.core.skeleton import Skeleton
+from posepick.formats.model import CHUNK_FRAMES, Clip, PoseFile
+from posepick.formats.probe import Probe, checking
+from posepick.formats.reading.hdf5 import check_row, open_h5
+from posepick.formats.tools.sleap.contents import POINTS, PREDICTED, TABLES, USER, Contents, contents, table
+
+_GAP = 100_000  # Points further apart than this in the file are read separately.
+
+
+def recognises(probe: Probe) -> bool:
+    return probe.h5_names >= TABLES
+
+
+def read(probe: Probe) -> PoseFile:
+    with open_h5(probe.path) as file:
+        held = contents(probe.path, file)
+    skeleton = _joined([held.skeletons[i] for i in _used(held)])
+    clips = [clip for video in range(len(held.videos)) for clip in _clips(probe.path, held, skeleton, video)]
+    return PoseFile(probe.path, "sleap", skeleton, tuple(clips))
+
+
+def _used(held: Contents) -> list[int]:
+    return list(np.unique(held.instances["skeleton"]).astype(int).tolist()) or [0]
+
+
+def _joined(skeletons: list[Skeleton]) -> Skeleton:
+    """A merged project may hold several skeletons. This has each keypoint of theirs once."""
+    joined = skeletons[0]
+    for other in skeletons[1:]:
+        new = (name for name, at in zip(other.names, joined.locate(other), strict=True) if at < 0)
+        grown = Skeleton((*joined.names, *new))
+        at = grown.locate(other).tolist()
+        edges = [(at[a], at[b]) for a, b in other.edges]
+        edges = [edge for edge in edges if edge not in joined.edges and edge[::-1] not in joined.edges]
+        paired = {i for pair in joined.pairs for i in pair}
+        pairs = [(at[a], at[b]) for a, b in other.pairs if not paired & {at[a], at[b]}]
+        joined = replace(grown, edges=(*joined.edges, *edges), pairs=(*joined.pairs, *pairs))
+    return joined
+
+
+def _clips(path: Path, held: Contents, skeleton: Skeleton, index: int) -> Iterator[Clip]:
+    """A video's labels and its predictions. With neither it still has a clip, of no labels."""
+    video = held.videos[index]
+    numbers = held.frames["frame_idx"].astype(np.int64)
+    mine = held.frames["video"] == held.video_ids[index]
+    rows = np.flatnonzero(mine[held.owner])
+    rows = rows[np.argsort(numbers[held.owner[rows]], kind="stable")]
+    frame, kinds = numbers[held.owner[rows]], held.instances["instance_type"][rows]
+    empty = np.array([number for owner, number in held.empty if owner == held.video_ids[index]], np.int64)
+    labelled = np.union1d(frame[kinds == USER], empty)
+    predicted = np.union1d(frame[kinds == PREDICTED], np.setdiff1d(numbers[mine], labelled))
+    # Among labels alone, a frame with no instance is left from one that was deleted: no model looked at it.
+    if len(held.instances) and (held.instances["instance_type"] == USER).all():
+        predicted = predicted[:0]
+    if video.images and max(labelled.max(initial=0), predicted.max(initial=0)) >= len(video.images):
+        raise ValueError("it has a frame beyond its list of images")
+    for kind, frames in ((USER, labelled), (PREDICTED, predicted)):
+        if len(frames) or (kind == USER and not len(predicted)):
+            yield Clip(
+                "labels" if kind == USER else "predictions",
+                _chunks(path, held, skeleton, index, kind, rows[kinds == kind], frame[kinds == kind]),
+                frames,
+                video=video.name,
+                images=video.images,
+                complete=np.ones(len(frames), bool) if kind == USER else None,
+                length=video.shape[0] if video.shape and not video.images else None,
+                size=(video.shape[2], video.shape[1]) if video.shape and not video.images else None,
+                embedded=_pictures(path, video.embedded) if video.embedded else None,
+            )
+
+
+def _chunks(
+    path: Path, held: Contents, skeleton: Skeleton, video: int, kind: int, rows: np.ndarray, frame: np.ndarray
+) -> Callable[[], Iterator[Poses]]:
+    def chunks() -> Iterator[Poses]:
+        starts = np.unique(frame, return_index=True)[1][CHUNK_FRAMES::CHUNK_FRAMES]
+        used = _used(held)
+        # Skeletons that differ in more than their order are those of different kinds of subject.
+        classes = any(len(held.skeletons[i]) != len(skeleton) for i in used)
+        with checking(path), open_h5(path) as file:
+            for some, frames in zip(np.split(rows, starts), np.split(frame, starts), strict=True):
+                instances, parts = held.instances[some], []
+                for i in used:
+                    own = instances["skeleton"] == i
+                    poses = _poses(file, held, held.skeletons[i], kind, instances[own], frames[own])
+                    if classes:
+                        category = np.zeros(len(poses), np.int32)
+                        poses = replace(poses, category=category, category_names=(held.classes[i],))
+                    parts.append(poses.with_skeleton(skeleton))
+                yield Poses.concatenate(parts).shifted(*held.crops.get(video, (0, 0)))
+
+    return chunks
+
+
+def _poses(
+    file: Any, held: Contents, skeleton: Skeleton, kind: int, instances: np.ndarray, frames: np.ndarray
+) -> Poses:
+    if (instances["point_id_end"] - instances["point_id_start"] != len(skeleton)).any():
+        raise ValueError("an instance has another number of points than its skeleton")
+    if (instances["track"] >= len(held.tracks)).any():
+        raise ValueError("an instance has a track that the file does not list")
+    points = _points(file[POINTS[kind]], instances["point_id_start"].astype(np.int64), len(skeleton))
+    placed = (points[..., 2] > 0) & np.isfinite(points[..., :2]).all(axis=-1)
+    return Poses.of(
+        skeleton,
+        frames,
+        np.where(placed[..., None], points[..., :2] - held.offset, np.nan),
+        confidence=np.where(placed, points[..., 3], np.nan),
+        track=np.maximum(instances["track"], -1),
+        track_names=held.tracks,
+        score=instances["score"] if kind == PREDICTED else None,
+    )
+
+
+def _points(dataset: Any, starts: np.ndarray, count: int) -> np.ndarray:
+    """(N, K, 4) x, y, visible and score, reading only the stretches of the file that hold them."""
+    points = np.full((len(starts), count, 4), np.nan)
+    order = np.argsort(starts)
+    for run in np.split(order, np.flatnonzero(np.diff(starts[order]) > _GAP) + 1) if len(order) else ():
+        first = starts[run[0]]
+        stored = table(dataset, slice(first, starts[run[-1]] + count))[
+            (starts[run] - first)[:, None] + np.arange(count)
+        ]
+        for i, name in enumerate(("x", "y", "visible", "score")):
+            if name in (stored.dtype.names or ()):
+                points[run, :, i] = stored[name]
+    return points
+
+
+def _pictures(path: Path, dataset: str) -> Callable[[int], np.ndarray]:
+    @cache
+    def opened() -> Any:
+        from sleap_io.io.video_reading import HDF5Video
+
+        return HDF5Video(str(path), dataset=dataset, grayscale=False, keep_open=False)
+
+    def picture(frame: int) -> np.ndarray:
+        with checking(path, f"the picture of frame {frame}"):
+            video = opened()
+            if video.frame_map and frame not in video.frame_map:
+                raise ValueError("the package was saved without it")
+            check_row(path, dataset, video.frame_map.get(frame, frame))
+            try:
+                pixels = video.get_frame(frame)
+            except Exception as error:  # Each image library has its own kinds.
+                raise ValueError("it is damaged") from error
+        return np.ascontiguousarray(np.broadcast_to(pixels[..., :3], (*pixels.shape[:2], 3)))
+
+    return picture

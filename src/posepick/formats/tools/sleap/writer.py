@@ -1,0 +1,292 @@
+"""Writes a new .slp file, or adds to one that exists."""
+
+import shutil
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+from zlib import crc32
+
+import numpy as np
+
+from posepick.core.errors import PosepickError
+from posepick.core.poses import Poses
+from posepick.core.progress import steps
+from posepick.core.skeleton import Skeleton
+from posepick.formats.discovery.paths import locate
+from posepick.formats.model import Export, ExportedFrame, ExportedPredictions, Key, Row, Written
+from posepick.formats.probe import Probe, checking
+from posepick.formats.tools.sleap import reader
+from posepick.formats.tools.sleap.contents import PREDICTED, TABLES, USER, Video
+from posepick.formats.tools.sleap.editor import Editor
+from posepick.formats.tools.sleap.room import editing
+from posepick.formats.writing.destinations import destination
+from posepick.formats.writing.outgoing import (
+    OTHER_POSES,
+    Losses,
+    Unchanged,
+    by_source,
+    joined,
+    rgb_png,
+    updating,
+)
+from posepick.formats.writing.whole_files import claim, is_ours
+
+_START_BYTES = 1 << 17
+
+
+def write(export: Export, dest: Path) -> Written:
+    path = destination("sleap").file(export.what, dest)
+    written = Written([path])
+    # Predictions that an export made are made anew. Any other file may hold a person's work.
+    anew = not path.exists() or (export.what == "predictions" and is_ours(path, export))
+    with updating(path) as scratch:
+        if anew:
+            _start(scratch, export.skeleton)
+        else:
+            with checking(path):
+                if not Probe(path).h5_names >= TABLES:
+                    raise PosepickError("It is not a SLEAP file, and was left alone. Choose another name.")
+            shutil.copyfile(path, scratch)
+        with editing(scratch) as file:
+            with checking(path):
+                package = _Package(path, scratch, file, written)
+            export = export.for_skeleton(package.editor.skeleton)
+            joined(export.skeleton, package.editor.skeleton, path, written)
+            package.add(export)
+        written.notes += package.notes(export)
+        if anew and export.what == "predictions":
+            claim(scratch, export)
+        elif not anew and not package.editor.changed:
+            raise Unchanged
+    return written
+
+
+def _start(path: Path, skeleton: Skeleton) -> None:
+    """A file with a skeleton and nothing else."""
+    import sleap_io
+
+    path.write_bytes(bytes(_START_BYTES))  # If there is no room, this fails more kindly than HDF5 does.
+    path.unlink()
+    spec = skeleton.to_dict()
+    theirs = sleap_io.Skeleton(spec["names"], name="posepick")
+    theirs.add_edges([tuple(edge) for edge in spec["edges"]])
+    theirs.add_symmetries([tuple(pair) for pair in spec["pairs"]])
+    sleap_io.save_slp(sleap_io.Labels(skeletons=[theirs]), str(path), verbose=False)
+
+
+def _source_entry(of: ExportedFrame | ExportedPredictions, names: list[str] | None) -> dict[str, Any]:
+    """What SLEAP records of a video, or of a list of images."""
+    width, height = of.size
+    backend: dict[str, Any] = {"shape": [len(names) if names else of.source_frames, height, width, 3]}
+    if names:
+        paths = [(of.source / name).absolute().as_posix() for name in names]
+        backend |= {"type": "ImageVideo", "filename": paths[0], "filenames": paths}
+        backend |= {"height_": height, "width_": width, "channels_": 3}
+    else:
+        backend |= {"type": "MediaVideo", "filename": of.source.absolute().as_posix(), "bgr": True}
+        backend |= {"dataset": "", "input_format": ""}
+    return {
+        "filename": backend.get("filenames") or backend["filename"],
+        "backend": backend | {"grayscale": False},
+    }
+
+
+def _sums(chunks: Iterable[Poses]) -> tuple[int, int]:
+    """Checksums of the frames and the points, however they are cut into chunks."""
+    frames = points = 0
+    for poses in chunks:
+        frames = crc32(poses.frame.tobytes(), frames)
+        points = crc32(np.nan_to_num(poses.xy).tobytes(), points)
+    return frames, points
+
+
+class _Package:
+    def __init__(self, path: Path, scratch: Path, file: Any, written: Written) -> None:
+        self.path, self.scratch, self.written, self.losses = path, scratch, written, Losses("SLEAP")
+        self.editor = editor = Editor(scratch, file)
+        self.labelled = self.outside = self.apart = 0
+        self.found: dict[Key, tuple[int, int]] = {}
+        self.videos: dict[Path, list[int]] = {}
+        self.images: dict[Path, list[tuple[int, int]]] = {}
+        self.embedded: dict[int, set[int]] = defaultdict(set)
+        for i, video in enumerate(editor.videos):
+            if video.name:
+                self.videos.setdefault(self._resolved(video.name), []).append(i)
+            shown = editor.embedded_frames(i) if video.embedded else range(len(video.images or ()))
+            self.embedded[i] = set(shown if video.embedded else ())
+            for frame in shown if video.images else ():
+                self.images.setdefault(self._resolved((video.images or ())[frame]), []).append((i, frame))
+
+    def _resolved(self, named: str) -> Path:
+        return (locate(named, self.path) or Path(named)).resolve()
+
+    def add(self, export: Export) -> None:
+        queue = export.what == "queue"
+        kind = USER if export.what == "labels" else PREDICTED
+        self.found = {item.key: self._row(item.row, kind) for item in export.items if item.row}
+        stale = [self.found[item.key] for item in export.items if item.stale]
+        # Predictions under a link to the video are the user's own, even if they are our pre-labels too.
+        stale += [self._row(row, kind) for row in export.dropped]
+        self._remove([at for at in stale if not queue or self.editor.videos[at[0]].embedded], kind)
+        for items in by_source(export).values():
+            self.add_items(items, queue)
+        for sequence in export.sequences:
+            self.add_sequence(sequence, export.overwrite)
+
+    def _row(self, row: Row, kind: int) -> tuple[int, int]:
+        """The (video, frame) that the reader gave as this row."""
+        editor = self.editor
+
+        def has(i: int, video: Video) -> bool:
+            named = video.name == row.video and (video.images or ())[row.frame : row.frame + 1] == (
+                (row.image,) if row.image else ()
+            )
+            listed = (editor.video_ids[i], row.frame) in editor.rows and not editor.holds(i, row.frame, USER)
+            return named and (editor.holds(i, row.frame, kind) or (kind == PREDICTED and listed))
+
+        return [i for i, video in enumerate(editor.videos) if has(i, video)][row.namesakes], row.frame
+
+    def _remove(self, places: list[tuple[int, int]], kind: int) -> None:
+        if places:
+            self.editor.remove(places, kind)
+            self.editor = Editor(self.scratch, self.editor.file)
+            self.editor.changed = True
+
+    def _showing(self, item: ExportedFrame) -> list[tuple[int, int]]:
+        """Each (video, frame) at which the file shows an item's very picture, linked videos first."""
+        if item.file_name:
+            places = self.images.get((item.source / item.file_name).resolve(), [])
+        else:
+            places = [(i, item.frame) for i in self.videos.get(item.source.resolve(), [])]
+        linked = [(i, frame) for i, frame in places if not self.editor.videos[i].embedded]
+        embedded = [
+            (i, frame) for i, frame in places if frame in self.embedded[i] and self._is(item, i, frame)
+        ]
+        return (linked if item.linkable else []) + embedded
+
+    def _is(self, item: ExportedFrame, video: int, frame: int) -> bool:
+        from posepick.media import read_image
+        from posepick.media.likeness import same_picture
+
+        return same_picture(read_image(item.image), self.editor.picture(video, frame))
+
+    def _place(self, item: ExportedFrame, queue: bool) -> tuple[int, int] | None:
+        """Where the file shows an item already. A queued audit frame needs a place with no prediction."""
+        holds, places = self.editor.holds, self._showing(item)
+        labelled = [place for place in places if holds(*place, USER)]
+        bare = [place for place in places if not (queue and item.audit and holds(*place, PREDICTED))]
+        return next(iter(labelled or bare), None)
+
+    def _places(self, items: list[ExportedFrame], queue: bool) -> list[tuple[int, int]]:
+        """The (video, frame) of each of one source's items, which is made if the file lacks it."""
+        lacking = []
+        for item in items:
+            if not queue and item.key in self.found:
+                continue
+            if place := self._place(item, queue):
+                self.found[item.key] = place
+            else:
+                self.apart += bool(self._showing(item))
+                lacking.append(item)
+        if lacking:
+            (self._add_images if items[0].file_name else self._add_frames)(lacking)
+        places = [self.found[item.key] for item in items]
+        if not items[0].file_name:
+            self.outside += sum(not self.editor.videos[video].embedded for video, _ in places)
+        return places
+
+    def _add_images(self, items: list[ExportedFrame]) -> None:
+        for size in dict.fromkeys(item.size for item in items):  # A SLEAP video has one size.
+            alike = [item for item in items if item.size == size]
+            names = [str(item.file_name) for item in alike]
+            video = self.editor.add_video(_source_entry(alike[0], names), size)
+            for frame, item in enumerate(steps(alike, "Embedding images", len(alike))):
+                self.editor.embed(video, frame, rgb_png(item))
+                self.found[item.key] = video, frame
+
+    def _add_frames(self, items: list[ExportedFrame]) -> None:
+        editor, first = self.editor, items[0]
+        entries, entry = self.videos.setdefault(first.source.resolve(), []), _source_entry(first, None)
+        if first.linkable and any(not editor.videos[i].embedded for i in entries):
+            entries.append(video := editor.add_video(entry))  # Every link has predictions for these.
+        else:
+            frames, shape = {item.frame for item in items}, tuple(entry["backend"]["shape"])
+            packed = (i for i in entries if editor.videos[i].embedded and editor.videos[i].shape == shape)
+            if not (roomy := [i for i in packed if editor.can_embed(i) and not frames & self.embedded[i]]):
+                entries += (roomy := [editor.add_video(entry, first.size)])
+            video = roomy[0]
+            for item in steps(items, "Embedding images", len(items)):
+                editor.embed(video, item.frame, rgb_png(item))
+            self.embedded[video] |= frames
+        self.found |= {item.key: (video, item.frame) for item in items}
+
+    def _flat(self, poses: Poses) -> Poses:
+        return self.losses.flatten(poses.with_skeleton(self.editor.skeleton))
+
+    def add_items(self, items: list[ExportedFrame], queue: bool) -> None:
+        editor, kind = self.editor, PREDICTED if queue else USER
+        places = self._places(items, queue)
+        for item, (video, frame) in zip(items, places, strict=True):
+            if queue and editor.holds(video, frame, USER):
+                self.labelled += 1
+            elif editor.holds(video, frame, kind):
+                if not queue and not item.row:
+                    self.written.refuse(item, OTHER_POSES)
+                    continue
+            elif len(poses := self._flat(item.poses)):
+                editor.add(video, poses.with_frames(frame), kind)
+                self.losses.labels([] if queue else [item])
+            elif item.complete and not queue and not len(item.poses):
+                editor.mark_empty(video, frame)
+            else:
+                continue
+            self.written.held[item.key] = self.path
+        if queue:
+            there = {(int(row["video"]), row["frame_idx"]) for row in editor.json_rows("suggestions_json")}
+            more = [{"video": str(v), "frame_idx": f, "group": 0} for v, f in places if (v, f) not in there]
+            editor.append_json("suggestions_json", more)
+
+    def add_sequence(self, sequence: ExportedPredictions, overwrite: bool) -> None:
+        editor, names = self.editor, list(sequence.file_names or ()) or None
+        entry = _source_entry(sequence, names)
+        if names:
+            same = [i for i, v in enumerate(editor.videos) if list(v.images or ()) == entry["filename"]]
+        else:
+            same = self.videos.get(sequence.source.resolve(), [])
+        linked = [i for i in same if not editor.videos[i].embedded]
+        video = linked[0] if linked else editor.add_video(entry)
+        there = [
+            f for i, f in editor.rows if i == editor.video_ids[video] and editor.holds(video, f, PREDICTED)
+        ]
+        if there and not overwrite:
+            if not self._has_predictions(video, sequence):
+                self.written.problems.append(
+                    f"{self.path} has other predictions for {sequence.source_name}, which were kept. "
+                    "Export to a new file, or add --overwrite to replace them."
+                )
+            return
+        self._remove([(video, frame) for frame in there], PREDICTED)
+        for poses in sequence.chunks():
+            self.editor.add(video, self._flat(poses), PREDICTED)
+
+    def _has_predictions(self, video: int, sequence: ExportedPredictions) -> bool:
+        """Whether the file's predictions for a video are these very ones."""
+        entry, skeleton = self.editor.videos[video], self.editor.skeleton
+        clips = reader.read(Probe(self.path)).clips
+        theirs = (
+            c for c in clips if (c.kind, c.video, c.images) == ("predictions", entry.name, entry.images)
+        )
+        ours = (Losses("").flatten(poses.with_skeleton(skeleton)) for poses in sequence.chunks())
+        return _sums(ours) == _sums(next(theirs).chunks())
+
+    def notes(self, export: Export) -> list[str]:
+        counts = {
+            f"are labelled in {self.path} already; import it": self.labelled,
+            "are of a video that the file links to, so SLEAP decodes them itself": self.outside,
+            "are for the audit, and went under a second, bare entry of their video": self.apart,
+        }
+        notes = [f"{count:,} frames {what}." for what, count in counts.items() if count] + self.losses.notes()
+        if export.what == "queue":
+            notes.append(f"Next, open {self.path} in SLEAP and go through its labeling suggestions.")
+        return notes

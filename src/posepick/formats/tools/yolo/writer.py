@@ -1,0 +1,97 @@
+"""Writes a set that Ultralytics trains on, or predictions as it would have saved them."""
+
+import shutil
+import uuid
+from pathlib import Path
+
+import numpy as np
+
+from posepick.core.errors import PosepickError, UsageError
+from posepick.formats.model import Export, Written
+from posepick.formats.probe import MAX_FILES
+from posepick.formats.tools.yolo.dataset import Dataset, is_dataset, open_dataset
+from posepick.formats.tools.yolo.lines import Lines
+from posepick.formats.tools.yolo.training_set import save_frames, yaml_text
+from posepick.formats.writing.destinations import destination
+from posepick.formats.writing.outgoing import FLAT, check_names
+from posepick.formats.writing.whole_files import NotOursError, claim, digest_of, is_ours, remaking
+
+
+def write(export: Export, dest: Path) -> Written:
+    path = destination("yolo").file(export.what, dest)
+    if dest != path and dest.is_file():
+        raise UsageError(f"{dest} is a file. Give a new folder for the YOLO set.")
+    written = Written([path])
+    if export.what == "predictions":
+        lines = Lines(export.skeleton, [])
+        _predictions(export, path, lines)
+    else:
+        export, lines = _continued(export, path)
+        save_frames(export, path, lines, written)
+    written.notes += lines.losses.notes()
+    if export.what == "queue":
+        written.notes.append(
+            f"Next, correct the pre-labels and import {path}. Do not train on it until then."
+        )
+    return written
+
+
+def _earlier(export: Export, path: Path) -> Dataset | None:
+    if not path.exists():
+        return None
+    dataset = open_dataset(path) if is_dataset(path) else None
+    if dataset is None or dataset.spec.get("posepick") != export.what:
+        raise PosepickError(
+            f"{path} is no earlier export of the {export.what}, and was left alone. Choose a new folder."
+        )
+    return dataset
+
+
+def _continued(export: Export, path: Path) -> tuple[Export, Lines]:
+    """The bundle in the words of the set that is there, and lines with that set's keypoints and classes."""
+    if (dataset := _earlier(export, path)) is None:
+        return export, Lines(export.skeleton, [])
+    export = export.for_skeleton(dataset.skeleton)
+    if (dataset.skeleton.locate(export.skeleton) < 0).any():
+        raise PosepickError(
+            f"{path} has other keypoints ({', '.join(dataset.skeleton.names)}) than ours, so its label "
+            "files would not match. Export to a new folder."
+        )
+    return export, Lines(dataset.skeleton, list(dataset.classes))
+
+
+def _predictions(export: Export, path: Path, lines: Lines) -> None:
+    """A file for each frame with a detection. Two runs cannot be told apart, so they never share a folder."""
+    if sum(sequence.source_frames for sequence in export.sequences) > MAX_FILES:
+        raise PosepickError(f"That would be past the limit of {MAX_FILES:,} files. Export as sleap or csv.")
+    _earlier(export, path)
+    folder, scratch = path.with_name("labels"), path.with_name(f".{uuid.uuid4().hex}")
+    (made := scratch / "new").mkdir(parents=True)
+    try:
+        _save_predictions(export, made, lines)
+        is_new = not folder.exists() or digest_of(made) != digest_of(folder)
+        if is_new and not (export.overwrite or is_ours(folder, export)):
+            raise NotOursError(folder)
+        claim(made, export)
+        with remaking(path, export) as described:
+            described.write_text(yaml_text(lines.spec(export.what)), encoding="utf-8")
+        if is_new:
+            if folder.exists():
+                folder.rename(scratch / "old")
+            made.rename(folder)
+    finally:
+        shutil.rmtree(scratch)
+
+
+def _save_predictions(export: Export, folder: Path, lines: Lines) -> None:
+    from posepick.media import image_size
+
+    for sequence in export.sequences:
+        names, name = sequence.file_names, sequence.source_name
+        check_names([Path(each).stem for each in names or ()], sequence.source)
+        for chunk in sequence.chunks():
+            chunk = lines.losses.flat(chunk)
+            for frame, poses in chunk[np.asarray(chunk.placed.any(axis=1))].by_frame():
+                stem = f"{name}{FLAT}{Path(names[frame]).stem}" if names else f"{name}_{frame + 1}"
+                size = image_size(sequence.source / names[frame]) if names else sequence.size
+                (folder / f"{stem}.txt").write_bytes("".join(lines.predictions(poses, size)).encode())

@@ -1,0 +1,202 @@
+"""What writers share: file names, saving without replacing, and saying what a format cannot hold."""
+
+import filecmp
+import io
+import os
+import re
+import shutil
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from posepick.core.errors import PosepickError
+from posepick.core.files import path_from, replacing
+from posepick.core.poses import Poses, Visibility
+from posepick.core.skeleton import Skeleton
+from posepick.formats.model import Export, ExportedFrame, Written
+
+FLAT = "__"
+"""Between a source's name and a frame's, where the pictures of all sources share one folder."""
+SCORER = "posepick"
+"""In a table or a project that an export made."""
+OTHER_POSES = "other poses are in their place"
+_LOSSES: dict[str, Callable[[Poses], np.ndarray]] = {
+    "occluded points were written as visible": lambda p: p.visibility == Visibility.OCCLUDED,
+    "unlabelled points were written as absent": lambda p: p.visibility == Visibility.UNLABELLED,
+    "boxes were left out": lambda p: np.isfinite(p.box).all(axis=-1),
+}
+
+
+class Losses:
+    """Counts what a format cannot say."""
+
+    def __init__(self, tool: str) -> None:
+        self.tool = tool
+        self.counts: Counter[str] = Counter()
+        self._classes: set[str] = set()
+
+    def add(self, what: str, count: int = 1) -> None:
+        self.counts[what] += int(count)
+
+    def flatten(self, poses: Poses) -> Poses:
+        """`drawable`, for a format that holds only x, y and confidence."""
+        for what, find in _LOSSES.items():
+            self.add(what, find(poses).sum())
+        self._classes.update(poses.category_names[i] for i in np.unique(poses.category) if i >= 0)
+        return self.drawable(poses)
+
+    def flat(self, poses: Poses) -> Poses:
+        """Without depths and crowd regions, having counted them."""
+        self.add("depths were left out", np.isfinite(poses.points[..., 2:]).sum())
+        self.add("crowd regions were left out", poses.crowd.sum())
+        return poses[~poses.crowd].with_dims(2)
+
+    def drawable(self, poses: Poses) -> Poses:
+        """`flat`, and without the instances that have no point."""
+        poses = self.flat(poses)
+        placed = np.asarray(poses.placed.any(axis=1))
+        self.add("instances with no point were left out", (~placed).sum())
+        return poses[placed]
+
+    def labels(self, items: Iterable[ExportedFrame]) -> None:
+        partial = sum(not item.complete for item in items if len(item.poses))
+        self.add("frames may have unlabelled subjects, which it will take for background", partial)
+
+    def notes(self) -> list[str]:
+        lost = [f"{count:,} {what}" for what, count in self.counts.items() if count]
+        if len(self._classes) > 1:
+            lost.append(f"the classes {', '.join(sorted(self._classes))} were not told apart")
+        return [f"{self.tool} cannot hold everything: {what}. COCO keeps it all." for what in lost]
+
+
+def joined(ours: Skeleton, theirs: Skeleton, where: Path, written: Written) -> None:
+    """Refuse a project that shares no keypoint with ours, and note those that only one side has."""
+    only_ours = [name for name, i in zip(ours.names, theirs.locate(ours), strict=True) if i < 0]
+    if len(only_ours) == len(ours):
+        raise PosepickError(
+            f"{where} has the keypoints {', '.join(theirs.names)}, and none of ours "
+            f"({', '.join(ours.names)}). Export to a new place."
+        )
+    if only_ours:
+        written.notes.append(
+            f"{where} lacks the keypoints {', '.join(only_ours)}, so they were left out. "
+            "Add them there, or export to a new place."
+        )
+
+
+def added_keypoints(export: Export, theirs: Skeleton) -> list[str]:
+    """Those of our keypoints that an earlier export lacks. None if it shares no keypoint with us."""
+    ours = export.names_in(theirs)
+    added = [name for name, at in zip(ours.names, theirs.locate(ours), strict=True) if at < 0]
+    return added if len(added) < len(ours) else []
+
+
+def by_source(export: Export) -> dict[str, list[ExportedFrame]]:
+    sources: dict[str, list[ExportedFrame]] = {}
+    for item in sorted(export.items, key=lambda item: item.frame):
+        sources.setdefault(item.source_name, []).append(item)
+    return sources
+
+
+def png_name(file_name: str) -> str:
+    """What the PNG copy of an image is called."""
+    return file_name if file_name.lower().endswith(".png") else f"{Path(file_name).stem}.png"
+
+
+def check_names(names: list[str], folder: Path) -> None:
+    if twice := [name for name, count in Counter(names).items() if count > 1]:
+        raise PosepickError(f"Two images would both be {folder / twice[0]}. Give them different stems.")
+
+
+def picture_names(export: Export, root: Path) -> dict[str, ExportedFrame]:
+    """The frames in order, by their pictures' paths from `root`: `images/<source>/<frame>.png`."""
+    pictures: dict[str, ExportedFrame] = {}
+    for source, items in by_source(export).items():
+        names = [png_name(item.file_name) if item.file_name else f"{item.frame:06d}.png" for item in items]
+        check_names(names, root / "images" / source)
+        pictures |= {f"images/{source}/{name}": item for name, item in zip(names, items, strict=True)}
+    return pictures
+
+
+def has_room(path: Path, item: ExportedFrame, written: Written) -> bool:
+    """Whether `path` is free, or is the item's picture. Poses never go beside another."""
+    from posepick.media import read_image
+    from posepick.media.likeness import same_picture
+
+    if not path.exists() or same_bytes(path, item.image):
+        return True
+    with suppress(PosepickError):
+        if same_picture(read_image(item.image), read_image(path)):
+            return True
+    written.refuse(item, "another picture has their name")
+    return False
+
+
+def relative(target: Path, file: Path) -> str:
+    """The path by which `file` names `target`, so that the two can move together."""
+    target, folder = Path(os.path.normpath(target.absolute())), Path(os.path.normpath(file.absolute().parent))
+    return path_from(folder, target)
+
+
+def picture_digest(image: Path) -> str:
+    """By which a project knows its frame again, even where the picture has not come back with the file."""
+    from posepick.media import fingerprint
+
+    return f"p{fingerprint(image)[-16:]}"
+
+
+def rounded(values: np.ndarray) -> Any:
+    """As plain numbers of four decimals, with None for NaN."""
+    return np.where(np.isfinite(values), values.astype(float).round(4), None).tolist()  # type: ignore[call-overload]
+
+
+def rgb_png(item: ExportedFrame) -> bytes:
+    """An item's picture as an 8-bit RGB PNG, even if it is a depth image."""
+    from PIL import Image
+
+    from posepick.media import read_image
+
+    with Image.open(item.image) as stored:
+        if stored.mode == "RGB":
+            return item.image.read_bytes()
+    Image.fromarray(read_image(item.image)).save(encoded := io.BytesIO(), "png", compress_level=1)
+    return encoded.getvalue()
+
+
+def safe_name(text: str) -> str:
+    """`text` as part of a file's name."""
+    return re.sub(r"[^\w=-]+", "_", text)[:100]
+
+
+def copy_image(item: ExportedFrame, path: Path) -> None:
+    """Save an item's picture at `path`, unless a file is there."""
+    if not path.exists():
+        with replacing(path) as scratch:
+            shutil.copyfile(item.image, scratch)
+
+
+def same_bytes(a: Path, b: Path) -> bool:
+    return a.is_file() and b.is_file() and filecmp.cmp(a, b, shallow=False)
+
+
+class Unchanged(Exception):
+    """Raised inside `updating` to leave the file as it is."""
+
+
+@contextmanager
+def updating(path: Path) -> Iterator[Path]:
+    """`replacing`, but through a link, with the file's permissions, and only if the bytes differ."""
+    path = path.resolve()
+    try:
+        with replacing(path) as scratch:
+            yield scratch
+            if same_bytes(scratch, path):
+                raise Unchanged
+            if path.exists():
+                shutil.copymode(path, scratch)
+    except Unchanged:
+        pass

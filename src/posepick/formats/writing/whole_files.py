@@ -1,0 +1,52 @@
+"""Files that an export makes anew each time, such as tables of predictions."""
+
+import hashlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from posepick.core.errors import PosepickError
+from posepick.formats.model import Export
+from posepick.formats.writing.outgoing import Unchanged, same_bytes, updating
+
+
+class NotOursError(PosepickError):
+    def __init__(self, path: Path) -> None:
+        super().__init__(
+            f"{path} is not as an export of this project left it, so it was kept. "
+            "Export to a new place, or add --overwrite to replace it."
+        )
+
+
+def digest_of(path: Path) -> str:
+    """Of a file, or of the files in a folder with their names."""
+    if path.is_dir():
+        return hashlib.sha256(
+            ascii([(p.name, digest_of(p)) for p in sorted(path.iterdir())]).encode()
+        ).hexdigest()
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def is_ours(path: Path, export: Export) -> bool:
+    """Whether nothing is there, or only what an export of this project made."""
+    return not path.exists() or bool(export.ledger and export.ledger.made(digest_of(path)))
+
+
+def claim(made: Path, export: Export) -> None:
+    """Call it before the file takes its place, so that a kill never leaves one of ours unknown."""
+    if export.ledger:
+        export.ledger.note_made(digest_of(made))
+
+
+@contextmanager
+def remaking(path: Path, export: Export, same: Callable[[Path, Path], bool] = same_bytes) -> Iterator[Path]:
+    """`updating`, unless that would lose what someone else made. `same` takes the new file and the old."""
+    with updating(path) as scratch:
+        yield scratch
+        if path.exists() and same(scratch, path):
+            claim(path, export)
+            raise Unchanged
+        if not (export.overwrite or is_ours(path, export)):
+            raise NotOursError(path)
+        claim(scratch, export)

@@ -1,0 +1,1 @@
+"""The built-in model. Only this package imports PyTorch."""

@@ -1,0 +1,97 @@
+"""What a fit leaves behind, and its two files: JSON, and weights as safetensors."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import safetensors.torch
+from safetensors import SafetensorError
+from torch import Tensor, nn
+
+from posepick.core.errors import PosepickError
+from posepick.core.files import replacing
+from posepick.core.skeleton import Skeleton
+from posepick.models.base import MANIFEST
+from posepick.models.builtin.compute import compute
+from posepick.models.builtin.networks.backbone import Backbone, frozen
+from posepick.models.builtin.networks.detector import Detector
+from posepick.models.builtin.networks.head import KeypointHead
+
+_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Tuned:
+    """A fine-tuned backbone. It serves the keypoint head only."""
+
+    backbone: Backbone
+    digest: str
+
+    @classmethod
+    def of(cls, backbone: Backbone) -> "Tuned":
+        return cls(frozen(backbone), _digest(_serialised(backbone)))
+
+
+@dataclass(frozen=True)
+class Learnt:
+    head: KeypointHead
+    detector: Detector | None
+    tuned: Tuned | None
+
+
+def save(folder: Path, skeleton: Skeleton, backbone: str, learnt: Learnt) -> None:
+    """The weights are named by their content and the manifest is written last, so the two always agree."""
+    head, detector, tuned = learnt.head, learnt.detector, learnt.tuned
+    data = _serialised(_together(head, detector, tuned.backbone if tuned else None))
+    weights = folder / f"weights-{_digest(data)}.safetensors"
+    manifest = {
+        "name": "builtin",
+        "version": _VERSION,
+        "skeleton": skeleton.to_dict(),
+        "backbone": backbone,
+        "tuned": tuned is not None,
+        "head": {"channels": head.trunk.channels, "dims": head.dims},
+        "detector": detector and {"channels": detector.trunk.channels, "size": detector.size},
+        "weights": weights.name,
+    }
+    with replacing(weights) as scratch:
+        scratch.write_bytes(data)
+    with replacing(folder / MANIFEST) as scratch:
+        scratch.write_text(json.dumps(manifest, indent=1), "utf-8")
+    for earlier in folder.glob("weights-*.safetensors"):
+        if earlier != weights:
+            earlier.unlink(missing_ok=True)
+
+
+def load(folder: Path) -> tuple[Skeleton, str, Learnt]:
+    try:
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+        if manifest["version"] != _VERSION:
+            raise ValueError(f"its version is {manifest['version']}, and this posepick reads {_VERSION}")
+        skeleton, name = Skeleton.from_names(**manifest["skeleton"]), manifest["backbone"]
+        head = KeypointHead(keypoints=len(skeleton), **manifest["head"])
+        detector = manifest["detector"] and Detector(**manifest["detector"])
+        backbone = Backbone(name, pretrained=False) if manifest["tuned"] else None
+        networks = _together(head, detector, backbone)
+        networks.load_state_dict(
+            safetensors.torch.load((folder / Path(manifest["weights"]).name).read_bytes())
+        )
+    except (OSError, ValueError, KeyError, TypeError, IndexError, RuntimeError, SafetensorError) as error:
+        raise PosepickError(f"The model in {folder} cannot be read: {error}\nTrain it again.") from error
+    compute().place(networks).eval()
+    return skeleton, name, Learnt(head, detector, Tuned.of(backbone) if backbone else None)
+
+
+def _together(head: nn.Module, detector: nn.Module | None, backbone: nn.Module | None) -> nn.Module:
+    parts = {"head": head, "detector": detector, "backbone": backbone}
+    return nn.ModuleDict({name: part for name, part in parts.items() if part is not None})
+
+
+def _serialised(network: nn.Module) -> bytes:
+    tensors: dict[str, Tensor] = {name: t.cpu().contiguous() for name, t in network.state_dict().items()}
+    return safetensors.torch.save(tensors)
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:16]

@@ -1,0 +1,1 @@
+"""From labelled pictures to the views that the networks learn from."""

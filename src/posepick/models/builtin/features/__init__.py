@@ -1,0 +1,1 @@
+"""Backbone features, and their cache."""

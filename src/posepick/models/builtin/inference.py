@@ -1,0 +1,169 @@
+"""Predicting: boxes from the caller or the detector, then keypoints in a crop round each."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import groupby, islice
+
+import numpy as np
+
+from posepick.core import progress
+from posepick.core.geometry import extent, nan_mean
+from posepick.core.heatmaps import Heatmaps
+from posepick.core.poses import Poses
+from posepick.core.skeleton import Skeleton
+from posepick.models.base import Picture
+from posepick.models.builtin.compute import lanes
+from posepick.models.builtin.data.subjects import crop_round
+from posepick.models.builtin.data.windows import Window
+from posepick.models.builtin.features import extractor
+from posepick.models.builtin.features.extractor import Entry, Extractor
+from posepick.models.builtin.networks import detector as detection
+from posepick.models.builtin.networks.backbone import STRIDES
+from posepick.models.builtin.networks.detector import Detector
+from posepick.models.builtin.networks.head import GRID, LOOK, KeypointHead, Reading
+
+_PICTURES = 12
+_STREAMED = 8
+_CROPS = 32
+_FRAME_CELLS = 8000
+"""The detector reads small frames together, until they have this many cells."""
+_LEAST_PRESENCE = 0.05
+_LEAST_SCORE = 0.45
+_RISK_POWER = 6
+_SAME_SUBJECT = 0.12
+"""Two poses whose points lie this close on average, in subject sizes, are of one subject."""
+
+
+@dataclass(frozen=True)
+class Predictor:
+    skeleton: Skeleton
+    head: KeypointHead
+    crop_features: Extractor
+    detector: Detector | None
+    frame_features: Extractor
+    zooms: Sequence[float]
+    """Each subject is read in a crop of each of these sizes, and the readings are averaged."""
+
+    def chunks(self, pictures: Sequence[Picture]) -> Iterator[Heatmaps]:
+        """The predictions, a few pictures at a time. Both stages share one decoding of each picture."""
+        dims = self.head.dims
+        yield Heatmaps(
+            Poses.empty(self.skeleton, dims),
+            np.zeros((0, len(self.skeleton), GRID, GRID), np.float32),
+            np.zeros((0, 4)),
+            np.zeros((0, len(self.skeleton)), np.float32),
+            np.zeros((0, len(self.skeleton), 2, LOOK), np.float32),
+            np.zeros(0),
+        )
+        for first in range(0, len(pictures), _PICTURES):
+            progress.report("Predicting", first, len(pictures))
+            chunk = [replace(p, load=cache(p.load)) for p in pictures[first : first + _PICTURES]]
+            yield from self._chunk(chunk, first, store=True)
+        progress.report("Predicting", len(pictures), len(pictures))
+
+    def stream(self, pictures: Sequence[Picture]) -> Poses:
+        """The poses alone, with no cache. This thread decodes ahead while others run the networks."""
+        for features in (self.crop_features, self.frame_features):
+            features.backbone()  # Once, and not in every thread.
+        parts = [Poses.empty(self.skeleton, self.head.dims)]
+        running: deque[Future[list[Heatmaps]]] = deque()
+        with lanes() as (pool, count):
+            for first in range(0, len(pictures), _STREAMED):
+                progress.report("Predicting", first, len(pictures))
+                chunk = [replace(p, load=cache(p.load)) for p in pictures[first : first + _STREAMED]]
+                for picture in chunk:
+                    picture.load()
+                running.append(pool.submit(self._chunk, chunk, first, store=False))
+                if len(running) > count + 1:
+                    parts += [found.poses for found in running.popleft().result()]
+            parts += [found.poses for rest in running for found in rest.result()]
+        progress.report("Predicting", len(pictures), len(pictures))
+        return Poses.concatenate(parts)
+
+    def _chunk(self, pictures: Sequence[Picture], first: int, store: bool) -> list[Heatmaps]:
+        """What is in these pictures, if anything, with their frames numbered from `first`."""
+        boxes, scores = zip(*self._boxes(pictures, store), strict=True)
+        frame = np.repeat(np.arange(len(pictures)), [len(each) for each in boxes])
+        if not len(frame):
+            return []
+        found = self._read(pictures, frame, np.concatenate(boxes), np.concatenate(scores), store)
+        return [replace(found, poses=found.poses.with_frames(found.poses.frame + first))]
+
+    def _boxes(self, pictures: Sequence[Picture], store: bool) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Each picture's boxes, and the detector's scores: NaN for boxes that were given."""
+        size = self.detector.size if self.detector else 0
+        requests = ((p, detection.frame_window(size)) for p in pictures if p.boxes is None)
+        detected = self._detected(self.frame_features.entries(requests, detection.STRIDES, store))
+        for picture in pictures:
+            if picture.boxes is not None:
+                yield np.reshape(picture.boxes, (-1, 4)), np.full(len(picture.boxes), np.nan)
+                continue
+            boxes, scores = next(detected)
+            growth = (size / 2 - boxes[:, 2:].max(axis=1, keepdims=True)).clip(0)
+            yield boxes + growth * (-0.5, -0.5, 1, 1), scores
+
+    def _detected(self, entries: Iterable[Entry]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        assert self.detector
+        for (height, width), alike in groupby(entries, lambda e: extractor.grid(e, detection.STRIDES[0])):
+            while batch := list(islice(alike, max(_FRAME_CELLS // (height * width), 1))):
+                found = self.detector.find(extractor.stages(batch, detection.STRIDES))
+                for entry, (boxes, scores) in zip(batch, found, strict=True):
+                    yield boxes * entry["step"] - (0.5, 0.5, 0, 0), scores
+
+    def _read(
+        self,
+        pictures: Sequence[Picture],
+        frame: np.ndarray,
+        boxes: np.ndarray,
+        scores: np.ndarray,
+        store: bool,
+    ) -> Heatmaps:
+        windows = [crop_round(box) for box in boxes]
+        views = [replace(window, step=window.step * zoom) for window in windows for zoom in self.zooms]
+        reading = self._look([pictures[i] for i in frame.repeat(len(self.zooms))], views, store)
+        points, presence, agreement = (
+            values.reshape(len(boxes), len(self.zooms), *values.shape[1:])
+            for values in (reading.points, reading.presence, reading.agreement)
+        )
+        weights = agreement[..., None] ** 2 + 1e-9
+        points = (points * weights).sum(axis=1) / weights.sum(axis=1)
+        presence, agreement = presence.mean(axis=1), agreement.mean(axis=1)
+        present = presence >= _LEAST_PRESENCE
+        points[~present] = np.nan
+        confidence = presence * agreement
+        sure = np.nan_to_num(nan_mean(np.where(present, confidence, np.nan), 1))
+        given = np.isnan(scores)
+        score = np.where(given, sure, np.sqrt(scores * sure))
+        box = np.where(given[:, None], boxes, extent(points))
+        poses = Poses.of(self.skeleton, frame, points, confidence=confidence, score=score, box=box)
+        kept = given | _distinct(poses, boxes[:, 2:].max(axis=1), ~given & (score >= _LEAST_SCORE))
+        maps, embeddings = reading.maps[:: len(self.zooms)], reading.embeddings[:: len(self.zooms)]
+        risk = np.where(given, 0, _LEAST_SCORE / np.fmax(score, _LEAST_SCORE)) ** _RISK_POWER
+        return Heatmaps(poses, maps, np.array([each.box for each in windows]), presence, embeddings, risk)[
+            kept
+        ]
+
+    def _look(self, pictures: Sequence[Picture], windows: Sequence[Window], store: bool) -> Reading:
+        """A row for each window, with points in the picture's pixels and depth in mm."""
+        entries = list(self.crop_features.entries(zip(pictures, windows, strict=True), STRIDES, store))
+        batches = (entries[i : i + _CROPS] for i in range(0, len(entries), _CROPS))
+        parts = [vars(self.head.read(extractor.stages(batch, STRIDES), store)).values() for batch in batches]
+        reading = Reading(*map(np.concatenate, zip(*parts, strict=True)))
+        for pose, window, entry in zip(reading.points, windows, entries, strict=True):
+            near, span = entry["relief"]
+            pose[:, :2], pose[:, 2:] = window.to_picture(pose[:, :2]), near + span * pose[:, 2:]
+        return reading
+
+
+def _distinct(poses: Poses, sizes: np.ndarray, candidates: np.ndarray) -> np.ndarray:
+    """Of candidates that found the same subject, only the one with the best score."""
+    kept = np.zeros(len(poses), bool)
+    for i in np.argsort(-poses.score, kind="stable"):
+        if candidates[i]:
+            others = poses.xy[kept & (poses.frame == poses.frame[i])]
+            apart = nan_mean(np.linalg.norm(others - poses.xy[i], axis=-1), 1)
+            kept[i] = not (apart < _SAME_SUBJECT * sizes[i]).any()
+    return kept

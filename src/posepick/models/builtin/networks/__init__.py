@@ -1,0 +1,1 @@
+"""The backbone, and the small networks that read its features."""

@@ -1,0 +1,112 @@
+"""The detector: finds subjects' centres and sizes in a whole frame, scaled so that a subject has one size."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from posepick.core.geometry import box_overlap
+from posepick.models.builtin.compute import compute
+from posepick.models.builtin.data.windows import whole
+from posepick.models.builtin.features.extractor import Fitted
+from posepick.models.builtin.networks.neck import CELL, Trunk, cell_centres
+
+STRIDES = (8, 16)
+TILE = 128
+SUBJECT = 56
+"""The longer side, in pixels, that the median subject has for the detector."""
+MOST_SUBJECTS = 300
+_WIDTH = 32
+_LEAST_SCORE = 0.2
+_SAME_BOX = 0.45
+_NARROWEST = 0.2
+_MOST_ENLARGED = 1024 * 1024
+"""A frame is enlarged for the sake of small subjects only up to this many pixels."""
+
+
+def frame_step(size: tuple[int, int], subject: float) -> float:
+    """How many pixels of a frame of `size` make one for the detector."""
+    return max(subject / SUBJECT, min(1, math.sqrt(size[0] * size[1] / _MOST_ENLARGED)))
+
+
+def frame_window(subject: float) -> Fitted:
+    """The whole frame, at the detector's scale for subjects of this size."""
+    return Fitted(f"frame {subject:.3f}", lambda size: whole(size, frame_step(size, subject), TILE))
+
+
+class Detector(nn.Module):
+    def __init__(self, channels: Sequence[int], size: float) -> None:
+        """`size` is the median subject's longer side in the pictures."""
+        super().__init__()
+        self.size = size
+        self.trunk = Trunk(channels, _WIDTH, centred=False)
+        self.out = nn.Conv2d(_WIDTH, 5, 1)
+        for parameter in self.out.parameters():
+            nn.init.zeros_(parameter)
+
+    def forward(self, stages: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
+        """For each cell the logit of a centre (N, cells), and centre and sides in cells (N, 4, cells)."""
+        with compute().autocast():
+            out = self.out(self.trunk(stages)[0])
+        centres = cell_centres(out.shape[2], out.shape[3], out.device)
+        logits, offsets, sides = out.float().flatten(2).split([1, 2, 2], dim=1)
+        return logits[:, 0] - 3, torch.cat([centres + offsets, (1 + sides) * (SUBJECT / CELL)], dim=1)
+
+    def losses(self, stages: Sequence[Tensor], targets: np.ndarray) -> Tensor:
+        """A loss for each tile, given its `target`."""
+        logits, boxes = self(stages)
+        heat, sure, truth = torch.from_numpy(targets).to(logits.device).split([1, 1, 4], dim=1)
+        heat, chance = heat[:, 0], logits.detach().sigmoid()
+        # What looks like a subject in unsure ground may be an unlabelled one: it is barely pushed down.
+        trust = torch.where(sure[:, 0] > 0, 1, 0.3 * (1 - chance) ** 4)
+        centre = functional.binary_cross_entropy_with_logits(logits, heat, reduction="none")
+        centre = centre * (logits.sigmoid() - heat).square() * trust
+        sides = truth[:, 2:].amax(dim=1).clamp_min(1)
+        box = (boxes - truth).abs().sum(dim=1) / sides * heat
+        return (centre + box).sum(dim=1)
+
+    @torch.no_grad()
+    def find(self, stages: Sequence[Tensor]) -> list[tuple[np.ndarray, np.ndarray]]:
+        """For each frame, boxes in the window's pixels and their scores, best first."""
+        logits, boxes = self(stages)
+        return list(map(_likely, logits.sigmoid().cpu().numpy(), boxes.cpu().numpy()))
+
+
+def _likely(scores: np.ndarray, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    cells = np.flatnonzero(scores > _LEAST_SCORE)
+    cells = cells[np.argsort(-scores[cells], kind="stable")[: 20 * MOST_SUBJECTS]]
+    centres, sides = np.hsplit(boxes.T[cells] * CELL, 2)
+    sides = np.maximum(sides, _NARROWEST * sides.max(axis=1, keepdims=True).clip(SUBJECT / 2))
+    return _merged(np.hstack([centres - sides / 2, sides]), scores[cells])
+
+
+def _merged(boxes: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Average the boxes that agree with the best one left. Unlike peaks, this parts subjects a cell apart."""
+    merged = [np.zeros((0, 4))]
+    best: list[float] = []
+    while len(boxes) and len(best) < MOST_SUBJECTS:
+        agreeing = box_overlap(boxes[0], boxes) > _SAME_BOX
+        merged.append(np.average(boxes[agreeing], axis=0, weights=scores[agreeing] ** 2))
+        best.append(scores[0])
+        boxes, scores = boxes[~agreeing], scores[~agreeing]
+    return np.vstack(merged), np.array(best)
+
+
+def target(boxes: np.ndarray, complete: bool) -> np.ndarray:
+    """(6, cells) for a tile with these boxes, in its pixels: heat, whether that is sure, centre and sides."""
+    grid = TILE // CELL
+    result = np.zeros((6, grid * grid), np.float32)
+    result[1] = complete
+    if len(boxes):
+        centres, sides = (boxes[:, :2] + boxes[:, 2:] / 2) / CELL, boxes[:, 2:] / CELL
+        away = cell_centres(grid, grid, torch.device("cpu")).numpy() - centres[..., None]
+        sigmas = (0.06 * (sides + sides.max(axis=1, keepdims=True))).clip(0.7)
+        squares = ((away / sigmas[..., None]) ** 2).sum(axis=1)
+        nearest = squares.min(axis=0)
+        result[0] = np.where(nearest < 12, np.exp(-nearest.clip(max=12) / 2), 0)
+        result[1] += (np.abs(away) <= sides[..., None] / 2).all(axis=1).any(axis=0) | (nearest < 9)
+        result[2:] = np.hstack([centres, sides])[squares.argmin(axis=0)].T
+    return result

@@ -1,0 +1,117 @@
+"""Fitting the detector, on tiles of the labelled frames and on augmented views round their subjects."""
+
+import math
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+from torch import Tensor
+
+from posepick.core import progress
+from posepick.core.geometry import extent
+from posepick.models.builtin.compute import compute
+from posepick.models.builtin.data.subjects import Labels, Subject
+from posepick.models.builtin.data.windows import Window
+from posepick.models.builtin.features import extractor
+from posepick.models.builtin.features.extractor import Entry, Extractor, Fitted
+from posepick.models.builtin.networks.detector import (
+    STRIDES,
+    TILE,
+    Detector,
+    frame_step,
+    frame_window,
+    target,
+)
+from posepick.models.builtin.training.optimise import batches, optimise, steps_for
+
+_HALF_BATCH = 6
+_STEPS = 200
+_VIEWS = 400
+_MOST_TILES = 4000
+
+
+def fit_detector(
+    labels: Labels, features: Extractor, rng: np.random.Generator, start: Detector | None
+) -> Detector | None:
+    """Learn from the examples that are whole frames. If none of them holds a subject, `start` stays."""
+    frames: dict[int, list[Subject]] = {
+        i: [] for i, e in enumerate(labels.examples) if e.picture.boxes is None
+    }
+    for subject in labels.subjects:
+        frames.get(subject.example, []).append(subject)
+    count = sum(map(len, frames.values()))
+    if not count:
+        return start
+    each = int(np.clip(round(_VIEWS / count), 1, 16))
+    views: list[tuple[Entry, np.ndarray]] = []
+    tiles: list[tuple[Entry, np.ndarray]] = []
+    for i, subjects in progress.steps(frames.items(), "Reading frames", len(frames)):
+        example = labels.examples[i]
+        complete = example.complete and len(subjects) == len(example.poses)
+        around = [(subject, view) for subject in subjects for view in range(each)]
+        windows = [
+            Fitted(
+                f"round {s.seed} {labels.size:.3f} {_view(labels, s, v, 1).key}",
+                partial(_fitted, labels, s, v),
+            )
+            for s, v in around
+        ]
+        requests = [(example.picture, window) for window in (frame_window(labels.size), *windows)]
+        frame, *entries = features.entries(requests, STRIDES, True)
+        step = float(frame["step"][0])
+        for entry, (subject, view) in zip(entries, around, strict=True):
+            views.append((entry, target(_boxes(subjects, _view(labels, subject, view, step)), complete)))
+        for entry, window in _tiles(frame, step, math.ceil(_MOST_TILES / len(frames)), rng):
+            tiles.append((entry, target(_boxes(subjects, window), complete)))
+
+    sample = extractor.stages([entry for entry, _ in views[:: max(1, len(views) // 24)]], STRIDES)
+    detector = Detector([stage.shape[1] for stage in sample], labels.size)
+    detector.trunk.noise.manual_seed(int(rng.integers(2**63)))
+    if start:
+        detector.load_state_dict(start.state_dict())
+    else:
+        detector.trunk.prepare(sample)
+    compute().place(detector)
+    order = batches(len(views), _HALF_BATCH, rng)
+    # Most tiles are plain background. Drawing them by their last loss spends the steps on the hard ones.
+    hardness = np.ones(len(tiles))
+
+    def loss() -> Tensor:
+        drawn = rng.choice(len(tiles), _HALF_BATCH, p=hardness / hardness.sum())
+        entries, targets = zip(*(tiles[i] for i in drawn), *(views[i] for i in next(order)), strict=True)
+        losses = detector.losses(extractor.stages(entries, STRIDES), np.stack(targets))
+        hardness[drawn] = losses[:_HALF_BATCH].detach().cpu().numpy() + 0.02
+        return losses.mean()
+
+    optimise(detector, loss, steps_for(labels, _STEPS), "Training the detector", pace=0.3 if start else 1)
+    return detector
+
+
+def _view(labels: Labels, subject: Subject, view: int, step: float) -> Window:
+    rng = np.random.default_rng([subject.seed, view, 1])
+    box = extent(subject.outline)
+    x, y = box[:2] + box[2:] / 2 + rng.uniform(-0.25, 0.25, 2) * TILE * step
+    # Views count from 1 here, so that the few of a subject include a mirrored one.
+    return Window(x, y, step * 2 ** rng.uniform(-0.35, 0.35), TILE, TILE, *labels.attitude(view + 1, rng))
+
+
+def _fitted(labels: Labels, subject: Subject, view: int, size: tuple[int, int]) -> Window:
+    return _view(labels, subject, view, frame_step(size, labels.size))
+
+
+def _boxes(subjects: list[Subject], window: Window) -> np.ndarray:
+    return np.array([extent(window.from_picture(subject.outline)) for subject in subjects]).reshape(-1, 4)
+
+
+def _tiles(frame: Entry, step: float, most: int, rng: np.random.Generator) -> Iterator[tuple[Entry, Window]]:
+    """Up to `most` of the tiles that cover a frame's features."""
+    height, width = (side * STRIDES[0] for side in frame[f"codes{STRIDES[0]}"].shape[:2])
+    xs, ys = ([*range(0, side - TILE, TILE), side - TILE] for side in (width, height))
+    corners = [(x, y) for y in ys for x in xs]
+    for i in rng.permutation(len(corners))[:most]:
+        x, y = corners[i]
+        cut = {
+            f"codes{s}": frame[f"codes{s}"][y // s : (y + TILE) // s, x // s : (x + TILE) // s].copy()
+            for s in STRIDES
+        }
+        yield frame | cut, Window((x + TILE / 2) * step - 0.5, (y + TILE / 2) * step - 0.5, step, TILE, TILE)

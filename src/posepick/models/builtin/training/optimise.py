@@ -1,0 +1,82 @@
+"""The training loop that every network here shares."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from posepick.core import progress
+from posepick.models.builtin.compute import compute
+from posepick.models.builtin.data.subjects import Labels
+
+_MUON_RATE = 0.03
+_ADAM_RATE = 0.012
+_MOMENTUM = 0.9
+_DECAY = 0.3
+_WARM_STEPS = 10
+_COOLING_SHARE = 0.7
+
+
+def optimise(
+    head: nn.Module,
+    loss: Callable[[], Tensor],
+    steps: int,
+    task: str,
+    pace: float = 1.0,
+    also: Sequence[dict[str, object]] = (),
+) -> None:
+    """Muon for the head's inner convolutions, AdamW for the rest and for the parameter groups in `also`.
+
+    `pace` scales the head's learning rates.
+    """
+    inner = [m.weight for m in head.modules() if isinstance(m, nn.Conv2d) and m.bias is None]
+    rest = [p for p in head.parameters() if not any(p is weight for weight in inner)]
+    groups = [{"params": rest, "lr": _ADAM_RATE * pace}, *also]
+    adam = torch.optim.AdamW(groups, betas=(0.9, 0.95), weight_decay=0.01, fused=True)
+    rates = [group["lr"] for group in adam.param_groups]
+    momenta = [torch.zeros_like(weight) for weight in inner]
+    head.train()
+    cudnn = torch.backends.cudnn
+    with torch.enable_grad(), cudnn.flags(enabled=cudnn.enabled, deterministic=True):
+        for step in progress.steps(range(steps), task, steps):
+            share = min((step + 1) / _WARM_STEPS, 1, (1 - step / steps) / _COOLING_SHARE)
+            for group, rate in zip(adam.param_groups, rates, strict=True):
+                group["lr"] = rate * share
+            loss().backward()
+            adam.step()
+            adam.zero_grad()
+            for weight, momentum in zip(inner, momenta, strict=True):
+                _muon_step(weight, momentum, _MUON_RATE * pace * share)
+    head.eval()
+
+
+@torch.no_grad()
+def _muon_step(weight: Tensor, momentum: Tensor, rate: float) -> None:
+    """Step along the momentum with its singular values set near 1 (Jordan et al. 2024)."""
+    assert weight.grad is not None
+    update = weight.grad.lerp(momentum.lerp_(weight.grad, 1 - _MOMENTUM), _MOMENTUM).permute(0, 2, 3, 1)
+    matrix = update.reshape(len(weight), -1).to(compute().dtype)
+    matrix = matrix / (matrix.norm() + 1e-7)
+    for _ in range(4):
+        gram = matrix @ matrix.T
+        matrix = torch.addmm(
+            matrix, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), matrix, beta=3.4445
+        )
+    weight.mul_(1 - rate * _DECAY).add_(matrix.view(update.shape).permute(0, 3, 1, 2), alpha=-rate)
+    weight.grad = None
+
+
+def batches(count: int, size: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
+    """Endless batches of indices that visit all `count` equally often."""
+    order = np.zeros(0, int)
+    while True:
+        while len(order) < size:
+            order = np.concatenate([order, rng.permutation(count)])
+        yield order[:size]
+        order = order[size:]
+
+
+def steps_for(labels: Labels, at_80: int) -> int:
+    """Steps grow with the labelled frames, since with a fixed number the error stops falling."""
+    return round(at_80 * np.clip((len(labels.examples) / 80) ** 0.5, 0.4, 8))

@@ -1,0 +1,1 @@
+"""Another tool's model, run by the commands in a settings file."""

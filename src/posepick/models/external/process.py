@@ -1,0 +1,103 @@
+"""Running one of the user's commands: with no shell, and so that it never outlives posepick."""
+
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from posepick.core.errors import PosepickError
+from posepick.core.progress import report
+from posepick.models.external.settings import Settings
+
+TAIL_LINES, TAIL_BYTES = 15, 4000
+_COLOURS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+
+
+class CommandError(PosepickError):
+    """One of the user's commands failed, or gave nothing usable."""
+
+
+class Job:
+    """One run of the command `step`, which exchanges files in `folder`."""
+
+    def __init__(self, settings: Settings, step: str, folder: Path) -> None:
+        self._settings, self._step, self.folder = settings, step, folder
+        self._log = folder / "output.log"
+
+    def run(self, **values: object) -> None:
+        """Wait for the command, reporting progress meanwhile so that a listener can stop it."""
+        with self._log.open("wb") as log:
+            try:
+                process = subprocess.Popen(
+                    self._settings.arguments(self._step, **values),
+                    cwd=self._settings.path.parent,
+                    env=os.environ | {"PYTHONUNBUFFERED": "1"} | self._settings.env,
+                    stdin=subprocess.DEVNULL,
+                    stdout=log,
+                    stderr=log,
+                    start_new_session=True,
+                )
+            except (OSError, ValueError, RuntimeError) as error:
+                raise self.failure(f"could not start: {error}", "Give its program's full path") from error
+        with _watched(process, self.folder):
+            self._wait(process)
+        if (status := process.returncode) != 0:
+            raise self.failure(
+                f"was killed by signal {-status}" if status < 0 else f"failed with status {status}"
+            )
+
+    def _wait(self, process: subprocess.Popen[bytes]) -> None:
+        heard, size = time.monotonic(), 0
+        while process.poll() is None:
+            report(f"Running the {self._step} command", 0, 1)
+            if size != (size := self._log.stat().st_size):
+                heard = time.monotonic()
+            if time.monotonic() - heard > self._settings.timeout:
+                raise self.failure(
+                    f"printed nothing for {self._settings.timeout:g} s, and was stopped",
+                    "If it needs longer, raise `timeout`",
+                )
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(0.25)
+
+    def failure(self, what: str, remedy: str = "Mend it, and try again") -> CommandError:
+        with self._log.open("rb") as log:
+            log.seek(max(self._log.stat().st_size - TAIL_BYTES, 0))
+            lines = _COLOURS.sub("", log.read().decode(errors="replace")).splitlines()
+        tail = [f"\n  {line}" for line in lines if line.strip()][-TAIL_LINES:]
+        output = f" Its output ended:{''.join(tail)}" if tail else ""
+        return CommandError(f"The {self._step} command of {self._settings.path} {what}. {remedy}.{output}")
+
+
+@contextmanager
+def job(settings: Settings, step: str) -> Iterator[Job]:
+    with tempfile.TemporaryDirectory(prefix="posepick-", ignore_cleanup_errors=True) as folder:
+        yield Job(settings, step, Path(folder))
+
+
+@contextmanager
+def _watched(process: subprocess.Popen[bytes], folder: Path) -> Iterator[None]:
+    """When the block ends, or this process dies in it, stop the command and all that it started."""
+    script = Path(__file__).with_name("watchdog.py")
+    try:
+        watchdog = subprocess.Popen(
+            [sys.executable, "-I", "-S", script, str(process.pid), folder],
+            stdin=subprocess.PIPE,
+            bufsize=0,
+            start_new_session=True,
+        )
+    except BaseException:
+        process.kill()
+        raise
+    with watchdog:
+        try:
+            yield
+        finally:
+            assert watchdog.stdin
+            watchdog.stdin.write(b".")
+            process.wait()

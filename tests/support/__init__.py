@@ -1,0 +1,1 @@
+"""Generated data, stand-ins and helpers that the tests share."""
