@@ -154,11 +154,15 @@ class Frames:
         return int(self._db.value("SELECT count(reason) FROM frames"))
 
     def spent(self, source: Source) -> set[int]:
-        """The numbers that cannot be picked: the frames held, and copies of another source's."""
+        """The numbers that cannot be picked: the frames held or excluded, and copies of another source's."""
         rows = self._db.rows(
             "SELECT frame FROM frames WHERE source = ? AND frame < ?", source.id, source.frames
         )
-        return {row[0] for row in rows} | self._project.copies.of(source)
+        return (
+            {row[0] for row in rows}
+            | self._project.copies.of(source)
+            | self._project.sources.excluded(source)
+        )
 
     def count_in(self, source: Source) -> int:
         return len(self.spent(source))

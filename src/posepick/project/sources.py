@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 import sqlite3
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
@@ -104,6 +105,13 @@ class Sources:
     def retire(self, source: Source) -> None:
         """Pick from it no more. Its labels stay, and adding it again brings it back."""
         self._db.update("sources", source.id, footage=False)
+
+    def exclude(self, source: Source, frames: Iterable[int]) -> None:
+        """Let no pick or audit take these frames. `bench` says this of the frames outside a set's pool."""
+        self._db.set(f"excluded/{source.id}", sorted(frames))
+
+    def excluded(self, source: Source) -> set[int]:
+        return set(self._db.setting(f"excluded/{source.id}", []))
 
     def get(self, source: int) -> Source:
         return self._from(self._db.rows("SELECT * FROM sources WHERE id = ?", source)[0])
