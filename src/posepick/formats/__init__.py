@@ -2,7 +2,6 @@
 
 from posepick.formats.discovery.beside import is_rendering, predictions_beside, series_beside, video_named_by
 from posepick.formats.discovery.folders import open_workspace, pose_files_in
-from posepick.formats.discovery.paths import locate
 from posepick.formats.dispatch import READERS, WRITERS, read, summary, write
 from posepick.formats.model import (
     Clip,
@@ -13,6 +12,7 @@ from posepick.formats.model import (
     ReadOptions,
     Written,
 )
+from posepick.formats.paths import locate
 from posepick.formats.tools.deeplabcut.workspace import Workspace
 from posepick.formats.writing.outgoing import png_name
 

@@ -12,9 +12,9 @@ import numpy as np
 from posepick.core.errors import PosepickError
 from posepick.core.files import FULL, is_full
 from posepick.core.registry import Registry
+from posepick.formats.discovery import many_files
 from posepick.formats.model import Export, PoseFile, ReadOptions, Written
 from posepick.formats.probe import Probe, checking
-from posepick.formats.reading import many_files
 
 _JSON_START = re.compile(rb'(\xef\xbb\xbf)?\s*(\{\s*["}]|\[\s*[\[{\]])')
 

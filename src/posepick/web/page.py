@@ -10,7 +10,7 @@ from typing import Self
 import uvicorn
 
 from posepick.core.errors import PosepickError, UsageError
-from posepick.loop.importing.import_files import Imported, Intake, require_any
+from posepick.loop.importing.import_files import Imported, Importer, require_any
 from posepick.loop.outcome import Outcome, PathLike, paths_of
 from posepick.loop.picking.pick import page_strategy
 from posepick.project import Project
@@ -77,10 +77,10 @@ def open_page(
     with Project(folder, create=bool(paths)) as project:
         page_strategy(project, strategy)
         added = Imported()
-        intake = Intake(project, added)
-        intake.add_all(paths)
-        intake.add_beside(intake.given)
-        intake.tell_of_unused_runs()
+        importer = Importer(project, added)
+        importer.add_all(paths)
+        importer.add_beside(importer.given)
+        importer.tell_of_unused_runs()
         if not project.sources.all():
             raise added.fail(f"{project.home} has no video or image folder. Add one: posepick label VIDEO")
         page = Page(project, port, added)

@@ -9,8 +9,8 @@ from posepick.core.errors import PosepickError
 from posepick.core.files import natural_key
 from posepick.core.poses import Poses
 from posepick.core.presets import LAYOUTS
-from posepick.formats.discovery.paths import forward
 from posepick.formats.model import Clip, PoseFile
+from posepick.formats.paths import forward
 from posepick.formats.probe import Probe
 from posepick.formats.reading.json_lists import entries, first_records, is_list_of, json_object, poses_in
 from posepick.formats.reading.left_out import LeftOut

@@ -6,8 +6,8 @@ from posepick.core.errors import PosepickError
 from posepick.core.files import natural_key
 from posepick.core.poses import Poses, Visibility
 from posepick.core.presets import MPII_16
-from posepick.formats.discovery.paths import forward
 from posepick.formats.model import Clip, PoseFile
+from posepick.formats.paths import forward
 from posepick.formats.probe import Probe
 from posepick.formats.reading.json_lists import entries, first_records, is_list_of
 from posepick.formats.reading.left_out import LeftOut

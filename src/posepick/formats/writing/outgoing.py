@@ -183,7 +183,7 @@ def same_bytes(a: Path, b: Path) -> bool:
     return a.is_file() and b.is_file() and filecmp.cmp(a, b, shallow=False)
 
 
-class Unchanged(Exception):
+class UnchangedError(Exception):
     """Raised inside `updating` to leave the file as it is."""
 
 
@@ -195,8 +195,8 @@ def updating(path: Path) -> Iterator[Path]:
         with replacing(path) as scratch:
             yield scratch
             if same_bytes(scratch, path):
-                raise Unchanged
+                raise UnchangedError
             if path.exists():
                 shutil.copymode(path, scratch)
-    except Unchanged:
+    except UnchangedError:
         pass

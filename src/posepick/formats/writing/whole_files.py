@@ -7,7 +7,7 @@ from pathlib import Path
 
 from posepick.core.errors import PosepickError
 from posepick.formats.model import Export
-from posepick.formats.writing.outgoing import Unchanged, same_bytes, updating
+from posepick.formats.writing.outgoing import UnchangedError, same_bytes, updating
 
 
 class NotOursError(PosepickError):
@@ -46,7 +46,7 @@ def remaking(path: Path, export: Export, same: Callable[[Path, Path], bool] = sa
         yield scratch
         if path.exists() and same(scratch, path):
             claim(path, export)
-            raise Unchanged
+            raise UnchangedError
         if not (export.overwrite or is_ours(path, export)):
             raise NotOursError(path)
         claim(scratch, export)

@@ -7,7 +7,7 @@ from typing import Any
 from posepick import formats, media, signals
 from posepick.core.presets import Keypoints
 from posepick.core.skeleton import Skeleton
-from posepick.formats.reading import many_files
+from posepick.formats.discovery import many_files
 from posepick.loop.importing.prediction_checks import check_reach, check_stride, tell_of_stride
 from posepick.loop.importing.read_options import need_pictures, read_options, video_near
 from posepick.loop.importing.skeletons import names_for

@@ -10,8 +10,8 @@ from posepick import formats, media
 from posepick.core.errors import PosepickError
 from posepick.core.presets import Keypoints
 from posepick.core.progress import steps
+from posepick.formats.discovery import many_files
 from posepick.formats.model import Clip, PoseFile, ReadOptions
-from posepick.formats.reading import many_files
 from posepick.formats.tools.deeplabcut.workspace import is_machine_labels
 from posepick.loop.importing.labels import LabelRules, take_labels, take_removals
 from posepick.loop.importing.predictions import take_run
@@ -64,12 +64,12 @@ def import_files(
     require_any(paths)
     with Project(project, create=True) as store:
         rules = LabelRules(accept_untouched, overwrite, complete)
-        intake = Intake(store, outcome, rules, allow_mismatch, options)
-        intake.add_media(paths_of(media))
+        importer = Importer(store, outcome, rules, allow_mismatch, options)
+        importer.add_media(paths_of(media))
         if outcome.problems:
             raise outcome.fail("")
-        intake.add_all(paths, paired=True)
-        intake.tell_of_unused_runs()
+        importer.add_all(paths, paired=True)
+        importer.tell_of_unused_runs()
         outcome.notes += store.sources.news
     taken = outcome.added + outcome.changed + outcome.unchanged + outcome.withdrawn + outcome.left_out
     if outcome.problems and not taken and not outcome.runs:
@@ -83,7 +83,7 @@ def require_any(paths: list[Path]) -> None:
         raise PosepickError(f"{paths[0]} does not exist. Check the path.")
 
 
-class Intake:
+class Importer:
     """Adds what the user named to a project. A bad input becomes a problem, and the others are used."""
 
     def __init__(

@@ -9,9 +9,9 @@ from posepick import formats, media
 from posepick.core.errors import PosepickError, UsageError
 from posepick.core.presets import Keypoints, given_skeleton
 from posepick.core.skeleton import Skeleton
-from posepick.formats.discovery.paths import videos_near
+from posepick.formats.discovery import many_files
 from posepick.formats.model import Clip, PoseFile, ReadOptions
-from posepick.formats.reading import many_files
+from posepick.formats.paths import videos_near
 from posepick.formats.reading.records import numbered_skeleton
 from posepick.formats.tools.deeplabcut.run_record import record_path
 from posepick.formats.tools.yolo.dataset import is_run

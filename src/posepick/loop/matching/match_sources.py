@@ -9,8 +9,8 @@ import numpy as np
 
 from posepick import formats, media
 from posepick.core.errors import PosepickError
-from posepick.formats.discovery.paths import videos_near
 from posepick.formats.model import ANY_SUFFIX, Clip, PoseFile
+from posepick.formats.paths import videos_near
 from posepick.formats.tools.yolo.dataset import is_run
 from posepick.loop.matching.match_images import Place, by_image_id, image_named, of_images, unpacked
 from posepick.loop.matching.picture_checks import checked_frames, exact_places, former_images, recording_of

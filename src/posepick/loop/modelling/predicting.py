@@ -14,7 +14,7 @@ from posepick.core.errors import PosepickError
 from posepick.core.files import replacing
 from posepick.core.poses import Poses
 from posepick.core.progress import Listener, listening, report
-from posepick.loop.importing.import_files import Imported, Intake, require_any
+from posepick.loop.importing.import_files import Imported, Importer, require_any
 from posepick.loop.modelling.damaged_frames import MOST_NAMED
 from posepick.loop.modelling.estimator import feature_cache
 from posepick.loop.modelling.frame_ranges import Stretch, StretchPoses, StretchPredictor
@@ -62,11 +62,11 @@ def predict(
             raise PosepickError(f"{store.home} has no model yet. Run `posepick train` first.")
         with cluster.connect(scheduler, workers) as executor:
             added = Imported()
-            intake = Intake(store, added)
-            intake.add_media(paths)
+            importer = Importer(store, added)
+            importer.add_media(paths)
             outcome = Predicted(run=run.name, notes=added.notes, problems=added.problems)
             sources: dict[str, Source] = {}
-            for source in intake.given if paths else store.sources.footage():
+            for source in importer.given if paths else store.sources.footage():
                 with outcome.attempt():
                     source = store.sources.current(source)
                     store.sources.media(source)  # It also makes the index, which workers only read.

@@ -11,7 +11,7 @@ from typing import get_args
 from posepick import models
 from posepick.core.errors import PosepickError, UsageError
 from posepick.core.skeleton import Skeleton
-from posepick.loop.importing.import_files import Imported, Intake
+from posepick.loop.importing.import_files import Imported, Importer
 from posepick.loop.modelling.estimator import (
     Estimator,
     awaiting,
@@ -224,7 +224,7 @@ def _fitted_to_file(
     """A model of a file's labels, less those of the project's audit frames, which the file may hold."""
     with Project.rehearsal(project.file("cache/no-project")) as scratch:
         found = Imported()
-        Intake(scratch, found).add_all([path / "labels.json" if (path / "labels.json").is_file() else path])
+        Importer(scratch, found).add_all([path / "labels.json" if (path / "labels.json").is_file() else path])
         if found.problems or not found.added:
             raise found.fail(f"{path} is neither a model, a project nor a file of labels.")
         skeleton, labelled = project.skeleton or scratch.need_skeleton(), scratch.frames.labelled()

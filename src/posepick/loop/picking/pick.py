@@ -13,7 +13,7 @@ from posepick.core.errors import PosepickError, UsageError
 from posepick.core.presets import Keypoints
 from posepick.core.progress import report
 from posepick.loop.evaluation import audit as audits
-from posepick.loop.importing.import_files import Imported, Intake, require_any
+from posepick.loop.importing.import_files import Imported, Importer, require_any
 from posepick.loop.importing.read_options import read_options
 from posepick.loop.modelling.damaged_frames import Damage
 from posepick.loop.modelling.estimator import Estimator, catch_up
@@ -91,13 +91,13 @@ def pick(
         Project.rehearsal(project) if dry_run else Project(project, create=create) as store,
     ):
         added = Imported()
-        intake = Intake(store, added, None, allow_mismatch, options)
-        _add(store, intake, added, paths, pose_files)
+        importer = Importer(store, added, None, allow_mismatch, options)
+        _add(store, importer, added, paths, pose_files)
         outcome = Picked(notes=added.notes, problems=added.problems)
         estimator = Estimator(store, run) if (run := store.runs.model()) else None
         with _one_at_a_time(store):
             _follow_changes(store, outcome)
-            plan = plan_of(store, steering, [store.sources.get(each.id) for each in intake.given], outcome)
+            plan = plan_of(store, steering, [store.sources.get(each.id) for each in importer.given], outcome)
             audit = _audit_count(store, n, strategy, audit, plan, outcome)
             plan.require_room(store, n - audit)
             chosen = choose(store, n, strategy, seed, audit, outcome, estimator, plan, executor, dry_run)
@@ -179,19 +179,19 @@ def _follow_changes(project: Project, outcome: Outcome) -> None:
 
 
 def _add(
-    project: Project, intake: Intake, added: Imported, paths: list[Path], pose_files: list[Path]
+    project: Project, importer: Importer, added: Imported, paths: list[Path], pose_files: list[Path]
 ) -> None:
-    intake.add_all(paths)
-    if paths and added.problems and not (intake.given or added.runs or added.added or added.unchanged):
+    importer.add_all(paths)
+    if paths and added.problems and not (importer.given or added.runs or added.added or added.unchanged):
         raise added.fail("")
     before = len(added.problems)
-    given = intake.add_files(pose_files, paired=True)
+    given = importer.add_files(pose_files, paired=True)
     if given:
         project.runs.use(given[-1])
     elif len(added.problems) > before:
         raise added.fail("")
-    intake.add_beside(s for s in intake.given if not any(project.runs.predictions(r, s) for r in given))
-    intake.tell_of_unused_runs()
+    importer.add_beside(s for s in importer.given if not any(project.runs.predictions(r, s) for r in given))
+    importer.tell_of_unused_runs()
     if added.added or added.changed:
         added.notes.append(f"Imported the labels of {counted(added.added + added.changed, 'frame')}.")
 

@@ -4,9 +4,9 @@ import re
 from pathlib import Path
 
 from posepick.core.errors import PosepickError
-from posepick.formats.discovery.paths import forward
 from posepick.formats.frame_keys import is_partial, key_in
 from posepick.formats.model import DEFAULT_CLASS
+from posepick.formats.paths import forward
 from posepick.formats.reading.records import Record, identity, truth
 
 

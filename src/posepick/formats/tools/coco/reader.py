@@ -12,9 +12,9 @@ import numpy as np
 from posepick.core.errors import PosepickError
 from posepick.core.files import natural_key
 from posepick.core.geometry import Camera
-from posepick.formats.discovery.paths import forward
 from posepick.formats.model import Clip, PoseFile
 from posepick.formats.origin import from_corner
+from posepick.formats.paths import forward
 from posepick.formats.probe import Probe
 from posepick.formats.reading.json_lists import json_object
 from posepick.formats.reading.left_out import LeftOut

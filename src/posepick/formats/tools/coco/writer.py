@@ -14,8 +14,8 @@ from posepick.core.errors import PosepickError
 from posepick.core.poses import Poses, Visibility
 from posepick.core.progress import steps
 from posepick.core.skeleton import Skeleton
-from posepick.formats.discovery.paths import forward, locate
 from posepick.formats.model import Export, ExportedFrame, ExportedPredictions, Key, Row, Written
+from posepick.formats.paths import forward, locate
 from posepick.formats.probe import MAX_JSON_BYTES, Probe, checking
 from posepick.formats.reading.records import Record, identity, whole
 from posepick.formats.tools.coco import reader

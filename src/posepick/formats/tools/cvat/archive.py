@@ -11,7 +11,7 @@ from typing import IO
 import numpy as np
 
 from posepick.core.errors import PosepickError
-from posepick.formats.discovery.paths import forward
+from posepick.formats.paths import forward
 from posepick.formats.probe import checking
 from posepick.formats.tools.cvat.xml_tree import check_size
 

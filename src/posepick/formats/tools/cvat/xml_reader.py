@@ -14,9 +14,9 @@ import numpy as np
 from posepick.core.errors import PosepickError
 from posepick.core.files import natural_key
 from posepick.core.skeleton import Skeleton
-from posepick.formats.discovery.paths import forward
 from posepick.formats.frame_keys import is_partial, key_in
 from posepick.formats.model import Clip, PoseFile
+from posepick.formats.paths import forward
 from posepick.formats.probe import MAX_ROWS
 from posepick.formats.reading.left_out import LeftOut
 from posepick.formats.reading.records import chunked, skeleton_for

@@ -13,7 +13,7 @@ from typing import Any
 from posepick.core import plain_yaml
 from posepick.core.errors import PosepickError
 from posepick.core.skeleton import Skeleton
-from posepick.formats.discovery.paths import last_part
+from posepick.formats.paths import last_part
 from posepick.formats.probe import checking
 
 _YES = ("true", "yes", "on", "1")

@@ -9,14 +9,14 @@ import numpy as np
 
 from posepick.formats.model import ExportedFrame
 from posepick.formats.probe import checking, lines
-from posepick.formats.tools.deeplabcut.frames import Frames
+from posepick.formats.tools.deeplabcut.labeled_data import LabeledData
 from posepick.formats.tools.deeplabcut.table import row_name
 from posepick.formats.writing.outgoing import Losses, rounded, updating
 
 _MODEL = "posepick"
 
 
-def update_queue(labels: Path, frames: Frames, queued: dict[str, ExportedFrame]) -> list[Path]:
+def update_queue(labels: Path, frames: LabeledData, queued: dict[str, ExportedFrame]) -> list[Path]:
     """Add `queued`, and take out what is labelled or no longer queued. The app's own entries stay."""
     path = labels.with_suffix(".unlabeled.jsonl")
     with checking(path):
@@ -41,7 +41,7 @@ def update_queue(labels: Path, frames: Frames, queued: dict[str, ExportedFrame])
     return [path] if queued else []
 
 
-def _points(item: ExportedFrame, frames: Frames) -> list[dict[str, Any]]:
+def _points(item: ExportedFrame, frames: LabeledData) -> list[dict[str, Any]]:
     """The same pre-label as the table of machine labels has."""
     values, _ = frames.slots.fill(item.poses.with_frames(0), np.zeros(1, int), Losses(""))
     named = zip(frames.slots.bodyparts, rounded(values[0, :, :2]), strict=True)

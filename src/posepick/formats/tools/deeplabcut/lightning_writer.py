@@ -8,7 +8,7 @@ from pathlib import Path
 from posepick.core.errors import PosepickError, UsageError
 from posepick.core.progress import steps
 from posepick.formats.model import Export, ExportedFrame, ExportedPredictions, Written
-from posepick.formats.tools.deeplabcut.frames import Frames
+from posepick.formats.tools.deeplabcut.labeled_data import LabeledData
 from posepick.formats.tools.deeplabcut.lightning_queue import update_queue
 from posepick.formats.tools.deeplabcut.sheet import (
     Slots,
@@ -46,7 +46,7 @@ def _frames(export: Export, root: Path) -> Written:
     if columns and columns[0].scorer in (SCORER, _PRELABELS):
         slots = Slots((*slots.bodyparts, *added_keypoints(export, slots.skeleton)))
     export = export.for_skeleton(slots.skeleton)
-    frames = Frames(export, root, slots, Losses("Lightning Pose"), load)
+    frames = LabeledData(export, root, slots, Losses("Lightning Pose"), load)
     written = frames.written
     joined(export.skeleton, slots.skeleton, labels, written)
     frames.add(lambda _: machine if queue else labels, lambda _: labels, _PRELABELS if queue else SCORER)

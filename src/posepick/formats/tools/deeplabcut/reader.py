@@ -9,8 +9,8 @@ import numpy as np
 from posepick.core.errors import PosepickError
 from posepick.core.poses import Poses
 from posepick.core.skeleton import Skeleton
-from posepick.formats.discovery.paths import forward
 from posepick.formats.model import Clip, PoseFile
+from posepick.formats.paths import forward
 from posepick.formats.probe import Probe
 from posepick.formats.reading.left_out import LeftOut
 from posepick.formats.reading.records import chunked

@@ -10,8 +10,8 @@ import numpy as np
 from posepick.core.errors import PosepickError
 from posepick.core.files import natural_key
 from posepick.formats.cells import MAX_COLUMNS
-from posepick.formats.discovery.paths import forward
 from posepick.formats.model import CHUNK_FRAMES
+from posepick.formats.paths import forward
 from posepick.formats.probe import MAX_ROWS
 
 COORDS = ("x", "y", "likelihood")

@@ -9,11 +9,11 @@ import numpy as np
 
 from posepick.core.errors import PosepickError, UsageError
 from posepick.core.skeleton import Skeleton
-from posepick.formats.discovery.paths import last_part
 from posepick.formats.model import Export, ExportedFrame, Written
+from posepick.formats.paths import last_part
 from posepick.formats.probe import Probe, checking
 from posepick.formats.tools.deeplabcut.config import Config, parse_config, with_videos
-from posepick.formats.tools.deeplabcut.frames import Frames
+from posepick.formats.tools.deeplabcut.labeled_data import LabeledData
 from posepick.formats.tools.deeplabcut.reader import FULL_FRAME, open_table
 from posepick.formats.tools.deeplabcut.sheet import (
     Slots,
@@ -113,7 +113,9 @@ def _frames(export: Export, config: Config) -> Written:
     stored, config = config.text, _grown(config, export) if config.scorer == SCORER else config
     slots = Slots(config.bodyparts, config.individuals, config.landmarks)
     export = export.for_skeleton(slots.skeleton)
-    frames = Frames(export, root, slots, Losses("DeepLabCut"), lambda p: load_sheet(*_twins(p), split=True))
+    frames = LabeledData(
+        export, root, slots, Losses("DeepLabCut"), lambda p: load_sheet(*_twins(p), split=True)
+    )
     written = frames.written
     joined(export.skeleton, slots.skeleton, config.path, written)
 

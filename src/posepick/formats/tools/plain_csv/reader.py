@@ -11,8 +11,8 @@ from posepick.core.errors import PosepickError
 from posepick.core.files import natural_key
 from posepick.core.poses import Poses, Visibility
 from posepick.core.skeleton import Skeleton
-from posepick.formats.discovery.paths import forward
 from posepick.formats.model import ANY_SUFFIX, Clip, PoseFile, ReadOptions
+from posepick.formats.paths import forward
 from posepick.formats.probe import Probe
 from posepick.formats.reading.left_out import LeftOut
 from posepick.formats.reading.records import check_cells, chunked

@@ -10,7 +10,7 @@ import numpy as np
 
 from posepick.core.errors import PosepickError
 from posepick.core.skeleton import Skeleton
-from posepick.formats.discovery.paths import forward
+from posepick.formats.paths import forward
 from posepick.formats.probe import MAX_ROWS
 
 TABLES = frozenset({"frames", "instances", "points", "metadata", "videos_json"})

@@ -13,8 +13,8 @@ from posepick.core.errors import PosepickError
 from posepick.core.poses import Poses
 from posepick.core.progress import steps
 from posepick.core.skeleton import Skeleton
-from posepick.formats.discovery.paths import locate
 from posepick.formats.model import Export, ExportedFrame, ExportedPredictions, Key, Row, Written
+from posepick.formats.paths import locate
 from posepick.formats.probe import Probe, checking
 from posepick.formats.tools.sleap import reader
 from posepick.formats.tools.sleap.contents import PREDICTED, TABLES, USER, Video
@@ -24,7 +24,7 @@ from posepick.formats.writing.destinations import destination
 from posepick.formats.writing.outgoing import (
     OTHER_POSES,
     Losses,
-    Unchanged,
+    UnchangedError,
     by_source,
     joined,
     rgb_png,
@@ -58,7 +58,7 @@ def write(export: Export, dest: Path) -> Written:
         if anew and export.what == "predictions":
             claim(scratch, export)
         elif not anew and not package.editor.changed:
-            raise Unchanged
+            raise UnchangedError
     return written
 
 

@@ -11,7 +11,7 @@ from posepick.core import plain_yaml
 from posepick.core.errors import PosepickError
 from posepick.core.presets import COCO_17
 from posepick.core.skeleton import Skeleton
-from posepick.formats.discovery.paths import forward, locate
+from posepick.formats.paths import forward, locate
 from posepick.formats.probe import MAX_FILES, checking, files_in, lines
 from posepick.formats.reading.records import numbered_skeleton
 

@@ -50,7 +50,7 @@ def _under(aliases: dict[str, str], item: ExportedFrame) -> ExportedFrame:
 
 
 @dataclass
-class Frames:
+class LabeledData:
     """An export of frames that is worked out in full before anything is written."""
 
     export: Export

@@ -11,8 +11,8 @@ import numpy as np
 from posepick.core.errors import PosepickError
 from posepick.core.files import natural_key
 from posepick.core.poses import Poses
-from posepick.formats.discovery.paths import locate
 from posepick.formats.model import ANY_SUFFIX, Clip, PoseFile, ReadOptions
+from posepick.formats.paths import locate
 from posepick.formats.probe import checking, files_in
 from posepick.formats.reading.left_out import LeftOut
 from posepick.formats.reading.records import chunked
