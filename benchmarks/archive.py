@@ -70,7 +70,7 @@ def label_queue(folder):
     """Take the predictions, moved a little, as labels, so that `status` has something to grade."""
     from posepick import Project
 
-    with Project(folder) as project, project.db.transaction():
+    with Project(folder) as project, project.transaction():
         for frame in project.frames.in_state("queued"):
             _, stored = project.runs.stored(project.sources.get(frame.source))
             poses = stored.of_frame(frame.frame).shifted(1, 1)

@@ -58,7 +58,7 @@ def build(folder: Path, queued: int, enlarge: int) -> None:
             project.frames.keep_image(source, number, np.asarray(image))
         project.frames.queue(Queued(source, number, "benchmark") for number in numbers)
         columns = "source, image, width, height, state, reason"
-        with project.db.transaction():
+        with project.transaction():
             for extra in range(queued - len(numbers)):
                 copy = f"INSERT INTO frames (frame, {columns}) SELECT ?, {columns} FROM frames WHERE id = 1"
                 project.db.run(copy, source.frames + extra)

@@ -42,7 +42,7 @@ def save(project, frame, label=None, complete=True):
 
 def label(project, source, numbers, audit=True):
     frames = queue(project, source, numbers, audit)
-    with project.db.transaction():
+    with project.transaction():
         for frame in frames:
             save(project, frame)
     return frames

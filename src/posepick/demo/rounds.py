@@ -77,7 +77,7 @@ def _clear(demo: Demo) -> None:
     """Remove an earlier demo's project, unless someone has labelled in it."""
     if demo.project.exists():
         with Project(demo.project) as project:
-            others = project.db.value("SELECT count(*) FROM labels WHERE origin != ?", _ORIGIN)
+            others = any(origin.name != _ORIGIN for origin in project.frames.origins())
             ours = all(source.path.name == _MARK for source in project.sources.all())
         if others or not ours:
             raise PosepickError(f"{demo.project} holds work of your own. Give the demo another folder.")

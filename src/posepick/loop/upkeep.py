@@ -113,7 +113,7 @@ def skeleton(
     """
     chosen = use if use is None or isinstance(use, Skeleton) else given_skeleton(os.fspath(use))
     added = list(add)
-    with Project(project, create=bool(chosen or added)) as store, store.db.transaction():
+    with Project(project, create=bool(chosen or added)) as store, store.transaction():
         if chosen:
             store.set_skeleton(chosen)
         for name in remove:

@@ -23,7 +23,7 @@ def unlabel(source: PathLike, frames: FrameNames, *, project: PathLike = DEFAULT
 
     They stay in the history. The frames count as skipped, and later trainings and exports leave them out.
     """
-    with Project(project) as store, store.db.transaction():
+    with Project(project) as store, store.transaction():
         found = _frames(store, Path(source), frames)
         for name, frame in found.items():
             if frame is None or not store.frames.history(frame):
@@ -40,7 +40,7 @@ def unlabel(source: PathLike, frames: FrameNames, *, project: PathLike = DEFAULT
 def restore(source: PathLike, frames: FrameNames, *, project: PathLike = DEFAULT_PROJECT) -> Unlabelled:
     """Bring back the withdrawn labels of these frames: all of them or, if one has none, none."""
     outcome = Unlabelled()
-    with Project(project) as store, store.db.transaction():
+    with Project(project) as store, store.transaction():
         for name, frame in _frames(store, Path(source), frames).items():
             if frame is None or store.frames.withdrawn(frame) is None:
                 raise PosepickError(

@@ -45,11 +45,11 @@ class Copies:
             for name in source.file_names
             if any(frame.source != source.id for frame in self.originals(source.path / name))
         ]
-        if names != self._db.setting(f"copies/{source.id}", []):
-            self._db.set(f"copies/{source.id}", names)
+        if names != self._project.settings.copies[source.id]:
+            self._project.settings.copies[source.id] = names
         return source
 
     def of(self, source: Source) -> set[int]:
         """The source's frames that the project holds as another source's, and so never picks."""
-        names = [] if source.is_video else self._db.setting(f"copies/{source.id}", [])
+        names = [] if source.is_video else self._project.settings.copies[source.id]
         return {source.files[name] for name in names if name in source.files}

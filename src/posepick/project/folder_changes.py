@@ -51,7 +51,7 @@ class FolderChanges:
 
     def __init__(self, project: Project, source: Source, path: Path) -> None:
         self._project, self._source, self._path = project, source, path
-        stored = project.db.setting(f"checksums/{source.id}", {})
+        stored = project.settings.checksums[source.id]
         self._before = {name: Checksum(*entry) for name, entry in stored.items()}
         self._now = {name: checksum(path / name, self._before.get(name)) for name in image_names(path)}
         for name, was in self._before.items():
@@ -131,7 +131,7 @@ class FolderChanges:
 
     def record(self) -> None:
         if self._now != self._before:
-            self._project.db.set(f"checksums/{self._source.id}", self._now)
+            self._project.settings.checksums[self._source.id] = self._now
 
     def follow(self) -> None:
         """Move frames and predictions to their pictures' new numbers. Call it in a transaction.

@@ -5,10 +5,11 @@ from __future__ import annotations
 import json
 import sqlite3
 import time
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -58,6 +59,18 @@ class Label:
     poses: Poses
     withdrawal: bool = False
     """It is no label, but the record that the one before it was withdrawn."""
+
+
+class Origin(NamedTuple):
+    """Where and when a label was made."""
+
+    frame: int
+    audit: bool
+    name: str
+    created: float
+    handed_off: bool
+    """Whether the frame had gone out to another tool by then."""
+    source: int
 
 
 @dataclass(frozen=True)
@@ -120,6 +133,48 @@ class Frames:
     def numbers(self) -> list[int]:
         """Each frame number that is held of any source."""
         return [row[0] for row in self._db.rows("SELECT DISTINCT frame FROM frames")]
+
+    def with_image(self, image: str) -> Frame | None:
+        """The frame whose picture has this path from the project's folder."""
+        return next(iter(self._where("image = ?", image)), None)
+
+    def newest_frame(self) -> int:
+        """The id of the last frame that was added."""
+        return int(self._db.value("SELECT max(id) FROM frames") or 0)
+
+    def last_labelled(self, limit: int) -> list[Frame]:
+        """The frames to train on, the most recently labelled first."""
+        return self._where("state = 'labelled' AND NOT audit ORDER BY label DESC LIMIT ?", limit)
+
+    def labelled_until(self, stamp: int) -> list[Frame]:
+        """The frames that had been labelled to train on at a `training_stamp`."""
+        return self._where("NOT audit AND id IN (SELECT frame FROM labels WHERE id <= ?)", stamp)
+
+    def count_audit(self, state: State) -> int:
+        query = "SELECT count(*) FROM frames INDEXED BY audit_frames WHERE audit AND state = ?"
+        return int(self._db.value(query, state))
+
+    def count_training_by_source(self) -> Counter[int]:
+        rows = self._db.rows("SELECT source FROM frames WHERE state = 'labelled' AND NOT audit")
+        return Counter(row[0] for row in rows)
+
+    def unrepeated_labels(self) -> set[int]:
+        """The ids of the labels to train on, less those that only repeat the frame's label before."""
+        before = "SELECT subjects FROM labels WHERE frame = frames.id AND id < label ORDER BY id DESC LIMIT 1"
+        rows = self._db.rows(
+            "SELECT label FROM frames JOIN labels AS now ON now.id = label "
+            f"WHERE state = 'labelled' AND NOT audit AND now.subjects IS NOT ({before})"
+        )
+        return {row[0] for row in rows}
+
+    def origins(self) -> list[Origin]:
+        """Of every label that the project has had."""
+        rows = self._db.rows(
+            "SELECT frames.id, audit, origin, created, EXISTS (SELECT 1 FROM handoffs WHERE "
+            "handoffs.frame = frames.id AND handoffs.created <= labels.created), source "
+            "FROM labels JOIN frames ON frames.id = labels.frame WHERE NOT withdrawal"
+        )
+        return [Origin(*row) for row in rows]
 
     def newest_label(self) -> int:
         """The id of the last label or withdrawal."""
@@ -338,7 +393,7 @@ class Frames:
     def note_training_export(self) -> None:
         """Record that labels went out to be trained on, with the audit frames kept apart."""
         with self._db.transaction():
-            self._db.set("training_exports", [*self._db.setting("training_exports", []), time.time()])
+            self._project.settings.training_exports += [time.time()]
 
     def count_handed_off(self) -> int:
         return int(self._db.value("SELECT count(DISTINCT frame) FROM handoffs"))

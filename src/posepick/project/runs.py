@@ -74,7 +74,7 @@ class Runs:
         return self._first("WHERE model IS NOT NULL ORDER BY id DESC")
 
     def active(self) -> Run | None:
-        return self._first("WHERE id = ?", self._db.setting("active_run")) or self.model()
+        return self._first("WHERE id = ?", self._project.settings.active_run) or self.model()
 
     def named(self, name: str) -> Run:
         run = self.model() if name == OWN_MODEL else self._first("WHERE name = ? AND model IS NULL", name)
@@ -84,11 +84,11 @@ class Runs:
         return run
 
     def use(self, run: Run) -> None:
-        self._db.set("active_run", OWN_MODEL if run.model else run.id)
+        self._project.settings.active_run = OWN_MODEL if run.model else run.id
 
     def for_source(self, source: Source) -> Run | None:
         """The active run. If that lacks the source: the newest imported run with it, or else the model."""
-        chosen = self._db.setting("active_run")
+        chosen = self._project.settings.active_run
         if chosen == OWN_MODEL:
             return self.model()
         covering = (
@@ -135,12 +135,17 @@ class Runs:
             "WHERE predictions.run = ? AND trains AND handoffs.created < predictions.created",
             run.id,
         )
-        exports = self._db.setting("training_exports", [])
+        exports = self._project.settings.training_exports
         return {
             frame
             for frame, trains, out, back in rows
             if trains != MAY_TRAIN or not any(out <= made <= back for made in exports)
         }
+
+    def arrivals(self, run: Run) -> dict[int, float]:
+        """When the run's predictions came in, by source."""
+        rows = self._db.rows("SELECT source, created FROM predictions WHERE run = ?", run.id)
+        return {row["source"]: row["created"] for row in rows}
 
     def outdated(self, run: Run) -> int:
         """How many of the labels that a model learnt from have been corrected or withdrawn since."""
@@ -205,7 +210,7 @@ class Runs:
                 content=content,
                 created=time.time(),
             )
-            if self._db.setting("active_run") is None:
+            if self._project.settings.active_run is None:
                 self.use(run)
         return run
 
@@ -248,8 +253,7 @@ class Runs:
 
         `ids` are those that its keypoints had when the training began.
         """
-        folder = f"models/{uuid.uuid4().hex}"
-        self._project.file(folder).mkdir(parents=True)
+        folder = self._project.paths.new_model()
         save(self._project.file(folder))
         with self._db.transaction():
             # Keypoints may have been renamed while it trained.

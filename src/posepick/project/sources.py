@@ -92,11 +92,14 @@ class Sources:
             Camera(**json.loads(row["camera"])) if row["camera"] else None,
             row["stratum"],
             bool(row["footage"]),
-            self._db.setting(f"white/{row['id']}"),
+            self._project.settings.white[row["id"]],
         )
 
     def all(self) -> list[Source]:
         return [self._from(row) for row in self._db.rows("SELECT * FROM sources ORDER BY id")]
+
+    def fingerprints(self) -> list[tuple[int, str]]:
+        return [(row[0], row[1]) for row in self._db.rows("SELECT id, fingerprint FROM sources")]
 
     def footage(self) -> list[Source]:
         """The sources to pick from."""
@@ -108,10 +111,10 @@ class Sources:
 
     def exclude(self, source: Source, frames: Iterable[int]) -> None:
         """Let no pick or audit take these frames. `bench` says this of the frames outside a set's pool."""
-        self._db.set(f"excluded/{source.id}", sorted(frames))
+        self._project.settings.excluded[source.id] = sorted(frames)
 
     def excluded(self, source: Source) -> set[int]:
-        return set(self._db.setting(f"excluded/{source.id}", []))
+        return set(self._project.settings.excluded[source.id])
 
     def get(self, source: int) -> Source:
         return self._from(self._db.rows("SELECT * FROM sources WHERE id = ?", source)[0])
@@ -129,7 +132,7 @@ class Sources:
         from posepick.media import fingerprint
 
         content = fingerprint(path)
-        encoded = self._db.setting(f"encoding/{content}")
+        encoded = self._project.settings.encoding_of[content]
         rows = self._db.rows("SELECT * FROM sources WHERE fingerprint = ? OR id = ?", content, encoded)
         if rows:
             return self._from(rows[0])
@@ -156,7 +159,7 @@ class Sources:
         if source := self._encodings.original_of(video, map(self._from, rows)):
             with self._db.transaction():
                 for content in (source.fingerprint, video.fingerprint):
-                    self._db.set(f"encoding/{content}", source.id)
+                    self._project.settings.encoding_of[content] = source.id
         return source
 
     def _changes(self, source: Source, path: Path) -> FolderChanges:
@@ -210,7 +213,7 @@ class Sources:
         facts = self._facts(media) | {"name": self._free_name(name), "stratum": drawn, "footage": footage}
         source = self._db.insert("sources", **facts)
         if media.white:
-            self._db.set(f"white/{source}", media.white)
+            self._project.settings.white[source] = media.white
         return self.get(source)
 
     def relink(self, source: Source, path: Path) -> Source:
@@ -227,7 +230,7 @@ class Sources:
                     changes.follow()
                 self._db.update("sources", source.id, **self._facts(media))
                 if white:
-                    self._db.set(f"white/{source.id}", white)
+                    self._project.settings.white[source.id] = white
                 self.close()
                 return self._project.copies.record(self.get(source.id))
 

@@ -3,7 +3,7 @@
 import os
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Self
 
@@ -14,7 +14,9 @@ from posepick.project.copies import Copies
 from posepick.project.documents import Documents
 from posepick.project.frames import Frames
 from posepick.project.keypoints import Keypoints
+from posepick.project.paths import Paths
 from posepick.project.runs import Runs
+from posepick.project.settings import Settings
 from posepick.project.sources import Sources
 
 DEFAULT_PROJECT = Path("pose-project")
@@ -26,6 +28,7 @@ class Project:
     def __init__(self, folder: str | os.PathLike[str] = DEFAULT_PROJECT, *, create: bool = False) -> None:
         self.folder = self.home = Path(folder).resolve()
         """New files go under `folder`. It differs from `home` only in a rehearsal."""
+        self.paths = Paths(self.home, self.folder)
         path = self.folder / database.FILE_NAME
         if not path.is_file():
             if not create:
@@ -37,6 +40,7 @@ class Project:
                 raise PosepickError(f"{folder} is a file. Give -p a folder for posepick's own project.")
             database.create(path)
         self.db = database.Database(path)
+        self.settings = Settings(self.db)
         self.keypoints = Keypoints(self.db)
         self.sources = Sources(self)
         self.frames = Frames(self)
@@ -60,17 +64,23 @@ class Project:
         """The project as it stands, or an empty one, with every change thrown away at the end."""
         home = Path(folder).resolve()
         with tempfile.TemporaryDirectory() as scratch:
-            if (home / database.FILE_NAME).is_file():
+            if cls.exists(home):
                 with cls(home) as real:
                     real.db.copy_to(Path(scratch, database.FILE_NAME))
             with cls(scratch, create=True) as project:
-                project.home = home
+                project.home, project.paths = home, Paths(home, project.folder)
                 yield project
 
+    @staticmethod
+    def exists(folder: Path) -> bool:
+        return (folder / database.FILE_NAME).is_file()
+
+    def transaction(self) -> AbstractContextManager[None]:
+        """All of the block's writes reach the disk, or none. An inner block joins the outer one."""
+        return self.db.transaction()
+
     def file(self, relative: str) -> Path:
-        """Where one of the project's files is, or is to be written."""
-        kept = self.home / relative
-        return kept if self.folder == self.home or kept.exists() else self.folder / relative
+        return self.paths.file(relative)
 
     @property
     def skeleton(self) -> Skeleton | None:

@@ -17,7 +17,6 @@ from typing import Any
 from posepick.core.errors import PosepickError
 from posepick.core.files import replacing, user_cache
 from posepick.project import Project
-from posepick.project.database import FILE_NAME
 
 LOOPBACK = "127.0.0.1"
 PORTS = range(20000, 30000)
@@ -37,9 +36,9 @@ def _record_of(project: Project) -> tuple[Path, dict[str, Any]]:
 
     A project that was moved keeps its identity. Its copy, or another project made in its folder, has another.
     """
-    with project.db.transaction():
-        if (born := project.db.setting("identity")) is None:
-            project.db.set("identity", born := uuid.uuid4().hex)
+    with project.transaction():
+        if (born := project.settings.identity) is None:
+            project.settings.identity = born = uuid.uuid4().hex
     folder, whose = user_cache() / "pages", {"born": born, "home": str(project.home)}
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     records = {path: json.loads(path.read_bytes()) for path in sorted(folder.glob("[!.]*.json"))}
@@ -48,7 +47,7 @@ def _record_of(project: Project) -> tuple[Path, dict[str, Any]]:
         records[usual] = whose | records[usual]
     homes = {path: Path(kept["home"]) for path, kept in records.items() if kept.get("born") == born}
     here = [path for path, home in homes.items() if home == project.home]
-    moved = [path for path, home in homes.items() if not (home / FILE_NAME).exists()]
+    moved = [path for path, home in homes.items() if not Project.exists(home)]
     if found := here + moved:
         return found[0], records[found[0]] | whose
     path = usual.with_stem(secrets.token_hex(12)) if usual in records else usual

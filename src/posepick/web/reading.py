@@ -34,9 +34,9 @@ def key_of(project: Project, frame: Frame) -> str:
 
 
 def find(project: Project, key: str) -> Json:
-    if (number := project.db.value("SELECT id FROM frames WHERE image = ?", key)) is None:
+    if (frame := project.frames.with_image(key)) is None:
         raise NotFoundError("The project has no such frame.")
-    return {"id": number}
+    return {"id": frame.id}
 
 
 def _with_keypoints(project: Project, read: Callable[[], Json | None]) -> Json | None:

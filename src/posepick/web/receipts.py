@@ -10,13 +10,12 @@ def once(
     project: Project, frame: Frame, sent: AboutFrame, change: Callable[[Frame, int | None], int | None]
 ) -> int | None:
     """Call `change` with the frame as it is now and the label that the user saw. It gives the new label."""
-    with project.db.transaction():
-        key = f"page_receipts:{frame.id}"
-        receipts: dict[str, int | None] = project.db.setting(key, {})
+    with project.transaction():
+        receipts = project.settings.receipts[frame.id]
         if sent.id in receipts:
             return receipts[sent.id]
         base = receipts.get(sent.base) if isinstance(sent.base, str) else sent.base
         label = change(project.frames.get(frame.id) or frame, base)
         if sent.id:
-            project.db.set(key, receipts | {sent.id: label})
+            project.settings.receipts[frame.id] = receipts | {sent.id: label}
         return label

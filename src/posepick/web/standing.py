@@ -17,12 +17,12 @@ MOST_LISTED = 200
 
 def basis(project: Project) -> dict[str, Any]:
     """What is quick to read. A summary with another `basis` is out of date."""
-    target = project.db.setting("target", DEFAULT_TARGET)
+    target = project.settings.target or DEFAULT_TARGET
     runs = [run and run.id for run in (project.runs.model(), project.runs.active())]
     return {
         "target": target,
         "basis": json.dumps([runs, target, (skeleton := project.skeleton) and skeleton.names]),
-        "checking": project.db.setting(reviewing.ASKED, False) and not _obstacle_to_check(project),
+        "checking": project.settings.review_asked and not _obstacle_to_check(project),
     }
 
 
@@ -72,7 +72,7 @@ def _obstacle_to_check(project: Project) -> str | None:
 def ask_for_check(project: Project) -> str | None:
     """Have the background process check the labels, or say why it cannot."""
     if not (obstacle := _obstacle_to_check(project)):
-        project.db.set(reviewing.ASKED, True)
+        project.settings.review_asked = True
     return obstacle
 
 
@@ -83,8 +83,8 @@ def report(project: Project) -> str:
 def keeps_model(project: Project) -> bool:
     """Whether the newest model took a thorough training, which a quick one must not replace unasked."""
     run = project.runs.model()
-    return run is not None and project.db.setting("thorough_run") == run.id
+    return run is not None and project.settings.thorough_run == run.id
 
 
 def let_go_of_model(project: Project) -> None:
-    project.db.set("thorough_run", None)
+    project.settings.thorough_run = None

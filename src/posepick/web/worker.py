@@ -182,12 +182,12 @@ class Worker:
 
     def _review_due(self) -> bool:
         """It takes three trainings, which only the built-in model is known to do quickly."""
-        wanted = max(FIRST_REVIEW, REVIEW_GROWTH * self._project.db.setting("labels_reviewed", 0))
+        wanted = max(FIRST_REVIEW, REVIEW_GROWTH * self._project.settings.labels_reviewed)
         quick = self._model == models.BUILTIN and self._news["can_train"]
-        asked = self._project.db.setting("review_asked", False)
+        asked = self._project.settings.review_asked
         return quick and (asked or self._project.frames.count_training() >= wanted)
 
     def _review(self) -> None:
         labels = self._project.frames.count_training()
         review(project=self._project.home)
-        self._project.db.set("labels_reviewed", labels)
+        self._project.settings.labels_reviewed = labels

@@ -100,7 +100,7 @@ def _poses(project: Project, frame: Frame, sent: NewLabel) -> Poses:
 
 
 def set_skeleton(project: Project, sent: NewSkeleton) -> None:
-    with project.db.transaction():
+    with project.transaction():
         old = project.skeleton
         if list(old.names if old else ()) != sent.was:
             raise RefusedError(

@@ -8,7 +8,7 @@ from zlib import crc32
 
 import numpy as np
 
-from posepick.loop.modelling.exposure import FRESH, Exposure
+from posepick.loop.modelling.exposure import Exposure
 from posepick.models.memory import Memory
 from posepick.project import Project, Queued, Source
 
@@ -59,20 +59,20 @@ def _salt(project: Project, seed: int) -> int:
     That start may have learnt from the very frames with the lowest keys, but not once its digest is in them.
     """
     unknown = Exposure(project).unknown(run) if (run := project.runs.model()) else []
-    with project.db.transaction():
-        salt, fresh = int(project.db.setting("audit_seed", seed)), project.db.setting(FRESH, {})
+    settings = project.settings
+    with project.transaction():
+        salt = seed if settings.audit_seed is None else settings.audit_seed
         for start in unknown:
-            if start not in fresh:
+            if start not in settings.audit_renewals:
                 salt = crc32(f"{salt}/{start}".encode())
-                fresh[start] = project.db.value("SELECT max(id) FROM frames") or 0
-                project.db.set(FRESH, fresh)
-        project.db.set("audit_seed", salt)
+                settings.audit_renewals |= {start: project.frames.newest_frame()}
+        settings.audit_seed = int(salt)
     return salt
 
 
 def _learnt_by_start(project: Project) -> dict[int, list[int]]:
     """Frame numbers by their video's length, which stays the same when a video is encoded again."""
-    start = project.db.setting("training", {}).get("start")
+    start = project.settings.recipe.get("start")
     memory = Memory.load(project.file(start)) if start else None
     learnt: dict[int, list[int]] = {}
     for seen in memory.pictures if memory else ():

@@ -69,11 +69,11 @@ def listed(project: Project, grader: Grader) -> list[Finding]:
     """What the last review and the stored predictions found, less any label corrected or accepted since."""
     latest = []
     if any(not run.model for run in grader.runs.values()):
-        newest = "SELECT id FROM frames WHERE state = 'labelled' AND NOT audit ORDER BY label DESC LIMIT ?"
-        frames = filter(None, (project.frames.get(row[0]) for row in project.db.rows(newest, LATEST)))
-        latest = [(frame, project.frames.history(frame)[-1]) for frame in frames]
-    found = project.db.setting("review", []) + check(against_stored(grader, latest), project.keypoint_ids())
-    accepted = set(project.db.setting("review_accepted", []))
+        latest = [
+            (frame, project.frames.history(frame)[-1]) for frame in project.frames.last_labelled(LATEST)
+        ]
+    found = project.settings.review_findings + check(against_stored(grader, latest), project.keypoint_ids())
+    accepted = set(project.settings.review_accepted)
     findings: dict[tuple[int, int], Finding] = {}
     for each in sorted(found, key=lambda each: -each["score"]):
         frame = project.frames.get(each["id"])
@@ -96,13 +96,8 @@ def _saved_again(project: Project, frame: Frame) -> bool:
 
 def count_unchecked(project: Project) -> int:
     """How many training labels no review has checked, and the user has not stood by."""
-    seen = {*project.db.setting("review_checked", []), *project.db.setting("review_accepted", [])}
-    repeated = "SELECT subjects FROM labels WHERE frame = frames.id AND id < label ORDER BY id DESC LIMIT 1"
-    labels = project.db.rows(
-        "SELECT label FROM frames JOIN labels AS now ON now.id = label "
-        f"WHERE state = 'labelled' AND NOT audit AND now.subjects IS NOT ({repeated})"
-    )
-    return sum(row[0] not in seen for row in labels)
+    seen = {*project.settings.review_checked, *project.settings.review_accepted}
+    return len(project.frames.unrepeated_labels() - seen)
 
 
 def _finding(project: Project, frame: Frame, stored: dict) -> Finding | None:

@@ -92,8 +92,7 @@ class Grader:
         self.sources = {source.id: source for source in project.sources.footage()}
         labelled = project.frames.labelled(audit=True)
         self._labelled = [(frame, label) for frame, label in labelled if frame.source in self.sources]
-        trained = project.db.rows("SELECT source FROM frames WHERE state = 'labelled' AND NOT audit")
-        self._trained = Counter(row[0] for row in trained)
+        self._trained = project.frames.count_training_by_source()
         self.held_out = HeldOut(project)
 
         own = [(run, self._seen_by(run)) for run in project.runs.all() if run.model]
@@ -156,13 +155,12 @@ class Grader:
             scores = _Scores(labels_of(self.sample), self.sample)
             effective = effective_size(weights[scores.counts > 0])
             scores.fill(grade, weights)
-        in_state = "SELECT count(*) FROM frames INDEXED BY audit_frames WHERE audit AND state = ?"
         states = Counter(frame.state for frame, *_ in exposed)
         footage = sum(source.frames for source in self.sources.values())
         grade.audit = Audit(
             labelled=len(self._labelled),
-            queued=self._project.db.value(in_state, "queued"),
-            skipped=self._project.db.value(in_state, "skipped"),
+            queued=self._project.frames.count_audit("queued"),
+            skipped=self._project.frames.count_audit("skipped"),
             graded=len(self.sample),
             exposed=states["labelled"],
             queued_exposed=states["queued"],

@@ -18,8 +18,6 @@ from posepick.project import DEFAULT_PROJECT, Frame, Label, Project
 FOLDS = 3
 FEWEST = 10
 """With fewer training labels, the model is too often the one that is wrong."""
-ASKED = "review_asked"
-"""The setting by which the labelling page asks its background process for a review."""
 
 
 @dataclass(kw_only=True)
@@ -39,8 +37,8 @@ def review(*, accept: bool = False, seed: int = 0, project: PathLike = DEFAULT_P
         grader = Grader(store)
         if accept:
             labels = {finding.label for finding in listed(store, grader)}
-            with store.db.transaction():
-                store.db.set("review_accepted", sorted(labels.union(store.db.setting("review_accepted", []))))
+            with store.transaction():
+                store.settings.review_accepted = sorted(labels.union(store.settings.review_accepted))
             return Reviewed(accepted=len(labels))
         outcome = Reviewed()
         training, ids = store.frames.labelled(), store.keypoint_ids()
@@ -57,10 +55,10 @@ def review(*, accept: bool = False, seed: int = 0, project: PathLike = DEFAULT_P
             samples.append(_cross_validated(store, training, seed))
         checked = {graded.label.id for sample in samples for graded in sample if not graded.frame.audit}
         findings = [found for sample in samples for found in check(sample, ids)]
-        with store.db.transaction():
-            store.db.set("review", findings)
-            store.db.set("review_checked", sorted(checked))
-            store.db.set(ASKED, False)
+        with store.transaction():
+            store.settings.review_findings = findings
+            store.settings.review_checked = sorted(checked)
+            store.settings.review_asked = False
         outcome.checked = len(checked)
         outcome.findings = listed(store, grader)
     return outcome

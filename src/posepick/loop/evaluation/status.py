@@ -49,7 +49,7 @@ def status(*, target: float | None = None, project: PathLike = DEFAULT_PROJECT) 
     with Project(project) as store:
         if target is not None:
             set_target(store, target)
-        target = float(store.db.setting("target", DEFAULT_TARGET))
+        target = store.settings.target or DEFAULT_TARGET
         grader = Grader(store)
         grade = grader.grade()
         count = store.frames.count
@@ -107,4 +107,4 @@ def set_target(project: Project, value: float) -> None:
             f"The target must be above 0 and under 1, not {value:g}. It is a share of the subject's size: "
             "0.05 is 5 pixels on a subject 100 pixels long."
         )
-    project.db.set("target", float(value))
+    project.settings.target = float(value)

@@ -136,10 +136,10 @@ class Sender:
             edited=[*self._bundle.edited, *survey.edited],
             accounted=frozenset(survey.accounted),
         )
-        with suppress(ReadOnlyError), self._project.db.transaction():
+        with suppress(ReadOnlyError), self._project.transaction():
             self._begin()
         written = formats.write(self._format, bundle, self._dest)
-        with suppress(ReadOnlyError), self._project.db.transaction():
+        with suppress(ReadOnlyError), self._project.transaction():
             self._remember({i: (going[i][0], item) for i, item in items.items()}, written)
         self._name_what_stayed(rows, written)
         refused = {item.key for some in written.refused.values() for item in some}

@@ -57,7 +57,7 @@ def take_labels(merge: Merge, clip: Clip, rows: FileLabels, rules: LabelRules, t
                 project.frames.keep_image(place.source, place.frame, _pixels(project, place))
         except PosepickError as error:
             tally.add(file.path, wanted.pop(key)[0], "unreadable", str(error))
-    with project.db.transaction():
+    with project.transaction():
         frames = [
             (project.frames.ensure(place.source, place.frame), place, row) for place, row in wanted.values()
         ]
@@ -70,7 +70,7 @@ def take_labels(merge: Merge, clip: Clip, rows: FileLabels, rules: LabelRules, t
 def take_removals(merge: Merge, rules: LabelRules, tally: Tally) -> None:
     """Call it once the whole file is taken in. A row that has gone withdraws its label only on request."""
     project = merge.project
-    with project.db.transaction():
+    with project.transaction():
         for frame in merge.removed():
             place = Place(project.sources.get(frame.source), frame.frame)
             base = merge.document.bases[frame.id]

@@ -53,7 +53,7 @@ class Reading:
         self._content = _fingerprint([file for path in paths for file in many_files.files_of(path)])
         if len(paths) == 1 and (record := record_path(paths[0])):  # It says where the run's crop lay.
             self._content = _digest(self._content, media.fingerprint(record))
-        names, stride = project.db.setting("hints", {}).get(self._content, (None, None))
+        names, stride = project.settings.read_options.get(self._content, (None, None))
         keypoints = options.keypoints or (names and Skeleton.from_names(names))
         self.options = replace(options, keypoints=keypoints, stride=options.stride or stride)
         self._said = [list(keypoints.names) if keypoints else None, self.options.stride]
@@ -83,7 +83,7 @@ class Reading:
         """A project whose keypoints were only numbered, for want of names, takes the user's."""
         project, numbers = self._project, numbered_skeleton(len(named)).names
         if (ours := project.skeleton) and ours.names == numbers and not set(numbers) & set(named.names):
-            with project.db.transaction():
+            with project.transaction():
                 for old, new in zip(numbers, named.names, strict=True):
                     project.rename_keypoint(old, new)
                 project.set_skeleton(
@@ -93,10 +93,8 @@ class Reading:
 
     def remember(self) -> None:
         if any(self._said):
-            with self._project.db.transaction():
-                self._project.db.set(
-                    "hints", self._project.db.setting("hints", {}) | {self._content: self._said}
-                )
+            with self._project.transaction():
+                self._project.settings.read_options |= {self._content: self._said}
 
 
 def _fingerprint(files: list[Path]) -> str:

@@ -19,12 +19,8 @@ PRELABELLED = 100
 """Frames at the head of the queue that get a new model's predictions."""
 
 
-def feature_cache(project: Project) -> Path:
-    return project.file("cache/features")
-
-
 def load_model(project: Project, folder: Path) -> models.Model:
-    return models.load(folder, feature_cache(project), settings_files(project))
+    return models.load(folder, project.paths.feature_cache(), settings_files(project))
 
 
 def source_pictures(project: Project, source: Source, frames: Iterable[int]) -> list[Picture]:

@@ -15,8 +15,6 @@ from posepick.models.memory import FILE, Memory
 from posepick.project import Frame, Project, Run
 
 Cause = Literal["learnt", "unknown start", "exported", "their project", "copy"]
-FRESH = "audit_fresh"
-"""A setting. For each start of unknown past, the id of the last frame queued before the keys were renewed."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +45,7 @@ class Exposure:
         return self._known_to_model(run).unknown
 
     def _of_model(self, run: Run) -> dict[int, Cause]:
-        known, fresh = self._known_to_model(run), self._project.db.setting(FRESH, {})
+        known, fresh = self._known_to_model(run), self._project.settings.audit_renewals
         causes: dict[int, Cause] = {
             frame.id: "unknown start"
             for frame in self._audit
@@ -57,7 +55,7 @@ class Exposure:
 
     def _known_to_model(self, run: Run) -> Known:
         assert run.model
-        files = [run.model / FILE, *sorted(self._project.home.glob(f"{learnt_pictures.STARTS}*"))]
+        files = [run.model / FILE, *self._project.paths.starts()]
         terms = [(path.name, path.stat().st_mtime_ns) for path in files if path.exists()]
         return self._compared(run, terms, lambda: learnt_pictures.memory_of_model(self._project, run))
 
@@ -65,17 +63,15 @@ class Exposure:
         """It is taken to have learnt from its tool's labels, and from ours until it came in."""
         project, causes = self._project, dict[int, Cause]()
         if self._audit:
-            came = project.db.value("SELECT max(created) FROM predictions WHERE run = ?", run.id) or 0
-            taught = set()
-            for frame, audit, origin, created, sent in project.db.rows(
-                "SELECT frames.id, audit, origin, created, EXISTS (SELECT 1 FROM handoffs WHERE "
-                "handoffs.frame = frames.id AND handoffs.created <= labels.created) "
-                "FROM labels JOIN frames ON frames.id = labels.frame WHERE NOT withdrawal"
-            ):
-                if not audit and (created < came or _is_trained_on(origin)):
-                    taught.add(frame)
-                elif audit and _is_trained_on(origin) and (not sent or created < self._came(run, frame)):
-                    causes[frame] = "their project"
+            came, taught = project.runs.arrivals(run), set()
+            last = max(came.values(), default=0)
+            for origin in project.frames.origins():
+                theirs = _is_trained_on(origin.name)
+                if not origin.audit:
+                    if theirs or origin.created < last:
+                        taught.add(origin.frame)
+                elif theirs and (not origin.handed_off or origin.created < came.get(origin.source, 0)):
+                    causes[origin.frame] = "their project"
             frames = map(project.frames.get, sorted(taught))
             known = self._compared(
                 run, sorted(taught), lambda: learnt_pictures.memory_of_frames(project, frames)
@@ -83,20 +79,12 @@ class Exposure:
             causes |= dict.fromkeys(known.frames, "copy")
         return causes | dict.fromkeys(project.runs.exposed(run), "exported")
 
-    def _came(self, run: Run, frame: int) -> float:
-        """When the run's predictions for the frame's source were imported."""
-        query = (
-            "SELECT created FROM predictions JOIN frames USING (source) WHERE predictions.run = ? AND id = ?"
-        )
-        return float(self._project.db.value(query, run.id, frame) or 0)
-
     def _compared(self, run: Run, terms: object, memory: Callable[[], Memory]) -> Known:
         """It is kept until the audit frames or the sources change, or the `terms` of the memory do."""
         project = self._project
         audit = [(frame.id, frame.source, frame.frame, frame.image.exists()) for frame in self._audit]
-        sources = [tuple(row) for row in project.db.rows("SELECT id, fingerprint FROM sources")]
-        key = sha256(repr((run.created, terms, audit, sources)).encode()).hexdigest()
-        path = project.file(f"cache/exposure/{run.id}.json")
+        key = sha256(repr((run.created, terms, audit, project.sources.fingerprints())).encode()).hexdigest()
+        path = project.paths.exposure_cache(run.id)
         with suppress(OSError, ValueError, KeyError):
             return Known(**json.loads(path.read_bytes())[key])
         learnt = memory()

@@ -13,10 +13,7 @@ from PIL import Image
 from posepick.core.progress import steps
 from posepick.models.memory import SIDE, Memory, Seen
 from posepick.project import Frame, Project, Run, Source
-from posepick.project.database import FILE_NAME
 
-STARTS = "models/start-"
-"""How the folders of a project's copies of the models that it started from begin."""
 _DIGEST = 16
 
 
@@ -44,7 +41,7 @@ def _seen(project: Project, source: Source, frame: Frame) -> Seen:
 def _noted(project: Project, frame: Frame) -> bytes:
     """The digest of a frame's pixels and then its glimpse, which are kept in the cache."""
     stat = frame.image.stat()
-    kept = project.file(f"cache/glimpses/{frame.id}-{stat.st_size}-{stat.st_mtime_ns}")
+    kept = project.paths.glimpse_cache() / f"{frame.id}-{stat.st_size}-{stat.st_mtime_ns}"
     with suppress(OSError):
         if len(noted := kept.read_bytes()) == _DIGEST + SIDE * SIDE:
             return noted
@@ -72,13 +69,8 @@ def memory_of_model(project: Project, run: Run) -> Memory:
     assert run.model
     if memory := Memory.load(run.model):
         return memory
-    rows = project.db.rows(
-        "SELECT DISTINCT frames.id FROM frames JOIN labels ON labels.frame = frames.id "
-        "WHERE NOT audit AND labels.id <= ?",
-        run.stamp or 0,
-    )
-    own = memory_of_frames(project, (project.frames.get(row[0]) for row in rows))
-    return Memory.joined([own, *map(memory_of_start, sorted(project.home.glob(f"{STARTS}*")))])
+    own = memory_of_frames(project, project.frames.labelled_until(run.stamp or 0))
+    return Memory.joined([own, *map(memory_of_start, project.paths.starts())])
 
 
 def memory_of_folder(folder: Path) -> Memory:
@@ -86,7 +78,7 @@ def memory_of_folder(folder: Path) -> Memory:
     if memory := Memory.load(folder):
         return memory
     folder = folder.resolve()
-    if ((home := folder.parent.parent) / FILE_NAME).is_file():
+    if Project.exists(home := folder.parent.parent):
         with Project(home) as project:
             if run := next((run for run in project.runs.all() if run.model == folder), None):
                 return memory_of_model(project, run)

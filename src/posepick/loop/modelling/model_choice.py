@@ -51,7 +51,7 @@ def model(use: PathLike | None = None, *, project: PathLike = DEFAULT_PROJECT) -
 
 
 def name_of(project: Project) -> str:
-    return str(project.db.setting("training", {}).get("model", models.BUILTIN))
+    return project.settings.recipe.get("model", models.BUILTIN)
 
 
 def can_train(project: Project) -> bool:
@@ -61,12 +61,12 @@ def can_train(project: Project) -> bool:
 
 def has_lessons(project: Project) -> bool:
     """Whether a training has anything to go by: a training label, or a start."""
-    return bool(project.frames.count_training()) or "start" in project.db.setting("training", {})
+    return bool(project.frames.count_training()) or "start" in project.settings.recipe
 
 
 def recipe_of(project: Project, use: PathLike | None = None) -> Recipe:
     """The project's recipe, or that for the model `use`. Another model drops the backbone and the start."""
-    recipe: Recipe = project.db.setting("training", {})
+    recipe = project.settings.recipe
     name = name_of(project)
     if use is not None:
         use = os.fspath(use)
@@ -88,7 +88,7 @@ def remember(project: Project, recipe: Recipe) -> None:
         recipe = {"model": Path(path).name}
         with replacing(_record(project)) as scratch:
             scratch.write_text(json.dumps(settings_files(project) | {recipe["model"]: path}))
-    project.db.set("training", recipe)
+    project.settings.recipe = recipe
 
 
 def settings_files(project: Project) -> dict[str, str]:

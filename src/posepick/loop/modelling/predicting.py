@@ -16,7 +16,6 @@ from posepick.core.poses import Poses
 from posepick.core.progress import Listener, listening, report
 from posepick.loop.importing.import_files import Imported, Importer, require_any
 from posepick.loop.modelling.damaged_frames import MOST_NAMED
-from posepick.loop.modelling.estimator import feature_cache
 from posepick.loop.modelling.frame_ranges import Stretch, StretchPoses, StretchPredictor
 from posepick.loop.modelling.model_choice import settings_files
 from posepick.loop.modelling.outdated import outdated_note
@@ -112,7 +111,7 @@ def _finish(
                     yield Stretch(source.path, source.fingerprint, source.camera, source.white, frames)
 
     work = StretchPredictor(
-        run.model, settings_files(project), feature_cache(project), project.sources.indexes
+        run.model, settings_files(project), project.paths.feature_cache(), project.sources.indexes
     )
     with closing(_Saver(project, run)) as saver, closing(executor.map(work, stretches())) as results:
         for stretch, result in results:

@@ -2,7 +2,6 @@
 
 import shutil
 import time
-import uuid
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -16,13 +15,11 @@ from posepick.loop.modelling.estimator import (
     Estimator,
     awaiting,
     catch_up,
-    feature_cache,
     kept_pictures,
     load_model,
 )
 from posepick.loop.modelling.exposure import among
 from posepick.loop.modelling.learnt_pictures import (
-    STARTS,
     memory_of_folder,
     memory_of_frames,
     memory_of_start,
@@ -34,7 +31,6 @@ from posepick.models.base import MANIFEST
 from posepick.models.external.model import NO_START, CommandModel
 from posepick.models.memory import Memory
 from posepick.project import DEFAULT_PROJECT, Frame, Label, Project
-from posepick.project.database import FILE_NAME
 
 CURVE_STEP = 1.3
 """An earlier model is kept for the learning curve if it has this many times the labels of the one before."""
@@ -123,7 +119,7 @@ def fitted(
             "Label some with `posepick label`, or bring yours with `posepick import`."
         )
     name, backbone = recipe.get("model", models.BUILTIN), recipe.get("backbone", models.DEFAULT_BACKBONE)
-    model = models.create(skeleton, name, backbone, feature_cache(project))
+    model = models.create(skeleton, name, backbone, project.paths.feature_cache())
     model.fit(examples, seed=seed, effort=effort, start=start)
     return model
 
@@ -132,7 +128,7 @@ def fit(
     project: Project, *, effort: Effort = "quick", seed: int = 0, recipe: Recipe | None = None
 ) -> Estimator:
     """Train and store a model, and bring pre-labels and audit predictions up to date."""
-    with project.db.transaction():
+    with project.transaction():
         stamp, skeleton = project.frames.training_stamp(), project.need_skeleton()
         ids, labelled = project.keypoint_ids(), project.frames.labelled()
     way = recipe_of(project) if recipe is None else recipe
@@ -148,7 +144,7 @@ def fit(
     run = project.runs.add_model(skeleton, len(examples), stamp, save, ids)
     estimator = Estimator(project, run, model)
     if effort == "thorough":
-        project.db.set("thorough_run", estimator.run.id)  # The labelling page does not retrain over it.
+        project.settings.thorough_run = estimator.run.id
     if recipe is not None:
         remember(project, recipe)
     _thin_out(project)
@@ -183,7 +179,7 @@ def _thin_out(project: Project) -> None:
 def _load_start(project: Project, folder: str) -> models.Model:
     """Its keypoints follow the renamings that the project has made since it was taken."""
     start = load_model(project, project.file(folder))
-    naming = project.db.setting(f"naming/{folder}", 0)
+    naming = project.settings.start_naming[folder]
     start.skeleton = project.keypoints.in_our_words(start.skeleton, naming)
     return start
 
@@ -191,7 +187,7 @@ def _load_start(project: Project, folder: str) -> models.Model:
 def _keep_start(project: Project, path: Path, recipe: Recipe, effort: Effort, seed: int) -> str:
     """Put the model to start from into the project, so that it stays when `path` goes."""
     run = None
-    if (path / FILE_NAME).is_file():
+    if Project.exists(path):
         with Project(path) as other:
             run = other.runs.model()
         if run is None or run.model is None:
@@ -200,7 +196,7 @@ def _keep_start(project: Project, path: Path, recipe: Recipe, effort: Effort, se
     if (path / MANIFEST).is_file():
         if models.is_settings(name := models.name_of(path)):
             raise UsageError(f"The model in {path} runs by commands, so no other can learn onward from it.")
-        model, memory = models.load(path, feature_cache(project)), memory_of_folder(path)
+        model, memory = models.load(path, project.paths.feature_cache()), memory_of_folder(path)
         if run:  # Its keypoints may have been renamed since it was saved.
             model.skeleton = run.skeleton
     else:
@@ -209,12 +205,11 @@ def _keep_start(project: Project, path: Path, recipe: Recipe, effort: Effort, se
         model, memory = _fitted_to_file(project, path, plain, effort, seed)
     if project.skeleton is None:
         project.set_skeleton(model.skeleton)
-    folder = f"{STARTS}{uuid.uuid4().hex}"
     # A start that lacks its memory would count as one of unknown past, so it gets its name when it is whole.
-    (unfinished := project.file(f"models/{uuid.uuid4().hex}")).mkdir(parents=True)
-    _save(model, name, memory, unfinished)
-    unfinished.rename(project.file(folder))
-    project.db.set(f"naming/{folder}", project.keypoints.naming())
+    unfinished = project.paths.new_model()
+    _save(model, name, memory, project.file(unfinished))
+    folder = project.paths.make_start(unfinished)
+    project.settings.start_naming[folder] = project.keypoints.naming()
     return folder
 
 

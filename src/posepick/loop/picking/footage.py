@@ -19,7 +19,7 @@ from posepick.loop.modelling.estimator import Estimator
 from posepick.loop.picking.corrections import learnt_weights
 from posepick.loop.picking.scoring import Scorer
 from posepick.loop.picking.steering import Plan
-from posepick.loop.picking.teams import ProjectShelf, ProjectTrial
+from posepick.loop.picking.teams import ProjectTrial, strategy_state
 from posepick.project import Frame, Project, Queued, Source
 from posepick.strategies import Pool
 
@@ -240,7 +240,7 @@ def pool_of(
         has_features=has_features,
         cameras=[source.camera for source in sources],
         keys=[f"source {source.id}" for source in sources],
-        shelf=ProjectShelf(project, plan.focus),
+        shelf=strategy_state(project, plan.focus),
         trial=ProjectTrial(project, sources) if model_choice.can_train(project) else None,
         notes=notes,
     )

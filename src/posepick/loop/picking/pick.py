@@ -133,8 +133,7 @@ def pick(
                 shown.append(_tile(store, entry.source, frame, len(shown) + 1))
         if shown:
             with _one_at_a_time(store):
-                number = len(list(store.folder.glob("sheets/pick-*"))) + 1
-                outcome.sheet = store.file(f"sheets/pick-{number:03d}.png")
+                outcome.sheet = store.paths.next_sheet()
                 contact_sheet(shown, outcome.sheet)
     return outcome
 
@@ -154,7 +153,7 @@ def _one_at_a_time(project: Project) -> Iterator[None]:
     """Two picks that saw the same queue would choose the same frames."""
     from filelock import FileLock, Timeout
 
-    lock = FileLock(project.folder / "cache" / "pick.lock")
+    lock = FileLock(project.paths.pick_lock())
     try:
         lock.acquire(timeout=1)
     except PermissionError as error:
@@ -216,8 +215,8 @@ def page_strategy(project: Project, use: str | None = None) -> str:
     """The strategy that refills the labelling page's queue. `use` is checked, and kept for later."""
     if use is not None:
         resolve(use)
-        project.db.set("strategy", use)
-    return str(project.db.setting("strategy", "auto"))
+        project.settings.strategy = use
+    return project.settings.strategy
 
 
 def frames_left(project: Project, sources: list[Source]) -> int:

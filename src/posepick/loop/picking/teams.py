@@ -6,31 +6,19 @@ from zlib import crc32
 
 import numpy as np
 
-from posepick.core.files import replacing
 from posepick.core.metrics import evaluate
 from posepick.core.poses import Poses
 from posepick.core.skeleton import Skeleton
 from posepick.loop.modelling import training
 from posepick.models import Example
 from posepick.project import Project, Source
-from posepick.strategies.pool import SHELF, Place
+from posepick.project.paths import StrategyState
+from posepick.strategies.pool import Place
 
 
-class ProjectShelf:
-    """Files in the project. A rehearsal reads the real ones, and writes where all is thrown away."""
-
-    def __init__(self, project: Project, focus: Skeleton | None) -> None:
-        """What is learnt with a `focus` on some keypoints is kept apart."""
-        self._project = project
-        self._folder = f"{SHELF}/focus-{crc32(ascii(focus.names).encode()):08x}" if focus else SHELF
-
-    def get(self, name: str) -> bytes | None:
-        path = self._project.file(f"{self._folder}/{name}")
-        return path.read_bytes() if path.is_file() else None
-
-    def __setitem__(self, name: str, content: bytes) -> None:
-        with replacing(self._project.folder / self._folder / name) as scratch:
-            scratch.write_bytes(content)
+def strategy_state(project: Project, focus: Skeleton | None) -> StrategyState:
+    """What is learnt with a `focus` on some keypoints is kept apart."""
+    return StrategyState(project.paths, f"focus-{crc32(ascii(focus.names).encode()):08x}" if focus else "")
 
 
 class ProjectTrial:
@@ -41,7 +29,7 @@ class ProjectTrial:
 
     @cached_property
     def _examples(self) -> dict[tuple[int, int], Example]:
-        with self._project.db.transaction():
+        with self._project.transaction():
             places = [(frame.source, frame.frame) for frame, _ in self._project.frames.labelled()]
             examples = training.examples_of(self._project, self._project.need_skeleton())
         return dict(zip(places, examples, strict=True))

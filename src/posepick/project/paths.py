@@ -1,0 +1,77 @@
+"""Where each of a project's files lies."""
+
+import uuid
+from dataclasses import dataclass
+from pathlib import Path
+
+from posepick.core.files import replacing
+
+_STARTS = "models/start-"
+
+
+@dataclass(frozen=True)
+class Paths:
+    home: Path
+    folder: Path
+    """New files go here. It differs from `home` only in a rehearsal."""
+
+    def file(self, relative: str) -> Path:
+        """Where one of the project's files is, or is to be written."""
+        kept = self.home / relative
+        return kept if self.folder == self.home or kept.exists() else self.folder / relative
+
+    def new_model(self) -> str:
+        """Make an empty folder for a model, and give its path from the project's folder."""
+        self.file(folder := f"models/{uuid.uuid4().hex}").mkdir(parents=True)
+        return folder
+
+    def make_start(self, model: str) -> str:
+        """Make the folder `model` one of the starts, and give its new path from the project's folder."""
+        self.file(model).rename(self.file(start := f"{_STARTS}{uuid.uuid4().hex}"))
+        return start
+
+    def starts(self) -> list[Path]:
+        """The project's copies of the models that it started from."""
+        return sorted(self.home.glob(f"{_STARTS}*"))
+
+    def next_sheet(self) -> Path:
+        number = len(list(self.folder.glob("sheets/pick-*"))) + 1
+        return self.file(f"sheets/pick-{number:03d}.png")
+
+    def unpacked(self) -> Path:
+        """The folder of pictures that came inside a file of labels."""
+        return self.folder / "unpacked"
+
+    def pick_lock(self) -> Path:
+        return self.folder / "cache" / "pick.lock"
+
+    def feature_cache(self) -> Path:
+        return self.file("cache/features")
+
+    def held_out_cache(self) -> Path:
+        return self.file("cache/held-out.json")
+
+    def exposure_cache(self, run: int) -> Path:
+        return self.file(f"cache/exposure/{run}.json")
+
+    def glimpse_cache(self) -> Path:
+        return self.file("cache/glimpses")
+
+
+class StrategyState:
+    """Named files that a strategy keeps from one pick to the next.
+
+    A rehearsal reads the real ones, and writes where all is thrown away.
+    """
+
+    def __init__(self, paths: Paths, apart: str = "") -> None:
+        """`apart` names a set of files that is kept apart from the usual ones."""
+        self._paths, self._folder = paths, f"strategies/{apart}"
+
+    def get(self, name: str) -> bytes | None:
+        path = self._paths.file(f"{self._folder}/{name}")
+        return path.read_bytes() if path.is_file() else None
+
+    def __setitem__(self, name: str, content: bytes) -> None:
+        with replacing(self._paths.folder / self._folder / name) as scratch:
+            scratch.write_bytes(content)
