@@ -13,8 +13,7 @@ import pytest
 from posepick import formats
 from posepick.core.errors import PosepickError
 from posepick.core.poses import Poses
-from posepick.formats import Export
-from posepick.formats.reading import hdf5
+from posepick.formats import Export, hdf5
 
 
 def with_endless_heap(path, which=0):

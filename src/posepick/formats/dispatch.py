@@ -1,6 +1,6 @@
 """The registries of readers and writers, and the functions that choose from them."""
 
-import re
+import codecs
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, partial
@@ -14,9 +14,9 @@ from posepick.core.files import FULL, is_full
 from posepick.core.registry import Registry
 from posepick.formats.discovery import many_files
 from posepick.formats.model import Export, PoseFile, ReadOptions, Written
-from posepick.formats.probe import Probe, checking
+from posepick.formats.probe import JSON_START, Probe, checking
 
-_JSON_START = re.compile(rb'(\xef\xbb\xbf)?\s*(\{\s*["}]|\[\s*[\[{\]])')
+_TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".xml", ".yaml", ".yml")
 
 
 class Reader(Protocol):
@@ -104,13 +104,13 @@ def _read_file(path: Path, options: ReadOptions) -> PoseFile:
             raise PosepickError(f"{path} fits {' and '.join(found)} alike. Export it in one format only.")
         if found:
             return _readers()[found[0]].read(probe)
-    if probe.head.startswith((b"\xff\xfe", b"\xfe\xff")):
-        raise PosepickError(f"{path} is UTF-16 text. Save it again as UTF-8.")
+        if path.suffix.lower() in _TEXT_SUFFIXES:  # Text in another encoding is told as such.
+            codecs.utf_8_decode(probe.head)
     cause = "is not in a format that posepick reads" if probe.head else "is empty"
     if probe.head and path.suffix.lower() == ".csv":
         cause += ": no header was found with x and y columns, such as `frame,nose_x,nose_y`"
-    elif probe.head and path.suffix.lower() in (".json", ".jsonl") and not _JSON_START.match(probe.head):
-        cause += f": JSON of poses does not start with {probe.head[:12].decode(errors='replace')!r}"
+    elif probe.head and path.suffix.lower() in (".json", ".jsonl") and not JSON_START.match(probe.text):
+        cause += f": JSON of poses does not start with {probe.text[:12]!r}"
     raise PosepickError(f"{path} {cause}. The formats are: {', '.join(_readers())}.")
 
 

@@ -1,6 +1,7 @@
 """A file on its way in: what readers look at to recognise it, each part read once."""
 
 import errno
+import io
 import json
 import os
 import re
@@ -12,14 +13,15 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from posepick.core.errors import PosepickError
+from posepick.formats import hdf5
 from posepick.formats.model import ReadOptions
-from posepick.formats.reading import hdf5
 
 T = TypeVar("T")
 MAX_JSON_BYTES = 1 << 30
 MAX_LINE_CHARS = 1 << 24
 MAX_ROWS = 100_000_000
 MAX_FILES = 2_000_000
+JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[\[{\]])')
 _HEAD_BYTES = 1 << 16
 # h5py raises RuntimeError for a damaged index.
 _DAMAGE = (OSError, ValueError, TypeError, LookupError, AttributeError, OverflowError, RuntimeError)
@@ -101,6 +103,11 @@ def _cause(error: Exception) -> str:
     return said
 
 
+def decoded(start: bytes) -> str:
+    """The start of a file as text to recognise it by, with a newline for each line ending."""
+    return io.TextIOWrapper(io.BytesIO(start), "utf-8-sig", "replace").read()
+
+
 def lines(path: Path) -> Iterator[str]:
     """A text file's lines, whatever their endings."""
     with path.open(encoding="utf-8-sig") as text:
@@ -133,6 +140,7 @@ class Probe:
         self._found: dict[Callable[..., Any], Any] = {}
         with path.open("rb") as file:
             self.head = file.read(_HEAD_BYTES)
+        self.text = decoded(self.head)
 
     def once(self, look: Callable[["Probe"], T]) -> T:
         """`look(self)`, worked out once however many readers ask."""
@@ -152,8 +160,8 @@ class Probe:
     @cached_property
     def json(self) -> Any:
         """A JSON file's value, or the first value of JSON lines; None for another file."""
-        start = self.head.decode("utf-8-sig", "replace").replace("\r", "\n").lstrip()
-        if not re.match(r'\{\s*["}]|\[\s*[\[{\]]', start):
+        start = self.text.lstrip()
+        if not JSON_START.match(start):
             return None
         if re.match(r"\{.*\}\s*\n\s*\{", start):
             return json.loads(start.partition("\n")[0])

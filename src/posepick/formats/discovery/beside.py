@@ -13,9 +13,9 @@ import numpy as np
 from posepick.core.errors import PosepickError
 from posepick.core.files import natural_key
 from posepick.formats.discovery import many_files
+from posepick.formats.hdf5 import DamagedError, open_h5
 from posepick.formats.paths import last_part, locate
 from posepick.formats.probe import Probe, checking, files_in
-from posepick.formats.reading.hdf5 import DamagedError, open_h5
 from posepick.formats.tools import openpifpaf, openpose
 from posepick.formats.tools.deeplabcut.csv_table import header
 from posepick.formats.tools.deeplabcut.h5_table import read_h5, table_keys

@@ -13,7 +13,7 @@ from posepick.core.files import natural_key
 from posepick.core.poses import Poses
 from posepick.formats.model import ANY_SUFFIX, Clip, PoseFile, ReadOptions
 from posepick.formats.paths import locate
-from posepick.formats.probe import checking, files_in
+from posepick.formats.probe import checking, decoded, files_in
 from posepick.formats.reading.left_out import LeftOut
 from posepick.formats.reading.records import chunked
 from posepick.formats.tools import openpose
@@ -22,8 +22,8 @@ from posepick.formats.tools.yolo import reader as yolo
 
 _PIFPAF = ".predictions.json"
 _STARTS = {
-    "openpose": re.compile(rb'(\xef\xbb\xbf)?\s*\{[^\[]*"people"\s*:'),
-    "mmpose": re.compile(rb'(\xef\xbb\xbf)?\s*\[\s*\{\s*"keypoints"\s*:\s*\[\s*\['),
+    "openpose": re.compile(r'\s*\{[^\[]*"people"\s*:'),
+    "mmpose": re.compile(r'\s*\[\s*\{\s*"keypoints"\s*:\s*\[\s*\['),
 }
 _SAMPLE = 50
 
@@ -36,13 +36,13 @@ def kind_of(path: Path) -> str | None:
         return None
     try:
         with path.open("rb") as file:
-            head = file.read(256)
+            head = decoded(file.read(256))
     except OSError:  # Reading it will say why.
         return None
     if dataset.is_rows_name(path):
         return "yolo" if yolo.ROW.match(head) or not head.strip() else None
     if path.name.endswith(_PIFPAF):
-        return None if b'"frame"' in head else "openpifpaf"
+        return None if '"frame"' in head else "openpifpaf"
     return next((kind for kind, start in _STARTS.items() if start.match(head)), None)
 
 

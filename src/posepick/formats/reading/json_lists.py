@@ -13,9 +13,7 @@ from posepick.formats.probe import MAX_JSON_BYTES, MAX_LINE_CHARS, Probe
 from posepick.formats.reading.left_out import LeftOut, batches
 from posepick.formats.reading.records import Record, as_record
 
-_LIST = re.compile(rb"(\xef\xbb\xbf)?\s*\[")
-_OF_OBJECTS = re.compile(_LIST.pattern + rb"\s*(null\s*,\s*)?[\[{]")
-_EMPTY = re.compile(_LIST.pattern + rb"\s*\]\s*")
+_OF_OBJECTS = re.compile(r"\s*\[\s*(null\s*,\s*)?[\[{]")
 _SPACE = re.compile(r"\s*")
 _AFTER = re.compile(r"\s*([,\]])")
 _BLOCK_CHARS = 1 << 20
@@ -25,11 +23,11 @@ _SAMPLE = 20
 
 def json_object(probe: Probe) -> Record:
     """The value of a file that is a JSON object, or the first of JSON lines; empty for another file."""
-    return {} if _LIST.match(probe.head) or not isinstance(probe.json, dict) else probe.json
+    return (probe.json or {}) if probe.text.lstrip().startswith("{") else {}
 
 
 def is_empty_list(probe: Probe) -> bool:
-    return bool(_EMPTY.fullmatch(probe.head))
+    return bool(re.fullmatch(r"\s*\[\s*\]\s*", probe.text))
 
 
 def first_records(probe: Probe) -> list[Record]:
@@ -38,7 +36,7 @@ def first_records(probe: Probe) -> list[Record]:
 
 
 def _first_records(probe: Probe) -> list[Record]:
-    first = islice(entries(probe.path), _SAMPLE) if _OF_OBJECTS.match(probe.head) else ()
+    first = islice(entries(probe.path), _SAMPLE) if _OF_OBJECTS.match(probe.text) else ()
     return [entry for entry in first if isinstance(entry, dict)]
 
 

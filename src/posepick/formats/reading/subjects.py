@@ -23,7 +23,7 @@ UNLABELLED: Point = (math.nan, math.nan, Visibility.UNLABELLED)
 
 
 @dataclass(slots=True)
-class Subject:
+class DrawnSubject:
     """A keypoint that `points` lacks is absent."""
 
     category: str | None = None
@@ -54,7 +54,7 @@ def upright(box: Box, degrees: float, pivot: tuple[float, float]) -> Box:
     return (*turned.min(axis=0), *np.ptp(turned, axis=0))
 
 
-def poses_of(skeleton: Skeleton, frames: Mapping[int, Sequence[Subject]]) -> Poses:
+def poses_of(skeleton: Skeleton, frames: Mapping[int, Sequence[DrawnSubject]]) -> Poses:
     rows = [(frame, subject) for frame, subjects in frames.items() for subject in subjects]
     if len(rows) * len(skeleton) > MAX_POINTS:
         raise PosepickError(f"It is past the limit of {MAX_POINTS:,} points. Export it in parts.")

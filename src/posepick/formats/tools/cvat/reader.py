@@ -12,9 +12,7 @@ from posepick.formats.tools.coco import reader as coco
 from posepick.formats.tools.cvat import xml_reader, xml_tree
 from posepick.formats.tools.cvat.archive import Archive
 
-_ROOT = re.compile(
-    rb"(?:\xef\xbb\xbf)?(?:\s|<\?.*?\?>|<!--.*?-->)*+<(?:!DOCTYPE\s+)?annotations[\s/>\[]", re.S
-)
+_ROOT = re.compile(r"(?:\s|<\?.*?\?>|<!--.*?-->)*+<(?:!DOCTYPE\s+)?annotations[\s/>\[]", re.S)
 
 
 def _archive(probe: Probe) -> Archive | None:
@@ -23,7 +21,7 @@ def _archive(probe: Probe) -> Archive | None:
 
 def recognises(probe: Probe) -> bool:
     archive = probe.once(_archive)
-    return bool(archive.annotation_files() or _other_set(archive) if archive else _ROOT.match(probe.head))
+    return bool(archive.annotation_files() or _other_set(archive) if archive else _ROOT.match(probe.text))
 
 
 def _other_set(archive: Archive) -> str | None:

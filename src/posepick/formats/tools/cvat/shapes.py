@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element
 
 from posepick.core.errors import PosepickError
 from posepick.core.poses import Visibility
-from posepick.formats.reading.subjects import UNLABELLED, Box, Point, Subject, coordinate, upright
+from posepick.formats.reading.subjects import UNLABELLED, Box, DrawnSubject, Point, coordinate, upright
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,12 +56,12 @@ def count_loose_boxes(shapes: Sequence[Shape]) -> int:
 
 def subjects_of(
     shapes: Sequence[Shape], declared: Mapping[str, Sequence[str]], run_names: Sequence[str]
-) -> tuple[list[Subject], list[Subject]]:
+) -> tuple[list[DrawnSubject], list[DrawnSubject]]:
     """The subjects that a person placed, and those that CVAT interpolated or detected.
 
     `declared` gives each skeleton's keypoints, and `run_names` those of a run of points.
     """
-    drawn: list[tuple[Subject, int, Marks]] = []
+    drawn: list[tuple[DrawnSubject, int, Marks]] = []
     loose: dict[int, Marks] = {}
     boxes: dict[int, list[Shape]] = {}
     for shape in shapes:
@@ -77,19 +77,19 @@ def subjects_of(
             for name in _unlabelled(element, declared.get(shape.label, ())):
                 if name not in marks or not marks[name][0][2]:
                     marks[name] = UNLABELLED, True
-            drawn.append((Subject(shape.label, _identity(shape)), shape.group, marks))
+            drawn.append((DrawnSubject(shape.label, _identity(shape)), shape.group, marks))
         elif run_names:
             points = zip(run_names, _points(element, len(run_names)), strict=True)
             marks = {name: (point, shape.by_hand(element)) for name, point in points}
-            drawn.append((Subject(shape.label, _identity(shape)), shape.group, marks))
+            drawn.append((DrawnSubject(shape.label, _identity(shape)), shape.group, marks))
         else:
             _add(
                 loose.setdefault(shape.group, {}), shape.label, _points(element, 1)[0], shape.by_hand(element)
             )
-    drawn += [(Subject(), group, marks) for group, marks in loose.items()]
+    drawn += [(DrawnSubject(), group, marks) for group, marks in loose.items()]
 
-    by_hand: list[Subject] = []
-    by_machine: list[Subject] = []
+    by_hand: list[DrawnSubject] = []
+    by_machine: list[DrawnSubject] = []
     for subject, group, marks in drawn:
         subject.points = {name: point if placed else UNLABELLED for name, (point, placed) in marks.items()}
         if group and len(held := boxes.get(group, [])) == 1:

@@ -20,7 +20,7 @@ from posepick.formats.paths import forward
 from posepick.formats.probe import MAX_ROWS
 from posepick.formats.reading.left_out import LeftOut
 from posepick.formats.reading.records import chunked, skeleton_for
-from posepick.formats.reading.subjects import Subject, poses_of
+from posepick.formats.reading.subjects import DrawnSubject, poses_of
 from posepick.formats.tools.cvat.archive import Archive
 from posepick.formats.tools.cvat.shapes import Shape, count_loose_boxes, count_points, subjects_of
 
@@ -54,8 +54,8 @@ def read(root: Element, path: Path, archive: Archive | None = None) -> PoseFile:
 
     clips, left_out, boxes = [], LeftOut(path, "frame"), 0
     for group in groups:
-        by_hand: dict[int, list[Subject]] = {}
-        by_machine: dict[int, list[Subject]] = {}
+        by_hand: dict[int, list[DrawnSubject]] = {}
+        by_machine: dict[int, list[DrawnSubject]] = {}
         for frame, held in sorted(group.shapes.items()):
             if not held:
                 by_hand |= {frame: []} if group.blank.images else {}
@@ -87,7 +87,10 @@ def _passed_over(root: Element, boxes: int, path: Path) -> tuple[str, ...]:
 
 
 def _clip(
-    group: _Pictures, skeleton: Skeleton, frames: Mapping[int, Sequence[Subject]], archive: Archive | None
+    group: _Pictures,
+    skeleton: Skeleton,
+    frames: Mapping[int, Sequence[DrawnSubject]],
+    archive: Archive | None,
 ) -> Clip:
     return replace(
         group.blank,
@@ -99,7 +102,7 @@ def _clip(
 
 
 def _complete(
-    group: _Pictures, by_hand: Mapping[int, Sequence[Subject]], by_machine: Mapping[int, object]
+    group: _Pictures, by_hand: Mapping[int, Sequence[DrawnSubject]], by_machine: Mapping[int, object]
 ) -> np.ndarray | None:
     """Known only of pictures that we sent out. One with nothing on it may not have been reached yet."""
     names = group.names

@@ -14,12 +14,12 @@ from posepick.core import plain_yaml
 from posepick.core.errors import PosepickError
 from posepick.core.skeleton import Skeleton
 from posepick.formats.paths import last_part
-from posepick.formats.probe import checking
+from posepick.formats.probe import checking, decoded
 
 _YES = ("true", "yes", "on", "1")
 _NO = ("false", "no", "off", "0", "", "null", "none", "~")
 _MOST_SETTINGS = 1000
-_MARK = re.compile(rb"(?m)(^|\r)(\xef\xbb\xbf)?video_sets\s*:")
+_MARK = re.compile(r"(?m)^video_sets\s*:")
 _VIDEO_SETS = re.compile(r"(?m)^\ufeff?video_sets\s*:.*\n(?:(?:[ \t#].*|\r?)(?:\n|\Z))*")
 
 
@@ -83,9 +83,9 @@ def _open(path: Path, _modified: int, _size: int) -> Config | None:
     return parse_config(path, plain_yaml.read_text(path)) if _MARK.search(_start(path)) else None
 
 
-def _start(path: Path) -> bytes:
+def _start(path: Path) -> str:
     with path.open("rb") as file:
-        return file.read(plain_yaml.MAX_BYTES)
+        return decoded(file.read(plain_yaml.MAX_BYTES))
 
 
 def names_of(value: Any) -> tuple[str, ...]:
@@ -150,7 +150,7 @@ def nearby_config(path: Path) -> Config | None:
     except PosepickError:
         pass
     try:
-        text = _start(path).decode("utf-8-sig", "replace")
+        text = _start(path)
     except OSError:
         return None
     spec: dict[str, Any] = {}

@@ -27,14 +27,14 @@ _STARTS = [
 _LEVELS = [
     [*scorer, *who, "bodypart", "coord"] for scorer in (["scorer"], []) for who in (["individual"], [])
 ]
-_WORDS = (b"scorer", b"coords")
+_WORDS = ("scorer", "coords")
 _WORD = re.compile(r"[^\W\d]+( [^\W\d]+)?:?")
 _MOST_FAULTS = 1000
 _FRAME = re.compile(r"-?[0-9]+(?=([.,]0+)?$)")
 
 
 @dataclass(frozen=True)
-class Header:
+class Headings:
     separator: str
     end: int
     """The number of its last line."""
@@ -50,13 +50,12 @@ class Header:
 
 def has_heading_words(probe: Probe) -> bool:
     """Whether a text file was meant as such a table, though its heading rows may be out of order."""
-    return all(re.search(rb'(?im)(^|[,;\t\xbf])"?%b"?([,;\t]|\r?$)' % word, probe.head) for word in _WORDS)
+    return all(re.search(rf'(?im)(^|[,;\t])"?{word}"?([,;\t]|$)', probe.text) for word in _WORDS)
 
 
-def header(probe: Probe) -> Header | None:
+def header(probe: Probe) -> Headings | None:
     """The heading rows, under any title; None for a file that has none."""
-    text = probe.head.decode("utf-8-sig", "replace").replace("\r", "\n")
-    found = next(filter(None, (start.search(text) for start in _STARTS)), None)
+    found = next(filter(None, (start.search(probe.text) for start in _STARTS)), None)
     if not found or b"\0" in probe.head:
         return None
     rows: list[list[str]] = []
@@ -73,7 +72,7 @@ def header(probe: Probe) -> Header | None:
     return None
 
 
-def _header(rows: list[list[str]], separator: str, end: int, margin: int) -> Header:
+def _header(rows: list[list[str]], separator: str, end: int, margin: int) -> Headings:
     width = max(i + 1 for row in rows for i, cell in enumerate(row) if cell)
     check_size(0, width)
     rows = [[from_text(heading(cell)) for cell in row] for row in rows]
@@ -82,10 +81,10 @@ def _header(rows: list[list[str]], separator: str, end: int, margin: int) -> Hea
     for row in rows[:-1]:  # Merged cells name only their first column.
         for i in range(index + 1, width):
             row[i] = row[i] or row[i - 1]
-    return Header(separator, end, margin, index, list(zip(*(row[index:] for row in rows), strict=True)))
+    return Headings(separator, end, margin, index, list(zip(*(row[index:] for row in rows), strict=True)))
 
 
-def _body(path: Path, head: Header) -> Iterator[tuple[int, str]]:
+def _body(path: Path, head: Headings) -> Iterator[tuple[int, str]]:
     """The lines under the header that are not empty, with their numbers."""
     blank = f' \t\n"{head.separator}'
     rest = islice(enumerate(lines(path), 1), head.end, None)
@@ -93,13 +92,13 @@ def _body(path: Path, head: Header) -> Iterator[tuple[int, str]]:
     return dropwhile(lambda row: _names_the_index(row[1], head), body)
 
 
-def _names_the_index(line: str, head: Header) -> bool:
+def _names_the_index(line: str, head: Headings) -> bool:
     """pandas gives the name of the first column, such as `frame`, a line of its own."""
     name = _row_name(line, head)
     return bool(re.fullmatch(r"[^\W\d][\w /]*", name)) and not any(head.cells(line)[head.index :])
 
 
-def _row_name(line: str, head: Header) -> str:
+def _row_name(line: str, head: Headings) -> str:
     cells = head.cells(line) if '"' in line else line.split(head.separator, head.index)
     return "/".join(from_text(name) for cell in cells[head.margin : head.index] if (name := cell.strip()))
 
@@ -110,7 +109,7 @@ class _Rows:
     With `left_out`, a line that cannot be read is recorded there and costs only itself.
     """
 
-    def __init__(self, path: Path, head: Header, places: list[int], left_out: LeftOut | None) -> None:
+    def __init__(self, path: Path, head: Headings, places: list[int], left_out: LeftOut | None) -> None:
         self.path, self.head, self.places, self.left_out = path, head, places, left_out
         self.unused: set[int] = set()
         """The numbers of the lines that give no row."""
@@ -161,7 +160,7 @@ class _Rows:
 class _Numbers(Decimals):
     """Turns lines into values."""
 
-    def __init__(self, path: Path, head: Header, places: list[int]) -> None:
+    def __init__(self, path: Path, head: Headings, places: list[int]) -> None:
         super().__init__(path)
         self.head, self.places = head, [head.index + place for place in places]
         self.width = head.index + len(head.heads)
@@ -207,7 +206,7 @@ class _Numbers(Decimals):
         )
 
 
-def read_csv(path: Path, head: Header, left_out: LeftOut | None = None) -> Table:
+def read_csv(path: Path, head: Headings, left_out: LeftOut | None = None) -> Table:
     """Without `left_out`, a line that is no row refuses the file: writing it back would lose that line."""
     columns = pose_columns(head.heads)
     rows = _Rows(path, head, list(columns), left_out)

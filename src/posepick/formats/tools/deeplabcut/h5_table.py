@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from posepick.core.errors import PosepickError
+from posepick.formats.hdf5 import open_h5
 from posepick.formats.probe import Probe, checking
-from posepick.formats.reading.hdf5 import open_h5
 from posepick.formats.tools.deeplabcut.plain_data import Array, plain_data
 from posepick.formats.tools.deeplabcut.table import Table, block_rows, check_size, other_columns, pose_columns
 

@@ -6,9 +6,9 @@ from pathlib import Path
 from posepick.core.files import natural_key
 from posepick.core.skeleton import Skeleton
 from posepick.formats.discovery.beside import is_rendering, predictions_beside
+from posepick.formats.hdf5 import is_damaged
 from posepick.formats.paths import last_part, locate
 from posepick.formats.probe import checking
-from posepick.formats.reading.hdf5 import is_damaged
 from posepick.formats.tools.deeplabcut.config import Config, nearby_config, open_config
 
 MACHINE_LABELS = "machinelabels"

@@ -19,7 +19,7 @@ from posepick.formats.probe import Probe
 from posepick.formats.reading.json_lists import entries, first_records, is_list_of, json_object
 from posepick.formats.reading.left_out import LeftOut
 from posepick.formats.reading.records import BOXES_ONLY, Record, as_record, chunked, list_in, truth
-from posepick.formats.reading.subjects import Subject, poses_of
+from posepick.formats.reading.subjects import DrawnSubject, poses_of
 from posepick.formats.tools.label_studio.regions import count_boxes, is_other_shape, size_of, subjects_of
 
 _PICTURE = re.compile(r"\.(?:png|jpe?g|bmp|tiff?|webp)(?:$|[?#&])", re.IGNORECASE)
@@ -42,7 +42,7 @@ class _Row:
     name: str
     ours: bool
     rank: tuple[object, ...]
-    subjects: list[Subject]
+    subjects: list[DrawnSubject]
     size: tuple[int, int] | None
     untouched: bool = False
     model: str | None = None
@@ -58,7 +58,7 @@ def _is_minimal(task: Record) -> bool:
 
 
 def _is_config(probe: Probe) -> bool:
-    return bool(re.match(rb"\s*<View[\s>]", probe.head))
+    return bool(re.match(r"\s*<View[\s>]", probe.text))
 
 
 def _is_task(task: Record) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 from posepick.core.errors import PosepickError
 from posepick.core.poses import Visibility
 from posepick.formats.reading.records import Record
-from posepick.formats.reading.subjects import UNLABELLED, Subject, coordinate, upright
+from posepick.formats.reading.subjects import UNLABELLED, DrawnSubject, coordinate, upright
 
 OCCLUDED = "occluded"
 IDENTITY = "identity"
@@ -45,11 +45,11 @@ def size_of(results: list[Record], sent: Record) -> tuple[int, int] | None:
     return (round(coordinate(size[0])), round(coordinate(size[1]))) if size else None
 
 
-def subjects_of(results: list[Record], sent: Record) -> list[Subject]:
+def subjects_of(results: list[Record], sent: Record) -> list[DrawnSubject]:
     """`sent` is what our export noted in the task's data; it is empty for another task."""
     regions = _regions(results, sent)
     boxes = {
-        key: Subject(next(iter(region.labels), None), region.identity, _meant(key, region, sent))
+        key: DrawnSubject(next(iter(region.labels), None), region.identity, _meant(key, region, sent))
         for key, region in regions.items()
         if region.shape == "box"
     }
@@ -61,7 +61,7 @@ def subjects_of(results: list[Record], sent: Record) -> list[Subject]:
     points = {key: region for key, region in regions.items() if region.shape == "point"}
     if len(points) * len(boxes) > 10_000_000:
         raise PosepickError("It is past the limit of 10,000,000 for its points times its boxes.")
-    boxless = Subject()
+    boxless = DrawnSubject()
     # Points that name their box go first, which narrows the choice for the others.
     for key, point in sorted(points.items(), key=lambda pair: pair[1].parent not in boxes):
         if len(point.labels) != 1:

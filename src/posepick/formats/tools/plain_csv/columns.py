@@ -53,7 +53,7 @@ _WIDE = (
 )
 _BOX_NAMES = {"x1", "y1", "x2", "y2", "xcenter", "ycenter", "xcentre", "ycentre"}
 BOX = ("box_left", "box_top", "box_width", "box_height")
-_NAMES_X = re.compile(rb"(?i)(?<![a-z])x(?![a-z])")
+_NAMES_X = re.compile(r"(?i)(?<![a-z])x(?![a-z])")
 _TITLE_LINES = 50
 
 
@@ -108,11 +108,7 @@ class Header:
 
 def find_header(probe: Probe) -> Header | None:
     """The first line that names x and y columns, under any title."""
-    if (
-        b"\0" in probe.head
-        or re.match(rb"(\xef\xbb\xbf)?\s*[<{\[]", probe.head)
-        or not _NAMES_X.search(probe.head)
-    ):
+    if b"\0" in probe.head or re.match(r"\s*[<{\[]", probe.text) or not _NAMES_X.search(probe.text):
         return None
     if probe.once(header) or has_heading_words(probe) or probe.path.suffix.lower() in (".yaml", ".yml"):
         return None

@@ -23,18 +23,18 @@ _FURTHEST = 10
 
 
 @dataclass(frozen=True)
-class Reading:
+class Coordinates:
     """How a table's coordinates are to be taken."""
 
     is_mediapipe: bool = False
     fractions: bool = False
 
 
-def reading_of(xy: np.ndarray, names: Sequence[str], *, has_z: bool, is_marked: bool) -> Reading:
+def coordinates_of(xy: np.ndarray, names: Sequence[str], *, has_z: bool, is_marked: bool) -> Coordinates:
     """`is_marked`: the table has a visibility from 0 to 1, or calls its coordinates normalised."""
     given = xy[np.isfinite(xy).all(axis=-1) & (xy != 0).any(axis=-1)]
     if not len(given):
-        return Reading(is_mediapipe=has_z)
+        return Coordinates(is_mediapipe=has_z)
     keys = [name_key(_ENUM.sub("", name)) for name in names]
     named = 2 * sum(key in _OF_BODY or bool(_OF_HAND.search(key)) for key in keys) > len(keys)
     # World landmarks have their origin in the middle of the subject, so about half of them are negative.
@@ -44,16 +44,16 @@ def reading_of(xy: np.ndarray, names: Sequence[str], *, has_z: bool, is_marked: 
     )
     telling = is_marked or len(names) in COUNTS
     if in_picture and small and (telling or named):
-        return Reading(is_mediapipe=True, fractions=True)
+        return Coordinates(is_mediapipe=True, fractions=True)
     if has_z and in_picture and given.max() >= _FURTHEST and (is_marked or (telling and named)):
-        return Reading(is_mediapipe=True)
+        return Coordinates(is_mediapipe=True)
     if has_z:
         raise PosepickError(
             "It has z columns, so its points may be in space and not pixels, as MediaPipe's world landmarks "
             "are. Save the landmarks of the picture. If x and y are pixels, remove z, or call it depth."
         )
     refuse_fractions(xy)
-    return Reading()
+    return Coordinates()
 
 
 def skeleton_of(found: Skeleton) -> Skeleton:

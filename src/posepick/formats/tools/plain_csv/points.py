@@ -7,18 +7,18 @@ import numpy as np
 from posepick.core.poses import Visibility
 from posepick.formats.tools.plain_csv import mediapipe
 from posepick.formats.tools.plain_csv.columns import Header
-from posepick.formats.tools.plain_csv.table import WORD, Table
+from posepick.formats.tools.plain_csv.table import WORD, PlainTable
 
 
 @dataclass(frozen=True)
 class Points:
     values: np.ndarray
     """(rows, keypoints in a row, 5): x, y, depth, confidence and flag."""
-    reading: mediapipe.Reading
+    coordinates: mediapipe.Coordinates
     notes: list[str]
 
 
-def points_of(table: Table, head: Header, names: tuple[str, ...]) -> Points:
+def points_of(table: PlainTable, head: Header, names: tuple[str, ...]) -> Points:
     """Takes over the table's array."""
     x, y, _, confidence, flag, z = np.moveaxis(table.points, -1, 0)
     graded = (flag % 1 > 0).any(axis=1)
@@ -29,11 +29,11 @@ def points_of(table: Table, head: Header, names: tuple[str, ...]) -> Points:
         )
         graded[:] = False
     has_z = bool((np.nan_to_num(z) != 0).any())
-    reading = mediapipe.reading_of(
+    coordinates = mediapipe.coordinates_of(
         table.points[..., :2], names, has_z=has_z, is_marked=graded.any() or head.normalised
     )
     notes = []
-    if graded.any() or (reading.is_mediapipe and has_z and not (flag >= Visibility.VISIBLE).any()):
+    if graded.any() or (coordinates.is_mediapipe and has_z and not (flag >= Visibility.VISIBLE).any()):
         # MediaPipe gives every point of a hand or a face the visibility 0.
         np.copyto(confidence, flag, where=(flag > 0) & np.isnan(confidence))
         point = np.broadcast_to(table.codes("keypoint")[:, None] + np.arange(flag.shape[1]), flag.shape)
@@ -41,7 +41,7 @@ def points_of(table: Table, head: Header, names: tuple[str, ...]) -> Points:
         flag[:] = np.nan
     if graded.any():
         notes.append("its visibility runs from 0 to 1, so it is read as a confidence")
-    if reading.fractions:
+    if coordinates.fractions:
         notes.append("its x and y are read as MediaPipe's, which are fractions of the picture's size")
     if has_z:
         notes.append("its z is MediaPipe's, which is no distance from the camera, and was passed over")
@@ -50,10 +50,10 @@ def points_of(table: Table, head: Header, names: tuple[str, ...]) -> Points:
             f"points with an x and no y, or a y and no x, count as not labelled ({half.sum():,}, "
             f"the first on line {table.lines[half.any(axis=1).argmax()]})"
         )
-    zero = (x == 0) & (y == 0) & ((confidence == 0) | reading.is_mediapipe)
-    undetected = zero | (x == -1) & (y == -1) & ((confidence <= 0) | reading.is_mediapipe)
+    zero = (x == 0) & (y == 0) & ((confidence == 0) | coordinates.is_mediapipe)
+    undetected = zero | (x == -1) & (y == -1) & ((confidence <= 0) | coordinates.is_mediapipe)
     flag[:] = np.select([half, undetected], [Visibility.UNLABELLED, Visibility.ABSENT], _flags(flag, x))
-    return Points(table.points[..., :5], reading, notes)
+    return Points(table.points[..., :5], coordinates, notes)
 
 
 def _flags(flag: np.ndarray, x: np.ndarray) -> np.ndarray:

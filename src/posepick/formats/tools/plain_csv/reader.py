@@ -19,7 +19,7 @@ from posepick.formats.reading.records import check_cells, chunked
 from posepick.formats.tools.plain_csv import mediapipe
 from posepick.formats.tools.plain_csv.columns import BOX, Header, find_header
 from posepick.formats.tools.plain_csv.points import points_of
-from posepick.formats.tools.plain_csv.table import Table
+from posepick.formats.tools.plain_csv.table import PlainTable
 from posepick.formats.tools.sleap.analysis import FILE_NAME
 
 _YES = dict.fromkeys(("1", "1.0", "true", "yes", "y"), True)
@@ -36,15 +36,15 @@ def read(probe: Probe) -> PoseFile:
     head = probe.once(find_header)
     assert head is not None
     head.check()
-    rows = _Rows(Table(probe.path, head), head, probe)
+    rows = _Rows(PlainTable(probe.path, head), head, probe)
     order = rows.sound[np.argsort(rows.clip[rows.sound], kind="stable")]
     groups = np.split(order, np.flatnonzero(np.diff(rows.clip[order])) + 1)
     notes = tuple(f"{probe.path}: {note}." for note in (*rows.points.notes, *_passed_over(rows.table, head)))
     file = PoseFile(probe.path, "csv", rows.skeleton, tuple(map(rows.clip_of, groups)), notes=notes)
-    return rows.left_out.onto(_named(file, probe.options, rows.points.reading.is_mediapipe))
+    return rows.left_out.onto(_named(file, probe.options, rows.points.coordinates.is_mediapipe))
 
 
-def _passed_over(table: Table, head: Header) -> Iterator[str]:
+def _passed_over(table: PlainTable, head: Header) -> Iterator[str]:
     def some(many: Sequence[object]) -> str:
         return ", ".join(map(str, many[:8])) + (f" and {len(many) - 8:,} more" if len(many) > 8 else "")
 
@@ -77,7 +77,7 @@ def _joined(*codes: np.ndarray) -> np.ndarray:
 class _Rows:
     """A table's rows, sorted out into clips and instances."""
 
-    def __init__(self, table: Table, head: Header, probe: Probe) -> None:
+    def __init__(self, table: PlainTable, head: Header, probe: Probe) -> None:
         from posepick.media import is_video
 
         self.table, self.head, self.path = table, head, probe.path
@@ -109,7 +109,7 @@ class _Rows:
         whole = (self.frame >= 0) & (self.frame < _LAST_FRAME) & (self.frame == np.floor(self.frame))
         table.fault(~self.still & ~whole, "has no image, and no frame number that is whole and 0 or more.")
         self.points = points_of(table, head, self.skeleton.names)
-        self.predicted = self._predicted(probe.options.predictions or self.points.reading.is_mediapipe)
+        self.predicted = self._predicted(probe.options.predictions or self.points.coordinates.is_mediapipe)
         self.clip = _joined(np.where(self.still, -1, self.video), self.predicted, table.codes("model"))
         self.crowd, self.complete = (self._meaning(field, _YES | _NO) for field in ("crowd", "complete"))
         if self.long:
@@ -181,7 +181,7 @@ class _Rows:
             model=table.words("model")[table.codes("model")[rows[0]]] or None,
             embedded=self._copies(frames, rows[first]),
             tags=self._tags(frames, rows[first]),
-            units="fractions" if self.points.reading.fractions else "pixels",
+            units="fractions" if self.points.coordinates.fractions else "pixels",
         )
 
     def _tags(self, frames: np.ndarray, rows: np.ndarray) -> dict[int, dict[str, object]]:

@@ -30,7 +30,7 @@ _FLAGS = {flag.name.lower(): flag + WORD for flag in Visibility} | {
 _BLOCK_CELLS = 500_000
 
 
-class Table:
+class PlainTable:
     """`points` is (rows, keypoints in a row, POINT_VALUES). A column that the file lacks is NaN or empty."""
 
     def __init__(self, path: Path, head: Header) -> None:

@@ -11,10 +11,10 @@ import numpy as np
 from posepick.core.errors import PosepickError
 from posepick.core.poses import Poses
 from posepick.core.skeleton import MAX_KEYPOINTS, Skeleton
+from posepick.formats.hdf5 import open_h5
 from posepick.formats.model import ANY_SUFFIX, CHUNK_FRAMES, Clip, PoseFile
 from posepick.formats.paths import forward
 from posepick.formats.probe import MAX_ROWS, Probe, checking
-from posepick.formats.reading.hdf5 import open_h5
 from posepick.formats.tools.sleap.contents import distinct
 
 TABLES = frozenset({"tracks", "node_names", "track_occupancy"})

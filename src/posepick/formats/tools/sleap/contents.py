@@ -19,7 +19,7 @@ POINTS = {USER: "points", PREDICTED: "pred_points"}
 
 
 @dataclass(frozen=True)
-class Video:
+class VideoEntry:
     """A video entry, traced back from embedded pictures to where they came from."""
 
     name: str | None
@@ -39,12 +39,12 @@ def table(dataset: Any, rows: slice = slice(None)) -> np.ndarray:
     return np.rec.fromarrays(list(dataset[rows].T), names=json.loads(dataset.attrs["field_names"]))
 
 
-def videos(file: Any) -> list[Video]:
+def videos(file: Any) -> list[VideoEntry]:
     """Read without sleap-io, which is slow to import: a folder scan asks this of every .slp."""
     return [video_of(file, json.loads(row)) for row in file["videos_json"][:]]
 
 
-def video_of(file: Any, entry: dict[str, Any]) -> Video:
+def video_of(file: Any, entry: dict[str, Any]) -> VideoEntry:
     embedded = entry["backend"]["dataset"] if entry["backend"].get("filename") == "." else None
     source = entry
     held = file[embedded].parent if embedded else {}
@@ -57,7 +57,7 @@ def video_of(file: Any, entry: dict[str, Any]) -> Video:
         source["filename"] if isinstance(source.get("filename"), list) else []
     )
     shape = None if name.endswith(".slp") else backend.get("shape")
-    return Video(
+    return VideoEntry(
         name=None if listed or name == "." else name,
         images=tuple(map(forward, listed)) or None,
         shape=tuple(map(int, shape)) if shape and all(shape) and name != "." else None,
@@ -72,7 +72,7 @@ def _name(entry: dict[str, Any]) -> str:
 
 @dataclass(frozen=True)
 class Contents:
-    videos: list[Video]
+    videos: list[VideoEntry]
     video_ids: list[int]
     """For each of `videos`, the number that `frames` knows it by."""
     crops: dict[int, tuple[float, float]]
@@ -128,7 +128,7 @@ def contents(path: Path, file: Any) -> Contents:
     )
 
 
-def _video_ids(entries: list[Video], used: set[int]) -> list[int]:
+def _video_ids(entries: list[VideoEntry], used: set[int]) -> list[int]:
     """A package cut from a larger project may number its videos as their datasets are: video3, video7."""
     ids = list(range(len(entries)))
     named = [re.fullmatch(r"/?video([0-9]+)/video", entry.embedded or "") for entry in entries]

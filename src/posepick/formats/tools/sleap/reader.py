@@ -10,9 +10,9 @@ import numpy as np
 
 from posepick.core.poses import Poses
 from posepick.core.skeleton import Skeleton
+from posepick.formats.hdf5 import check_row, open_h5
 from posepick.formats.model import CHUNK_FRAMES, Clip, PoseFile
 from posepick.formats.probe import Probe, checking
-from posepick.formats.reading.hdf5 import check_row, open_h5
 from posepick.formats.tools.sleap.contents import POINTS, PREDICTED, TABLES, USER, Contents, contents, table
 
 _GAP = 100_000  # Points further apart than this in the file are read separately.

@@ -17,7 +17,7 @@ from posepick.formats.model import Export, ExportedFrame, ExportedPredictions, K
 from posepick.formats.paths import locate
 from posepick.formats.probe import Probe, checking
 from posepick.formats.tools.sleap import reader
-from posepick.formats.tools.sleap.contents import PREDICTED, TABLES, USER, Video
+from posepick.formats.tools.sleap.contents import PREDICTED, TABLES, USER, VideoEntry
 from posepick.formats.tools.sleap.editor import Editor
 from posepick.formats.tools.sleap.room import editing
 from posepick.formats.writing.destinations import destination
@@ -138,7 +138,7 @@ class _Package:
         """The (video, frame) that the reader gave as this row."""
         editor = self.editor
 
-        def has(i: int, video: Video) -> bool:
+        def has(i: int, video: VideoEntry) -> bool:
             named = video.name == row.video and (video.images or ())[row.frame : row.frame + 1] == (
                 (row.image,) if row.image else ()
             )

@@ -12,11 +12,11 @@ from posepick.core.errors import PosepickError
 from posepick.core.presets import COCO_17
 from posepick.core.skeleton import Skeleton
 from posepick.formats.paths import forward, locate
-from posepick.formats.probe import MAX_FILES, checking, files_in, lines
+from posepick.formats.probe import MAX_FILES, checking, decoded, files_in, lines
 from posepick.formats.reading.records import numbered_skeleton
 
 SPLITS = ("train", "val", "test")
-_MARK = re.compile(rb"""(?m)(^(\xef\xbb\xbf)?|[{,\r])[ \t]*["']?kpt_shape["']?\s*:""")
+_MARK = re.compile(r"""(?m)(^|[{,])[ \t]*["']?kpt_shape["']?\s*:""")
 _SPELLINGS = {"training": "train", "valid": "val", "validation": "val", "testing": "test"}
 _NOT_SUBSETS = {"path", "names", "download", "posepick"}
 _RUN = re.compile(r"(predict|track)-?[0-9]*")
@@ -31,7 +31,7 @@ def is_dataset(path: Path) -> bool:
     if path.suffix.lower() not in (".yaml", ".yml") or not path.is_file():
         return False
     with path.open("rb") as file:
-        return bool(_MARK.search(file.read(plain_yaml.MAX_BYTES)))
+        return bool(_MARK.search(decoded(file.read(plain_yaml.MAX_BYTES))))
 
 
 def dataset_in(folder: Path) -> Path | None:
@@ -48,7 +48,7 @@ def swapped(folder: Path, old: str, new: str) -> Path:
 
 
 @dataclass(frozen=True)
-class Dataset:
+class YoloDataset:
     path: Path
     spec: dict[str, Any]
     skeleton: Skeleton
@@ -141,7 +141,7 @@ def is_rows_name(file: Path) -> bool:
     return file.suffix.lower() == ".txt" and file.name != "classes.txt"
 
 
-def open_dataset(path: Path) -> Dataset:
+def open_dataset(path: Path) -> YoloDataset:
     with checking(path):
         spec = dict(plain_yaml.load(plain_yaml.read_text(path)))
         if not isinstance(spec["kpt_shape"], list) or len(spec["kpt_shape"]) != 2:
@@ -168,7 +168,7 @@ def open_dataset(path: Path) -> Dataset:
             notes.append(
                 f"{path}: passed over `flip_idx`, which does not put its {count} keypoints in pairs."
             )
-        return Dataset(path, spec, skeleton, named, dims, tuple(classes), tuple(notes))
+        return YoloDataset(path, spec, skeleton, named, dims, tuple(classes), tuple(notes))
 
 
 def _skeleton(spec: dict[str, Any], count: int, mirror: list[int]) -> tuple[Skeleton, bool]:
@@ -186,7 +186,7 @@ def _skeleton(spec: dict[str, Any], count: int, mirror: list[int]) -> tuple[Skel
     return skeleton, bool(given)
 
 
-def governing(file: Path) -> Dataset | None:
+def governing(file: Path) -> YoloDataset | None:
     """The set that a text file is a label of, or whose data.yaml lies beside the file's own folder."""
     for level, folder in enumerate(file.absolute().parents[:5]):
         if path := dataset_in(folder):

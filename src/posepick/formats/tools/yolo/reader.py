@@ -21,11 +21,11 @@ from posepick.formats.reading.left_out import LeftOut
 from posepick.formats.reading.records import numbered_skeleton, skeleton_for
 from posepick.formats.reading.series import series
 from posepick.formats.tools.yolo import dataset as sets
-from posepick.formats.tools.yolo.rows import Shape, holds_two_runs, poses_of, rows_of, shape_of
+from posepick.formats.tools.yolo.rows import KeypointShape, holds_two_runs, poses_of, rows_of, shape_of
 
 FRAME = re.compile(r"(.*[^_])_([1-9][0-9]{0,8})\.(?i:txt)")
 """A video's nth frame looked at, counted from 1."""
-ROW = re.compile(rb"(\xef\xbb\xbf)?\s*[0-9]+(\.0*)?([ \t]+[-+0-9.eE]+){4}")
+ROW = re.compile(r"\s*[0-9]+(\.0*)?([ \t]+[-+0-9.eE]+){4}")
 _SAMPLE_FILES = 200
 Rows = list[list[float]]
 
@@ -33,7 +33,7 @@ Rows = list[list[float]]
 def recognises(probe: Probe) -> bool:
     if not sets.is_rows_name(probe.path):
         return sets.is_dataset(probe.path)
-    return bool(ROW.match(probe.head) or (not probe.head.strip() and sets.governing(probe.path)))
+    return bool(ROW.match(probe.text) or (not probe.text.strip() and sets.governing(probe.path)))
 
 
 def read(probe: Probe) -> PoseFile:
@@ -140,15 +140,15 @@ def _pictures(labels: Path) -> dict[str, Path]:
 
 @dataclass(frozen=True)
 class _Run:
-    shape: Shape
+    shape: KeypointShape
     skeleton: Skeleton
     classes: tuple[str, ...]
     labels: bool
     left_out: LeftOut
 
     @classmethod
-    def of(cls, dataset: sets.Dataset, left_out: LeftOut, labels: bool) -> "_Run":
-        shape = Shape(len(dataset.skeleton), dataset.dims)
+    def of(cls, dataset: sets.YoloDataset, left_out: LeftOut, labels: bool) -> "_Run":
+        shape = KeypointShape(len(dataset.skeleton), dataset.dims)
         return cls(shape, dataset.skeleton, dataset.classes, labels, left_out)
 
     def _poses(self, files: Sequence[tuple[int, Path]]) -> Poses:

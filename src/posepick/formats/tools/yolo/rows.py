@@ -39,7 +39,7 @@ def rows_of(file: Path) -> list[list[float]]:
 
 
 @dataclass(frozen=True)
-class Shape:
+class KeypointShape:
     count: int
     dims: int
 
@@ -74,27 +74,27 @@ def _may_follow(extra: list[float]) -> bool:
     return len(extra) < 2 or (len(extra) == 2 and extra[1].is_integer() and extra[1] >= 1)
 
 
-def shape_of(rows: Sequence[list[float]], count: int | None) -> Shape:
+def shape_of(rows: Sequence[list[float]], count: int | None) -> KeypointShape:
     """How many points a row has, and how many values a point, where no data.yaml says.
 
     `count` is the number of keypoints that the user named.
     """
     if not rows:
-        return Shape(count or 17, 3)
+        return KeypointShape(count or 17, 3)
     values = min(map(len, rows)) - _BOX
     if values < 2 or max(map(len, rows)) - _BOX <= 2:
         raise PosepickError(BOXES_ONLY)
     if values > 3 * MAX_KEYPOINTS + 2:
         raise PosepickError(f"It has more keypoints than the limit of {MAX_KEYPOINTS:,}.")
     shapes = [
-        Shape((values - extra) // dims, dims)
+        KeypointShape((values - extra) // dims, dims)
         for dims in (3, 2)
         for extra in (0, 1, 2)
         if values > extra and (values - extra) % dims == 0
     ]
     if named := [shape for shape in shapes if shape.count == count]:
         return max(named, key=lambda shape: shape.fit(rows))
-    if shapes[0] == Shape(17, 3) and shapes[0].fit(rows) > 0.5:
+    if shapes[0] == KeypointShape(17, 3) and shapes[0].fit(rows) > 0.5:
         return shapes[0]
     best, *others = sorted(((shape.fit(rows), i) for i, shape in enumerate(shapes)), reverse=True)
     if best[0] < 0.7 or any(fit > best[0] - 0.15 for fit, _ in others):
@@ -107,7 +107,11 @@ def shape_of(rows: Sequence[list[float]], count: int | None) -> Shape:
 
 
 def poses_of(
-    files: Sequence[tuple[int, Path]], shape: Shape, skeleton: Skeleton, classes: Sequence[str], labels: bool
+    files: Sequence[tuple[int, Path]],
+    shape: KeypointShape,
+    skeleton: Skeleton,
+    classes: Sequence[str],
+    labels: bool,
 ) -> Poses:
     """The poses of numbered files, in fractions of the picture's size."""
     frames: list[int] = []
@@ -148,7 +152,7 @@ def poses_of(
         )
 
 
-def _check(rows: list[list[float]], shape: Shape, classes: int, labels: bool) -> None:
+def _check(rows: list[list[float]], shape: KeypointShape, classes: int, labels: bool) -> None:
     for row in rows:
         extra = row[shape.width :]
         if len(row) < shape.width or (labels and extra) or not _may_follow(extra):
@@ -170,7 +174,7 @@ def _check(rows: list[list[float]], shape: Shape, classes: int, labels: bool) ->
         )
 
 
-def holds_two_runs(rows: Sequence[list[float]], shape: Shape) -> bool:
+def holds_two_runs(rows: Sequence[list[float]], shape: KeypointShape) -> bool:
     """Whether two lines that differ are of one subject, which a single run's suppression would not leave."""
     rows = [list(row) for row in dict.fromkeys(map(tuple, rows)) if len(row) >= shape.width][:_COMPARED]
     for a, b in combinations(rows, 2):

@@ -9,7 +9,7 @@ import numpy as np
 from posepick.core.errors import PosepickError, UsageError
 from posepick.formats.model import Export, Written
 from posepick.formats.probe import MAX_FILES
-from posepick.formats.tools.yolo.dataset import Dataset, is_dataset, open_dataset
+from posepick.formats.tools.yolo.dataset import YoloDataset, is_dataset, open_dataset
 from posepick.formats.tools.yolo.lines import Lines
 from posepick.formats.tools.yolo.training_set import save_frames, yaml_text
 from posepick.formats.writing.destinations import destination
@@ -36,7 +36,7 @@ def write(export: Export, dest: Path) -> Written:
     return written
 
 
-def _earlier(export: Export, path: Path) -> Dataset | None:
+def _earlier(export: Export, path: Path) -> YoloDataset | None:
     if not path.exists():
         return None
     dataset = open_dataset(path) if is_dataset(path) else None
