@@ -69,7 +69,7 @@ def lent_team(name: str, seed: int) -> Path:
     trace = Trace()
     replay_of(load(lender)).run("matal", seed, SCHEDULE[:2].tolist(), trace)
     path = OUT / f"{lender}-{seed}-for-{name}.npz"
-    path.write_bytes(trace.shelf["matal.npz"])
+    path.write_bytes(trace.state["matal.npz"])
     return path
 
 

@@ -52,7 +52,7 @@ class Vectors:
         errors = []
         for n in batches:
             labelled, rest = self.simulation(known).labelled, np.setdiff1d(self.pool, known)
-            candidates = labelled.guess(self.points[rest] * np.nan, self.embeddings[rest])
+            candidates = labelled.predict(self.points[rest] * np.nan, self.embeddings[rest])
             known = np.append(
                 known, [rest[at] for at, _ in deploy(team, candidates, labelled.frames, n, rng)]
             )

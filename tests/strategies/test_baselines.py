@@ -99,11 +99,11 @@ def test_vatl_goes_by_distance_until_a_batch_has_proved_the_model_right():
         def features(self, frames):
             return frames[:, None] * 1.0
 
-    shelf = {}
-    assert frames_of("vatl", Line(40, walk(40), (0,)), 1, has_features=True, shelf=shelf) == [39]
+    state = {}
+    assert frames_of("vatl", Line(40, walk(40), (0,)), 1, has_features=True, state=state) == [39]
     later = Line(40, walk(40), (0, 39))
     assert frames_of("vatl", later, 1, has_features=True) in ([19], [20])
-    assert frames_of("vatl", later, 1, has_features=True, shelf=shelf)[0] in (5, 6, 7)
+    assert frames_of("vatl", later, 1, has_features=True, state=state)[0] in (5, 6, 7)
 
 
 @pytest.mark.parametrize("name", ["least-confidence", "multi-peak-entropy", "vatl"])

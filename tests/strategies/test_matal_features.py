@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from posepick import PosepickError, Skeleton
 from posepick.core.presets import COCO_17, HAND_21, MPII_16
 from posepick.strategies.matal.chains import BODY, Chains
-from posepick.strategies.matal.rounds import ACTION, OWN, Round
-from posepick.strategies.matal.spaces import SPACES, Frames, Spaces
+from posepick.strategies.matal.rounds import ACTION, OWN, Observation
+from posepick.strategies.matal.spaces import SPACES, FrameVectors, Spaces
 
 ARM = Skeleton(("a", "b", "c", "d"), ((0, 1), (1, 2), (2, 3)))
 NO_POINTS = np.zeros((0, 0, 2))
@@ -139,18 +139,18 @@ def test_several_subjects_count_each_and_in_any_order():
 
 
 def on_a_line(*places):
-    return Frames([np.float32(places).reshape(-1, 1, 1)] * SPACES, np.ones((len(places), 1), bool))
+    return FrameVectors([np.float32(places).reshape(-1, 1, 1)] * SPACES, np.ones((len(places), 1), bool))
 
 
 def test_the_state_is_the_discrepancy_in_each_space_and_the_budget_used():
     # Within the unlabelled (1 + 1/e) / 2, within the labelled 1, and across (1 + 1/e) / 2.
     drift = np.sqrt((1 - np.exp(-1)) / 2)
-    assert Round(on_a_line(0, 1), on_a_line(0), 0.25).state == pytest.approx([drift] * SPACES + [0.25])
-    assert Round(on_a_line(0, 1), on_a_line(1, 0), 0).state == pytest.approx(0, abs=1e-3)
+    assert Observation(on_a_line(0, 1), on_a_line(0), 0.25).state == pytest.approx([drift] * SPACES + [0.25])
+    assert Observation(on_a_line(0, 1), on_a_line(1, 0), 0).state == pytest.approx(0, abs=1e-3)
 
 
 def test_actions_tell_novelty_from_cover_and_a_pick_takes_both_from_its_neighbours():
-    round = Round(on_a_line(0, 2, 2, 2, 9), on_a_line(0), 0)
+    round = Observation(on_a_line(0, 2, 2, 2, 9), on_a_line(0), 0)
     assert round.actions[:, 0].argmax() == 4 and round.actions[:, SPACES].argmax() == 1
     assert not round.inputs([])[:, OWN.start + ACTION :].any()
     after = round.inputs([1, 0])

@@ -7,7 +7,7 @@ import pytest
 
 from posepick import Skeleton
 from posepick.strategies.matal import learning
-from posepick.strategies.matal.episodes import Labelled, Simulation, Step
+from posepick.strategies.matal.episodes import Labelled, Simulation, Transition
 from posepick.strategies.matal.rounds import INPUTS, OWN
 from posepick.strategies.matal.team import PARAMETERS, Team
 
@@ -28,7 +28,7 @@ def seen(*features):
     return inputs
 
 
-EPISODE = [Step(seen(1, 2), 3, seen(2, 1)), Step(seen(2, 1), 5, None)]
+EPISODE = [Transition(seen(1, 2), 3, seen(2, 1)), Transition(seen(2, 1), 5, None)]
 
 
 def test_the_meta_loss_is_equation_3():
@@ -49,7 +49,7 @@ def test_gradients_match_finite_differences(agents):
     team, target = (Team(rng.normal(0, 0.3, (agents, PARAMETERS))) for _ in range(2))
     first, second = rng.normal(size=(2, 3, INPUTS))
     first[:, 0] = second[:, 0] = 1
-    steps = [Step(first, 0.7, second), Step(second, -0.2, None)]
+    steps = [Transition(first, 0.7, second), Transition(second, -0.2, None)]
     for loss in (
         lambda t: learning.meta_loss(t, steps, 0.9),
         lambda t: learning.td_loss(t, target, steps, 0.9),
@@ -62,7 +62,7 @@ def test_gradients_match_finite_differences(agents):
 def test_q_learning_alone_reaches_the_discounted_return():
     class Fixed:
         def play(self, team, rng, explore):
-            return [Step(seen(1, -2), 0.0, seen(2, 1)), Step(seen(2, 1), 0.5, None)]
+            return [Transition(seen(1, -2), 0.0, seen(2, 1)), Transition(seen(2, 1), 0.5, None)]
 
     rng = np.random.default_rng(0)
     team = learning.train(Team.untrained(2, rng), Fixed(), 500, rng)

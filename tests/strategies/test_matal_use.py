@@ -17,7 +17,7 @@ from posepick.core.geometry import Camera
 from posepick.loop.picking.pick import page_strategy
 from posepick.strategies import Pool, resolve
 from posepick.strategies.matal import evidence
-from posepick.strategies.matal.storage import Trained
+from posepick.strategies.matal.storage import SavedTeam
 from posepick.strategies.matal.team import Team
 
 QUICK = "matal:agents=3:episodes=4"
@@ -39,7 +39,7 @@ def labelled(tmp_path, monkeypatch):
 
 
 def team_in(project):
-    return Trained.from_bytes((project / "strategies/matal.npz").read_bytes(), "")
+    return SavedTeam.from_bytes((project / "strategies/matal.npz").read_bytes(), "")
 
 
 def test_with_too_few_labels_it_says_so_and_says_what_it_used(labelled):
@@ -118,7 +118,7 @@ def test_bench_renames_a_run_that_fell_back_and_hands_out_its_team(labelled, tmp
     whole = bench(QUICK, [20, 30, 40, 45])
     assert rows(whole) == [QUICK] and not whole.notes
     team, picture = whole.files[2:]
-    assert Trained.from_bytes(team.read_bytes(), "").labels == 40 and picture.stat().st_size > 5000
+    assert SavedTeam.from_bytes(team.read_bytes(), "").labels == 40 and picture.stat().st_size > 5000
     monkeypatch.chdir(team.parent)
     assert rows(bench("matal:team=matal.npz", [6, 12])) == ["matal:team=matal.npz"]
     fits = Remembering.fits
@@ -160,8 +160,8 @@ def test_the_pages_strategy_is_checked_and_kept(labelled):
 
 def test_a_file_that_is_no_team_is_refused(tmp_path):
     team = Team.untrained(2, np.random.default_rng(0))
-    good = Trained(team, team, 50, {}).to_bytes()
-    assert (Trained.from_bytes(good, "").team.weights == team.weights).all()
+    good = SavedTeam(team, team, 50, {}).to_bytes()
+    assert (SavedTeam.from_bytes(good, "").team.weights == team.weights).all()
 
     def changed(**arrays):
         np.savez(file := io.BytesIO(), **dict(np.load(io.BytesIO(good))) | arrays)

@@ -156,13 +156,13 @@ def _row_name(name: str, runs: list[Run], first: int) -> str:
 def _write_trace(trace: Trace, data: Dataset, name: str, stem: Path) -> list[Path]:
     """The poses that were picked, and whatever the strategy kept, such as a team."""
     folder = Path(f"{stem}-{re.sub(r'[^A-Za-z0-9]+', '-', name)[:80]}")
-    for file, content in trace.shelf.items():
+    for file, content in trace.state.items():
         with replacing(folder / file) as scratch:
             scratch.write_bytes(content)
     if not trace.poses:
         return []
     plot_picks(trace.poses, data.skeleton.edges, f"First picks of {name}, by round", folder / "picks.png")
-    return [folder / file for file in (*trace.shelf, "picks.png")]
+    return [folder / file for file in (*trace.state, "picks.png")]
 
 
 def beyond_random(played: dict[str, list[Run]]) -> bool:

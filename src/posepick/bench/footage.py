@@ -109,7 +109,7 @@ def pool_of(
     labelled: Sequence[int],
     model: Callable[[], Model],
     error: Callable[[list[int], list[int]], float],
-    shelf: dict[str, bytes],
+    state: dict[str, bytes],
     thumbnail: Thumbnail,
     sees: Sees = "model",
 ) -> tuple[Pool, dict[Place, int]]:
@@ -155,4 +155,4 @@ def pool_of(
 
     cameras = [data.frames[members[0]].camera for members in by_source.values()]
     open_places = {place: index for place, index in places.items() if index not in revealed}
-    return Pool(footage, data.skeleton, sees == "model", cameras, shelf, trial), open_places
+    return Pool(footage, data.skeleton, sees == "model", cameras, state, trial), open_places

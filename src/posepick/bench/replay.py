@@ -31,7 +31,7 @@ PICTURED = 5
 class Trace:
     """What one strategy and seed leaves besides its scores."""
 
-    shelf: dict[str, bytes] = field(default_factory=dict)
+    state: dict[str, bytes] = field(default_factory=dict)
     poses: dict[str, list[Pair]] = field(default_factory=dict)
     """The first picks of each round."""
 
@@ -82,15 +82,15 @@ class Replay:
                 else ""
             )
             function = resolve(chooser)
-            inputs = code, source_digest(function), getattr(function, "fingerprint", ""), trace.shelf
+            inputs = code, source_digest(function), getattr(function, "fingerprint", ""), trace.state
             offered: Sees = sees if labelled else "pixels"
             with listening(None):
                 step = self._memo.get(
                     ("pick", chooser, inputs, seed, labelled, budget, offered),
-                    functools.partial(self._pick, chooser, seed, labelled, budget, trace.shelf, offered),
+                    functools.partial(self._pick, chooser, seed, labelled, budget, trace.state, offered),
                 )
                 picks = step["picks"]
-                trace.shelf = {name: base64.b64decode(text) for name, text in step["shelf"].items()}
+                trace.state = {name: base64.b64decode(text) for name, text in step["shelf"].items()}
                 if step["predicted"]:
                     trace.poses[f"{len(labelled)} to {budget} labels"] = self._pairs(picks, step["predicted"])
                 labelled = tuple(sorted([*labelled, *picks]))
@@ -128,18 +128,18 @@ class Replay:
         seed: int,
         labelled: tuple[int, ...],
         budget: int,
-        shelf: dict[str, bytes],
+        state: dict[str, bytes],
         sees: Sees,
     ) -> dict[str, Any]:
-        data, shelf, model = self._data, dict(shelf), functools.partial(self._model, seed, labelled)
+        data, state, model = self._data, dict(state), functools.partial(self._model, seed, labelled)
         error, n = functools.partial(self.error, seed), budget - len(labelled)
-        pool, indices = pool_of(data, self._crops, labelled, model, error, shelf, self._thumbnail, sees)
+        pool, indices = pool_of(data, self._crops, labelled, model, error, state, self._thumbnail, sees)
         try:
             choices = resolve(strategy)(pool, n, np.random.default_rng([seed, len(labelled)]))
         except LackingError:
             if labelled:
                 raise
-            return self._pick("random", seed, labelled, budget, shelf, sees) | {"stand_in": "random"}
+            return self._pick("random", seed, labelled, budget, state, sees) | {"stand_in": "random"}
         wanted = {(choice.footage, choice.frame) for choice in choices}
         if len(choices) != n or len(wanted & indices.keys()) != n:
             raise PosepickError(f"The strategy {strategy} did not return {n} different open frames.")
@@ -149,7 +149,7 @@ class Replay:
         return {
             "picks": picks,
             "stand_in": next((choice.stand_in for choice in choices if choice.stand_in), None),
-            "shelf": {name: base64.b64encode(content).decode() for name, content in shelf.items()},
+            "shelf": {name: base64.b64encode(content).decode() for name, content in state.items()},
             "predicted": [predicted.at(i).xy.ravel().tolist() for i in range(len(pictured))],
         }
 

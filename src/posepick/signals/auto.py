@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from posepick.signals import doubt, motion, presence
+from posepick.signals import motion, presence, single_pose
 from posepick.signals.norms import Norms
 from posepick.signals.recording import Block, Recording
 from posepick.signals.scene import Scene
@@ -39,9 +39,10 @@ def _tracks(block: Block, recording: Recording) -> np.ndarray:
 jump = partial(combine, (motion.jump,))
 jitter = partial(combine, (motion.jitter,))
 swap = partial(combine, (motion.swap,))
-shape = partial(combine, (doubt.shape,))
-confidence = partial(combine, (doubt.confidence,))
+shape = partial(combine, (single_pose.shape,))
+confidence = partial(combine, (single_pose.confidence,))
 missing = partial(combine, (presence.missing,))
 auto = partial(
-    combine, (motion.jump, motion.jitter, motion.swap, doubt.shape, doubt.confidence, presence.missing)
+    combine,
+    (motion.jump, motion.jitter, motion.swap, single_pose.shape, single_pose.confidence, presence.missing),
 )

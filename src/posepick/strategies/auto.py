@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from posepick.strategies import subjects as described
 from posepick.strategies.cover import Step, Subjects, cover
 from posepick.strategies.pool import Choice, Pool
 from posepick.strategies.scenes import scenes_of
 from posepick.strategies.shortlist import Sample, join, open_sample, taken_sample, time_of
+from posepick.strategies.subjects import by_embeddings, by_pose, worth
 
 CANDIDATES = 4000
 """Predicted frames that are compared by pose, which needs no decoding."""
@@ -39,15 +39,15 @@ def auto(pool: Pool, n: int, rng: np.random.Generator) -> list[Choice]:
     gap = min(GAP, total / (4 * (n + len(taken))))
     marks = np.concatenate([time_of(i, footage.taken_frames()) for i, footage in enumerate(pool.footage)])
 
-    predicted, unseen = sample[~np.isnan(sample.doubt)], sample[np.isnan(sample.doubt)]
+    predicted, unseen = sample[~np.isnan(sample.error_score)], sample[np.isnan(sample.error_score)]
     if pool.has_features:
-        predicted = _thinned(predicted, described.worth(predicted), max(LOOKED_AT, 3 * n), rng)
+        predicted = _thinned(predicted, worth(predicted), max(LOOKED_AT, 3 * n), rng)
     steps, seen, subjects = list[Step](), np.zeros(len(predicted), bool), None
     if len(predicted):
         both = _in_order(predicted, taken)
-        subjects = described.by_looks(pool, both) if pool.has_features else described.by_pose(pool, both, rng)
+        subjects = by_embeddings(pool, both) if pool.has_features else by_pose(pool, both, rng)
         seen = np.isin(predicted.time, subjects.time)
-    empty = _thinned(predicted[~seen], described.worth(predicted)[~seen], max(EMPTY, 3 * n), rng)
+    empty = _thinned(predicted[~seen], worth(predicted)[~seen], max(EMPTY, 3 * n), rng)
     if len(blank := _in_order(unseen, empty)):
         steps = _among_blank(pool, blank, predicted[seen], taken, n, gap, marks, rng)
     if subjects is not None:
@@ -62,15 +62,15 @@ def _in_order(*samples: Sample) -> Sample:
     return joined[np.argsort(joined.time)]
 
 
-def _thinned(sample: Sample, worth: np.ndarray, limit: int, rng: np.random.Generator) -> Sample:
+def _thinned(sample: Sample, worths: np.ndarray, limit: int, rng: np.random.Generator) -> Sample:
     """Priority sampling (Duffield et al. 2007): worthy frames stay, and the rest stand for those that go."""
     if len(sample) <= limit:
         return sample
-    weight = sample.mass * worth
-    priority = weight / (1 - rng.random(len(sample)))
+    expected = sample.weight * worths
+    priority = expected / (1 - rng.random(len(sample)))
     order = np.argsort(-priority)
-    mass = sample.mass * np.maximum(1, priority[order[limit]] / weight)
-    return replace(sample, mass=mass)[np.sort(order[:limit])]
+    weight = sample.weight * np.maximum(1, priority[order[limit]] / expected)
+    return replace(sample, weight=weight)[np.sort(order[:limit])]
 
 
 def _among_blank(
@@ -87,20 +87,20 @@ def _among_blank(
 
     Some frames that are `seen` to hold one are decoded too, to tell a missed subject from an empty scene.
     """
-    empty = ~np.isnan(blank.doubt)
+    empty = ~np.isnan(blank.error_score)
     near = seen[np.isin(seen.footage, blank.footage[empty])]
     references = near[rng.permutation(len(near))[: max(_REFERENCES, empty.sum() // 2)]]
     every = _in_order(blank, references, taken[np.isin(taken.footage, blank.footage) | (len(seen) == 0)])
     scenes = scenes_of(pool, every, rng)
     is_blank = np.isin(every.time, blank.time)
     content = scenes.content[is_blank]
-    weight = float(blank.mass @ np.where(empty, MISSED * (2 * (content - _BARE)).clip(0, 1), 1))
-    share = weight / (weight + seen.mass.sum()) if len(seen) else 1.0
+    expected = float(blank.weight @ np.where(empty, MISSED * (2 * (content - _BARE)).clip(0, 1), 1))
+    share = expected / (expected + seen.weight.sum()) if len(seen) else 1.0
     count = max(round(n * share), n - len(seen))
     kept = is_blank | np.isin(every.time, taken.time)
     filled = scenes.content[:, None]
     frames = Subjects(
-        every.time, scenes.embeddings[:, None], filled > _BARE, filled * every.mass[:, None], every.mass
+        every.time, scenes.embeddings[:, None], filled > _BARE, filled * every.weight[:, None], every.weight
     )
     steps = cover(frames[kept], ~is_blank[kept], count, gap, marks)
     return [replace(step, share=step.share * share) for step in steps]
@@ -110,16 +110,16 @@ def _explained(pool: Pool, sample: Sample, steps: list[Step], total: int, any_ta
     by_time = {step.time: step for step in steps}
     chosen = sample[np.isin(sample.time, list(by_time))]
     others = "the frames labelled or queued" if any_taken else "the other picks"
-    choices = []
+    scored, choices = chosen.error_score > 0, []
     for index, rows in chosen.by_footage():
         scores = pool.footage[index].scores("auto")
         for row, time in zip(rows, chosen.time[rows].tolist(), strict=True):
             frame, step = int(chosen.frame[row]), by_time[time]
-            if scores is not None and pool.skeleton and chosen.doubt[row] > 0 and scores.doubtful(frame):
+            if scores is not None and pool.skeleton and scored[row] and scores.doubtful(frame):
                 reason = scores.reason(frame, pool.skeleton)
                 choices.append(Choice(index, frame, step.share, reason, scores.suspects(frame)))
                 continue
-            part = min(step.mass / total, 1)
+            part = min(step.weight / total, 1)
             extent = f"stands for {part:.0%} of the footage" if part >= 0.01 else "a rare view"
             choices.append(Choice(index, frame, step.share, f"{extent}, unlike {others}"))
     return choices

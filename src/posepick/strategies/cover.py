@@ -25,7 +25,7 @@ class Subjects:
     """(N, K) whether a label of the frame would place the part."""
     need: np.ndarray
     """(N, K) what it is worth to have a label near the part."""
-    mass: np.ndarray
+    weight: np.ndarray
     """(N,) how many of the pool's frames the subject stands for."""
 
     def __len__(self) -> int:
@@ -40,7 +40,7 @@ class Step:
     time: int
     share: float
     """The part of all need x distance at the start that this pick took away."""
-    mass: float
+    weight: float
     """How many frames it is the nearest label of, once all are picked."""
 
 
@@ -59,7 +59,7 @@ def cover(subjects: Subjects, taken: np.ndarray, n: int, gap: float, marks: np.n
         centres = subjects[taken | np.isin(subjects.time, picked)]
         count = math.ceil((n - len(steps)) / (portions - i))
         found = _greedy(mine, centres, count, gap, np.union1d(marks, picked))
-        steps += [replace(step, mass=step.mass * portions) for step in found]
+        steps += [replace(step, weight=step.weight * portions) for step in found]
     return steps
 
 
@@ -91,7 +91,7 @@ def _greedy(subjects: Subjects, centres: Subjects, n: int, gap: float, marks: np
     nearest = np.concatenate(
         [_distances(centres, subjects, k).min(axis=0, initial=FAR) for k in range(parts)]
     )
-    need, mass = subjects.need.T.astype(np.float32).ravel(), np.tile(subjects.mass / parts, parts)
+    need, weight = subjects.need.T.astype(np.float32).ravel(), np.tile(subjects.weight / parts, parts)
     whole = float(nearest @ need) or 1.0
 
     # A frame's gain only falls as others are picked, so an old one is a bound, and few need working out anew.
@@ -113,5 +113,5 @@ def _greedy(subjects: Subjects, centres: Subjects, n: int, gap: float, marks: np
         nearest = np.minimum(nearest, table[best])
         free[best], fresh[:] = False, False
         crowded |= np.abs(times - times[best]) < gap
-    owned = np.bincount(owner, mass, len(chosen) + 1)[1:]
+    owned = np.bincount(owner, weight, len(chosen) + 1)[1:]
     return [Step(int(times[i]), float(gain[i]) / whole, each) for i, each in zip(chosen, owned, strict=True)]

@@ -17,8 +17,8 @@ from posepick.core.skeleton import Skeleton
 if TYPE_CHECKING:
     from posepick.signals import Scores
 
-SHELF = "strategies"
-"""The folder of a project that holds its shelf."""
+STATE_FOLDER = "strategies"
+"""The folder of a project that holds the strategies' state."""
 Place = tuple[int, int]
 """An index into the pool's footage, and a frame."""
 Trial = Callable[[Sequence[Place], Sequence[Place]], float]
@@ -60,7 +60,7 @@ class Footage(Protocol):
         """That model's subjects in open or taken frames, with what it read them from."""
 
 
-class Shelf(Protocol):
+class State(Protocol):
     """Named files that a strategy keeps from one pick to the next. A dict will do."""
 
     def get(self, name: str, /) -> bytes | None: ...
@@ -75,7 +75,7 @@ class Pool:
     has_features: bool = False
     cameras: Sequence[Camera | None] = ()
     """Each footage's, where it is depth images."""
-    shelf: Shelf = field(default_factory=dict[str, bytes])
+    state: State = field(default_factory=dict[str, bytes])
     trial: Trial | None = None
     notes: list[str] = field(default_factory=list)
     """A strategy adds here what the user should hear of."""

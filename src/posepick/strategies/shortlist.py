@@ -18,16 +18,16 @@ class Sample:
 
     footage: np.ndarray
     frame: np.ndarray
-    mass: np.ndarray
+    weight: np.ndarray
     """How many of the pool's frames each stands for."""
-    doubt: np.ndarray
+    error_score: np.ndarray
     """The error signal; NaN where there is no prediction."""
 
     def __len__(self) -> int:
         return len(self.frame)
 
     def __getitem__(self, rows: np.ndarray) -> "Sample":
-        return Sample(self.footage[rows], self.frame[rows], self.mass[rows], self.doubt[rows])
+        return Sample(self.footage[rows], self.frame[rows], self.weight[rows], self.error_score[rows])
 
     def by_footage(self) -> list[tuple[int, np.ndarray]]:
         """Each footage's index, with its rows."""
@@ -47,7 +47,7 @@ def time_of(footage: np.ndarray | int, frame: np.ndarray) -> np.ndarray:
 
 
 def join(samples: list[Sample]) -> Sample:
-    columns = ("footage", "frame", "mass", "doubt")
+    columns = ("footage", "frame", "weight", "error_score")
     return Sample(*(np.concatenate([getattr(sample, name) for sample in samples]) for name in columns))
 
 
@@ -84,19 +84,23 @@ def open_sample(pool: Pool, n: int, predicted: int, unseen: int, rng: np.random.
         share = sizes[index] / sizes.sum()
         frames = footage.open_frames()
         scores = footage.scores("auto")
-        doubt = np.full(len(frames), np.nan) if scores is None else scores.at(frames, np.nan)
-        known = ~np.isnan(doubt)
+        error_score = np.full(len(frames), np.nan) if scores is None else scores.at(frames, np.nan)
+        known = ~np.isnan(error_score)
         covered = known
         if known.sum() >= max(n * share, 3):
             # Predictions for every tenth frame speak for the frames between them.
             covered = within(frames, frames[known], 2 * np.median(np.diff(frames[known])))
         if known.any():
-            rows, mass = _worst_and_typical(doubt[known], math.ceil(predicted * share * covered.mean()), rng)
-            mass *= covered.sum() / known.sum()
-            samples.append(Sample(np.full(len(rows), index), frames[known][rows], mass, doubt[known][rows]))
+            rows, weight = _worst_and_typical(
+                error_score[known], math.ceil(predicted * share * covered.mean()), rng
+            )
+            weight *= covered.sum() / known.sum()
+            samples.append(
+                Sample(np.full(len(rows), index), frames[known][rows], weight, error_score[known][rows])
+            )
         if len(rest := frames[~covered]):
-            rows, mass = _spread(footage, rest, math.ceil(unseen * share * len(rest) / len(frames)), rng)
-            samples.append(Sample(np.full(len(rows), index), rest[rows], mass, np.full(len(rows), np.nan)))
+            rows, weight = _spread(footage, rest, math.ceil(unseen * share * len(rest) / len(frames)), rng)
+            samples.append(Sample(np.full(len(rows), index), rest[rows], weight, np.full(len(rows), np.nan)))
     sample = join(samples)
     return sample[np.argsort(sample.time)]
 
@@ -106,13 +110,13 @@ def _windows(count: int, windows: int) -> np.ndarray:
 
 
 def _worst_and_typical(
-    doubt: np.ndarray, quota: int, rng: np.random.Generator
+    error_score: np.ndarray, quota: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """From each stretch, the most doubtful frame and one at random, which stands for the rest."""
-    if len(doubt) <= quota:
-        return np.arange(len(doubt)), np.ones(len(doubt))
-    edges = _windows(len(doubt), (quota + 1) // 2)
-    worst = np.array([start + doubt[start:stop].argmax() for start, stop in pairwise(edges)])
+    if len(error_score) <= quota:
+        return np.arange(len(error_score)), np.ones(len(error_score))
+    edges = _windows(len(error_score), (quota + 1) // 2)
+    worst = np.array([start + error_score[start:stop].argmax() for start, stop in pairwise(edges)])
     rows, which = np.unique(np.concatenate([worst, rng.integers(edges[:-1], edges[1:])]), return_inverse=True)
     return rows, np.bincount(which, np.concatenate([np.ones(len(worst)), np.diff(edges) - 1]))
 

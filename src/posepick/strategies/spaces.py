@@ -62,7 +62,7 @@ def balanced(*blocks: tuple[float, np.ndarray]) -> np.ndarray:
 
 
 def moment(footage: np.ndarray, frame: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Which footage an item is from and when, as a stand-in for looks that have not been decoded."""
+    """Which footage an item is from and when, as a stand-in for pictures that have not been decoded."""
     ends = np.zeros(footage.max() + 1)
     np.maximum.at(ends, footage, frame + 1)
     return np.column_stack([rng.normal(size=(len(ends), 8))[footage] / 4, frame / ends[footage]])

@@ -14,34 +14,39 @@ MOST_PARTS = 24
 """Of a skeleton with more keypoints, this many are compared, evenly spread through its list."""
 ALARM = 3
 """How many times its mean the error signal must be to add to a frame's need."""
-_LEAST_DOUBT = 0.02
+_LEAST_UNCERTAINTY = 0.02
 _MISS = 4
 """What a point of a subject that was nearly missed needs, against 1 for a point that could be anywhere."""
 
 
-def by_looks(pool: Pool, sample: Sample) -> Subjects:
+def by_embeddings(pool: Pool, sample: Sample) -> Subjects:
     """Each keypoint is a part: how its surroundings look to the model, and how far its heatmap is spread."""
     found = []
     for footage, batch in batches(pool, sample):
         heat = footage.heatmaps(sample.frame[batch])
         found.append(_columns(heat, batch[np.searchsorted(sample.frame[batch], heat.poses.frame)]))
-    rows, embeddings, presence, doubt = map(np.concatenate, zip(*found, strict=True))
+    rows, embeddings, presence, uncertainty = map(np.concatenate, zip(*found, strict=True))
     if len(rows):
         embeddings -= embeddings.mean(axis=0)
         embeddings /= (
             np.sqrt(embeddings.shape[2] * (embeddings**2).sum(axis=-1, keepdims=True).mean(axis=0)) + 1e-12
         )
     embeddings = embeddings.reshape(*presence.shape, embeddings.shape[2] * embeddings.shape[3])
-    need = doubt * sample.mass[rows, None]
+    need = uncertainty * sample.weight[rows, None]
     return Subjects(sample.time[rows], embeddings, presence > 0.5, need, _shared(sample, rows))
 
 
 def _columns(heat: Heatmaps, rows: np.ndarray) -> tuple[np.ndarray, ...]:
     count = heat.presence.shape[1]
     kept = np.ix_(spaces.first_few(rows), np.linspace(0, count - 1, min(count, MOST_PARTS)).astype(int))
-    doubt = (heat.presence * (1 + _LEAST_DOUBT) - np.nan_to_num(heat.poses.confidence)).clip(0)
-    doubt += _MISS * heat.risk[:, None] * heat.presence
-    return rows[kept[0][:, 0]], heat.embeddings[kept].astype(np.float32), heat.presence[kept], doubt[kept]
+    uncertainty = (heat.presence * (1 + _LEAST_UNCERTAINTY) - np.nan_to_num(heat.poses.confidence)).clip(0)
+    uncertainty += _MISS * heat.risk[:, None] * heat.presence
+    return (
+        rows[kept[0][:, 0]],
+        heat.embeddings[kept].astype(np.float32),
+        heat.presence[kept],
+        uncertainty[kept],
+    )
 
 
 def by_pose(pool: Pool, sample: Sample, rng: np.random.Generator) -> Subjects:
@@ -53,16 +58,16 @@ def by_pose(pool: Pool, sample: Sample, rng: np.random.Generator) -> Subjects:
     if len(rows):
         moment = spaces.moment(sample.footage[rows], sample.frame[rows], rng)
         blocks = (0.76, _posture(points)), (0.12, nan_mean(points, 1)), (0.12, moment)
-        embeddings, mass = spaces.balanced(*blocks)[:, None], sample.mass[rows]
-        signal = _over_usual(sample.doubt, sample.mass)[rows]
-        unsure = _over_usual(_unsure(items.confidence[real]), mass, otherwise=(1 + signal) / 2)
-        need = ((unsure + _alarm(signal)) * mass)[:, None]
+        embeddings, weight = spaces.balanced(*blocks)[:, None], sample.weight[rows]
+        signal = _over_usual(sample.error_score, sample.weight)[rows]
+        uncertainty = _over_usual(_uncertainty(items.confidence[real]), weight, otherwise=(1 + signal) / 2)
+        need = ((uncertainty + _alarm(signal)) * weight)[:, None]
     return Subjects(sample.time[rows], embeddings, np.ones(need.shape, bool), need, _shared(sample, rows))
 
 
 def worth(sample: Sample) -> np.ndarray:
     """1 for a frame, and more where the error signal raises an alarm."""
-    return 1 + _alarm(_over_usual(sample.doubt, sample.mass))
+    return 1 + _alarm(_over_usual(sample.error_score, sample.weight))
 
 
 def _alarm(signal: np.ndarray) -> np.ndarray:
@@ -70,16 +75,16 @@ def _alarm(signal: np.ndarray) -> np.ndarray:
     return np.maximum(signal - ALARM, 0) ** 2
 
 
-def _unsure(confidence: np.ndarray) -> np.ndarray:
-    """Each subject's doubt, summed over its points so that one with more in view counts for more."""
-    doubts = 1 + _LEAST_DOUBT - (confidence / certainty_of(confidence)).clip(0, 1)
-    return np.where(np.isnan(confidence).all(axis=1), np.nan, np.nansum(doubts, axis=1))
+def _uncertainty(confidence: np.ndarray) -> np.ndarray:
+    """Each subject's uncertainty, summed over its points so that one with more in view counts for more."""
+    each_point = 1 + _LEAST_UNCERTAINTY - (confidence / certainty_of(confidence)).clip(0, 1)
+    return np.where(np.isnan(confidence).all(axis=1), np.nan, np.nansum(each_point, axis=1))
 
 
-def _over_usual(values: np.ndarray, mass: np.ndarray, otherwise: np.ndarray | float = 1.0) -> np.ndarray:
+def _over_usual(values: np.ndarray, weight: np.ndarray, otherwise: np.ndarray | float = 1.0) -> np.ndarray:
     """Values over their mean in the pool, and `otherwise` for NaN."""
     known = ~np.isnan(values)
-    usual = float(np.average(values[known], weights=mass[known])) if known.any() else 0.0
+    usual = float(np.average(values[known], weights=weight[known])) if known.any() else 0.0
     return np.where(known, values / (usual or 1), otherwise)
 
 
@@ -94,4 +99,4 @@ def _posture(points: np.ndarray) -> np.ndarray:
 
 
 def _shared(sample: Sample, rows: np.ndarray) -> np.ndarray:
-    return sample.mass[rows] / np.bincount(rows)[rows]
+    return sample.weight[rows] / np.bincount(rows)[rows]

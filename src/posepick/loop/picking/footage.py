@@ -240,7 +240,7 @@ def pool_of(
         has_features=has_features,
         cameras=[source.camera for source in sources],
         keys=[f"source {source.id}" for source in sources],
-        shelf=strategy_state(project, plan.focus),
+        state=strategy_state(project, plan.focus),
         trial=ProjectTrial(project, sources) if model_choice.can_train(project) else None,
         notes=notes,
     )

@@ -14,8 +14,8 @@ def even_sample(pool: Pool, n: int, limit: int, rng: np.random.Generator) -> Sam
     """Up to `limit` open frames, and at least three for each of `n` picks, spread over all footage."""
     limit = max(limit if pool.has_features else min(limit, DECODED), 3 * n)
     sample = open_sample(pool, n, 2 * limit, limit, rng)
-    # Drawing by mass undoes that sample's leaning towards likely errors.
-    return sample[np.sort(np.argsort(rng.exponential(size=len(sample)) / sample.mass)[:limit])]
+    # Drawing by weight undoes that sample's leaning towards likely errors.
+    return sample[np.sort(np.argsort(rng.exponential(size=len(sample)) / sample.weight)[:limit])]
 
 
 def appearance(pool: Pool, sample: Sample) -> np.ndarray:

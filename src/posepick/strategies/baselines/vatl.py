@@ -36,7 +36,7 @@ class Vatl:
         return Vatl(float(text))
 
     def __call__(self, pool: Pool, n: int, rng: np.random.Generator) -> list[Choice]:
-        """Again and again the largest (1 - G) distance + λ G doubt. G is the last batch's mean OKS."""
+        """Again and again the largest (1 - G) distance + λ G uncertainty. G is the last batch's mean OKS."""
         require_heatmaps(pool, "vatl")
         if (n := min(n, int(pool.sizes().sum()))) == 0:
             return []
@@ -50,23 +50,23 @@ class Vatl:
         labels = [known.xy for footage in pool.footage if (known := footage.labels()) is not None]
         oddness = np.zeros(len(sample))
         np.maximum.at(oddness, np.concatenate(rows), _unnaturalness(labels, np.concatenate(parts), rng))
-        doubt, trust = _unit(_unit(change) + _unit(oddness)), _last_oks(pool)
+        uncertainty, trust = _unit(_unit(change) + _unit(oddness)), _last_oks(pool)
 
         clusters = clusters_of(pool, sample, rng)
         scale = float(clusters.distance.max()) or 1.0
         free, choices = np.ones(len(sample), bool), []
         for rank in range(n):
             far = np.sqrt(clusters.distance / scale) if np.isfinite(scale) else np.zeros(len(sample))
-            row = int(np.where(free, (1 - trust) * far + self.weight * trust * doubt, -1).argmax())
+            row = int(np.where(free, (1 - trust) * far + self.weight * trust * uncertainty, -1).argmax())
             clusters.add(clusters.items[[row]])
             scale, free[row] = scale if np.isfinite(scale) else float(clusters.distance.max()) or 1.0, False
-            reason = f"doubt {doubt[row]:.2f}, distance {far[row]:.2f} from the labels"
+            reason = f"uncertainty {uncertainty[row]:.2f}, distance {far[row]:.2f} from the labels"
             choices.append(sample.choice(row, 1 - rank / n, reason))
         batch_now = []
         for choice in choices:
             poses = pool.footage[choice.footage].heatmaps(np.array([choice.frame])).poses
             batch_now.append((pool.key_of(choice.footage), choice.frame, poses.to_records()))
-        pool.shelf[_FILE] = json.dumps(batch_now).encode()
+        pool.state[_FILE] = json.dumps(batch_now).encode()
         return choices
 
 
@@ -133,7 +133,7 @@ def _last_oks(pool: Pool) -> float:
     """Of the last batch's predictions, against the labels that it has got since. With none, 0."""
     found: list[float] = []
     labels = {pool.key_of(index): footage.labels() for index, footage in enumerate(pool.footage)}
-    for key, frame, records in json.loads(pool.shelf.get(_FILE) or b"[]"):
+    for key, frame, records in json.loads(pool.state.get(_FILE) or b"[]"):
         if (known := labels.get(key)) is not None:
             truth, predicted = known.at(frame), Poses.from_records(known.skeleton, frame, records)
             truth = truth[np.flatnonzero(truth.placed.any(axis=1))]

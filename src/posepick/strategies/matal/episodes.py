@@ -8,8 +8,8 @@ import numpy as np
 
 from posepick.core.skeleton import Skeleton
 from posepick.strategies.matal.fast import FastEstimator
-from posepick.strategies.matal.rounds import Round
-from posepick.strategies.matal.spaces import Frames, Spaces
+from posepick.strategies.matal.rounds import Observation
+from posepick.strategies.matal.spaces import FrameVectors, Spaces
 from posepick.strategies.matal.team import Team
 
 Split = tuple[float, float, float]
@@ -28,7 +28,7 @@ class Labelled:
     """The labels in hand, and what is made of them."""
 
     spaces: Spaces
-    frames: Frames
+    frames: FrameVectors
     appearance: np.ndarray
     estimator: FastEstimator
 
@@ -38,7 +38,7 @@ class Labelled:
         frames = spaces.describe(points, appearance)
         return cls(spaces, frames, appearance, FastEstimator(points, frames.vectors[-1][:, 0]))
 
-    def guess(self, predicted: np.ndarray, appearance: np.ndarray) -> Frames:
+    def predict(self, predicted: np.ndarray, appearance: np.ndarray) -> FrameVectors:
         """Frames with no label. The fast estimator predicts those in which the model gave no subject."""
         blank = np.isnan(predicted).all(axis=(1, 2, 3))
         embeddings = self.spaces.describe(predicted[blank], appearance[blank]).vectors[-1][:, 0]
@@ -48,7 +48,7 @@ class Labelled:
 
 
 @dataclass(frozen=True)
-class Step:
+class Transition:
     inputs: np.ndarray
     """(picks, INPUTS) each agent's (s, a, h) for the frame that it picked."""
     reward: float
@@ -84,19 +84,19 @@ class Simulation:
         scored, _, start = (max(1, round(len(self.rows) * share / sum(self.split))) for share in self.split)
         return np.split(rng.permutation(self.rows), [scored, len(self.rows) - start])
 
-    def round(self, candidates: np.ndarray, known: np.ndarray, used: float) -> Round:
+    def round(self, candidates: np.ndarray, known: np.ndarray, used: float) -> Observation:
         """The candidates' poses are predictions from the `known` labels: their own stay hidden."""
         labelled = self.labelled
         poses = labelled.estimator.predict(known, candidates)
         guessed = labelled.spaces.describe(poses, labelled.appearance[candidates])
-        return Round(guessed, labelled.frames[known], used)
+        return Observation(guessed, labelled.frames[known], used)
 
-    def play(self, team: Team, rng: np.random.Generator, explore: float = 0) -> list[Step]:
+    def play(self, team: Team, rng: np.random.Generator, explore: float = 0) -> list[Transition]:
         """One episode. A reward is the share by which the error falls, less that for random picks."""
         scored, pool, known = self.sets(rng)
         horizon = int(np.clip(len(pool) // (2 * self.batch), 1, MOST_STEPS))
         start = before = self.error(known, scored)
-        steps: list[Step] = []
+        steps: list[Transition] = []
         for step in range(horizon):
             pool = rng.permutation(pool)
             round = self.round(pool[: max(_CANDIDATES, 3 * self.batch)], known, step / horizon)
@@ -111,6 +111,6 @@ class Simulation:
             known, pool = np.append(known, pool[picked]), np.delete(pool, picked)
             after = self.error(known, scored)
             gain = before - after - sum(chance) / max(self.draws, 1)
-            steps.append(Step(inputs, _REWARD_SCALE * self.batch * gain / max(start, 1e-6), None))
+            steps.append(Transition(inputs, _REWARD_SCALE * self.batch * gain / max(start, 1e-6), None))
             before = after
         return steps

@@ -20,8 +20,8 @@ class FastEstimator:
         self._truth = (centred / np.fmax(sizes, least)[..., None, None]).astype(np.float32)
         targets = nan_mean(self._truth, 1).reshape(len(points), -1)
         self._known, self._targets = ~np.isnan(targets), np.nan_to_num(targets)
-        self._looks = embeddings * np.float32(WIDTH)
-        self._kernel = radial(self._looks, self._looks)
+        self._embeddings = embeddings * np.float32(WIDTH)
+        self._kernel = radial(self._embeddings, self._embeddings)
 
     def predict(self, train: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """(rows, 1, K, 2 or 3) poses, centred and in subject sizes, learnt from `train` alone."""
@@ -29,7 +29,9 @@ class FastEstimator:
 
     def predict_others(self, embeddings: np.ndarray) -> np.ndarray:
         """The same for frames outside the set, learnt from all of it."""
-        return self._regress(np.arange(len(self._looks)), radial(embeddings * np.float32(WIDTH), self._looks))
+        return self._regress(
+            np.arange(len(self._embeddings)), radial(embeddings * np.float32(WIDTH), self._embeddings)
+        )
 
     def error(self, train: np.ndarray, rows: np.ndarray) -> float:
         """The mean distance over the subject's size, for the labelled points of `rows`."""

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from posepick.core import progress
-from posepick.strategies.matal.episodes import Simulation, Step
+from posepick.strategies.matal.episodes import Simulation, Transition
 from posepick.strategies.matal.team import Team
 
 DISCOUNT = 0.9
 RATE = 1e-3
-OWN_PACE = 0.1
+OWN_RATE_SCALE = 0.1
 PRIOR = 1000
 """The ridge penalty is this over the steps seen, so a few noisy ones cannot undo where training began."""
 EXPLORE = 0.2
@@ -25,13 +25,15 @@ _UPDATES = 2
 _TARGET_LAG = 0.02
 
 
-def td_loss(team: Team, target: Team, steps: Sequence[Step], discount: float) -> tuple[float, np.ndarray]:
+def td_loss(
+    team: Team, target: Team, steps: Sequence[Transition], discount: float
+) -> tuple[float, np.ndarray]:
     """The summed squared error of Σq against r + discount x `target`'s Σq', and its gradient for `team`."""
     inputs, _, _, errors = _errors(team, target, steps, discount)
     return float(errors @ errors), team.gradient(inputs, 2 * errors)
 
 
-def meta_loss(team: Team, steps: Sequence[Step], discount: float) -> tuple[float, np.ndarray]:
+def meta_loss(team: Team, steps: Sequence[Transition], discount: float) -> tuple[float, np.ndarray]:
     """Equation 3. It has no target network, so its gradient runs through both sums of values."""
     inputs, following, onward, errors = _errors(team, team, steps, discount)
     gradient = team.gradient(inputs, 2 * errors) - team.gradient(following, 2 * onward * errors)
@@ -39,7 +41,7 @@ def meta_loss(team: Team, steps: Sequence[Step], discount: float) -> tuple[float
 
 
 def _errors(
-    team: Team, target: Team, steps: Sequence[Step], discount: float
+    team: Team, target: Team, steps: Sequence[Transition], discount: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     inputs = np.stack([step.inputs for step in steps])
     following = np.stack([step.inputs if step.following is None else step.following for step in steps])
@@ -60,7 +62,7 @@ class Optimiser:
         self._start, self._rate, self._count = start, rate, 0
         self._mean = self._square = np.zeros((), np.float32)
 
-    def step(self, team: Team, gradient: np.ndarray, picks: int, ridge: float, pace: float) -> Team:
+    def step(self, team: Team, gradient: np.ndarray, picks: int, ridge: float, rate_scale: float) -> Team:
         """`gradient` is of a loss summed over steps that hold `picks` picks in all."""
         gradient = gradient * (len(team) / picks)
         gradient[:, :-1] += 2 * ridge * (team.weights - self._start.weights)[:, :-1]
@@ -70,12 +72,12 @@ class Optimiser:
         self._square = 0.99 * self._square + 0.01 * both**2
         size = np.sqrt(self._square / (1 - 0.99**self._count)) + 1e-8
         move = self._mean / (1 - 0.9**self._count) / size
-        return Team(team.weights - self._rate * pace * (move[0] + OWN_PACE * move[1:]))
+        return Team(team.weights - self._rate * rate_scale * (move[0] + OWN_RATE_SCALE * move[1:]))
 
 
 def train(team: Team, simulation: Simulation, episodes: int, rng: np.random.Generator) -> Team:
     """Double Q-learning with replay: the team names the best next picks, and a lagging copy values them."""
-    memory: deque[Step] = deque(maxlen=_MEMORY)
+    memory: deque[Transition] = deque(maxlen=_MEMORY)
     target, optimiser = team, Optimiser(team, RATE)
     for episode in progress.steps(range(episodes), "Training the team", episodes):
         steps = simulation.play(team, rng, EXPLORE)
@@ -109,5 +111,5 @@ def first_training(
     return train(meta, simulation, episodes, rng), meta
 
 
-def _picks(steps: Sequence[Step]) -> int:
+def _picks(steps: Sequence[Transition]) -> int:
     return sum(len(step.inputs) for step in steps)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from posepick.strategies.matal.spaces import SPACES, Frames
+from posepick.strategies.matal.spaces import SPACES, FrameVectors
 
 _BINS = np.array([0.25, 0.4, 0.55, 0.7], np.float32)
 _MOST_FOR_DRIFT = 256
@@ -16,10 +16,10 @@ OWN = slice(1 + STATE, 1 + STATE + ACTION + 2 * SPACES)
 """The inputs that differ between candidates."""
 
 
-class Round:
+class Observation:
     """One batch's choice among `candidates`, which stand for all that is unlabelled."""
 
-    def __init__(self, candidates: Frames, labelled: Frames, used: float) -> None:
+    def __init__(self, candidates: FrameVectors, labelled: FrameVectors, used: float) -> None:
         self._among, across = candidates.similarity(candidates), candidates.similarity(labelled)
         some = labelled[:: -(-len(labelled) // _MOST_FOR_DRIFT)]
         within = self._among.mean(axis=(1, 2)) + some.similarity(some).mean(axis=(1, 2))

@@ -13,7 +13,7 @@ SPACES = PARTS + 2
 
 
 @dataclass(frozen=True)
-class Frames:
+class FrameVectors:
     """Frames as vectors, scaled so that two labelled ones are 1 apart in mean squared distance."""
 
     vectors: list[np.ndarray]
@@ -24,14 +24,14 @@ class Frames:
     def __len__(self) -> int:
         return len(self.present)
 
-    def __getitem__(self, rows: np.ndarray | slice) -> "Frames":
-        return Frames([each[rows] for each in self.vectors], self.present[rows])
+    def __getitem__(self, rows: np.ndarray | slice) -> "FrameVectors":
+        return FrameVectors([each[rows] for each in self.vectors], self.present[rows])
 
-    def __add__(self, other: "Frames") -> "Frames":
+    def __add__(self, other: "FrameVectors") -> "FrameVectors":
         joined = [stacked(pair, 0) for pair in zip(self.vectors, other.vectors, strict=True)]
-        return Frames(joined, stacked((self.present, other.present), False))
+        return FrameVectors(joined, stacked((self.present, other.present), False))
 
-    def similarity(self, other: "Frames") -> np.ndarray:
+    def similarity(self, other: "FrameVectors") -> np.ndarray:
         """(SPACES, ours, theirs) radial kernels. Between frames: the mean over pairs of their subjects."""
         kernels = np.empty((SPACES, len(self), len(other)), np.float32)
         for kernel, ours, theirs in zip(kernels, self.vectors, other.vectors, strict=True):
@@ -89,7 +89,7 @@ class Spaces:
     def _raw(self, points: np.ndarray, appearance: np.ndarray) -> list[np.ndarray]:
         return [*self._chains.features(unit_scale(self._chains.matrices(points), self._usual)), appearance]
 
-    def describe(self, points: np.ndarray, appearance: np.ndarray) -> Frames:
+    def describe(self, points: np.ndarray, appearance: np.ndarray) -> FrameVectors:
         """A missing entry takes the labelled mean, and so adds nothing to any distance from it."""
         vectors = []
         for values, (mean, scale) in zip(self._raw(points, appearance[:, None]), self._scales, strict=True):
@@ -97,4 +97,4 @@ class Spaces:
             vectors[-1][np.isnan(vectors[-1])] = 0
         present = ~np.isnan(points).all(axis=(2, 3))
         present[:, 0] |= ~present.any(axis=1)
-        return Frames(vectors, present)
+        return FrameVectors(vectors, present)

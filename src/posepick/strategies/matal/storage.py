@@ -16,7 +16,7 @@ _MOST_BYTES = 50_000_000
 
 
 @dataclass(frozen=True)
-class Trained:
+class SavedTeam:
     team: Team
     meta: Team
     """Where the next training starts."""
@@ -32,7 +32,7 @@ class Trained:
         return file.getvalue()
 
     @classmethod
-    def from_bytes(cls, content: bytes, name: str) -> "Trained":
+    def from_bytes(cls, content: bytes, name: str) -> "SavedTeam":
         """`name` is the file's, for messages."""
         try:
             with zipfile.ZipFile(io.BytesIO(content)) as archive:

@@ -14,11 +14,11 @@ from posepick.strategies.auto import auto
 from posepick.strategies.baselines.candidates import appearance, even_sample
 from posepick.strategies.matal import evidence, learning
 from posepick.strategies.matal.episodes import DRAWS, Error, Labelled, Simulation, Split, labels_needed
-from posepick.strategies.matal.rounds import Round
-from posepick.strategies.matal.spaces import Frames, stacked
-from posepick.strategies.matal.storage import Trained
+from posepick.strategies.matal.rounds import Observation
+from posepick.strategies.matal.spaces import FrameVectors, stacked
+from posepick.strategies.matal.storage import SavedTeam
 from posepick.strategies.matal.team import Team
-from posepick.strategies.pool import SHELF, Choice, Pool
+from posepick.strategies.pool import STATE_FOLDER, Choice, Pool
 from posepick.strategies.shortlist import Sample, join
 
 EPISODES = {"fast": 200, "model": 10}
@@ -40,7 +40,7 @@ class Matal:
     episodes: int | None = None
     lone: bool = False
     """One agent picks the whole batch."""
-    borrowed: Trained | None = field(default=None, repr=False)
+    borrowed: SavedTeam | None = field(default=None, repr=False)
     fingerprint: str = ""
     """Of the borrowed team's file."""
 
@@ -70,13 +70,13 @@ class Matal:
         return "matal-single.npz" if self.lone else "matal.npz"
 
     def _borrow(self, path: Path) -> dict[str, Any]:
-        path = path / SHELF / self._file if path.is_dir() else path
+        path = path / STATE_FOLDER / self._file if path.is_dir() else path
         if not path.is_file():
             raise PosepickError(
                 f"There is no team at {path}. Give a project that has picked with MATAL, or a team's file."
             )
         content = path.read_bytes()
-        trained = Trained.from_bytes(content, str(path))
+        trained = SavedTeam.from_bytes(content, str(path))
         return {"borrowed": trained, "fingerprint": hashlib.sha256(content).hexdigest()}
 
     def __call__(self, pool: Pool, n: int, rng: np.random.Generator) -> list[Choice]:
@@ -98,7 +98,7 @@ class Matal:
             part[np.sort(rng.permutation(len(part))[:limit])] for part in (taken[usable], taken[~usable])
         )
         candidates = even_sample(pool, n, CANDIDATES, rng)
-        embeddings, unknown_looks = np.split(
+        embeddings, other_embeddings = np.split(
             appearance(pool, join([known, queued, candidates])), [len(known)]
         )
         dims = evidence.dimensions(pool)
@@ -111,7 +111,7 @@ class Matal:
             team = self._train(pool, labelled, known, kept, count, rng)
 
         predicted = tuple(evidence.points_of(pool, part, dims, labels=False) for part in (queued, candidates))
-        unknown = labelled.guess(stacked(predicted, np.nan), unknown_looks)
+        unknown = labelled.predict(stacked(predicted, np.nan), other_embeddings)
         picks = deploy(team, unknown[len(queued) :], labelled.frames + unknown[: len(queued)], n, rng)
         return [
             Choice(int(candidates.footage[row]), int(candidates.frame[row]), 1 - rank / n, reason)
@@ -123,11 +123,11 @@ class Matal:
         episodes = EPISODES[self.reward] if self.episodes is None else self.episodes
         return {"agents": self.agents, "split": list(self.split), "reward": self.reward, "episodes": episodes}
 
-    def _kept(self, pool: Pool) -> Trained | None:
+    def _kept(self, pool: Pool) -> SavedTeam | None:
         """The pool's own team, unless it was trained with other settings."""
-        if self.episodes == 0 or (content := pool.shelf.get(self._file)) is None:
+        if self.episodes == 0 or (content := pool.state.get(self._file)) is None:
             return None
-        kept = Trained.from_bytes(content, f"{SHELF}/{self._file} in the project")
+        kept = SavedTeam.from_bytes(content, f"{STATE_FOLDER}/{self._file} in the project")
         return kept if kept.recipe == self._recipe else None
 
     def _train(
@@ -135,7 +135,7 @@ class Matal:
         pool: Pool,
         labelled: Labelled,
         known: Sample,
-        kept: Trained | None,
+        kept: SavedTeam | None,
         count: int,
         rng: np.random.Generator,
     ) -> Team:
@@ -150,14 +150,14 @@ class Matal:
         else:
             start = Team.untrained(1 if self.lone else self.agents, rng)
             team, meta = learning.first_training(start, simulation, episodes, rng)
-        pool.shelf[self._file] = Trained(team, meta, count, self._recipe).to_bytes()
+        pool.state[self._file] = SavedTeam(team, meta, count, self._recipe).to_bytes()
         did = "Retrained the team from its meta-parameters" if kept else "Trained a team"
         pool.notes.append(f"{did} on {count} labelled frames. It is next retrained at {2 * count}.")
         return team
 
 
 def deploy(
-    team: Team, candidates: Frames, taken: Frames, n: int, rng: np.random.Generator
+    team: Team, candidates: FrameVectors, taken: FrameVectors, n: int, rng: np.random.Generator
 ) -> list[tuple[int, str]]:
     """`n` rows of `candidates`, with reasons. The team goes round until it has enough.
 
@@ -168,7 +168,7 @@ def deploy(
     while len(picks) < n:
         report("Picking", len(picks), n)
         shown = rng.permutation(free)[:CANDIDATES]
-        round = Round(candidates[shown], taken, len(picks) / n)
+        round = Observation(candidates[shown], taken, len(picks) / n)
         picked, _ = team.pick(round, min(n - len(picks), len(team) if len(team) > 1 else CANDIDATES // 2))
         for turn, row in enumerate(picked):
             who = f"agent {turn + 1} of {len(team)}" if len(team) > 1 else "the single agent"

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from posepick.strategies.matal.rounds import INPUTS, OWN, Round
+from posepick.strategies.matal.rounds import INPUTS, OWN, Observation
 
 HIDDEN = 16
 _FIRST = INPUTS * HIDDEN
@@ -50,7 +50,7 @@ class Team:
         weights[:, -1 - _DIRECT : -1] += rng.normal(0, amount, _DIRECT)
         return Team(weights)
 
-    def pick(self, round: Round, n: int) -> tuple[list[int], np.ndarray]:
+    def pick(self, round: Observation, n: int) -> tuple[list[int], np.ndarray]:
         """The first `n` agents pick in turn. Also gives what each saw of its pick."""
         picked, seen = list[int](), []
         for turn in range(n):

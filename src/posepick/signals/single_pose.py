@@ -31,17 +31,17 @@ def confidence(scene: Scene, norms: Norms) -> np.ndarray:
     poses = scene.block.poses
     given = np.ascontiguousarray(poses.confidence.take(scene.rows, axis=0).T)
     sure = np.where(scene.placed, given / norms.certainty, np.nan).clip(0, 1)
-    doubt = known((1 - sure) ** 2).sum(axis=0) / scene.points
+    uncertainty = known((1 - sure) ** 2).sum(axis=0) / scene.points
 
     # A point that is always in doubt, as on the far side of an animal, says nothing about this frame.
     usual = norms.confidence[:, None]
-    lost = doubt > LOST
+    lost = uncertainty > LOST
     k, n = scene.blame((sure < UNSURE) & ((sure < 0.6 * usual) | lost), usual - sure)
     scene.note(scene.at[n], Cause.UNSURE, 0.1 + 0.4 * (usual[k, 0] - sure[k, n]).clip(0), k, given[k, n])
 
     n = np.flatnonzero(np.isnan(sure).all(axis=0))
     overall = poses.score[scene.rows[n]]
-    doubt[n] = known((1 - overall.clip(0, 1)) ** 2)
+    uncertainty[n] = known((1 - overall.clip(0, 1)) ** 2)
     low = overall < UNSURE
     scene.note(scene.at[n[low]], Cause.UNSURE, 0.4 - 0.4 * overall[low], amount=overall[low])
-    return scene.per_frame(CONFIDENCE_WEIGHT * doubt)
+    return scene.per_frame(CONFIDENCE_WEIGHT * uncertainty)
