@@ -11,7 +11,7 @@ from posepick.core.errors import PosepickError
 from posepick.core.files import FULL, replacing
 
 FILE_NAME = "posepick.sqlite"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 """`format-<n>.sql` leads from the format before it to format n."""
 
 

@@ -15,6 +15,7 @@ import numpy as np
 
 from posepick.core.errors import PosepickError
 from posepick.core.poses import Poses
+from posepick.project.costs import Cost
 from posepick.project.sources import Source
 
 if TYPE_CHECKING:
@@ -282,7 +283,16 @@ class Frames:
         state = "skipped" if skipped else "queued"
         self._db.run("UPDATE frames SET state = ? WHERE id = ? AND label IS NULL", state, frame.id)
 
-    def save_label(self, frame: Frame, poses: Poses, *, complete: bool, origin: str, base: int | None) -> int:
+    def save_label(
+        self,
+        frame: Frame,
+        poses: Poses,
+        *,
+        complete: bool,
+        origin: str,
+        base: int | None,
+        cost: Cost | None = None,
+    ) -> int:
         """Add a label and return its id once it is on disk. `base` is the label that it was made from.
 
         No subject in a complete frame says that the frame is empty.
@@ -293,6 +303,8 @@ class Frames:
             subjects = self.encode(poses, with_confidence=False, before=self._stored(base))
             label = self._append(frame, base, origin, complete, subjects)
             self._db.update("frames", frame.id, label=label, state="labelled")
+            if cost:
+                self._project.costs.add(label, poses, cost)
         return label
 
     def _append(

@@ -11,6 +11,7 @@ from posepick.core.errors import PosepickError
 from posepick.core.skeleton import Skeleton
 from posepick.project import database
 from posepick.project.copies import Copies
+from posepick.project.costs import Costs
 from posepick.project.documents import Documents
 from posepick.project.frames import Frames
 from posepick.project.keypoints import Keypoints
@@ -42,6 +43,7 @@ class Project:
         self.db = database.Database(path)
         self.settings = Settings(self.db)
         self.keypoints = Keypoints(self.db)
+        self.costs = Costs(self.db, self.keypoints)
         self.sources = Sources(self)
         self.frames = Frames(self)
         self.runs = Runs(self)
