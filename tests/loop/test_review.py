@@ -86,7 +86,7 @@ def test_the_projects_model_accuses_neither_its_training_labels_nor_the_audit_fr
     for number in (2, 7):
         save(project, frames[number], moved(poses(number)))
     run = add_model(project, 5, 2)
-    project.runs.save_guesses(run, ((frame, poses(frame.frame)) for frame in frames))
+    project.runs.save_predictions(run, ((frame, poses(frame.frame)) for frame in frames))
     assert listed(project) == []
 
     stored_by_the_first_release = {"id": frames[7].id, "label": project.frames.get(frames[7].id).label}

@@ -8,6 +8,7 @@ from support.videos import numbered_video
 import posepick
 from posepick import PosepickError, Poses
 from posepick.core.poses import COLUMNS
+from posepick.loop.picking import scoring
 from posepick.project import parts, predictions
 from posepick.project.predictions import NewPredictions
 
@@ -38,12 +39,12 @@ def test_single_frames_are_read_without_the_rest(stored, monkeypatch):
 
 def test_scores_are_the_same_streamed_or_held_and_are_kept(stored, monkeypatch):
     new, _ = stored
-    held = new.scores("auto", video=True)
+    held = scoring.scores_of(new, "auto", video=True)
     next(new.folder.glob("scores-*")).unlink()
-    monkeypatch.setattr(predictions, "HELD_BYTES", 0)
-    assert held.score.any() and np.array_equal(new.scores("auto", video=True).score, held.score)
+    monkeypatch.setattr(scoring, "HELD_BYTES", 0)
+    assert held.score.any() and np.array_equal(scoring.scores_of(new, "auto", video=True).score, held.score)
     monkeypatch.delattr(parts, "read")
-    assert np.array_equal(new.scores("auto", video=True).score, held.score)
+    assert np.array_equal(scoring.scores_of(new, "auto", video=True).score, held.score)
 
 
 def test_the_digest_is_that_which_projects_already_hold(stored):

@@ -61,5 +61,5 @@ def add_model(project, labels, off):
     """A trained model's record, with predictions for every audit frame that are `off` pixels wrong."""
     run = project.runs.add_model(SKELETON, labels, project.frames.training_stamp(), lambda _: None)
     if off is not None:
-        project.runs.save_guesses(run, ((f, poses(f.frame, off)) for f in project.frames.audit()))
+        project.runs.save_predictions(run, ((f, poses(f.frame, off)) for f in project.frames.audit()))
     return run

@@ -248,7 +248,7 @@ def test_names_stay_text_and_the_picture_brightens(tmp_path, open_tab):
 def test_a_switch_to_the_own_model_changes_the_frames_to_come_and_not_the_one_on_screen(project, tab):
     run = project.runs.add_model(MOUSE, 3, 0, lambda folder: None)
     guess = Poses.of(MOUSE, [0], [POSE + 9], confidence=[[0.1, 0.9, 0.9]])
-    project.runs.save_guesses(run, [(project.frames.get(frame), guess) for frame in (1, 2)])
+    project.runs.save_predictions(run, [(project.frames.get(frame), guess) for frame in (1, 2)])
     tab["#switch"].click()
     expect(tab["#guide"]).to_contain_text("A newer pre-label is ready")
     assert tab.subjects[0]["points"] == predicted(2).tolist()

@@ -17,7 +17,7 @@ def pair(project, page, open_tab):
     points[0, 0] = np.nan
     run = project.runs.add_model(MOUSE, 3, 0, lambda folder: None)
     guess = Poses.of(MOUSE, [0, 0], points, confidence=0.9)
-    project.runs.save_guesses(run, [(project.frames.get(1), guess)])
+    project.runs.save_predictions(run, [(project.frames.get(1), guess)])
     project.runs.use(run)
     tab = open_tab(page.url)
     tab.shows(1)

@@ -20,7 +20,7 @@ def add_model(project, off):
     """A model that is `off` pixels wrong in each audit frame."""
     run = project.runs.add_model(MOUSE, 3, project.frames.training_stamp(), lambda folder: None)
     guesses = ((project.frames.get(i), Poses.of(MOUSE, [0], [predicted(2 * i) + off])) for i in AUDITED)
-    project.runs.save_guesses(run, guesses)
+    project.runs.save_predictions(run, guesses)
     project.runs.use(run)
     return run
 

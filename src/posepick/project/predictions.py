@@ -6,7 +6,6 @@ Nothing here touches the database, so any process that can read and write the fo
 from collections.abc import Iterator
 from hashlib import sha256
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,12 +13,7 @@ from posepick.core.poses import Poses
 from posepick.core.skeleton import Skeleton
 from posepick.project import parts
 
-if TYPE_CHECKING:
-    from posepick.signals import Scores
-
 PART_FRAMES = 20_000
-HELD_BYTES = 64 << 20
-"""Scoring passes over the poses twice or more. Up to this much is read once and held for all passes."""
 
 
 class Predictions:
@@ -87,33 +81,14 @@ class Predictions:
             poses, seen = parts.read(path, self._stored), places[parts.read_seen(path)]
             target.append(poses.with_frames(places[poses.frame]), seen[seen >= 0])
 
-    def scores(self, signal: str, *, video: bool) -> "Scores":
-        """A signal's scores, worked out once and then kept beside the predictions."""
-        from posepick import signals
+    def size(self) -> int:
+        """In bytes."""
+        return sum(path.stat().st_size for *_, path in self._parts())
 
-        if (path := self.scores_file(signal, video=video)).exists():
-            return signals.Scores.load(path)
-        scores = self.work_out(signal, video=video)
-        scores.save(path)
-        return scores
-
-    def scores_file(self, signal: str, *, video: bool) -> Path:
-        from posepick import signals
-
-        terms = signal, signals.VERSION, video, self.stop, self._wanted.to_dict()
+    def scores_file(self, *terms: object) -> Path:
+        """Where scores of these predictions are kept. `terms` are all else that the scores depend on."""
+        terms = *terms, self.stop, self._wanted.to_dict()
         return self.folder / f"scores-{sha256(repr(terms).encode()).hexdigest()[:16]}.npz"
-
-    def work_out(self, signal: str, *, video: bool) -> "Scores":
-        """A signal's scores afresh. It writes nothing, so a cluster's worker can do it."""
-        from threadpoolctl import threadpool_limits
-
-        from posepick import signals
-
-        small = sum(part.stat().st_size for *_, part in self._parts()) <= HELD_BYTES
-        chunks = list(self.chunks()).copy if small else self.chunks
-        # On a busy machine, BLAS's threads spend longer waiting for each other than working.
-        with threadpool_limits(1 if self.stop > PART_FRAMES else None, "blas"):
-            return signals.score_source(chunks, self.frames(), signal, video=video)
 
 
 class NewPredictions(Predictions):

@@ -270,7 +270,7 @@ class Runs:
         for folder in filter(None, (run.model, *map(self._project.file, folders))):
             shutil.rmtree(folder, ignore_errors=True)
 
-    def save_guesses(self, run: Run, guesses: Iterable[tuple[Frame, Poses]]) -> None:
+    def save_predictions(self, run: Run, guesses: Iterable[tuple[Frame, Poses]]) -> None:
         with self._db.transaction():
             for frame, poses in guesses:
                 subjects = self._project.frames.encode(poses)

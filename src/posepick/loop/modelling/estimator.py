@@ -103,7 +103,7 @@ class Estimator:
         ]
         if unseen:
             poses = self.predict(kept_pictures(self._project, unseen))
-            runs.save_guesses(self.run, ((frame, poses.at(i)) for i, frame in enumerate(unseen)))
+            runs.save_predictions(self.run, ((frame, poses.at(i)) for i, frame in enumerate(unseen)))
 
 
 class HeldBack(Estimator):

@@ -5,6 +5,7 @@ from collections import defaultdict
 import numpy as np
 
 from posepick.core.poses import Poses
+from posepick.loop.picking.scoring import scores_of
 from posepick.project import Project
 from posepick.signals import learnt
 
@@ -24,6 +25,6 @@ def learnt_weights(project: Project) -> np.ndarray | None:
     for (run, number), poses in corrected.items():
         source, labels = project.sources.get(number), Poses.concatenate(poses)
         if run in runs and (stored := project.runs.predictions(runs[run], source)):
-            scores = stored.scores("auto", video=source.is_video)
+            scores = scores_of(stored, "auto", video=source.is_video)
             corrections.append(learnt.Corrections.of(scores, stored.at(np.unique(labels.frame)), labels))
     return learnt.learn(corrections)

@@ -17,7 +17,7 @@ from posepick.loop.modelling import model_choice
 from posepick.loop.modelling.damaged_frames import Damage
 from posepick.loop.modelling.estimator import Estimator
 from posepick.loop.picking.corrections import learnt_weights
-from posepick.loop.picking.scoring import Scorer
+from posepick.loop.picking.scoring import Scorer, scores_of
 from posepick.loop.picking.steering import Plan
 from posepick.loop.picking.teams import ProjectTrial, strategy_state
 from posepick.project import Frame, Project, Queued, Source
@@ -114,7 +114,7 @@ class ProjectFootage:
         if self.stored:
             if self.scorer:
                 self.scorer.prepare(signal)
-            scores = self.stored.scores(signal, video=self.source.is_video)
+            scores = scores_of(self.stored, signal, video=self.source.is_video)
         elif self.sampler is None or signal in signals.NEED_NEIGHBOURS:
             return None
         else:

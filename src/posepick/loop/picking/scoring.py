@@ -1,14 +1,42 @@
-"""Scoring all sources' stored predictions at once, so that a cluster's workers can share the work."""
+"""Scoring stored predictions: once for each source, and on a cluster's workers if there are any."""
 
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from pathlib import Path
 
+from threadpoolctl import threadpool_limits
+
+from posepick import signals
 from posepick.cluster import Executor, require_visible
 from posepick.core.errors import PosepickError
 from posepick.core.progress import steps
-from posepick.project.predictions import Predictions
+from posepick.project.predictions import PART_FRAMES, Predictions
 from posepick.signals import Scores
+
+HELD_BYTES = 64 << 20
+"""Scoring passes over the poses twice or more. Up to this much is read once and held for all passes."""
+
+
+def scores_of(stored: Predictions, signal: str, *, video: bool) -> Scores:
+    """A signal's scores, worked out once and then kept beside the predictions."""
+    if (path := _kept(stored, signal, video)).exists():
+        return Scores.load(path)
+    scores = _work_out(stored, signal, video)
+    scores.save(path)
+    return scores
+
+
+def _kept(stored: Predictions, signal: str, video: bool) -> Path:
+    return stored.scores_file(signal, signals.VERSION, video)
+
+
+def _work_out(stored: Predictions, signal: str, video: bool) -> Scores:
+    """It writes nothing, so a cluster's worker can do it."""
+    chunks = list(stored.chunks()).copy if stored.size() <= HELD_BYTES else stored.chunks
+    # On a busy machine, BLAS's threads spend longer waiting for each other than working.
+    with threadpool_limits(1 if stored.stop > PART_FRAMES else None, "blas"):
+        return signals.score_source(chunks, stored.frames(), signal, video=video)
 
 
 @dataclass(frozen=True)
@@ -26,13 +54,13 @@ def _score(job: _Job) -> Scores:
             f"{job.stored.folder} holds other predictions than expected. Check that it can be read, "
             "and that no other command is adding to it, and try again."
         )
-    return job.stored.work_out(job.signal, video=job.video)
+    return _work_out(job.stored, job.signal, job.video)
 
 
 class Scorer:
     def __init__(self, executor: Executor, sources: Sequence[tuple[Predictions, bool]]) -> None:
         """Each source is its predictions, and whether it is a video."""
-        self._crew, self._sources, self._done = executor, sources, set[str]()
+        self._executor, self._sources, self._done = executor, sources, set[str]()
 
     def prepare(self, signal: str) -> None:
         """Work out the scores that are not kept yet, and keep each source's as they come."""
@@ -41,9 +69,9 @@ class Scorer:
         jobs = [
             _Job(stored, stored.stop, signal, video)
             for stored, video in self._sources
-            if not stored.scores_file(signal, video=video).exists()
+            if not _kept(stored, signal, video).exists()
         ]
-        with closing(self._crew.map(_score, jobs)) as results:
+        with closing(self._executor.map(_score, jobs)) as results:
             for job, result in steps(results, "Scoring", len(jobs)):
-                result().save(job.stored.scores_file(signal, video=job.video))
+                result().save(_kept(job.stored, signal, job.video))
         self._done.add(signal)
