@@ -321,7 +321,7 @@ def test_prelabels_are_untouched_though_the_tool_dropped_or_rounded_some(video, 
     posepick.skeleton(MOUSE, project=folder)
     (pick,) = posepick.pick(video, n=1, project=folder).picks
     with Project(folder) as project:
-        project.frames.hand_off([(project.frames.get(1), pair(pick.frame))], trains=True)
+        project.handoffs.add([(project.frames.get(1), pair(pick.frame))], trains=True)
     rows, points = [f"labeled-data/cam/img{pick.frame}.png"], walk([pick.frame])
     fewer = dlc_table(tmp_path / "fewer.csv", points[:, 1:], rows, names=MOUSE.names[1:])
     rounded = dlc_table(tmp_path / "rounded.csv", points.round(), rows)

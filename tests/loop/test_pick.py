@@ -210,7 +210,7 @@ def test_a_later_file_of_a_run_is_not_graded_on_frames_exported_before_it(video,
     with Project(folder) as project:
         (run,) = project.runs.all()
         assert (
-            project.runs.exposed(run)
+            project.handoffs.exposed(run)
             == {f.id for f in project.frames.of(project.sources.find(other))}
             != set()
         )

@@ -224,7 +224,7 @@ def test_a_queues_audit_frames_grade_only_what_follows_our_training_export(
         )
         with Project(folder) as project:
             return picks[-1] in {
-                project.frames.get(i).frame for i in project.runs.exposed(project.runs.named(name))
+                project.frames.get(i).frame for i in project.handoffs.exposed(project.runs.named(name))
             }
 
     assert "--what labels" in " ".join(posepick.export(format, tmp_path / "out", project=folder).notes)
@@ -259,7 +259,7 @@ def test_an_export_minds_what_the_target_already_has(picks, video, tmp_path, fol
         dlc_table(beside(video, "DLC_b"), walk(FRAMES) + 1, scorer="b"), project=folder
     )
     with Project(folder) as project:
-        assert len(project.runs.exposed(project.runs.named(later.runs[0]))) == 1
+        assert len(project.handoffs.exposed(project.runs.named(later.runs[0]))) == 1
 
     posepick.pick(numbered_video(tmp_path / "bare/b.mp4", 5), n=1, project=tmp_path / "new")
     assert posepick.export(format, dest, project=tmp_path / "new").frames == 1

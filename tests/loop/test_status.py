@@ -114,8 +114,8 @@ def test_false_subjects_count_only_in_complete_frames(project, source):
 def test_a_run_is_not_graded_on_frames_that_it_may_have_trained_on(project, source):
     first = import_run(project, source, poses(ALL, 6))
     frames = label(project, source, range(30))
-    project.frames.hand_off(((frame, Poses.empty(SKELETON)) for frame in frames[:20]), trains=True)
-    project.frames.hand_off(((frame, Poses.empty(SKELETON)) for frame in frames[20:]), trains=False)
+    project.handoffs.add(((frame, Poses.empty(SKELETON)) for frame in frames[:20]), trains=True)
+    project.handoffs.add(((frame, Poses.empty(SKELETON)) for frame in frames[20:]), trains=False)
     import_run(project, source, poses(ALL, np.where(ALL < 20, 0, 4)), maker="retrained")
     found = of(project)
     assert (found.audit.exposed, found.error) == (20, pytest.approx(0.04))

@@ -28,7 +28,7 @@ def test_a_format_1_project_opens_whole(tmp_path):
         assert (label.poses.track_names, label.complete) == (("Ada",), False)
         ((_, empty),) = project.frames.labelled(audit=True)
         assert (len(empty.poses), empty.complete) == (0, True)
-        assert len(project.frames.handed_off(frame)) == 1
+        assert len(project.handoffs.of(frame)) == 1
         assert project.runs.active().name == "lab"
 
 

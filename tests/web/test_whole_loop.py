@@ -46,8 +46,7 @@ def test_a_newcomer_gets_from_a_video_to_improving_prelabels(tmp_path, open_tab)
             return project.runs.model()
 
         def error_of(run, frames):
-            source = project.sources.all()[0]
-            guessed = Poses.concatenate([project.runs.prediction(run, source, frame) for frame in frames])
+            guessed = Poses.concatenate([project.runs.prediction(run, frame) for frame in frames])
             return evaluate(truth.in_frames([frame.frame for frame in frames]), guessed).error
 
         label_until(3)
@@ -63,7 +62,7 @@ def test_a_newcomer_gets_from_a_video_to_improving_prelabels(tmp_path, open_tab)
         both = [
             frame
             for frame in project.frames.in_state("queued")
-            if project.runs.prediction(first, project.sources.all()[0], frame) is not None
+            if project.runs.prediction(first, frame) is not None
         ]
         assert len(both) >= 5
         assert error_of(second, both) < min(error_of(first, both), 0.1)

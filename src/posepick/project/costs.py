@@ -1,6 +1,5 @@
 """What labels cost to make."""
 
-import json
 from dataclasses import dataclass
 
 from posepick.core.poses import Poses
@@ -46,7 +45,7 @@ class Costs:
             seconds=cost.seconds,
             points=int(poses.placed.sum()),
             run=cost.run,
-            prelabel=None if cost.prelabel is None else json.dumps(self._keypoints.to_records(cost.prelabel)),
+            prelabel=None if cost.prelabel is None else self._keypoints.encode(cost.prelabel),
         )
 
     def of(self, label: int) -> Cost | None:
@@ -59,7 +58,7 @@ class Costs:
         if not rows:
             return None
         clicks, seconds, subjects, run, frame = rows[0]
-        prelabel = subjects and self._keypoints.from_records(frame, json.loads(subjects))
+        prelabel = subjects and self._keypoints.decode(frame, subjects)
         return Cost(clicks, seconds, prelabel, run)
 
     def by_frame(self) -> list[FrameCost]:

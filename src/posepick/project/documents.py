@@ -1,18 +1,12 @@
 """What the project last read from, or wrote to, files outside it: the bases of three-way merges."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from posepick.core.files import path_from
 from posepick.project.database import Database, ReadOnlyError
-
-if TYPE_CHECKING:
-    from posepick.project.store import Project
 
 
 @dataclass(frozen=True)
@@ -68,13 +62,13 @@ class Document:
 
 
 class Documents:
-    def __init__(self, project: Project) -> None:
-        self._project, self._db = project, project.db
+    def __init__(self, db: Database, home: Path) -> None:
+        self._db, self._home = db, home
 
     def open(self, path: Path) -> Document:
         """It is known again where it was, or where it has moved to together with the project."""
-        path, home = path.resolve(), self._project.home
-        nearby = path_from(home, path)
+        path = path.resolve()
+        nearby = path_from(self._home, path)
         query = "SELECT * FROM documents WHERE path = ?1 OR nearby = ?2 ORDER BY path = ?1 DESC"
         if not (rows := self._db.rows(query, path.as_posix(), nearby)):
             return Document(self._db, path.as_posix(), nearby, {}, 0, 0)
@@ -88,7 +82,7 @@ class Documents:
     def forget_gone(self, folder: Path, exists: Callable[[Path], bool]) -> None:
         """A file that was deleted has no edits to keep, so the next one of its name starts afresh."""
         for row in self._db.rows("SELECT * FROM documents"):
-            places = {Path(row["path"]), (self._project.home / row["nearby"]).resolve()}
+            places = {Path(row["path"]), (self._home / row["nearby"]).resolve()}
             if any(place.is_relative_to(folder.resolve()) and not exists(place) for place in places):
                 self._db.run("DELETE FROM bases WHERE document = ?", row["id"])
 

@@ -1,20 +1,16 @@
 """Knowing a video again after it has been encoded anew, even where the old file is gone."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from posepick import media
 from posepick.core.errors import PosepickError
 from posepick.media import sketch
 from posepick.media.files import spread
-
-if TYPE_CHECKING:
-    from posepick.project.sources import Source
-    from posepick.project.store import Project
+from posepick.project.frames import Frames
+from posepick.project.paths import Paths
+from posepick.project.records import Source
 
 _KEPT = 16
 """How many of the project's own pictures of a video are compared."""
@@ -23,14 +19,14 @@ _KEPT = 16
 class Encodings:
     """The evidence is a sketch that is made when a video is added, and the pictures of its frames."""
 
-    def __init__(self, project: Project) -> None:
-        self._project = project
+    def __init__(self, paths: Paths, frames: Frames) -> None:
+        self._paths, self._frames = paths, frames
         self._sketches: dict[str, sketch.Sketch] = {}
         self._middles: dict[str, sketch.Sketch] = {}
         self._latest: sketch.Sketcher | None = None
 
     def _file(self, fingerprint: str) -> Path:
-        return self._project.file(f"sketches/{fingerprint}.npz")
+        return self._paths.file(f"sketches/{fingerprint}.npz")
 
     def _sketcher(self, video: media.Media) -> sketch.Sketcher:
         if self._latest is None or self._latest.video is not video:
@@ -67,13 +63,13 @@ class Encodings:
         """One frame of the source's own file, or a whole sketch. Empty if the file is gone or changed."""
         with suppress(PosepickError):
             if media.fingerprint(source.path) == source.fingerprint:
-                with self._project.sources.open(source.path, source.white) as video:
+                with media.open_media(source.path, self._paths.video_indexes(), white=source.white) as video:
                     sketcher = sketch.Sketcher(video)
                     return sketcher.sketch if frame is None else sketcher.at([frame])
         return {}
 
     def _kept(self, source: Source) -> sketch.Sketch:
-        frames = [frame for frame in self._project.frames.of(source) if frame.size == source.size]
+        frames = [frame for frame in self._frames.of(source) if frame.size == source.size]
         kept = {}
         for at in spread(len(frames) - 1, _KEPT) if frames else ():
             with suppress(PosepickError):

@@ -1,7 +1,5 @@
 """Following a folder's pictures as files come, go, are renamed, or are replaced under the same name."""
 
-from __future__ import annotations
-
 import re
 import shutil
 import uuid
@@ -10,7 +8,6 @@ from contextlib import suppress
 from functools import cached_property
 from itertools import count
 from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -19,20 +16,21 @@ from posepick.core.errors import PosepickError
 from posepick.core.files import replacing
 from posepick.media.files import Checksum, checksum, image_names
 from posepick.media.likeness import same_picture
-
-if TYPE_CHECKING:
-    from posepick.project.frames import Frame
-    from posepick.project.sources import Source
-    from posepick.project.store import Project
+from posepick.project.database import Database
+from posepick.project.frames import Frames
+from posepick.project.paths import Paths
+from posepick.project.records import Frame, Source
+from posepick.project.runs import Runs
+from posepick.project.settings import Settings
 
 _FORMER = re.compile(r"~former[0-9]+(?=\.[^.]+$)")
 """Marks the name of a picture whose file now holds another."""
 
 
-def replaced_pictures(project: Project, source: Source) -> dict[str, list[Frame]]:
+def replaced_pictures(frames: Frames, source: Source) -> dict[str, list[Frame]]:
     """The frames whose pictures are no longer in the folder, by the names that they had there."""
     found: dict[str, list[Frame]] = {}
-    for frame in project.frames.of(source):
+    for frame in frames.of(source):
         if frame.frame >= source.frames:
             found.setdefault(_FORMER.sub("", frame.file or ""), []).append(frame)
     return found
@@ -49,9 +47,12 @@ def _is_sound(path: Path) -> bool:
 class FolderChanges:
     """What differs between a source as the project knows it and the folder at `path`."""
 
-    def __init__(self, project: Project, source: Source, path: Path) -> None:
-        self._project, self._source, self._path = project, source, path
-        stored = project.settings.checksums[source.id]
+    def __init__(
+        self, source: Source, path: Path, db: Database, paths: Paths, settings: Settings, frames: Frames
+    ) -> None:
+        self._source, self._path = source, path
+        self._db, self._paths, self._settings, self._frames = db, paths, settings, frames
+        stored = settings.checksums[source.id]
         self._before = {name: Checksum(*entry) for name, entry in stored.items()}
         self._now = {name: checksum(path / name, self._before.get(name)) for name in image_names(path)}
         for name, was in self._before.items():
@@ -76,7 +77,7 @@ class FolderChanges:
     def _newer_than_predictions(self) -> set[str]:
         """With no checksums to go by: the files that were written since, unless all are, as in a copy."""
         source = self._source
-        made = self._project.db.value("SELECT min(created) FROM predictions WHERE source = ?", source.id)
+        made = self._db.value("SELECT min(created) FROM predictions WHERE source = ?", source.id)
         if made is None or media.fingerprint(self._path) == source.fingerprint:
             return set()
         names = [name for name in source.files if (self._path / name).exists()]
@@ -86,7 +87,7 @@ class FolderChanges:
     @cached_property
     def _homes(self) -> dict[int, str]:
         """By their ids, the files that show the project's frames."""
-        frames = self._project.frames.of(self._source)
+        frames = self._frames.of(self._source)
         sure = self._moves if self._before else {}
         homes = {f.id: sure[f.file] for f in frames if f.file in sure and f.frame < self._source.frames}
         taken = set(homes.values())
@@ -112,7 +113,7 @@ class FolderChanges:
     @cached_property
     def replaced(self) -> list[str]:
         """The names under which another picture now lies."""
-        held = [f for f in self._project.frames.of(self._source) if f.frame < self._source.frames]
+        held = [f for f in self._frames.of(self._source) if f.frame < self._source.frames]
         same = {frame.file: frame.id in self._homes for frame in held}
         names = (name for name in self._source.files if name in self._now)
         return [name for name in names if not same.get(name, name in self._moves)]
@@ -131,9 +132,9 @@ class FolderChanges:
 
     def record(self) -> None:
         if self._now != self._before:
-            self._project.settings.checksums[self._source.id] = self._now
+            self._settings.checksums[self._source.id] = self._now
 
-    def follow(self) -> None:
+    def follow(self, runs: Runs) -> None:
         """Move frames and predictions to their pictures' new numbers. Call it in a transaction.
 
         A frame whose picture is gone moves past the end with its labels, and its predictions go.
@@ -143,13 +144,13 @@ class FolderChanges:
             places = self._places(numbers)
             self._move_frames(numbers)
             if len(places) != len(numbers) or (places != np.arange(len(places))).any():
-                self._project.runs.renumber(self._source, places)
+                runs.renumber(self._source, places)
         self.record()
 
     def _places(self, numbers: dict[str, int]) -> np.ndarray:
         """The new number of each old frame, or -1."""
         source, replaced = self._source, set(self.replaced)
-        held = {f.file: self._homes[f.id] for f in self._project.frames.of(source) if f.id in self._homes}
+        held = {f.file: self._homes[f.id] for f in self._frames.of(source) if f.id in self._homes}
         moves = {
             name: held.get(name) or self._moves.get(name) for name in source.files if name not in replaced
         }
@@ -159,8 +160,8 @@ class FolderChanges:
         return places
 
     def _move_frames(self, numbers: dict[str, int]) -> None:
-        db, beyond = self._project.db, count(len(numbers))
-        frames, homes = self._project.frames.of(self._source), self._homes
+        db, beyond = self._db, count(len(numbers))
+        frames, homes = self._frames.of(self._source), self._homes
         db.run("UPDATE frames SET frame = -1 - frame WHERE source = ?", self._source.id)
         for frame in frames:
             name = homes.get(frame.id) or frame.file or ""
@@ -175,6 +176,6 @@ class FolderChanges:
     def _set_apart(self, frame: Frame) -> None:
         """The project's copy is named after its file, so the file's next picture would overwrite it."""
         image = f"images/{frame.image.parent.name}/{uuid.uuid4().hex}.png"
-        with suppress(FileNotFoundError), replacing(self._project.file(image)) as scratch:
+        with suppress(FileNotFoundError), replacing(self._paths.file(image)) as scratch:
             shutil.copyfile(frame.image, scratch)
-        self._project.db.update("frames", frame.id, image=image)
+        self._db.update("frames", frame.id, image=image)

@@ -164,7 +164,18 @@ class Keypoints:
         removed = self._db.setting("removed_keypoints", {})
         return {name: i for name, i in removed.items() if i not in ids and by_name[name] == i}
 
-    def to_records(self, poses: Poses, before: Sequence[dict[str, Any]] = ()) -> list[dict[str, Any]]:
+    def encode(
+        self, poses: Poses, *, with_confidence: bool = True, before: Sequence[dict[str, Any]] = ()
+    ) -> str:
+        """The text of a `subjects` column."""
+        records = self._to_records(poses, before)
+        dropped = () if with_confidence else ("confidence", "score")
+        return json.dumps([{k: v for k, v in record.items() if k not in dropped} for record in records])
+
+    def decode(self, frame: int, subjects: str) -> Poses:
+        return self.from_records(frame, json.loads(subjects))
+
+    def _to_records(self, poses: Poses, before: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
         """As they are stored, with the points in the order of their ids.
 
         Each subject keeps the points of removed keypoints that it had in the stored records `before`.

@@ -45,6 +45,9 @@ class Paths:
     def pick_lock(self) -> Path:
         return self.folder / "cache" / "pick.lock"
 
+    def video_indexes(self) -> Path:
+        return self.file("cache/index")
+
     def feature_cache(self) -> Path:
         return self.file("cache/features")
 

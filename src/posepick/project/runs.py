@@ -1,31 +1,27 @@
 """Model runs: whose predictions the project has for each source, and which are in use."""
 
-from __future__ import annotations
-
 import json
 import shutil
 import sqlite3
 import time
 import uuid
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from posepick.core.errors import UsageError
 from posepick.core.poses import Poses
 from posepick.core.skeleton import Skeleton
-from posepick.project.frames import MAY_TRAIN, Frame
-from posepick.project.keypoints import stored_skeleton
+from posepick.project.database import Database
+from posepick.project.keypoints import Keypoints, stored_skeleton
+from posepick.project.paths import Paths
 from posepick.project.predictions import NewPredictions, Predictions
-from posepick.project.sources import Source
-
-if TYPE_CHECKING:
-    from posepick.project.store import Project
+from posepick.project.records import Frame, Run, Source
+from posepick.project.settings import Settings
 
 OWN_MODEL = "model"
 """The name that stands for the newest training of the project's own model."""
@@ -38,26 +34,13 @@ def _renamed(skeleton: Skeleton, names: Mapping[str, str]) -> Skeleton:
     return replace(skeleton, names=tuple({**spare, **names}.get(name, name) for name in skeleton.names))
 
 
-@dataclass(frozen=True)
-class Run:
-    id: int
-    name: str
-    maker: str
-    skeleton: Skeleton
-    created: float
-    model: Path | None
-    """The folder of the trained model; None for imported predictions."""
-    labels: int | None
-    stamp: int | None
-
-
 class Runs:
-    def __init__(self, project: Project) -> None:
-        self._project, self._db = project, project.db
+    def __init__(self, db: Database, paths: Paths, settings: Settings, keypoints: Keypoints) -> None:
+        self._db, self._paths, self._settings, self._keypoints = db, paths, settings, keypoints
 
     def _from(self, row: sqlite3.Row) -> Run:
         skeleton = stored_skeleton(row["skeleton"])
-        model = self._project.file(row["model"]) if row["model"] else None
+        model = self._paths.file(row["model"]) if row["model"] else None
         return Run(
             row["id"], row["name"], row["maker"], skeleton, row["created"], model, row["labels"], row["stamp"]
         )
@@ -74,7 +57,7 @@ class Runs:
         return self._first("WHERE model IS NOT NULL ORDER BY id DESC")
 
     def active(self) -> Run | None:
-        return self._first("WHERE id = ?", self._project.settings.active_run) or self.model()
+        return self._first("WHERE id = ?", self._settings.active_run) or self.model()
 
     def named(self, name: str) -> Run:
         run = self.model() if name == OWN_MODEL else self._first("WHERE name = ? AND model IS NULL", name)
@@ -84,17 +67,20 @@ class Runs:
         return run
 
     def use(self, run: Run) -> None:
-        self._project.settings.active_run = OWN_MODEL if run.model else run.id
+        self._settings.active_run = OWN_MODEL if run.model else run.id
 
     def for_source(self, source: Source) -> Run | None:
         """The active run. If that lacks the source: the newest imported run with it, or else the model."""
-        chosen = self._project.settings.active_run
+        return self._for_source(source.id)
+
+    def _for_source(self, source: int) -> Run | None:
+        chosen = self._settings.active_run
         if chosen == OWN_MODEL:
             return self.model()
         covering = (
             "JOIN predictions ON run = id WHERE source = ? AND model IS NULL ORDER BY id = ? DESC, id DESC"
         )
-        return self._first(covering, source.id, chosen) or self.model()
+        return self._first(covering, source, chosen) or self.model()
 
     def _add(self, maker: str, skeleton: Skeleton, **columns: object) -> Run:
         used = {OWN_MODEL} | {row["name"] for row in self._db.rows("SELECT name FROM runs")}
@@ -106,12 +92,13 @@ class Runs:
         return self._from(self._db.rows("SELECT * FROM runs WHERE id = ?", row)[0])
 
     def predictions(self, run: Run, source: Source) -> Predictions | None:
-        folder = self._db.value(
-            "SELECT folder FROM predictions WHERE run = ? AND source = ?", run.id, source.id
-        )
-        if folder is None or not self._project.file(folder).is_dir():
+        return self._predictions(run, source.id)
+
+    def _predictions(self, run: Run, source: int) -> Predictions | None:
+        folder = self._db.value("SELECT folder FROM predictions WHERE run = ? AND source = ?", run.id, source)
+        if folder is None or not self._paths.file(folder).is_dir():
             return None
-        return Predictions(self._project.file(folder), run.skeleton, self._project.need_skeleton())
+        return Predictions(self._paths.file(folder), run.skeleton, self._keypoints.need())
 
     def stored(self, source: Source, run: Run | None = None) -> tuple[Run, Predictions] | None:
         """A run's predictions for a whole source. For the project's model, its newest stored ones."""
@@ -123,24 +110,6 @@ class Runs:
 
     def _and_earlier(self, run: Run) -> list[Run]:
         return [r for r in reversed(self.all()) if r.model and r.id <= run.id] if run.model else [run]
-
-    def exposed(self, run: Run) -> set[int]:
-        """The frames that the run may have been trained on, having gone out before its files came in.
-
-        What went to a tool that only labels is safe if a training export of ours came in between.
-        """
-        rows = self._db.rows(
-            "SELECT frames.id, trains, handoffs.created, predictions.created "
-            "FROM handoffs JOIN frames ON frames.id = handoffs.frame JOIN predictions USING (source) "
-            "WHERE predictions.run = ? AND trains AND handoffs.created < predictions.created",
-            run.id,
-        )
-        exports = self._project.settings.training_exports
-        return {
-            frame
-            for frame, trains, out, back in rows
-            if trains != MAY_TRAIN or not any(out <= made <= back for made in exports)
-        }
 
     def arrivals(self, run: Run) -> dict[int, float]:
         """When the run's predictions came in, by source."""
@@ -163,7 +132,7 @@ class Runs:
         for row in self._db.rows(
             "SELECT run, source, folder FROM predictions WHERE fingerprint = ?", fingerprint
         ):
-            if (source is None or source.id == row["source"]) and self._project.file(row["folder"]).is_dir():
+            if (source is None or source.id == row["source"]) and self._paths.file(row["folder"]).is_dir():
                 return self._first("WHERE id = ?", row["run"])
         return None
 
@@ -186,7 +155,7 @@ class Runs:
             for alike in (run for run in self.all() if run.skeleton.names == skeleton.names):
                 self._db.run(same, fingerprint, source.id, content, alike.id)
             if known := self.imported_from(fingerprint, source):
-                shutil.rmtree(self._project.file(folder))
+                shutil.rmtree(self._paths.file(folder))
                 return known
             self._db.run(
                 "DELETE FROM predictions WHERE source = ? AND fingerprint = ?", source.id, fingerprint
@@ -210,14 +179,14 @@ class Runs:
                 content=content,
                 created=time.time(),
             )
-            if self._project.settings.active_run is None:
+            if self._settings.active_run is None:
                 self.use(run)
         return run
 
     def _filled(self, skeleton: Skeleton, fill: Callable[[Predictions], None]) -> tuple[str, str]:
         """A new folder of predictions, and a digest of them."""
         folder = f"predictions/{uuid.uuid4().hex}"
-        path = self._project.file(folder)
+        path = self._paths.file(folder)
         path.mkdir(parents=True)
         try:
             fill(new := NewPredictions(path, skeleton))
@@ -239,7 +208,7 @@ class Runs:
                 folder,
                 time.time(),
             )
-        return Predictions(self._project.file(folder), run.skeleton, self._project.need_skeleton())
+        return Predictions(self._paths.file(folder), run.skeleton, self._keypoints.need())
 
     def add_model(
         self,
@@ -253,11 +222,11 @@ class Runs:
 
         `ids` are those that its keypoints had when the training began.
         """
-        folder = self._project.paths.new_model()
-        save(self._project.file(folder))
+        folder = self._paths.new_model()
+        save(self._paths.file(folder))
         with self._db.transaction():
             # Keypoints may have been renamed while it trained.
-            now = dict(zip(self._project.keypoint_ids(), self._project.need_skeleton().names, strict=True))
+            now = dict(zip(self._keypoints.ids(), self._keypoints.need().names, strict=True))
             skeleton = _renamed(
                 skeleton, {n: now[i] for n, i in zip(skeleton.names, ids, strict=False) if i in now}
             )
@@ -267,36 +236,34 @@ class Runs:
     def remove_model(self, run: Run) -> None:
         folders = [row[0] for row in self._db.rows("SELECT folder FROM predictions WHERE run = ?", run.id)]
         self._db.run("DELETE FROM runs WHERE id = ?", run.id)
-        for folder in filter(None, (run.model, *map(self._project.file, folders))):
+        for folder in filter(None, (run.model, *map(self._paths.file, folders))):
             shutil.rmtree(folder, ignore_errors=True)
 
-    def save_predictions(self, run: Run, guesses: Iterable[tuple[Frame, Poses]]) -> None:
+    def save_predictions(self, run: Run, predicted: Iterable[tuple[Frame, Poses]]) -> None:
         with self._db.transaction():
-            for frame, poses in guesses:
-                subjects = self._project.frames.encode(poses)
+            for frame, poses in predicted:
+                subjects = self._keypoints.encode(poses)
                 self._db.run("INSERT OR REPLACE INTO guesses VALUES (?, ?, ?)", frame.id, run.id, subjects)
 
-    def prediction(self, run: Run, source: Source, frame: Frame) -> Poses | None:
+    def prediction(self, run: Run, frame: Frame) -> Poses | None:
         """What a run predicts for one frame, or None if it has not looked at it."""
         subjects = self._db.value(
             "SELECT subjects FROM guesses WHERE frame = ? AND run = ?", frame.id, run.id
         )
         if subjects is not None:
-            return self._project.frames.decode(frame, subjects)
-        stored = self.predictions(run, source)
+            return self._keypoints.decode(frame.frame, subjects)
+        stored = self._predictions(run, frame.source)
         return stored.of_frame(frame.frame) if stored else None
 
     def all_predictions(self, frame: Frame) -> list[Poses]:
         """What each run that looked at the frame predicts for it."""
-        source = self._project.sources.get(frame.source)
-        return [poses for run in self.all() if (poses := self.prediction(run, source, frame)) is not None]
+        return [poses for run in self.all() if (poses := self.prediction(run, frame)) is not None]
 
     def prelabel(self, frame: Frame) -> tuple[Run, Poses] | None:
         """The prediction that labelling starts from. An audit frame never has one."""
-        source = self._project.sources.get(frame.source)
-        run = None if frame.audit else self.for_source(source)
+        run = None if frame.audit else self._for_source(frame.source)
         for candidate in self._and_earlier(run) if run else ():
-            if (poses := self.prediction(candidate, source, frame)) is not None:
+            if (poses := self.prediction(candidate, frame)) is not None:
                 return candidate, poses
         return None
 

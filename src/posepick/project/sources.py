@@ -7,66 +7,35 @@ import re
 import sqlite3
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict
 from functools import cached_property
 from itertools import count
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from posepick.core.errors import PosepickError
 from posepick.core.files import path_from
 from posepick.core.geometry import Camera
+from posepick.project.copies import Copies
+from posepick.project.database import Database
+from posepick.project.frames import Frames
+from posepick.project.paths import Paths
+from posepick.project.records import Source
+from posepick.project.runs import Runs
+from posepick.project.settings import Settings
 
 if TYPE_CHECKING:
     from posepick.media import Media
     from posepick.project.encodings import Encodings
     from posepick.project.folder_changes import FolderChanges
-    from posepick.project.store import Project
-
-
-@dataclass(frozen=True)
-class Source:
-    id: int
-    name: str
-    """Unique in the project, and safe as a folder name."""
-    path: Path
-    fingerprint: str
-    frames: int
-    size: tuple[int, int]
-    fps: float | None
-    listing: str | None
-    camera: Camera | None
-    stratum: int
-    is_footage: bool
-    """False for a source that is kept for its labels only, and is never picked from."""
-    white: float | None = field(default=None, compare=False)
-    """The value that is shown as white, where its pictures have over 8 bits."""
-
-    @property
-    def is_video(self) -> bool:
-        return self.listing is None
-
-    @cached_property
-    def files(self) -> dict[str, int]:
-        """An image folder's file names in order, each with its frame number."""
-        return {name: i for i, name in enumerate(json.loads(self.listing or "[]"))}
-
-    @cached_property
-    def stems(self) -> dict[str, int]:
-        """The same without their suffixes, which change when an image is exported as a PNG."""
-        return {PurePosixPath(name).stem: frame for name, frame in self.files.items()}
-
-    @cached_property
-    def file_names(self) -> tuple[str, ...]:
-        return tuple(self.files)
-
-    def file_of(self, frame: int) -> str | None:
-        return None if self.is_video else self.file_names[frame]
 
 
 class Sources:
-    def __init__(self, project: Project) -> None:
-        self._project, self._db = project, project.db
+    def __init__(
+        self, db: Database, paths: Paths, settings: Settings, frames: Frames, runs: Runs, copies: Copies
+    ) -> None:
+        self._db, self._paths, self._settings = db, paths, settings
+        self._frames, self._runs, self._copies = frames, runs, copies
         self._open: tuple[tuple[int, str], Media] | None = None
         self.news: list[str] = []
         """What the user should hear of the sources that were found changed."""
@@ -78,7 +47,7 @@ class Sources:
 
     def _from(self, row: sqlite3.Row) -> Source:
         path = Path(row["path"])
-        if not path.exists() and (nearby := self._project.home / row["nearby"]).exists():
+        if not path.exists() and (nearby := self._paths.home / row["nearby"]).exists():
             path = nearby.resolve()
         return Source(
             row["id"],
@@ -92,7 +61,7 @@ class Sources:
             Camera(**json.loads(row["camera"])) if row["camera"] else None,
             row["stratum"],
             bool(row["footage"]),
-            self._project.settings.white[row["id"]],
+            self._settings.white[row["id"]],
         )
 
     def all(self) -> list[Source]:
@@ -111,10 +80,10 @@ class Sources:
 
     def exclude(self, source: Source, frames: Iterable[int]) -> None:
         """Let no pick or audit take these frames. `bench` says this of the frames outside a set's pool."""
-        self._project.settings.excluded[source.id] = sorted(frames)
+        self._settings.excluded[source.id] = sorted(frames)
 
     def excluded(self, source: Source) -> set[int]:
-        return set(self._project.settings.excluded[source.id])
+        return set(self._settings.excluded[source.id])
 
     def get(self, source: int) -> Source:
         return self._from(self._db.rows("SELECT * FROM sources WHERE id = ?", source)[0])
@@ -132,7 +101,7 @@ class Sources:
         from posepick.media import fingerprint
 
         content = fingerprint(path)
-        encoded = self._project.settings.encoding_of[content]
+        encoded = self._settings.encoding_of[content]
         rows = self._db.rows("SELECT * FROM sources WHERE fingerprint = ? OR id = ?", content, encoded)
         if rows:
             return self._from(rows[0])
@@ -145,7 +114,7 @@ class Sources:
     def _encodings(self) -> Encodings:
         from posepick.project.encodings import Encodings
 
-        return Encodings(self._project)
+        return Encodings(self._paths, self._frames)
 
     def _encoded_again(self, video: Media) -> Source | None:
         """The source that this video is another encoding of. Both files are known as it from now on."""
@@ -159,13 +128,13 @@ class Sources:
         if source := self._encodings.original_of(video, map(self._from, rows)):
             with self._db.transaction():
                 for content in (source.fingerprint, video.fingerprint):
-                    self._project.settings.encoding_of[content] = source.id
+                    self._settings.encoding_of[content] = source.id
         return source
 
     def _changes(self, source: Source, path: Path) -> FolderChanges:
         from posepick.project.folder_changes import FolderChanges
 
-        return FolderChanges(self._project, source, path)
+        return FolderChanges(source, path, self._db, self._paths, self._settings, self._frames)
 
     def add(self, path: Path, *, footage: bool = True, name: str | None = None) -> Source:
         """Add a video or image folder. A known one is relinked if it moved, and brought up to date.
@@ -189,7 +158,7 @@ class Sources:
         if known is None:
             if not source.is_video:
                 self._changes(source, source.path).record()
-            return self._project.copies.record(source)
+            return self._copies.record(source)
         if self.in_place(source):
             return source if self._is_unchanged(source) else self.relink(source, source.path)
         return self.relink(source, media.path)
@@ -213,7 +182,7 @@ class Sources:
         facts = self._facts(media) | {"name": self._free_name(name), "stratum": drawn, "footage": footage}
         source = self._db.insert("sources", **facts)
         if media.white:
-            self._project.settings.white[source] = media.white
+            self._settings.white[source] = media.white
         return self.get(source)
 
     def relink(self, source: Source, path: Path) -> Source:
@@ -227,12 +196,12 @@ class Sources:
                 if not source.is_video:
                     changes = self._changes(source, media.path)
                     self._tell_of_replaced(media.path, changes.replaced)
-                    changes.follow()
+                    changes.follow(self._runs)
                 self._db.update("sources", source.id, **self._facts(media))
                 if white:
-                    self._project.settings.white[source.id] = white
+                    self._settings.white[source.id] = white
                 self.close()
-                return self._project.copies.record(self.get(source.id))
+                return self._copies.record(self.get(source.id))
 
     def _tell_of_replaced(self, folder: Path, names: list[str]) -> None:
         if names:
@@ -308,21 +277,16 @@ class Sources:
             self._open = key, media
         return self._open[1]
 
-    @property
-    def indexes(self) -> Path:
-        """The folder of the videos' indexes."""
-        return self._project.file("cache/index")
-
     def open(self, path: Path, white: float | None = None) -> Media:
         """Any video or folder, with its index kept in the project."""
         from posepick.media import open_media
 
-        return open_media(path, self.indexes, white=white)
+        return open_media(path, self._paths.video_indexes(), white=white)
 
     def _facts(self, media: Media) -> dict[str, object]:
         return {
             "path": media.path.as_posix(),
-            "nearby": path_from(self._project.home, media.path),
+            "nearby": path_from(self._paths.home, media.path),
             "fingerprint": media.fingerprint,
             "frames": len(media),
             "width": media.size[0],

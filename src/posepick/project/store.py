@@ -14,6 +14,7 @@ from posepick.project.copies import Copies
 from posepick.project.costs import Costs
 from posepick.project.documents import Documents
 from posepick.project.frames import Frames
+from posepick.project.handoffs import Handoffs
 from posepick.project.keypoints import Keypoints
 from posepick.project.paths import Paths
 from posepick.project.runs import Runs
@@ -26,10 +27,16 @@ DEFAULT_PROJECT = Path("pose-project")
 class Project:
     """A project folder. Use one object a thread; any number may have the folder open."""
 
-    def __init__(self, folder: str | os.PathLike[str] = DEFAULT_PROJECT, *, create: bool = False) -> None:
-        self.folder = self.home = Path(folder).resolve()
+    def __init__(
+        self,
+        folder: str | os.PathLike[str] = DEFAULT_PROJECT,
+        *,
+        create: bool = False,
+        _home: Path | None = None,
+    ) -> None:
+        self.folder = Path(folder).resolve()
         """New files go under `folder`. It differs from `home` only in a rehearsal."""
-        self.paths = Paths(self.home, self.folder)
+        self.home = _home or self.folder
         path = self.folder / database.FILE_NAME
         if not path.is_file():
             if not create:
@@ -40,15 +47,17 @@ class Project:
             if self.folder.is_file():
                 raise PosepickError(f"{folder} is a file. Give -p a folder for posepick's own project.")
             database.create(path)
-        self.db = database.Database(path)
-        self.settings = Settings(self.db)
-        self.keypoints = Keypoints(self.db)
-        self.costs = Costs(self.db, self.keypoints)
-        self.sources = Sources(self)
-        self.frames = Frames(self)
-        self.runs = Runs(self)
-        self.copies = Copies(self)
-        self.documents = Documents(self)
+        self.db = db = database.Database(path)
+        self.paths = paths = Paths(self.home, self.folder)
+        self.settings = settings = Settings(db)
+        self.keypoints = keypoints = Keypoints(db)
+        self.costs = Costs(db, keypoints)
+        self.copies = Copies(db, paths, settings)
+        self.frames = Frames(db, paths, settings, self.copies, keypoints, self.costs)
+        self.handoffs = Handoffs(db, settings, keypoints)
+        self.runs = Runs(db, paths, settings, keypoints)
+        self.sources = Sources(db, paths, settings, self.frames, self.runs, self.copies)
+        self.documents = Documents(db, self.home)
 
     def __enter__(self) -> Self:
         return self
@@ -69,8 +78,7 @@ class Project:
             if cls.exists(home):
                 with cls(home) as real:
                     real.db.copy_to(Path(scratch, database.FILE_NAME))
-            with cls(scratch, create=True) as project:
-                project.home, project.paths = home, Paths(home, project.folder)
+            with cls(scratch, create=True, _home=home) as project:
                 yield project
 
     @staticmethod
@@ -80,6 +88,10 @@ class Project:
     def transaction(self) -> AbstractContextManager[None]:
         """All of the block's writes reach the disk, or none. An inner block joins the outer one."""
         return self.db.transaction()
+
+    def revision(self) -> str:
+        """Changes whenever anyone writes to the project. Comparable only within one `Project` object."""
+        return f"{self.db.value('PRAGMA data_version')}.{self.db.value('SELECT total_changes()')}"
 
     def file(self, relative: str) -> Path:
         return self.paths.file(relative)

@@ -62,7 +62,7 @@ def overview(project: Project) -> Json:
     untrained = model and project.frames.count_training(since=model.stamp or 0)
     return {
         "name": project.home.name,
-        "revision": project.frames.revision(),
+        "revision": project.revision(),
         "skeleton": _with_keypoints(project, lambda: _skeleton(project)),
         "presets": {name: preset.names for name, preset in PRESETS.items()},
         "counts": {state: project.frames.count(state) for state in ("queued", "labelled", "skipped")},

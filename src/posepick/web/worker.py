@@ -153,7 +153,7 @@ class Worker:
         """After any change to the project, bring the pre-labels and the status up to date."""
         project = self._project
         retrying = self._failed.keys() & {"Pre-labelling", "Grading"}
-        if (revision := project.frames.revision()) == self._revision and not retrying:
+        if (revision := project.revision()) == self._revision and not retrying:
             return
         self._revision = revision
         if (stamp := project.frames.training_stamp()) != self._stamp:

@@ -42,13 +42,13 @@ def requeue(project: Project, frame: Frame, sent: AboutFrame) -> None:
 
 def save(project: Project, frame: Frame, sent: NewLabel) -> int | None:
     """The id of the label, once it is on disk. To save a frame's withdrawn label is to restore it."""
-    frames = project.frames
+    frames, encode = project.frames, project.keypoints.encode
 
     def change(frame: Frame, base: int | None) -> int:
         poses = _poses(project, frame, sent)
 
         def is_same(label: Label) -> bool:
-            return label.complete == sent.complete and frames.encode(label.poses) == frames.encode(poses)
+            return label.complete == sent.complete and encode(label.poses) == encode(poses)
 
         if frame.label is not None and base != frame.label:
             since = [label for label in frames.history(frame) if label.id > (base or 0)]

@@ -60,7 +60,7 @@ class HeldOut:
             return None
         key = f"{folder.name}:{frame.id}"  # What a folder holds never changes.
         if key not in self._kept:
-            poses = self._project.runs.prediction(run, self._source(frame.source), frame)
+            poses = self._project.runs.prediction(run, frame)
             if poses is None:
                 return None
             self._used[key] = poses.to_records()

@@ -16,7 +16,7 @@ from posepick.loop.merging.three_way import document_path
 from posepick.loop.outcome import Outcome, counted, listed
 from posepick.project import Frame, Project
 from posepick.project.database import ReadOnlyError
-from posepick.project.frames import MAY_TRAIN
+from posepick.project.handoffs import MAY_TRAIN
 
 Outgoing = dict[int, tuple[Frame, Poses, bool]]
 """By frame id: the frame, its subjects, and whether they are all that it has."""
@@ -46,7 +46,9 @@ class Sender:
         }
         trains = self._kind.training == "on all" or self._format == "yolo"
         # Recorded first: pre-labels that went out unrecorded would come back as labels.
-        frames.hand_off(((frame, poses) for frame, poses, _ in rows.values()), trains=trains or MAY_TRAIN)
+        self._project.handoffs.add(
+            ((frame, poses) for frame, poses, _ in rows.values()), trains=trains or MAY_TRAIN
+        )
         if not trains and (audit := sum(frame.audit for frame, *_ in rows.values())):
             self._outcome.note(
                 f"This holds {counted(audit, 'audit frame')}, so do not train on it or on the labelling "
@@ -89,11 +91,13 @@ class Sender:
             )
         trains = {"on all": 1, "split": 0}.get(training, MAY_TRAIN)
         if going:
-            frames.hand_off(((frame, self._nothing) for frame, *_ in going.values()), trains=trains)
+            self._project.handoffs.add(
+                ((frame, self._nothing) for frame, *_ in going.values()), trains=trains
+            )
         written = self._write(rows | going)
         if training != "never" and not (going and training != "split"):
             with suppress(ReadOnlyError):
-                frames.note_training_export()
+                self._project.handoffs.note_training_export()
         if there and trains and not with_audit:
             self._outcome.note(
                 f"{self._dest} already has labels for {counted(len(there), 'audit frame')}, which will not "

@@ -88,7 +88,7 @@ class Surveyor:
     ) -> bool:
         """Whether the row is of a frame that is queued, or once went out."""
         project, standing = self._project, merge.standing(frame, theirs)
-        sent, queued = project.frames.handed_off(frame), frame.id in prelabels
+        sent, queued = project.handoffs.of(frame), frame.id in prelabels
         kept = Found(row, theirs=standing.poses, complete=theirs.complete)
         # SLEAP's predicted instances cannot be edited, so any that we did not send are a model's.
         editable = merge.file.format != "sleap"

@@ -238,7 +238,7 @@ class Importer:
         """
         runs: list[Run] = []
         incidental = unnamed and is_machine_labels(paths[0])
-        if incidental and not self._project.frames.count_handed_off():
+        if incidental and not self._project.handoffs.count():
             return runs
         with self._outcome.attempt():
             options = replace(self._hints, predictions=predictions or found_for is not None)
@@ -312,7 +312,7 @@ class Importer:
     def _machine_labels(self, merge: Merge, clip: Clip, placer: Placer, incidental: bool) -> bool:
         """Take the corrections in a table of pre-labels that we sent. False if it is left to be a run."""
         project, file = self._project, merge.file
-        if not (is_machine_labels(file.path) and clip.images and project.frames.count_handed_off()):
+        if not (is_machine_labels(file.path) and clip.images and project.handoffs.count()):
             return incidental
         pictures = filter(None, (formats.locate(name, file.path) for name in clip.images))
         if incidental and not any(map(project.copies.originals, pictures)):
@@ -331,7 +331,7 @@ class Importer:
     def _predictions(self, merge: Merge, clip: Clip, placer: Placer, reading: Reading) -> list[Run]:
         project, file = self._project, merge.file
         by_row = clip.images is not None or clip.embedded is not None or file.format == "coco-results"
-        may_be_ours = len(clip.frames) <= project.frames.count_handed_off()
+        may_be_ours = len(clip.frames) <= project.handoffs.count()
         places = placer.places(file, clip) if by_row or may_be_ours else {}
         if may_be_ours and not project.runs.imported_from(reading.key_of(file, clip)):
             waiting = returned_prelabels(project, self._rows(file, clip, places))

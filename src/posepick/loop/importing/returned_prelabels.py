@@ -9,7 +9,7 @@ def sent_machine_labels(project: Project, rows: FileLabels) -> dict[str, FileLab
     sorted_out: dict[str, FileLabels] = {"changed": {}, "waiting": {}, "unsent": {}}
     for row, (place, theirs) in rows.items():
         frame = project.frames.find(place.source, place.frame)
-        if frame is None or not (sent := project.frames.handed_off(frame)):
+        if frame is None or not (sent := project.handoffs.of(frame)):
             kind = "unsent"
         # DeepLabCut may have put a later model's prediction in the row.
         elif theirs.has_points and not theirs.is_any(sent + project.runs.all_predictions(frame), frame.size):
@@ -27,7 +27,7 @@ def returned_prelabels(project: Project, rows: FileLabels) -> FileLabels | None:
     waiting, recognised = {}, False
     for row, (place, theirs) in rows.items():
         frame = project.frames.find(place.source, place.frame)
-        if frame is None or not (sent := project.frames.handed_off(frame)):
+        if frame is None or not (sent := project.handoffs.of(frame)):
             return None
         recognised = recognised or theirs.is_any(sent, frame.size)
         if frame.label is None:

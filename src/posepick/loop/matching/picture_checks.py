@@ -61,7 +61,7 @@ def recording_of(project: Project, clip: Clip, source: Source) -> Source:
 
 def former_images(project: Project, clip: Clip, places: dict[int, Place]) -> dict[int, Place]:
     """The rows that hold the label of a picture which another has replaced under the same name."""
-    replaced = cache(lambda source: replaced_pictures(project, project.sources.get(source)))
+    replaced = cache(lambda source: replaced_pictures(project.frames, project.sources.get(source)))
     labels, found = cache(lambda: placed(clip, places).read()), {}
     for row, place in places.items() if clip.kind == "labels" else ():
         name = place.source.file_of(place.frame) if place.frame < place.source.frames else None
@@ -74,7 +74,7 @@ def former_images(project: Project, clip: Clip, places: dict[int, Place]) -> dic
 def _was_made_on(project: Project, poses: Poses, frame: Frame) -> bool:
     """Whether these are the very points of a label or a pre-label of the frame, under any names."""
     theirs = np.sort(poses.xy[poses.placed], axis=0)
-    known = [label.poses for label in project.frames.history(frame)] + project.frames.handed_off(frame)
+    known = [label.poses for label in project.frames.history(frame)] + project.handoffs.of(frame)
     ours = (np.sort(each.xy[each.placed], axis=0) for each in known if each.placed.sum() == len(theirs) > 0)
     return any(np.allclose(points, theirs, rtol=0, atol=UNMOVED) for points in ours)
 

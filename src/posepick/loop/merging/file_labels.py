@@ -27,7 +27,7 @@ def _without_made_boxes(project: Project, poses: Poses, places: dict[int, Place]
     for row, place in places.items():
         if (frame := project.frames.find(place.source, place.frame)) is None:
             continue
-        known = [label.poses for label in project.frames.history(frame)] + project.frames.handed_off(frame)
+        known = [label.poses for label in project.frames.history(frame)] + project.handoffs.of(frame)
         for ours in known:
             bare = as_held(ours[np.isnan(ours.box[:, 0])], frame.size)
             made = as_held(boxed(bare), frame.size).box

@@ -26,7 +26,7 @@ def as_known(project: Project, file: PoseFile, clip: Clip, poses: Poses, places:
             continue
         if (frame := project.frames.find(place.source, place.frame)) is None:
             continue
-        known = [label.poses for label in project.frames.history(frame)] + project.frames.handed_off(frame)
+        known = [label.poses for label in project.frames.history(frame)] + project.handoffs.of(frame)
         if frame.audit:
             known += project.runs.all_predictions(frame)
         if not known:

@@ -73,8 +73,7 @@ class Merge:
 
     def _fits(self, frame: Frame, theirs: FileLabel, namings: Iterable[int]) -> dict[int, int]:
         """Under each naming, how many of a row's points are where a label or a pre-label had them."""
-        frames = self.project.frames
-        ours = [label.poses for label in frames.history(frame)] + frames.handed_off(frame)
+        ours = [label.poses for label in self.project.frames.history(frame)] + self.project.handoffs.of(frame)
         return {
             n: max((unmoved_points(theirs.readings[n], each) for each in ours), default=0) for n in namings
         }
@@ -89,12 +88,12 @@ class Merge:
         """That under which most points are where we had them, or else that which the row went out under."""
         if not self._present:
             return 0
-        frames, base = self.project.frames, self.document.bases.get(frame.id)
+        base = self.document.bases.get(frame.id)
         if base:  # An older copy of the file may have been put in its place, so its usual naming counts too.
             likely = base.naming
             options = {*range(base.naming, max(base.naming, self.document.sent_naming) + 1), self._usual}
         else:
-            sent = None if known else frames.naming_sent(frame)
+            sent = None if known else self.project.handoffs.last_naming(frame)
             likely, options = self._usual if sent is None else sent, set(range(self._present + 1))
         fits = self._fits(frame, theirs, options)
         return max(options, key=lambda naming: (fits[naming], naming == likely, naming))
@@ -113,7 +112,7 @@ class Merge:
         match = next((v for v in same if any(v is each for each in known)), versions[-1] if agrees else None)
         # A YOLO file is empty before anyone has looked at it. The others say so only when a person does.
         marked_empty = not len(poses) and (based or (theirs.stated and self.file.format != "yolo"))
-        sent = [] if match or marked_empty else self.project.frames.handed_off(frame)
+        sent = [] if match or marked_empty else self.project.handoffs.of(frame)
         # A copy from before a correction may have been edited, and saved over the file.
         exported = based and self.document.bases[frame.id].exported
         earlier = [v for v in versions[::-1] if v.id < known[0].id] if exported and not same else []

@@ -97,10 +97,8 @@ class Estimator:
 
     def guess(self, frames: Iterable[Frame]) -> None:
         """Predict and store those of the frames that this run has not seen."""
-        runs, sources = self._project.runs, {source.id: source for source in self._project.sources.all()}
-        unseen = [
-            frame for frame in frames if runs.prediction(self.run, sources[frame.source], frame) is None
-        ]
+        runs = self._project.runs
+        unseen = [frame for frame in frames if runs.prediction(self.run, frame) is None]
         if unseen:
             poses = self.predict(kept_pictures(self._project, unseen))
             runs.save_predictions(self.run, ((frame, poses.at(i)) for i, frame in enumerate(unseen)))

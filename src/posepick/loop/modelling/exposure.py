@@ -77,7 +77,7 @@ class Exposure:
                 run, sorted(taught), lambda: learnt_pictures.memory_of_frames(project, frames)
             )
             causes |= dict.fromkeys(known.frames, "copy")
-        return causes | dict.fromkeys(project.runs.exposed(run), "exported")
+        return causes | dict.fromkeys(project.handoffs.exposed(run), "exported")
 
     def _compared(self, run: Run, terms: object, memory: Callable[[], Memory]) -> Known:
         """It is kept until the audit frames or the sources change, or the `terms` of the memory do."""

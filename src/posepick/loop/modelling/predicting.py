@@ -111,7 +111,7 @@ def _finish(
                     yield Stretch(source.path, source.fingerprint, source.camera, source.white, frames)
 
     work = StretchPredictor(
-        run.model, settings_files(project), project.paths.feature_cache(), project.sources.indexes
+        run.model, settings_files(project), project.paths.feature_cache(), project.paths.video_indexes()
     )
     with closing(_Saver(project, run)) as saver, closing(executor.map(work, stretches())) as results:
         for stretch, result in results:

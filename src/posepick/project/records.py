@@ -1,0 +1,118 @@
+"""What a project holds: sources, frames, labels and runs."""
+
+import json
+import sqlite3
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+from typing import Literal, Self
+
+from posepick.core.geometry import Camera
+from posepick.core.poses import Poses
+from posepick.core.skeleton import Skeleton
+from posepick.project.paths import Paths
+
+State = Literal["queued", "labelled", "skipped"]
+
+
+@dataclass(frozen=True)
+class Source:
+    id: int
+    name: str
+    """Unique in the project, and safe as a folder name."""
+    path: Path
+    fingerprint: str
+    frames: int
+    size: tuple[int, int]
+    fps: float | None
+    listing: str | None
+    camera: Camera | None
+    stratum: int
+    is_footage: bool
+    """False for a source that is kept for its labels only, and is never picked from."""
+    white: float | None = field(default=None, compare=False)
+    """The value that is shown as white, where its pictures have over 8 bits."""
+
+    @property
+    def is_video(self) -> bool:
+        return self.listing is None
+
+    @cached_property
+    def files(self) -> dict[str, int]:
+        """An image folder's file names in order, each with its frame number."""
+        return {name: i for i, name in enumerate(json.loads(self.listing or "[]"))}
+
+    @cached_property
+    def stems(self) -> dict[str, int]:
+        """The same without their suffixes, which change when an image is exported as a PNG."""
+        return {PurePosixPath(name).stem: frame for name, frame in self.files.items()}
+
+    @cached_property
+    def file_names(self) -> tuple[str, ...]:
+        return tuple(self.files)
+
+    def file_of(self, frame: int) -> str | None:
+        return None if self.is_video else self.file_names[frame]
+
+
+@dataclass(frozen=True)
+class Frame:
+    """A frame that the project holds an image of. `id` never changes, and rises along the queue."""
+
+    id: int
+    source: int
+    frame: int
+    file: str | None
+    image: Path
+    size: tuple[int, int]
+    state: State
+    audit: bool
+    score: float | None
+    reason: str | None
+    suspects: list[tuple[int, int]]
+    """(subject, keypoint) in the prediction of `run`."""
+    run: int | None
+    label: int | None
+    """The id of its current label."""
+
+    @classmethod
+    def from_row(cls, row: sqlite3.Row, paths: Paths) -> Self:
+        return cls(
+            row["id"],
+            row["source"],
+            row["frame"],
+            row["file"],
+            paths.file(row["image"]),
+            (row["width"], row["height"]),
+            row["state"],
+            bool(row["audit"]),
+            row["score"],
+            row["reason"],
+            [(subject, point) for subject, point in json.loads(row["suspects"])],
+            row["run"],
+            row["label"],
+        )
+
+
+@dataclass(frozen=True)
+class Label:
+    id: int
+    created: float
+    origin: str
+    complete: bool
+    poses: Poses
+    withdrawal: bool = False
+    """It is no label, but the record that the one before it was withdrawn."""
+
+
+@dataclass(frozen=True)
+class Run:
+    id: int
+    name: str
+    maker: str
+    skeleton: Skeleton
+    created: float
+    model: Path | None
+    """The folder of the trained model; None for imported predictions."""
+    labels: int | None
+    stamp: int | None
