@@ -74,7 +74,7 @@ def whole():
 def bare(side_by_side):
     import torch
 
-    from posepick.models.builtin.compute import lanes
+    from posepick.models.builtin.networks.compute import lanes
 
     @torch.no_grad()
     def run(shape):

@@ -27,7 +27,6 @@ import posepick
 from posepick import PosepickError, Project, UsageError, cluster
 from posepick.cli import app
 from posepick.cluster import clients, remote
-from posepick.loop.modelling import predicting
 
 FRAMES = 90
 QUIET = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": logging.CRITICAL}
@@ -58,7 +57,6 @@ def fuse(client, tmp_path_factory):
 
 @pytest.fixture
 def address(client, fuse, monkeypatch):
-    monkeypatch.setattr(predicting, "STRETCH", 16)
     client.wait_for_workers(2, timeout=60)
     client.run(clusters.watch, fuse)
     return client.scheduler.address
@@ -208,7 +206,7 @@ def test_bench_equals_the_local_one_through_a_kill_and_an_interruption(
     assert written[4] == [] and sum(noted(client)[0]) >= 4
 
     with (
-        on_workers(client, "posepick.models.fingerprint", lambda name: "another"),
+        on_workers(client, "posepick.models.ModelKind.fingerprint", lambda kind: "another"),
         pytest.raises(PosepickError, match="not as the coordinator has it"),
     ):
         posepick.benchmark("set", scheduler=address, **options)

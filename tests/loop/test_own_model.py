@@ -21,7 +21,7 @@ from posepick import PosepickError, Project, UsageError, models
 
 @pytest.fixture(autouse=True)
 def picks(video, folder, monkeypatch):
-    monkeypatch.setattr(models, "available", lambda: False)
+    monkeypatch.setattr(models.builtin, "available", lambda: False)
     posepick.skeleton(MOUSE, project=folder)
     picks = posepick.pick(video, n=12, audit=6, project=folder).picks
     label_queue(folder)

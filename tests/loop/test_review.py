@@ -141,7 +141,7 @@ def test_review_cross_validates_and_status_remembers(project, monkeypatch):
 
 
 def test_review_with_few_labels_or_without_pytorch(project, monkeypatch):
-    monkeypatch.setattr(models, "available", lambda: False)
+    monkeypatch.setattr(models.builtin, "available", lambda: False)
     source = add_source(project)
     assert "needs 10 training labels" in review(project=project.home).notes[0]
     frames = label(project, source, range(70), audit=False)

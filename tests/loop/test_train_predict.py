@@ -11,7 +11,8 @@ from support.videos import decode_all, number_of, numbered_frame, numbered_video
 
 import posepick
 from posepick import PosepickError, Project
-from posepick.loop.modelling import predicting
+from posepick.models import Abilities
+from posepick.models.kinds import BuiltinKind
 
 
 @pytest.fixture(autouse=True)
@@ -74,7 +75,7 @@ def test_an_interrupted_training_leaves_the_last_model(folder, monkeypatch):
 
 def test_predict_resumes_and_draws(tmp_path, folder, monkeypatch):
     known = remembered(posepick.train(project=folder))
-    monkeypatch.setattr(predicting, "STRETCH", 64)
+    monkeypatch.setattr(BuiltinKind, "abilities", Abilities(frames_per_call=64))
     with stop_at("Predicting", 128), pytest.raises(KeyboardInterrupt):
         posepick.predict(project=folder)
     with pytest.raises(PosepickError, match="partly predicted"):

@@ -45,10 +45,10 @@ def kite():
 def brief(monkeypatch):
     """Fits of a few steps, for tests that do not look at accuracy."""
     for name, value in {
-        "training._QUICK_STEPS": 8,
-        "training._THOROUGH_STEPS": 5,
-        "training._VIEWS": 4,
-        "tiles._STEPS": 8,
-        "tiles._VIEWS": 4,
+        "fit_head._QUICK_STEPS": 8,
+        "fit_head._THOROUGH_STEPS": 5,
+        "fit_head._VIEWS": 4,
+        "fit_detector._STEPS": 8,
+        "fit_detector._VIEWS": 4,
     }.items():
-        monkeypatch.setattr(f"posepick.models.{name}", value)
+        monkeypatch.setattr(f"posepick.models.builtin.training.{name}", value)

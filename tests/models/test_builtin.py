@@ -15,8 +15,7 @@ from posepick import models
 from posepick.core import progress
 from posepick.core.errors import PosepickError, UsageError
 from posepick.core.geometry import Camera
-from posepick.models.builtin import compute
-from posepick.models.builtin.networks import backbone
+from posepick.models.builtin.networks import backbone, compute
 
 pytestmark = pytest.mark.usefixtures("brief")
 
@@ -37,12 +36,15 @@ def output(kites):
 
 
 def test_the_interface_needs_no_torch():
-    code = "import sys, posepick.models as m; assert m.available(); assert 'torch' not in sys.modules"
+    code = (
+        "import sys, posepick.models as m; kind = m.kind(); kind.require(); kind.fingerprint()\n"
+        "assert kind.abilities.trains_quickly and kind.has_features() and 'torch' not in sys.modules"
+    )
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def test_a_missing_extra_names_the_remedy(kite, monkeypatch):
-    monkeypatch.setattr(models, "find_spec", lambda name: None)
+    monkeypatch.setattr(models.builtin, "find_spec", lambda name: None)
     with pytest.raises(PosepickError, match="pip install"):
         models.create(kite)
 

@@ -78,9 +78,9 @@ def test_a_saved_model_holds_no_command_and_loads_only_with_its_settings(tool, t
 def test_it_has_no_features_and_refuses_crops_and_depth(tool):
     name, model = str(tool.settings), trained(tool)
     assert not isinstance(model, models.WithFeatures)
-    assert (models.has_features(name), models.has_features("builtin")) == (False, True)
+    assert (models.kind(name).has_features(), models.kind("builtin").has_features()) == (False, True)
     with pytest.raises(UsageError, match="--whole-frames"):
-        models.require(name, crops=True)
+        models.kind(name).abilities.check(boxes=True)
     with pytest.raises(UsageError, match="--whole-frames"):
         model.predict([replace(picture(1), boxes=np.ones((1, 4)))])
     with pytest.raises(PosepickError, match="no depth"):
@@ -89,7 +89,7 @@ def test_it_has_no_features_and_refuses_crops_and_depth(tool):
 
 def test_the_fingerprint_follows_the_settings_and_the_script(tool):
     def fingerprint():
-        return models.fingerprint(str(tool.settings))
+        return models.kind(tool.settings).fingerprint()
 
     seen = [fingerprint()]
     trained(tool)
@@ -120,7 +120,7 @@ TRAIN, PREDICT = 'train = ["t", "{labels}", "{model}"]\n', 'predict = ["p", "{im
 def test_a_mistake_in_the_settings_is_named(tmp_path, text, cause):
     (tmp_path / "bad.toml").write_text(text)
     with pytest.raises(PosepickError, match=r"bad\.toml") as caught:
-        models.require(str(tmp_path / "bad.toml"))
+        models.kind(tmp_path / "bad.toml").require()
     assert cause in str(caught.value)
 
 
@@ -219,8 +219,8 @@ def test_an_interruption_stops_the_command(tool):
 def test_the_command_does_not_outlive_a_killed_posepick(tool):
     tool.fault("train", HANG)
     code = (
-        "import sys; from pathlib import Path; from posepick.models import process, settings\n"
-        "with process.job(settings.Settings.read(Path(sys.argv[1])), 'train') as job:\n"
+        "import sys; from pathlib import Path; from posepick.models.external import process, settings\n"
+        "with process.command_run(settings.CommandSettings.read(Path(sys.argv[1])), 'train') as job:\n"
         "    job.run(labels=job.folder, model=job.folder, seed=0, effort='quick')"
     )
     env = os.environ | {"TMPDIR": tempfile.gettempdir()}

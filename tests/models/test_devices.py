@@ -9,7 +9,7 @@ import torch
 from posepick import models
 from posepick.core.errors import PosepickError
 from posepick.models import device
-from posepick.models.builtin import agreement, compute
+from posepick.models.builtin.networks import agreement, compute
 
 TRIAL = agreement.trial
 

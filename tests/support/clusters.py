@@ -6,6 +6,7 @@ import signal
 import sys
 from pathlib import Path
 
+from posepick.models import Abilities
 from support.stand_in_model import Remembering
 
 NAME = "remembering"
@@ -14,6 +15,8 @@ jobs = []
 
 
 class Named(Remembering):
+    abilities = Abilities(frames_per_call=16)
+
     def save(self, folder):
         super().save(folder)
         saved = json.loads((folder / "model.json").read_text())

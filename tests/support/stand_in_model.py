@@ -57,4 +57,4 @@ class Remembering:
 
 def use_stand_in(monkeypatch):
     monkeypatch.setattr(models.MODELS, "get", lambda name: Remembering)
-    monkeypatch.setattr(models, "available", lambda: True)
+    monkeypatch.setattr(models.builtin, "available", lambda: True)

@@ -19,7 +19,7 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 
 @pytest.fixture
 def horse(shared, monkeypatch):
-    monkeypatch.setattr(models, "available", lambda: False)
+    monkeypatch.setattr(models.builtin, "available", lambda: False)
     return load_set(shared / "data" / "horse")
 
 

@@ -91,7 +91,7 @@ def test_a_label_that_was_swapped_after_the_last_check_is_checked_on_request(pro
         return SimpleNamespace(predict=lambda pictures: poses)
 
     monkeypatch.setattr(reviewing, "fitted", fitted)
-    monkeypatch.setattr(models, "available", lambda: True)
+    monkeypatch.setattr(models.builtin, "available", lambda: True)
     queue(project, project.sources.all()[0], range(25, 35))
     for frame in range(2, 13):
         if frame == 6:

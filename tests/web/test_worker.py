@@ -30,7 +30,7 @@ def loop(project, monkeypatch):
         return json.loads(project.file(NEWS).read_text())
 
     monkeypatch.setattr(training, "fitted", fitted)
-    monkeypatch.setattr(worker.models, "available", lambda: True)
+    monkeypatch.setattr(worker.models.builtin, "available", lambda: True)
     for module in (training, worker, worker.picking):
         monkeypatch.setattr(module, "catch_up", lambda *_: None)
     monkeypatch.setattr(worker, "review", lambda **_: loop.reviews.append(project.frames.count_training()))
@@ -61,7 +61,7 @@ def test_it_retrains_after_a_few_labels_or_a_pause_and_never_for_audit_frames(pr
 def test_without_pytorch_the_queue_refills_with_its_audit_share_until_the_footage_ends(
     project, loop, monkeypatch
 ):
-    monkeypatch.setattr(worker.models, "available", lambda: False)
+    monkeypatch.setattr(worker.models.builtin, "available", lambda: False)
     loop.worker = worker.Worker(project)
     label(project, 5)
     news = loop.step()

@@ -14,7 +14,7 @@ from posepick.web.background import NEWS
 
 @pytest.fixture
 def tool(project, tmp_path, monkeypatch):
-    monkeypatch.setattr(models, "available", lambda: False)
+    monkeypatch.setattr(models.builtin, "available", lambda: False)
     return StandInTool(tmp_path / "tool")
 
 

@@ -51,7 +51,7 @@ def benchmark(
     pool: int | None = None,
     test: int | None = None,
     effort: Effort = "quick",
-    model: str = models.BUILTIN,
+    model: str = models.DEFAULT_MODEL,
     backbone: str = models.DEFAULT_BACKBONE,
     out: str | os.PathLike[str] | None = None,
     scheduler: str | None = None,
@@ -77,7 +77,8 @@ def benchmark(
         raise UsageError(f"--first {first} is above the budget {min(budgets)}, which includes those labels.")
     if sees not in get_args(Sees):
         raise UsageError(f"--sees must be one of: {', '.join(get_args(Sees))}.")
-    models.require(model, crops=not whole_frames)
+    (kind := models.kind(model)).require()
+    kind.abilities.check(boxes=not whole_frames)
     player = Player(Path(folder), not partial, pool, test, not whole_frames, effort, backbone, model)
     data = player.data
     steps = sorted({min(budget, len(data.pool)) for budget in budgets})

@@ -40,16 +40,16 @@ class Replay:
     """The loop's steps on one set. Each is done once, and then read from the cache."""
 
     def __init__(
-        self, data: Dataset, crops: bool, effort: Effort, backbone: str, kind: str = models.BUILTIN
+        self, data: Dataset, crops: bool, effort: Effort, backbone: str, kind: str = models.DEFAULT_MODEL
     ) -> None:
-        self._kind, self._has_features = kind, models.has_features(kind)
+        self._kind, self._has_features = kind, models.kind(kind).has_features()
         self._data, self._crops, self._effort, self._backbone = data, crops, effort, backbone
         pictures = data.pictures(range(len(data.frames)), crops=False)
         content = sha256(repr(([p.key for p in pictures], data.split.tolist(), data.skeleton)).encode())
         for column in (data.truth.frame, data.truth.points, data.truth.visibility, data.truth.area):
             content.update(np.ascontiguousarray(column).tobytes())
         facts = [(frame.number, frame.complete, frame.camera) for frame in data.frames]
-        code = code_digest("core", "models", "bench/sets.py", salt=models.fingerprint(kind))
+        code = code_digest("core", "models", "bench/sets.py", salt=models.kind(kind).fingerprint())
         self._memo = Memo(user_cache() / "bench", content.hexdigest(), facts, crops, effort, backbone, code)
         self.identity = content.hexdigest(), sha256(repr((facts, code)).encode()).hexdigest()
         """Equal on two machines if they have the same set and the same model's code."""

@@ -48,7 +48,7 @@ def run_demo(folder: PathLike = "posepick-demo", *, seed: int = 0) -> Demo:
     """Run the loop in `folder`, which is new or holds an earlier demo."""
     folder = Path(folder).resolve()
     demo = Demo(folder / "project", folder / _MARK, folder / "predictions.png", folder / "learning-curve.png")
-    models.require()
+    models.kind().require()
     _clear(demo)
     truth = write_video(demo.video, FRAMES, seed)
     upkeep.skeleton(truth.skeleton, project=demo.project)

@@ -1,5 +1,6 @@
 """What a pose model is given, and what it must offer. Nothing here needs PyTorch."""
 
+import json
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from typing import Literal, Protocol, runtime_checkable
 
 import numpy as np
 
+from posepick.core.errors import PosepickError, UsageError
 from posepick.core.geometry import Camera
 from posepick.core.heatmaps import Heatmaps
 from posepick.core.poses import Poses
@@ -17,6 +19,38 @@ PathLike = str | os.PathLike[str]
 Effort = Literal["quick", "thorough"]
 MANIFEST = "model.json"
 """The file in a saved model's folder whose `name` says which kind of model reads the rest."""
+
+
+class ModelError(PosepickError):
+    """The model itself fails, and would on any other pictures too."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Abilities:
+    """What a model's class may declare, as its attribute `abilities`."""
+
+    trains_quickly: bool = False
+    """In seconds. The labelling page then checks labels by itself, and lets a pick wait for a training."""
+    takes_boxes: bool = True
+    takes_backbone: bool = True
+    takes_start: bool = True
+    """It can learn onward from another model, and another from it."""
+    needs_trial: bool = False
+    """It may train and then fail to predict, so a new model is stored only once it has predicted."""
+    frames_per_call: int = 512
+    """How many frames of a video `predict` is given at once."""
+    obstacle: Callable[[], str | None] = lambda: None
+    """Says why it cannot run on this machine, with the remedy, if so."""
+
+    def check(self, *, boxes: bool = False, backbone: bool = False, start: bool = False) -> None:
+        """Fail if the model is given something that it does not take."""
+        if boxes and not self.takes_boxes:
+            raise UsageError("This kind of model takes whole frames only. Add --whole-frames.")
+        remedy = "does not apply to this kind of model. Name any starting weights in its own settings."
+        if backbone and not self.takes_backbone:
+            raise UsageError(f"--backbone {remedy}")
+        if start and not self.takes_start:
+            raise UsageError(f"--start {remedy}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,9 +115,19 @@ class WithFeatures(Protocol):
         """What `predict` gives, and what it was read from."""
 
 
-class ModelKind(Protocol):
+class ModelClass(Protocol):
     """What an entry point in the group `posepick.models` names: usually the model's class."""
 
     def __call__(self, skeleton: Skeleton, *, backbone: str, cache_dir: Path | None) -> Model: ...
 
     def load(self, folder: Path, cache_dir: Path | None) -> Model: ...
+
+
+def name_of(folder: PathLike) -> str:
+    """Which kind of model is saved in `folder`. Of a settings file, it knows the bare name only."""
+    try:
+        return str(json.loads(Path(folder, MANIFEST).read_bytes())["name"])
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise PosepickError(
+            f"{folder} holds no readable model: {error}\nGive the folder with {MANIFEST}, or train again."
+        ) from error

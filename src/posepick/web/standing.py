@@ -4,7 +4,6 @@ import json
 import time
 from typing import Any
 
-from posepick import models
 from posepick.loop.evaluation import advice, findings, reviewing
 from posepick.loop.evaluation.report import facts, report_html
 from posepick.loop.evaluation.status import DEFAULT_TARGET, status
@@ -62,7 +61,7 @@ def _obstacle_to_check(project: Project) -> str | None:
     """Why the background process cannot check the labels, if so."""
     if project.frames.count_training() < reviewing.FEWEST:
         return f"A check needs {reviewing.FEWEST} labels besides the audit frames."
-    if model_choice.name_of(project) != models.BUILTIN:
+    if not model_choice.kind_of(project).abilities.trains_quickly:
         return "A check trains your model three times. To start one, run `posepick review`."
     if not model_choice.can_train(project):
         return "A check needs training: pip install 'posepick[train]'"

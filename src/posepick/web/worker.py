@@ -44,7 +44,7 @@ class Worker:
             "errors": [],
             "can_train": model_choice.can_train(project),
         }
-        self._model = model_choice.name_of(project)
+        self._kind = model_choice.kind_of(project)
         self._failed: dict[str, tuple[float, str]] = {}
         self._estimator: Estimator | None = None
         self._revision = self._told = ""
@@ -60,10 +60,9 @@ class Worker:
     def _step(self) -> None:
         self._refill_if_low()
         self._follow()
-        self._model, self._news["can_train"] = (
-            model_choice.name_of(self._project),
-            model_choice.can_train(self._project),
-        )
+        if (kind := model_choice.kind_of(self._project)) != self._kind:
+            self._kind = kind  # Else the old one stays, which has looked up its abilities.
+        self._news["can_train"] = model_choice.can_train(self._project)
         if self._training_due():
             self._attempt("Training", self._train)
         elif self._review_due():
@@ -92,11 +91,11 @@ class Worker:
         project = self._project
         self._not_stuck()
         if task == "Training" and (
-            standing.keeps_model(project) or model_choice.name_of(project) != self._model
+            standing.keeps_model(project) or model_choice.kind_of(project) != self._kind
         ):
             raise _Displacing
-        # The queue comes first. Our own training is soon over, so its better picks are worth a short queue.
-        slow = task == "Checking labels" or (task == "Training" and self._model != models.BUILTIN)
+        # The queue comes first. A quick training is soon over, so its better picks are worth a short queue.
+        slow = task == "Checking labels" or (task == "Training" and not self._kind.abilities.trains_quickly)
         if slow or (task == "Training" and refill.is_nearly_empty(project)):
             self._refill_if_low()
         if self._clock() - self._told_at > 1:
@@ -181,9 +180,9 @@ class Worker:
         self._training_seconds = self._clock() - began
 
     def _review_due(self) -> bool:
-        """It takes three trainings, which only the built-in model is known to do quickly."""
+        """It takes three trainings, so it is left to models that train quickly."""
         wanted = max(FIRST_REVIEW, REVIEW_GROWTH * self._project.settings.labels_reviewed)
-        quick = self._model == models.BUILTIN and self._news["can_train"]
+        quick = self._kind.abilities.trains_quickly and self._news["can_train"]
         asked = self._project.settings.review_asked
         return quick and (asked or self._project.frames.count_training() >= wanted)
 

@@ -1,5 +1,6 @@
 """The project's trained model at work on the project's frames."""
 
+import shutil
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
@@ -11,16 +12,29 @@ from posepick import media, models
 from posepick.core.errors import PosepickError
 from posepick.core.heatmaps import Heatmaps
 from posepick.core.poses import Poses
+from posepick.core.skeleton import Skeleton
 from posepick.loop.modelling.model_choice import settings_files
-from posepick.models import Picture
-from posepick.project import Frame, Project, Run, Source
+from posepick.models import Example, Picture
+from posepick.models.memory import Memory
+from posepick.project import Frame, Label, Project, Run, Source
 
 PRELABELLED = 100
 """Frames at the head of the queue that get a new model's predictions."""
 
 
-def load_model(project: Project, folder: Path) -> models.Model:
-    return models.load(folder, project.paths.feature_cache(), settings_files(project))
+def load_model(project: Project, folder: Path, cache_dir: Path | None = None) -> models.Model:
+    return models.load(folder, cache_dir or project.paths.feature_cache(), settings_files(project))
+
+
+def save_model(model: models.Model, kind: models.ModelKind, memory: Memory, folder: Path) -> None:
+    """Keep nothing of a save that failed, or that could not be found again."""
+    try:
+        model.save(folder)
+        kind.check_saved(folder)
+        memory.save(folder)
+    except BaseException:
+        shutil.rmtree(folder, ignore_errors=True)
+        raise
 
 
 def source_pictures(project: Project, source: Source, frames: Iterable[int]) -> list[Picture]:
@@ -43,42 +57,49 @@ def kept_pictures(project: Project, frames: Iterable[Frame]) -> list[Picture]:
     ]
 
 
+def kept_examples(project: Project, labelled: list[tuple[Frame, Label]], skeleton: Skeleton) -> list[Example]:
+    pictures = kept_pictures(project, (frame for frame, _ in labelled))
+    return [
+        Example(picture, label.poses.with_skeleton(skeleton), label.complete)
+        for picture, (_, label) in zip(pictures, labelled, strict=True)
+    ]
+
+
 class Estimator:
     """One training of the project's model. It is loaded, with PyTorch, only when first used."""
 
     def __init__(self, project: Project, run: Run, model: models.Model | None = None) -> None:
-        self._project, self.run, self._model = project, run, model
+        """With a ready `model`, the run needs no saved files."""
+        self._project, self.run, self._ready = project, run, model
         self.failed_earlier: dict[int, str] = {}
         """By their ids, the earlier runs that `catch_up` does not try again, with a note for the user."""
 
-    @cached_property
-    def name(self) -> str:
-        """Of the kind of model."""
-        assert self.run.model
-        return models.name_of(self.run.model)
-
     def obstacle(self) -> str | None:
         """Why the model cannot run here, if so. Asking runs no command and imports no PyTorch."""
+        if self._ready is not None:
+            return None
         assert self.run.model
         try:
-            if models.is_settings(self.name):
-                load_model(self._project, self.run.model)
-            else:
-                models.require(self.name)
+            kind = models.saved_kind(self.run.model, settings_files(self._project))
+            kind.require()
+            kind.check_saved(self.run.model)
         except PosepickError as error:
             return str(error)
         return None
 
     @property
     def has_features(self) -> bool:
-        return models.has_features(self.name)
+        if self._ready is not None:
+            return isinstance(self._ready, models.WithFeatures)
+        assert self.run.model
+        return models.kind(models.name_of(self.run.model)).has_features()
 
-    @property
+    @cached_property
     def model(self) -> models.Model:
-        if self._model is None:
-            assert self.run.model
-            self._model = load_model(self._project, self.run.model)
-        return self._model
+        if self._ready is not None:
+            return self._ready
+        assert self.run.model
+        return load_model(self._project, self.run.model)
 
     def predict(self, pictures: Sequence[Picture]) -> Poses:
         """Under the run's keypoint names, which follow renames; the saved model's do not."""

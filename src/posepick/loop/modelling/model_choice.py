@@ -6,7 +6,7 @@ in the user's own cache, under the project's path. So a project from someone els
 
 import json
 import os
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from hashlib import sha256
 from pathlib import Path
 
@@ -14,11 +14,18 @@ from posepick import models
 from posepick.core.errors import PosepickError
 from posepick.core.files import replacing, user_cache
 from posepick.loop.outcome import Outcome, PathLike
-from posepick.models.external.settings import Settings
 from posepick.project import DEFAULT_PROJECT, Project
 
-Recipe = dict[str, str]
-"""How a project trains: any of `model`, as `models.create` takes it, `backbone` and `start`."""
+
+@dataclass(frozen=True)
+class TrainingConfig:
+    """How a project trains."""
+
+    model: str = models.DEFAULT_MODEL
+    """As `models.create` takes it."""
+    backbone: str | None = None
+    start: str | None = None
+    """The folder, in the project, of the model to learn onward from."""
 
 
 @dataclass(kw_only=True)
@@ -36,65 +43,66 @@ def model(use: PathLike | None = None, *, project: PathLike = DEFAULT_PROJECT) -
 
     Nothing is run. The last trained model stays in use until the next training.
     """
-    if use is not None and use != models.BUILTIN:
-        models.require(os.fspath(use))
+    if use is not None and not (kind := models.kind(use)).lacks_extra():
+        kind.require()
     with Project(project, create=use is not None) as store:
         if use is not None:
-            remember(store, recipe_of(store, use))
-        outcome = Chosen(name=name_of(store))
+            remember(store, config_of(store, use))
+        outcome = Chosen(name=_stored(store).model)
         with outcome.attempt():
-            if models.is_settings(outcome.name):
-                settings = Settings.read(Path(recipe_of(store)["model"]))
-                outcome.settings = settings.path
-                outcome.train, outcome.predict = settings.train, settings.predict
+            if commands := models.kind(config_of(store).model).commands():
+                outcome.settings = commands.path
+                outcome.train, outcome.predict = commands.train, commands.predict
     return outcome
 
 
-def name_of(project: Project) -> str:
-    return project.settings.recipe.get("model", models.BUILTIN)
+def kind_of(project: Project) -> models.ModelKind:
+    """To ask what the project's model can do. To make one, go through `config_of`."""
+    return models.kind(_stored(project).model)
 
 
 def can_train(project: Project) -> bool:
-    """Whether a training is worth trying. Any other model than ours says for itself what it lacks."""
-    return name_of(project) != models.BUILTIN or models.available()
+    """Whether a training is worth trying."""
+    return not kind_of(project).lacks_extra()
 
 
 def has_lessons(project: Project) -> bool:
     """Whether a training has anything to go by: a training label, or a start."""
-    return bool(project.frames.count_training()) or "start" in project.settings.recipe
+    return bool(project.frames.count_training() or _stored(project).start)
 
 
-def recipe_of(project: Project, use: PathLike | None = None) -> Recipe:
-    """The project's recipe, or that for the model `use`. Another model drops the backbone and the start."""
-    recipe = project.settings.recipe
-    name = name_of(project)
+def config_of(project: Project, use: PathLike | None = None) -> TrainingConfig:
+    """The project's own, or that for the model `use`. Another model drops the backbone and the start."""
+    stored = _stored(project)
+    name = stored.model if use is None else os.fspath(use)
+    if not (file := models.kind(name).file):
+        return stored if name == stored.model else TrainingConfig(name)
     if use is not None:
-        use = os.fspath(use)
-        if models.is_settings(use):
-            return {"model": str(Path(use).parent.resolve() / Path(use).name)}
-        return recipe if use == name else {"model": use}
-    if not models.is_settings(name):
-        return recipe
+        return TrainingConfig(str(file.parent.resolve() / file.name))
     if name not in (files := settings_files(project)):
         raise PosepickError(
             f"{project.home} trains by the commands of a file {name}, which you have not chosen here. "
             f"Read that file, and then run: posepick model PATH/{name}. Or run: posepick model builtin"
         )
-    return {"model": files[name]}
+    return TrainingConfig(files[name])
 
 
-def remember(project: Project, recipe: Recipe) -> None:
-    if models.is_settings(path := recipe.get("model", "")):
-        recipe = {"model": Path(path).name}
+def remember(project: Project, config: TrainingConfig) -> None:
+    if (kind := models.kind(config.model)).file:
         with replacing(_record(project)) as scratch:
-            scratch.write_text(json.dumps(settings_files(project) | {recipe["model"]: path}))
-    project.settings.recipe = recipe
+            scratch.write_text(json.dumps(settings_files(project) | {kind.name: config.model}))
+    stored = asdict(replace(config, model=kind.name))
+    project.settings.recipe = {key: value for key, value in stored.items() if value}
 
 
 def settings_files(project: Project) -> dict[str, str]:
     """The paths, by name, of the files that this user has chosen for the project in its present place."""
     record = _record(project)
     return dict(json.loads(record.read_bytes())) if record.is_file() else {}
+
+
+def _stored(project: Project) -> TrainingConfig:
+    return TrainingConfig(**project.settings.recipe)
 
 
 def _record(project: Project) -> Path:

@@ -21,14 +21,10 @@ from posepick.loop.modelling.model_choice import settings_files
 from posepick.loop.modelling.outdated import outdated_note
 from posepick.loop.outcome import Outcome, PathLike, counted, paths_of
 from posepick.media import VideoWriter, fingerprint
-from posepick.models.external.model import MOST_PICTURES
-from posepick.models.external.process import CommandError
 from posepick.project import DEFAULT_PROJECT, Project, Run, Source
 from posepick.project.predictions import PART_FRAMES, Predictions
 from posepick.render.skeletons import with_poses
 
-STRETCH = 512
-"""The frames of one job, unless the model runs by commands."""
 SAVE_SECONDS = 20
 """A prediction that is killed loses this much work at most, and the stretches under way."""
 
@@ -99,8 +95,8 @@ def _finish(
 ) -> None:
     """Predict what is left of the sources, which are keyed by fingerprint. One that fails stops no other."""
     assert run.model
-    by_commands = models.is_settings(models.name_of(run.model))
-    length, failed = MOST_PICTURES if by_commands else STRETCH, set[str]()
+    length = min(models.kind(models.name_of(run.model)).abilities.frames_per_call, PART_FRAMES)
+    failed: set[str] = set()
 
     def stretches() -> Iterator[Stretch]:
         for source in sources.values():
@@ -125,7 +121,7 @@ def _finish(
                 failed.add(source.fingerprint)
                 if str(error) not in outcome.problems:
                     outcome.problems.append(str(error))
-                if isinstance(error, CommandError):  # It would fail on every other source too.
+                if isinstance(error, models.ModelError):
                     break
                 continue
             saver.add(source, stretch.frames, found)

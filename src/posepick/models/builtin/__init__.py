@@ -1,1 +1,7 @@
-"""The built-in model. Only this package imports PyTorch."""
+"""The built-in model. Its modules need PyTorch, and this one does not."""
+
+from importlib.util import find_spec
+
+
+def available() -> bool:
+    return all(find_spec(package) for package in ("torch", "timm", "safetensors"))

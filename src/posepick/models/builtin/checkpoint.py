@@ -13,8 +13,8 @@ from posepick.core.errors import PosepickError
 from posepick.core.files import replacing
 from posepick.core.skeleton import Skeleton
 from posepick.models.base import MANIFEST
-from posepick.models.builtin.compute import compute
 from posepick.models.builtin.networks.backbone import Backbone, frozen
+from posepick.models.builtin.networks.compute import compute
 from posepick.models.builtin.networks.detector import Detector
 from posepick.models.builtin.networks.head import KeypointHead
 

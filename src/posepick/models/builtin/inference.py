@@ -15,13 +15,13 @@ from posepick.core.heatmaps import Heatmaps
 from posepick.core.poses import Poses
 from posepick.core.skeleton import Skeleton
 from posepick.models.base import Picture
-from posepick.models.builtin.compute import lanes
 from posepick.models.builtin.data.subjects import crop_round
 from posepick.models.builtin.data.windows import Window
 from posepick.models.builtin.features import extractor
 from posepick.models.builtin.features.extractor import Entry, Extractor
 from posepick.models.builtin.networks import detector as detection
 from posepick.models.builtin.networks.backbone import STRIDES
+from posepick.models.builtin.networks.compute import lanes
 from posepick.models.builtin.networks.detector import Detector
 from posepick.models.builtin.networks.head import GRID, LOOK, KeypointHead, Reading
 

@@ -8,29 +8,32 @@ import weakref
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from posepick.core.errors import PosepickError, UsageError
+from posepick.core.errors import PosepickError
 from posepick.core.files import replacing
 from posepick.core.poses import Poses
 from posepick.core.progress import steps
 from posepick.core.skeleton import Skeleton
-from posepick.models.base import MANIFEST, Effort, Example, Model, PathLike, Picture
+from posepick.models.base import MANIFEST, Abilities, Effort, Example, Model, PathLike, Picture
 from posepick.models.external import exchange
-from posepick.models.external.process import job
-from posepick.models.external.settings import Settings
+from posepick.models.external.process import command_run
+from posepick.models.external.settings import CommandSettings
 
 MOST_PICTURES, MOST_PIXELS = 2000, 1_000_000_000
 """What one run of the predict command is given, which bounds the disk that it needs."""
-NO_CROPS = "A model that runs by commands takes whole frames only. Add --whole-frames."
-NO_START = (
-    "--backbone and --start do not apply to a model that runs by commands. "
-    "Name its starting weights in the settings file."
-)
 
 
 class CommandModel:
     """Starting a process is slow, so give `predict` many pictures at once. It remembers its answers."""
 
-    def __init__(self, skeleton: Skeleton, settings: Settings) -> None:
+    abilities = Abilities(
+        takes_boxes=False,
+        takes_backbone=False,
+        takes_start=False,
+        needs_trial=True,
+        frames_per_call=MOST_PICTURES,
+    )
+
+    def __init__(self, skeleton: Skeleton, settings: CommandSettings) -> None:
         self.skeleton, self._settings = skeleton, settings
         self._files: Path | None = None
         self._answers: dict[str, Poses] = {}
@@ -43,12 +46,11 @@ class CommandModel:
         effort: Effort = "quick",
         start: Model | None = None,
     ) -> None:
-        if start is not None:
-            raise UsageError(NO_START)
+        self.abilities.check(start=start is not None)
         _check([example.picture for example in examples])
         if not any(example.poses.placed.any() for example in examples):
             raise PosepickError("No label has a placed point, so there is nothing to learn. Label a subject.")
-        with job(self._settings, "train") as work:
+        with command_run(self._settings, "train") as work:
             labels = exchange.write_labels(examples, self.skeleton, self._settings.format, work.folder)
             (made := work.folder / "model").mkdir()
             work.run(labels=labels, model=made, seed=seed, effort=effort)
@@ -75,7 +77,7 @@ class CommandModel:
     def _run(self, waiting: Iterator[Picture]) -> dict[str, Poses]:
         """Predict as many of the waiting pictures as one run takes."""
         files, keys, pixels = self._trained(), list[str](), 0
-        with job(self._settings, "predict") as work:
+        with command_run(self._settings, "predict") as work:
             images, out = work.folder / "images", work.folder / "results.json"
             for picture in waiting:
                 _, (width, height) = exchange.write_picture(picture, images, len(keys))
@@ -108,7 +110,7 @@ class CommandModel:
                 shutil.rmtree(earlier)
 
     @classmethod
-    def load(cls, folder: Path, settings: Settings) -> "CommandModel":
+    def load(cls, folder: Path, settings: CommandSettings) -> "CommandModel":
         try:
             manifest = json.loads((folder / MANIFEST).read_bytes())
             model = cls(Skeleton.from_names(**manifest["skeleton"]), settings)
@@ -124,8 +126,7 @@ class CommandModel:
 
 
 def _check(pictures: Sequence[Picture]) -> None:
-    if any(picture.boxes is not None for picture in pictures):
-        raise UsageError(NO_CROPS)
+    CommandModel.abilities.check(boxes=any(picture.boxes is not None for picture in pictures))
     if any(picture.camera is not None for picture in pictures):
         raise PosepickError(
             "A model that runs by commands takes no depth images. Use the built-in one, or a Python class."

@@ -10,22 +10,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from posepick.core.errors import PosepickError
 from posepick.core.progress import report
-from posepick.models.external.settings import Settings
+from posepick.models.base import ModelError
+from posepick.models.external.settings import CommandSettings
 
 TAIL_LINES, TAIL_BYTES = 15, 4000
 _COLOURS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 
-class CommandError(PosepickError):
-    """One of the user's commands failed, or gave nothing usable."""
-
-
-class Job:
+class CommandRun:
     """One run of the command `step`, which exchanges files in `folder`."""
 
-    def __init__(self, settings: Settings, step: str, folder: Path) -> None:
+    def __init__(self, settings: CommandSettings, step: str, folder: Path) -> None:
         self._settings, self._step, self.folder = settings, step, folder
         self._log = folder / "output.log"
 
@@ -65,19 +61,19 @@ class Job:
             with suppress(subprocess.TimeoutExpired):
                 process.wait(0.25)
 
-    def failure(self, what: str, remedy: str = "Mend it, and try again") -> CommandError:
+    def failure(self, what: str, remedy: str = "Mend it, and try again") -> ModelError:
         with self._log.open("rb") as log:
             log.seek(max(self._log.stat().st_size - TAIL_BYTES, 0))
             lines = _COLOURS.sub("", log.read().decode(errors="replace")).splitlines()
         tail = [f"\n  {line}" for line in lines if line.strip()][-TAIL_LINES:]
         output = f" Its output ended:{''.join(tail)}" if tail else ""
-        return CommandError(f"The {self._step} command of {self._settings.path} {what}. {remedy}.{output}")
+        return ModelError(f"The {self._step} command of {self._settings.path} {what}. {remedy}.{output}")
 
 
 @contextmanager
-def job(settings: Settings, step: str) -> Iterator[Job]:
+def command_run(settings: CommandSettings, step: str) -> Iterator[CommandRun]:
     with tempfile.TemporaryDirectory(prefix="posepick-", ignore_cleanup_errors=True) as folder:
-        yield Job(settings, step, Path(folder))
+        yield CommandRun(settings, step, Path(folder))
 
 
 @contextmanager

@@ -10,7 +10,6 @@ from typing import Any
 
 from posepick import formats
 from posepick.core.errors import PosepickError
-from posepick.models.base import PathLike
 
 _PLACEHOLDER = re.compile(r"(?<!\$)\{([a-z_]+)\}")
 _NEEDED = {"train": ("labels", "model"), "predict": ("images", "out")}
@@ -18,12 +17,8 @@ _OPTIONAL = {"train": ("seed", "effort"), "predict": ("model",)}
 _DEFAULTS: dict[str, Any] = {"train": None, "predict": None, "format": "coco", "timeout": 3600, "env": {}}
 
 
-def is_settings(name: PathLike) -> bool:
-    return os.fspath(name).lower().endswith(".toml")
-
-
 @dataclass(frozen=True)
-class Settings:
+class CommandSettings:
     path: Path
     train: list[str]
     predict: list[str]
@@ -34,7 +29,7 @@ class Settings:
     env: dict[str, str]
 
     @classmethod
-    def read(cls, path: Path) -> "Settings":
+    def read(cls, path: Path) -> "CommandSettings":
         try:
             given = tomllib.loads(path.read_text("utf-8-sig"))
             if unknown := [key for key in given if key not in _DEFAULTS]:

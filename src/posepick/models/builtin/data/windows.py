@@ -1,6 +1,7 @@
 """Windows: shifted, scaled, turned and mirrored views of a picture, and the points that go with them."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -101,6 +102,14 @@ class Window:
                 )
                 origin, axes = (origin - low) * small / (high - low), axes * small / (high - low)
         return image, origin, axes
+
+
+@dataclass(frozen=True)
+class SceneWindow:
+    """A view of a scene. It depends on the picture's size, which is not known until it is decoded."""
+
+    key: str
+    window: Callable[[tuple[int, int]], Window]
 
 
 def _blend(first: np.ndarray, second: np.ndarray, share: np.ndarray, offset: int) -> np.ndarray:

@@ -12,8 +12,8 @@ from torch.nn import functional
 from posepick.core import progress
 from posepick.models.base import Picture
 from posepick.models.builtin.data.subjects import crop_round
-from posepick.models.builtin.data.windows import Window, whole
-from posepick.models.builtin.features.extractor import Entry, Extractor, Fitted, Request
+from posepick.models.builtin.data.windows import SceneWindow, Window, whole
+from posepick.models.builtin.features.extractor import Entry, Extractor, Request
 from posepick.models.builtin.networks.backbone import STRIDES
 
 _GRID = 4
@@ -25,7 +25,7 @@ LENGTH = _CHANNELS * _GRID**2
 def appearance(pictures: Sequence[Picture], features: Extractor) -> np.ndarray:
     """(n, LENGTH): of the mean of a picture's crops if it has boxes, else of the whole picture."""
     boxed = [picture.boxes is not None and len(picture.boxes) > 0 for picture in pictures]
-    frame = Fitted("appearance", _overview)
+    frame = SceneWindow("appearance", _overview)
     frames = features.entries(
         ((p, frame) for p, b in zip(pictures, boxed, strict=True) if not b), STRIDES[-1:], True
     )

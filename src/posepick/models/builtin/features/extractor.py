@@ -10,11 +10,11 @@ from torch import Tensor
 from torch.nn import functional
 
 from posepick.models.base import Picture
-from posepick.models.builtin.compute import compute
 from posepick.models.builtin.data.pixels import Cutout, Source
-from posepick.models.builtin.data.windows import Window
+from posepick.models.builtin.data.windows import SceneWindow, Window
 from posepick.models.builtin.features.cache import FeatureCache
 from posepick.models.builtin.networks.backbone import STRIDES, Backbone
+from posepick.models.builtin.networks.compute import compute
 
 VERSION = 1
 """Part of every key: raise it when the same window would give other features."""
@@ -24,17 +24,7 @@ _BATCH_ENTRIES = 32
 Entry = dict[str, Any]
 """One window's `codes<stride>` (h, w, C) int8 and `scale<stride>` (C,), its cutout's `relief`, and
 its `step`. One that is not for the cache has the tensor `values<stride>` in place of codes and scale."""
-
-
-@dataclass(frozen=True)
-class Fitted:
-    """A view of a scene. It depends on the picture's size, which is not known until it is decoded."""
-
-    key: str
-    window: Callable[[tuple[int, int]], Window]
-
-
-Request = tuple[Picture, Window | Fitted]
+Request = tuple[Picture, Window | SceneWindow]
 
 
 @dataclass(frozen=True)
@@ -59,7 +49,7 @@ class Extractor:
                 if decoded is None or decoded[0] is not picture:
                     decoded = picture, Source.of(picture)
                 source = decoded[1]
-                placed = window.window(source.image.size) if isinstance(window, Fitted) else window
+                placed = window.window(source.image.size) if isinstance(window, SceneWindow) else window
                 ready[-1]["step"] = np.array([placed.step])
                 cutout = source.cutout(placed, one_subject=placed is window, exact=store)
                 waiting.append((key, cutout, ready[-1]))

@@ -1,1 +1,1 @@
-"""The backbone, and the small networks that read its features."""
+"""The backbone, the small networks that read its features, and the device that they run on."""

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from posepick.core.errors import PosepickError
-from posepick.models.builtin.compute import Compute, compute
+from posepick.models.builtin.networks.compute import Compute, compute
 
 STRIDES = (4, 8, 16)
 _MOST_CHANNELS = (64, 128, 256)

@@ -9,9 +9,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from posepick.core.geometry import box_overlap
-from posepick.models.builtin.compute import compute
-from posepick.models.builtin.data.windows import whole
-from posepick.models.builtin.features.extractor import Fitted
+from posepick.models.builtin.data.windows import SceneWindow, whole
+from posepick.models.builtin.networks.compute import compute
 from posepick.models.builtin.networks.neck import CELL, Trunk, cell_centres
 
 STRIDES = (8, 16)
@@ -32,9 +31,9 @@ def frame_step(size: tuple[int, int], subject: float) -> float:
     return max(subject / SUBJECT, min(1, math.sqrt(size[0] * size[1] / _MOST_ENLARGED)))
 
 
-def frame_window(subject: float) -> Fitted:
+def frame_window(subject: float) -> SceneWindow:
     """The whole frame, at the detector's scale for subjects of this size."""
-    return Fitted(f"frame {subject:.3f}", lambda size: whole(size, frame_step(size, subject), TILE))
+    return SceneWindow(f"frame {subject:.3f}", lambda size: whole(size, frame_step(size, subject), TILE))
 
 
 class Detector(nn.Module):

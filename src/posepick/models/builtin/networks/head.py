@@ -9,8 +9,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from posepick.core.poses import Visibility
-from posepick.models.builtin.compute import compute
 from posepick.models.builtin.data.subjects import CROP, MARGIN
+from posepick.models.builtin.networks.compute import compute
 from posepick.models.builtin.networks.neck import CELL, Trunk, cell_centres
 
 GRID = CROP // CELL

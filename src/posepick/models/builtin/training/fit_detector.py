@@ -9,11 +9,11 @@ from torch import Tensor
 
 from posepick.core import progress
 from posepick.core.geometry import extent
-from posepick.models.builtin.compute import compute
 from posepick.models.builtin.data.subjects import Labels, Subject
-from posepick.models.builtin.data.windows import Window
+from posepick.models.builtin.data.windows import SceneWindow, Window
 from posepick.models.builtin.features import extractor
-from posepick.models.builtin.features.extractor import Entry, Extractor, Fitted
+from posepick.models.builtin.features.extractor import Entry, Extractor
+from posepick.models.builtin.networks.compute import compute
 from posepick.models.builtin.networks.detector import (
     STRIDES,
     TILE,
@@ -50,7 +50,7 @@ def fit_detector(
         complete = example.complete and len(subjects) == len(example.poses)
         around = [(subject, view) for subject in subjects for view in range(each)]
         windows = [
-            Fitted(
+            SceneWindow(
                 f"round {s.seed} {labels.size:.3f} {_view(labels, s, v, 1).key}",
                 partial(_fitted, labels, s, v),
             )

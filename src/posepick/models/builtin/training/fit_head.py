@@ -9,7 +9,6 @@ import torch
 from torch import Tensor
 
 from posepick.core import progress
-from posepick.models.builtin.compute import compute
 from posepick.models.builtin.data.distort import bend, recolour
 from posepick.models.builtin.data.pixels import Source
 from posepick.models.builtin.data.subjects import Labels
@@ -17,6 +16,7 @@ from posepick.models.builtin.data.windows import Window
 from posepick.models.builtin.features import extractor
 from posepick.models.builtin.features.extractor import Extractor
 from posepick.models.builtin.networks.backbone import STRIDES, Backbone
+from posepick.models.builtin.networks.compute import compute
 from posepick.models.builtin.networks.head import KeypointHead
 from posepick.models.builtin.training.optimise import batches, optimise, steps_for
 

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 
 from posepick.core import progress
-from posepick.models.builtin.compute import compute
 from posepick.models.builtin.data.subjects import Labels
+from posepick.models.builtin.networks.compute import compute
 
 _MUON_RATE = 0.03
 _ADAM_RATE = 0.012

@@ -12,7 +12,7 @@ import torch
 
 from posepick.core.errors import PosepickError
 from posepick.models import device as devices
-from posepick.models.builtin.agreement import disagreement
+from posepick.models.builtin.networks.agreement import disagreement
 
 M = TypeVar("M", bound=torch.nn.Module)
 _MOST_LANES = 4

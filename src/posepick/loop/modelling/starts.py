@@ -1,0 +1,72 @@
+"""`train --start`: the model that a project learns onward from. The project keeps a copy of it."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from posepick import models
+from posepick.core.errors import PosepickError, UsageError
+from posepick.core.skeleton import Skeleton
+from posepick.loop.importing.import_files import Imported, Importer
+from posepick.loop.modelling.estimator import kept_examples, load_model, save_model
+from posepick.loop.modelling.exposure import among
+from posepick.loop.modelling.learnt_pictures import memory_of_folder, memory_of_frames
+from posepick.models.memory import Memory
+from posepick.project import Project
+
+Fit = Callable[[Skeleton, list[models.Example]], models.Model]
+
+
+def load_start(project: Project, folder: str, cache_dir: Path) -> models.Model:
+    """Its keypoints follow the renamings that the project has made since it was taken."""
+    start = load_model(project, project.file(folder), cache_dir)
+    naming = project.settings.start_naming[folder]
+    start.skeleton = project.keypoints.in_our_words(start.skeleton, naming)
+    return start
+
+
+def keep_start(project: Project, path: Path, kind: models.ModelKind, fit: Fit) -> str:
+    """Copy it into the project, so that it stays when `path` goes. `fit` makes one of `kind` from labels."""
+    run = None
+    if Project.exists(path):
+        with Project(path) as other:
+            run = other.runs.model()
+        if run is None or run.model is None:
+            raise PosepickError(f"{path} has no model. Train one there first.")
+        path = run.model
+    if (path / models.MANIFEST).is_file():
+        kind = models.kind(models.name_of(path))
+        if not kind.abilities.takes_start:
+            raise UsageError(f"The model in {path} is of a kind that no other can learn onward from.")
+        model, memory = load_model(project, path), memory_of_folder(path)
+        if run:  # Its keypoints may have been renamed since it was saved.
+            model.skeleton = run.skeleton
+    else:
+        model, memory = _fitted_to_file(project, path, fit)
+    if project.skeleton is None:
+        project.set_skeleton(model.skeleton)
+    # A start that lacks its memory would count as one of unknown past, so it gets its name when it is whole.
+    unfinished = project.paths.new_model()
+    save_model(model, kind, memory, project.file(unfinished))
+    folder = project.paths.make_start(unfinished)
+    project.settings.start_naming[folder] = project.keypoints.naming()
+    return folder
+
+
+def _fitted_to_file(project: Project, path: Path, fit: Fit) -> tuple[models.Model, Memory]:
+    """A model of a file's labels, less those of the project's audit frames, which the file may hold."""
+    with Project.rehearsal(project.file("cache/no-project")) as scratch:
+        found = Imported()
+        Importer(scratch, found).add_all([path / "labels.json" if (path / "labels.json").is_file() else path])
+        if found.problems or not found.added:
+            raise found.fail(f"{path} is neither a model, a project nor a file of labels.")
+        skeleton, labelled = project.skeleton or scratch.need_skeleton(), scratch.frames.labelled()
+        whole = memory_of_frames(scratch, (frame for frame, _ in labelled))
+        audit = {place for place, _ in among(project, whole, project.frames.audit())}
+        kept = [place for place in range(len(labelled)) if place not in audit]
+        if not kept:
+            raise PosepickError(
+                f"{path} labels only the project's audit frames, which no model may learn from. "
+                "Start from other labels."
+            )
+        model = fit(skeleton, kept_examples(scratch, [labelled[place] for place in kept], skeleton))
+    return model, Memory(tuple(whole.pictures[place] for place in kept))

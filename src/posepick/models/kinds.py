@@ -1,0 +1,156 @@
+"""The kinds of model, and the one lookup from a name to a kind. Nothing here imports PyTorch."""
+
+import inspect
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from hashlib import sha256
+from pathlib import Path
+
+from posepick.core.errors import PosepickError, UsageError
+from posepick.core.registry import Registry
+from posepick.core.skeleton import Skeleton
+from posepick.models import builtin
+from posepick.models.base import MANIFEST, Abilities, Model, ModelClass, PathLike, WithFeatures, name_of
+from posepick.models.external.model import CommandModel
+from posepick.models.external.settings import CommandSettings
+
+DEFAULT_MODEL = "builtin"
+MODELS: Registry[ModelClass] = Registry(
+    "model", "posepick.models", {DEFAULT_MODEL: "posepick.models.builtin.model:BuiltinModel"}
+)
+
+
+@dataclass
+class ModelKind:
+    """A class that an entry point names. Our own two kinds, below, change what differs for them."""
+
+    name: str
+    file: Path | None = None
+    """Of the commands that it runs, if any. A project may run them only once the user has chosen the file."""
+
+    @cached_property
+    def abilities(self) -> Abilities:
+        """One that cannot be imported has the defaults, and says why when it is used."""
+        try:
+            return getattr(self._imported(), "abilities", Abilities())
+        except PosepickError:
+            return Abilities()
+
+    def has_features(self) -> bool:
+        return isinstance(self._imported(), WithFeatures)
+
+    def lacks_extra(self) -> bool:
+        """Whether it needs an extra of posepick's that is not installed, so that no training is tried."""
+        return False
+
+    def commands(self) -> CommandSettings | None:
+        return None
+
+    def require(self) -> None:
+        """Fail, with the remedy, unless it can run here. No command is run."""
+        self._imported()
+        if obstacle := self.abilities.obstacle():
+            raise PosepickError(obstacle)
+
+    def check_saved(self, folder: Path) -> None:
+        """Fail unless what is saved in the folder could be found again."""
+        if not (folder / MANIFEST).is_file() or name_of(folder) != self.name:
+            raise PosepickError(
+                f'The model {self.name} must save a {MANIFEST} that holds {{"name": "{self.name}"}}.'
+            )
+
+    def fingerprint(self) -> str:
+        """Changes with its code, where that is not posepick's."""
+        source = getattr(inspect.getmodule(self._imported()), "__file__", None)
+        return sha256(self.name.encode() + (Path(source).read_bytes() if source else b"")).hexdigest()
+
+    def create(self, skeleton: Skeleton, backbone: str, cache_dir: Path | None) -> Model:
+        self.require()
+        return self._imported()(skeleton, backbone=backbone, cache_dir=cache_dir)
+
+    def load(self, folder: Path, cache_dir: Path | None) -> Model:
+        self.require()
+        return self._imported().load(folder, cache_dir)
+
+    def _imported(self) -> ModelClass:
+        try:
+            return MODELS.get(self.name)
+        except UsageError as error:
+            raise UsageError(f"{error} Or give a settings file, whose name ends in .toml.") from None
+        except Exception as error:  # Another package's code may raise anything.
+            raise PosepickError(
+                f"The model {self.name} cannot be imported: {error}. Reinstall it."
+            ) from error
+
+
+class BuiltinKind(ModelKind):
+    """It answers for its class, which imports PyTorch."""
+
+    abilities = Abilities(trains_quickly=True)
+
+    def has_features(self) -> bool:
+        return True
+
+    def lacks_extra(self) -> bool:
+        return not builtin.available()
+
+    def require(self) -> None:
+        if self.lacks_extra():
+            raise PosepickError(
+                "The built-in model needs PyTorch and timm. Run: pip install torch timm safetensors"
+            )
+
+    def check_saved(self, folder: Path) -> None:
+        """It writes its own name."""
+
+    def fingerprint(self) -> str:
+        return self.name
+
+
+class CommandKind(ModelKind):
+    """Its file is read again for each use."""
+
+    file: Path
+    abilities = CommandModel.abilities
+
+    def has_features(self) -> bool:
+        return False
+
+    def commands(self) -> CommandSettings:
+        return CommandSettings.read(self.file)
+
+    def require(self) -> None:
+        self.commands()
+
+    def check_saved(self, folder: Path) -> None:
+        self.load(folder, None)
+
+    def fingerprint(self) -> str:
+        return self.commands().fingerprint()
+
+    def create(self, skeleton: Skeleton, backbone: str, cache_dir: Path | None) -> Model:
+        return CommandModel(skeleton, self.commands())
+
+    def load(self, folder: Path, cache_dir: Path | None) -> Model:
+        return CommandModel.load(folder, self.commands())
+
+
+def kind(name: PathLike = DEFAULT_MODEL) -> ModelKind:
+    """Nothing is read or imported yet."""
+    name = os.fspath(name)
+    if name.lower().endswith(".toml"):
+        return CommandKind(Path(name).name, Path(name))
+    return BuiltinKind(name) if name == DEFAULT_MODEL else ModelKind(name)
+
+
+def saved_kind(folder: PathLike, settings: Mapping[str, PathLike]) -> ModelKind:
+    """A saved model holds no commands. `settings` has the paths, by name, of the files that give some."""
+    found = kind(name := name_of(folder))
+    if found.file and name not in settings:
+        raise PosepickError(
+            f"The model in {folder} needs the commands of a file {name}, which you have not chosen here. "
+            f"Read that file, and then run: posepick model PATH/{name}"
+        )
+    return CommandKind(name, Path(settings[name])) if found.file else found
