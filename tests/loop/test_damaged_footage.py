@@ -12,6 +12,7 @@ from posepick import Project, Steering
 from posepick.loop.modelling.damaged_frames import Damage
 from posepick.loop.outcome import Outcome
 from posepick.loop.picking import pick as picking
+from posepick.loop.picking import queueing
 from posepick.media import open_media, read_image, save_png
 
 
@@ -101,7 +102,7 @@ def test_picks_at_once_and_the_pages_refill_get_different_frames(video, folder):
 
     def refill():
         with Project(folder) as project:
-            return picking.refill(project, 10, Outcome(), None)
+            return queueing.refill(project, 10, Outcome(), None)
 
     with ThreadPoolExecutor(3) as pool:
         picks = [pool.submit(posepick.pick, n=10, project=folder) for _ in range(2)]
@@ -116,6 +117,6 @@ def test_a_pick_says_when_its_frames_were_taken_out_of_turn(video, folder, monke
         project.frames.queue(chosen[:2])
         return project.frames.queue(chosen)
 
-    monkeypatch.setattr(picking, "_queue", overtaken)
+    monkeypatch.setattr(picking, "queue", overtaken)
     result = posepick.pick(video, n=5, project=folder)
     assert len(result.picks) == 3 and "took 2 frames" in result.problems[0]

@@ -14,7 +14,7 @@ import posepick
 from posepick import PosepickError, Poses, Project, UsageError
 from posepick.cli import app
 from posepick.core.geometry import Camera
-from posepick.loop.picking.pick import page_strategy
+from posepick.loop.picking.queueing import page_strategy
 from posepick.strategies import Pool, resolve
 from posepick.strategies.matal import evidence
 from posepick.strategies.matal.storage import SavedTeam

@@ -75,7 +75,7 @@ def test_without_pytorch_the_queue_refills_with_its_audit_share_until_the_footag
 
 
 def test_the_queue_refills_with_the_projects_strategy(project, loop):
-    worker.picking.page_strategy(project, "stride")
+    project.settings.strategy = "stride"
     label(project, 5)
     loop.step()
     assert any("one frame in every" in frame.reason for frame in project.frames.in_state("queued"))

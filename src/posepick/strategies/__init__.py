@@ -2,7 +2,9 @@
 
 import re
 
-from posepick.core.errors import UsageError
+import numpy as np
+
+from posepick.core.errors import PosepickError, UsageError
 from posepick.core.registry import Registry
 from posepick.strategies.pool import Choice, Footage, Pool, Strategy
 
@@ -43,4 +45,20 @@ def resolve(spec: str) -> Strategy:
     return strategy.configured(dict(zip(pairs[::2], pairs[1::2], strict=True)))
 
 
-__all__ = ["STRATEGIES", "Choice", "Footage", "Pool", "Strategy", "resolve"]
+def select(spec: str, pool: Pool, n: int, rng: np.random.Generator) -> list[Choice]:
+    """A strategy's answer, which is refused unless it is up to `n` different open frames."""
+    choices = resolve(spec)(pool, n, rng)
+    chosen: dict[int, list[int]] = {}
+    for choice in choices:
+        chosen.setdefault(choice.footage, []).append(choice.frame)
+    valid = sum(
+        np.count_nonzero(np.isin(footage.open_frames(), chosen[index]))
+        for index, footage in enumerate(pool.footage)
+        if index in chosen
+    )
+    if valid != len(choices) or valid > n:
+        raise PosepickError(f"The strategy {spec} did not return {n} different open frames. Use another.")
+    return choices
+
+
+__all__ = ["STRATEGIES", "Choice", "Footage", "Pool", "Strategy", "resolve", "select"]

@@ -12,7 +12,7 @@ import uvicorn
 from posepick.core.errors import PosepickError, UsageError
 from posepick.loop.importing.import_files import Imported, Importer, require_any
 from posepick.loop.outcome import Outcome, PathLike, paths_of
-from posepick.loop.picking.pick import page_strategy
+from posepick.loop.picking.queueing import page_strategy
 from posepick.project import Project
 from posepick.web import address
 from posepick.web.app import Service

@@ -8,10 +8,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from posepick.core.errors import PosepickError
-from posepick.loop.evaluation import audit
-from posepick.loop.modelling.estimator import Estimator, HeldBack
+from posepick.loop.modelling.estimator import Estimator
 from posepick.loop.outcome import Outcome
-from posepick.loop.picking import pick as picking
+from posepick.loop.picking import queueing
+from posepick.loop.picking.selection import frames_left
 from posepick.project import Frame, Project
 
 BATCH = 10
@@ -24,14 +24,12 @@ STUCK_SECONDS = 4
 def pick(project: Project, n: int, estimator: Estimator | None) -> list[str]:
     """Queue `n` frames, and return what was wrong with any footage that had to be left out."""
     outcome = Outcome()
-    return _problems(picking.refill(project, n, outcome, estimator), outcome)
+    return _problems(queueing.refill(project, n, outcome, estimator), outcome)
 
 
 def pick_without_model(project: Project, n: int) -> list[str]:
-    """By `auto`, since another strategy may need the model. It takes no lock, which a stuck pick may hold."""
-    outcome, estimator = Outcome(), HeldBack(project, run) if (run := project.runs.model()) else None
-    chosen = picking.choose(project, n, "auto", 0, audit.share_of(project, n), outcome, estimator)
-    return _problems(picking.enqueue(project, chosen, estimator), outcome)
+    outcome = Outcome()
+    return _problems(queueing.refill_without_model(project, n, outcome), outcome)
 
 
 def _problems(queued: list[Frame], outcome: Outcome) -> list[str]:
@@ -74,7 +72,7 @@ def _refill(folder: Path) -> bool:
     """False if it failed. The loop tells the user why, once its own pick fails too."""
     try:
         with Project(folder) as project:
-            if is_nearly_empty(project) and picking.frames_left(project, project.sources.footage()):
+            if is_nearly_empty(project) and frames_left(project, project.sources.footage()):
                 pick_without_model(project, BATCH)
     except (PosepickError, OSError):
         return False

@@ -15,7 +15,7 @@ from posepick.core.progress import listening
 from posepick.loop.evaluation.reviewing import review
 from posepick.loop.modelling import model_choice, training
 from posepick.loop.modelling.estimator import Estimator, catch_up
-from posepick.loop.picking import pick as picking
+from posepick.loop.picking.selection import frames_left
 from posepick.project import Project
 from posepick.web import refill, standing
 from posepick.web.background import LOG, NEWS
@@ -125,7 +125,7 @@ class Worker:
         busy = self._training_seconds + self._picking_seconds
         wanted = min(max(FEWEST_QUEUED, round(busy / SECONDS_A_LABEL)), MOST_QUEUED)
         if (short := wanted - len(project.frames.in_state("queued", limit=wanted))) > 0:
-            exhausted = not picking.frames_left(project, project.sources.footage())
+            exhausted = not frames_left(project, project.sources.footage())
             self._news["exhausted"] = exhausted
             if not exhausted:
                 self._attempt("Picking frames", lambda: self._pick(-(-short // refill.BATCH) * refill.BATCH))

@@ -10,8 +10,8 @@ from collections.abc import Collection, Iterable
 import numpy as np
 
 from posepick.loop.outcome import counted
-from posepick.loop.picking.footage import ProjectFootage
-from posepick.loop.picking.steering import Plan, listed
+from posepick.loop.picking.open_frames import OpenFrames
+from posepick.loop.picking.steering import Plan, named
 from posepick.project import Source
 from posepick.strategies import Choice, Pool, Strategy
 
@@ -24,7 +24,7 @@ class Quotas:
         self,
         strategy: Strategy,
         pool: Pool,
-        footage: list[ProjectFootage],
+        footage: list[OpenFrames],
         plan: Plan,
         rng: np.random.Generator,
     ) -> None:
@@ -51,7 +51,7 @@ class Quotas:
         while lacking and (more := self._ask(lacking.total(), lacking)):
             chosen += more
         if lacking:
-            short = listed(sorted(lacking, key=lambda source: source.id))
+            short = named(sorted(lacking, key=lambda source: source.id))
             self._pool.notes.append(f"Fewer than {counted(least, 'frame')} could be picked in {short}.")
         counts = Counter(self._units[choice.footage].id for choice in chosen)
         counts.update({unit.id: count for unit, count in made.items()})
@@ -96,10 +96,11 @@ class Quotas:
             return
         for footage, unit in zip(self._footage, self._units, strict=True):
             source = footage.source
-            footage.limit = mask = self._plan.mask(source)
+            mask = self._plan.mask(source)
             if units is not None and unit not in units:
                 mask[:] = False
             elif rig := self._plan.rigs.get(source.id):
                 for other in rig.others(source):
                     free = np.append(self._by_id[other.id].free(), False)
                     mask &= free[rig.across(np.arange(source.frames), source, other)]
+            footage.narrow(mask)

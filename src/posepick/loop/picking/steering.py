@@ -12,7 +12,7 @@ import numpy as np
 from posepick import media
 from posepick.core.errors import UsageError
 from posepick.core.skeleton import Skeleton, name_key
-from posepick.loop.outcome import Outcome, PathLike, counted
+from posepick.loop.outcome import Outcome, PathLike, counted, listed
 from posepick.loop.picking.cameras import Rig
 from posepick.loop.picking.ranges import Range, extent
 from posepick.project import Project, Source
@@ -163,15 +163,14 @@ def _named(project: Project, sources: list[Source], name: str) -> list[Source]:
         return _all_named(project, sources, map(str.strip, name.split(",")))
     if not found:
         raise UsageError(
-            f"No video or folder in the project matches {name!r}. It has: {listed(sources)}. "
+            f"No video or folder in the project matches {name!r}. It has: {named(sources)}. "
             "To add one, name it before the options: posepick pick VIDEO"
         )
     return found
 
 
-def listed(sources: list[Source]) -> str:
-    more = f" and {len(sources) - _LISTED:,} more" if len(sources) > _LISTED else ""
-    return ", ".join(source.name for source in sources[:_LISTED]) + more
+def named(sources: list[Source]) -> str:
+    return listed([source.name for source in sources], _LISTED)
 
 
 def _allowed(
@@ -200,7 +199,7 @@ def _allowed(
             raise UsageError(f"No frame lies within {span.text}: {extent(project, longest)}.")
     short = [s for s in sources if (mask := allowed.get(s.id)) is not None and not mask.any()]
     if short:
-        outcome.note(f"No frame of {listed(short)} lies within --during.")
+        outcome.note(f"No frame of {named(short)} lies within --during.")
     for source in short:
         del allowed[source.id]
     return allowed
@@ -248,7 +247,7 @@ def _own(
         text = item if isinstance(item, str) else item.text
         if others:
             raise UsageError(
-                f"--frames {text} could be in any of {listed([source, *others])}. "
+                f"--frames {text} could be in any of {named([source, *others])}. "
                 f"Say which: {source.path}@{text}"
             )
         if isinstance(item, str):
