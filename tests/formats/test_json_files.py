@@ -9,7 +9,7 @@ import pytest
 from posepick import formats
 from posepick.core.errors import PosepickError
 from posepick.core.geometry import Camera
-from posepick.formats import dispatch, probe
+from posepick.formats import probe, registry
 from posepick.formats.reading import records
 
 CAT = {"id": 1, "name": "cat", "keypoints": ["nose", "tail"], "skeleton": [[1, 2]]}
@@ -109,8 +109,8 @@ def test_json_past_the_limit_is_refused(put, monkeypatch):
 
 
 def test_a_tie_between_readers_is_refused(put, monkeypatch):
-    readers = dispatch._readers() | {"other": SimpleNamespace(recognises=lambda probe: True)}
-    monkeypatch.setattr(dispatch, "_readers", lambda: readers)
+    readers = registry.readers() | {"other": SimpleNamespace(recognises=lambda probe: True)}
+    monkeypatch.setattr(registry, "readers", lambda: readers)
     with pytest.raises(PosepickError, match="coco and other alike"):
         formats.read(put("a.json", coco(NOTE)))
 

@@ -1,8 +1,9 @@
 """Other tools' files of poses: reading them, finding them, and writing them."""
 
 from posepick.formats.discovery.beside import is_rendering, predictions_beside, series_beside, video_named_by
+from posepick.formats.discovery.deeplabcut_project import Workspace
 from posepick.formats.discovery.folders import open_workspace, pose_files_in
-from posepick.formats.dispatch import READERS, WRITERS, read, summary, write
+from posepick.formats.dispatch import read, summary, write
 from posepick.formats.model import (
     Clip,
     Export,
@@ -13,8 +14,7 @@ from posepick.formats.model import (
     Written,
 )
 from posepick.formats.paths import locate
-from posepick.formats.tools.deeplabcut.workspace import Workspace
-from posepick.formats.writing.outgoing import png_name
+from posepick.formats.registry import READERS, WRITERS
 
 __all__ = [
     "READERS",
@@ -30,7 +30,6 @@ __all__ = [
     "is_rendering",
     "locate",
     "open_workspace",
-    "png_name",
     "pose_files_in",
     "predictions_beside",
     "read",

@@ -148,6 +148,10 @@ class PoseFile:
         one = replace(one, complete=np.concatenate(complete) if complete else None)
         return replace(self, clips=(*(clip for clip in clips if not clip.images), one))
 
+    def preferring(self, kind: str) -> list[Clip]:
+        """The clips of this kind or, if there are none, the others."""
+        return [clip for clip in self.clips if clip.kind == kind] or list(self.clips)
+
     def has_instances(self) -> bool:
         return any(len(poses) for clip in self.clips for poses in clip.chunks())
 

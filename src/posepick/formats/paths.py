@@ -1,8 +1,8 @@
-"""Paths that a file names, which may come from another machine or operating system."""
+"""Paths that a file names, perhaps from another machine or operating system, and numbered ones."""
 
-import glob
 import os
 from collections.abc import Iterator
+from itertools import count
 from pathlib import Path
 
 
@@ -26,13 +26,10 @@ def locate(named: str, near: Path) -> Path | None:
     return next((path for path in _candidates(forward(named), near) if os.path.exists(path)), None)  # noqa: PTH110
 
 
-def videos_near(stem: str, near: Path) -> Iterator[Path]:
-    """The videos with this stem in the folder of `near` and the four above it, nearest first."""
-    from posepick.media import is_video
-
-    near = near.absolute()
-    for folder in [near, *near.parents][not near.is_dir() :][:5]:
-        yield from sorted(p for p in folder.glob(f"{glob.escape(stem)}.*") if p.stem == stem and is_video(p))
+def numbered(first: Path) -> Iterator[Path]:
+    """`first`, `first-2`, `first-3` and so on."""
+    yield first
+    yield from (first.with_stem(f"{first.stem}-{number}") for number in count(2))
 
 
 def _candidates(named: str, near: Path) -> Iterator[Path]:

@@ -1,5 +1,6 @@
 """Which prediction files belong to which videos, by their names and by what they name inside."""
 
+import glob
 import os
 import re
 import time
@@ -14,8 +15,10 @@ from posepick.core.errors import PosepickError
 from posepick.core.files import natural_key
 from posepick.formats.discovery import many_files
 from posepick.formats.hdf5 import DamagedError, open_h5
+from posepick.formats.model import Clip, PoseFile
 from posepick.formats.paths import last_part, locate
 from posepick.formats.probe import Probe, checking, files_in
+from posepick.formats.registry import declared
 from posepick.formats.tools import openpifpaf, openpose
 from posepick.formats.tools.deeplabcut.csv_table import header
 from posepick.formats.tools.deeplabcut.h5_table import read_h5, table_keys
@@ -70,6 +73,24 @@ def video_named_by(poses_path: Path, videos: Sequence[Path]) -> list[Path]:
         if named := [video for video in videos if start in (video.name, video.stem)]:
             return named
     return []
+
+
+def video_near(file: PoseFile, clip: Clip) -> Path | None:
+    """The nearest video with the stem that a clip names, in the file's folder or the four above it.
+
+    A tool's copy with the poses drawn on may have the video's own name, and is not it.
+    """
+    from posepick.media import is_video
+
+    stem, path = Path(clip.video or "").stem, file.path.absolute()
+    folders = [path, *path.parents] if path.is_dir() else list(path.parents)
+    drawn_in = path.parent if declared(file.format).files.drawn_copy else None
+    for folder in folders[:5]:
+        if folder != drawn_in and not dataset.is_run(folder):
+            named = sorted(folder.glob(f"{glob.escape(stem)}.*"))
+            if videos := [video for video in named if video.stem == stem and is_video(video)]:
+                return videos[0]
+    return None
 
 
 @dataclass(frozen=True)

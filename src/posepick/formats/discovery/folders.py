@@ -3,10 +3,11 @@
 from pathlib import Path
 
 from posepick.core.errors import PosepickError
-from posepick.formats.dispatch import readers_of
+from posepick.formats.discovery.deeplabcut_project import Workspace, open_project
+from posepick.formats.discovery.lightning_pose_folder import is_data_folder, open_data_folder
 from posepick.formats.probe import Probe, checking, files_in
-from posepick.formats.tools.deeplabcut.lightning_folder import is_data_folder, open_data_folder
-from posepick.formats.tools.deeplabcut.workspace import Workspace, label_tables, machine_labels, open_project
+from posepick.formats.registry import formats_of
+from posepick.formats.tools.deeplabcut.project_files import label_tables, machine_labels
 
 _SUFFIXES = (".json", ".csv", ".h5", ".slp", ".zip")
 
@@ -37,6 +38,6 @@ def _holds_poses(file: Path) -> bool:
         return False
     try:
         with checking(file):
-            return bool(readers_of(Probe(file)))
+            return bool(formats_of(Probe(file)))
     except PosepickError:  # A damaged file counts, so that reading it tells the user what is wrong.
         return True

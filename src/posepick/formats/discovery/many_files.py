@@ -16,6 +16,7 @@ from posepick.formats.paths import locate
 from posepick.formats.probe import checking, decoded, files_in
 from posepick.formats.reading.left_out import LeftOut
 from posepick.formats.reading.records import chunked
+from posepick.formats.registry import read_file
 from posepick.formats.tools import openpose
 from posepick.formats.tools.yolo import dataset
 from posepick.formats.tools.yolo import reader as yolo
@@ -79,7 +80,7 @@ def _members(folder: Path) -> list[Path]:
     return [file for kind in kinds for file in files if named_so[kind](file)]
 
 
-def _found(folder: Path) -> list[Path]:
+def files_of_run(folder: Path) -> list[Path]:
     return _members(folder) or (_members(folder / "labels") if (folder / "labels").is_dir() else [])
 
 
@@ -91,32 +92,23 @@ def holds_poses(folder: Path, *, even_with_media: bool = False) -> bool:
         return False
     if dataset.is_run(folder) or (dataset.dataset_in(folder) and even_with_media):
         return True
-    return (even_with_media or not find_media(folder)) and bool(dataset.dataset_in(folder) or _found(folder))
+    return (even_with_media or not find_media(folder)) and bool(
+        dataset.dataset_in(folder) or files_of_run(folder)
+    )
 
 
-def files_of(path: Path) -> list[Path]:
-    """The files whose content is what reading `path` gives."""
-    config = dataset.dataset_in(path) if path.is_dir() else path if dataset.is_dataset(path) else None
-    if config is None:
-        return _found(path) if path.is_dir() else [path]
-    with checking(config):
-        return [config, *(dataset.open_dataset(config).label_files()[0] or _found(config.parent))]
-
-
-def read_folder(folder: Path, options: ReadOptions, read_one: Callable[[Path], PoseFile]) -> PoseFile:
+def read_folder(folder: Path, options: ReadOptions) -> PoseFile:
     if config := dataset.dataset_in(folder):
-        return read_one(config)
-    if not (files := _found(folder)):
+        return read_file(config, options)
+    if not (files := files_of_run(folder)):
         raise PosepickError(
             f"{folder} holds no data.yaml, and no files of OpenPose, YOLO, MMPose or OpenPifPaf for single "
             "frames. Give the file of poses itself."
         )
-    return read_files(files, folder, options, read_one)
+    return read_files(files, folder, options)
 
 
-def read_files(
-    files: list[Path], path: Path, options: ReadOptions, read_one: Callable[[Path], PoseFile]
-) -> PoseFile:
+def read_files(files: list[Path], path: Path, options: ReadOptions) -> PoseFile:
     """One tool's files, as the poses of `path`."""
     kind = next(filter(None, map(kind_of, files)), None)
     with checking(path):
@@ -125,7 +117,7 @@ def read_files(
         left_out, read = LeftOut(path, "image"), []
         for file in sorted(files, key=lambda file: natural_key(file.name)):
             with left_out.attempt(file):
-                read.append(read_one(file))
+                read.append(read_file(file, options))
         left_out.check()
         return left_out.onto(_joined(read, left_out))
 

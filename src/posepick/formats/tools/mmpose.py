@@ -10,6 +10,7 @@ import numpy as np
 from posepick.core.errors import PosepickError
 from posepick.core.poses import Poses
 from posepick.core.skeleton import Skeleton
+from posepick.formats.declarations import Files, Reader
 from posepick.formats.model import ANY_SUFFIX, Clip, PoseFile
 from posepick.formats.probe import Probe
 from posepick.formats.reading.json_lists import entries, first_records, is_list_of, json_object, poses_in
@@ -83,6 +84,9 @@ def read(probe: Probe) -> PoseFile:
     )
     file = PoseFile(probe.path, "mmpose", skeleton, (clip,), named=own is not None)
     return lost_instances.onto(lost_frames.onto(file))
+
+
+READER = Reader(recognises, read, files=Files(drawn_copy=True))
 
 
 def _shape(records: Iterator[Record]) -> tuple[int, ...] | None:

@@ -14,6 +14,7 @@ from posepick.core.files import natural_key
 from posepick.core.poses import Poses
 from posepick.core.presets import LAYOUTS, with_face_and_hands
 from posepick.core.skeleton import Skeleton
+from posepick.formats.declarations import Addressing, Reader
 from posepick.formats.model import ANY_SUFFIX, Clip, PoseFile, ReadOptions
 from posepick.formats.probe import Probe, checking, load_json
 from posepick.formats.reading.json_lists import json_object
@@ -40,6 +41,9 @@ def recognises(probe: Probe) -> bool:
 
 def read(probe: Probe) -> PoseFile:
     return read_files([probe.path], probe.path, probe.options)
+
+
+READER = Reader(recognises, read, rows=Addressing("every frame"))
 
 
 def read_files(files: Sequence[Path], path: Path, options: ReadOptions) -> PoseFile:

@@ -10,8 +10,8 @@ from posepick.core.errors import UsageError
 from posepick.core.files import replacing
 from posepick.formats.frame_keys import key_in, keyed_name
 from posepick.formats.model import DEFAULT_CLASS, Export, ExportedFrame, Written
+from posepick.formats.paths import numbered
 from posepick.formats.probe import checking
-from posepick.formats.writing.destinations import numbered
 from posepick.formats.writing.outgoing import rgb_png
 
 

@@ -8,13 +8,10 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from posepick import formats
 from posepick.core.errors import PosepickError, UsageError
-from posepick.core.skeleton import Skeleton
 from posepick.formats.dispatch import writing
 from posepick.formats.model import Export, ExportedPredictions
-from posepick.formats.tools.deeplabcut.workspace import open_project
-from posepick.formats.writing.destinations import destination
+from posepick.formats.registry import writer_of
 from posepick.formats.writing.locking import exporting_to
 from posepick.loop.exporting.current_predictions import current_predictions
 from posepick.loop.exporting.sending import Sender
@@ -49,14 +46,13 @@ def export(
     """
     if what is not None and what not in get_args(What):
         raise UsageError(f"--what must be one of: {', '.join(get_args(What))}.")
-    formats.WRITERS.get(format)
-    dest = Path(dest)
-    with Project(project) as store, writing(dest), exporting_to(destination(format).folder(dest)):
+    writer, dest = writer_of(format), Path(dest)
+    with Project(project) as store, writing(dest), exporting_to(writer.folder(dest)):
         outcome = Exported(what=what or ("queue" if store.frames.count("queued") else "labels"))
-        if store.skeleton is None and (theirs := _skeleton_at(format, dest)):
+        if store.skeleton is None and (theirs := writer.skeleton_at(dest)):
             store.set_skeleton(theirs)
             outcome.note(f"The project now has the keypoints of {dest}: {', '.join(theirs.names)}.")
-        bundle = Export(
+        outgoing = Export(
             outcome.what,
             store.need_skeleton(),
             namings=store.keypoints.namings(),
@@ -65,25 +61,15 @@ def export(
             read_frames=partial(_read_frames, store),
         )
         if outcome.what == "predictions":
-            written = formats.write(
-                format, replace(bundle, sequences=_predictions(store, run, outcome)), dest
-            )
+            written = writer.write(replace(outgoing, sequences=_predictions(store, run, outcome)), dest)
         else:
-            sender = Sender(store, format, dest, bundle, outcome)
+            sender = Sender(store, format, dest, outgoing, outcome)
             written = sender.queue() if outcome.what == "queue" else sender.labels(with_audit)
             outcome.frames = sender.sent
     outcome.files = written.files
     outcome.notes += written.notes
     outcome.problems += written.problems
     return outcome
-
-
-def _skeleton_at(format: str, dest: Path) -> Skeleton | None:
-    """The keypoints of the user's own project, if `dest` is one."""
-    if format == "deeplabcut":
-        return workspace.skeleton if (workspace := open_project(dest)) else None
-    labels = {"sleap": dest, "lightning-pose": dest / "CollectedData.csv"}.get(format)
-    return formats.read(labels).skeleton if labels and labels.is_file() else None
 
 
 def _read_frames(project: Project, name: str, frames: list[int]) -> Iterator[tuple[int, np.ndarray]]:
@@ -105,7 +91,7 @@ def _is_in_place(project: Project, source: Source, outcome: Exported) -> bool:
 
 
 def _predictions(project: Project, name: str | None, outcome: Exported) -> list[ExportedPredictions]:
-    sequences, wanted = [], project.runs.named(name) if name else None
+    exported, wanted = [], project.runs.named(name) if name else None
     for source in project.sources.all():
         with outcome.attempt():
             if found := current_predictions(project, source, wanted):
@@ -114,8 +100,8 @@ def _predictions(project: Project, name: str | None, outcome: Exported) -> list[
                 run, stored = found
                 names = None if source.is_video else source.file_names
                 facts = source.path, source.name, source.frames, names, source.size
-                sequences.append(ExportedPredictions(*facts, stored.chunks, run.maker))
+                exported.append(ExportedPredictions(*facts, stored.chunks, run.maker))
                 outcome.frames += len(stored.frames())
-    if not sequences:
+    if not exported:
         raise outcome.fail(f"{project.home} has no predictions. Run `posepick predict`, or import some.")
-    return sequences
+    return exported

@@ -9,13 +9,13 @@ from posepick import formats
 from posepick.core.errors import PosepickError
 from posepick.core.poses import Poses
 from posepick.formats.model import Export, ExportedFrame, Written
-from posepick.formats.writing.destinations import destination
-from posepick.loop.exporting.survey import Surveyor
+from posepick.formats.registry import declared, document_exists, writer_of
+from posepick.loop.exporting.survey import Survey
 from posepick.loop.matching.match_images import Place
-from posepick.loop.merging.three_way import document_path
 from posepick.loop.outcome import Outcome, counted, listed
 from posepick.project import Frame, Project
 from posepick.project.database import ReadOnlyError
+from posepick.project.documents import Document
 from posepick.project.handoffs import MAY_TRAIN
 
 Outgoing = dict[int, tuple[Frame, Poses, bool]]
@@ -23,28 +23,23 @@ Outgoing = dict[int, tuple[Frame, Poses, bool]]
 
 
 class Sender:
-    def __init__(self, project: Project, format: str, dest: Path, bundle: Export, outcome: Outcome) -> None:
+    def __init__(self, project: Project, format: str, dest: Path, export: Export, outcome: Outcome) -> None:
         self._project, self._format, self._dest = project, format, dest
-        self._bundle, self._outcome, self._kind = bundle, outcome, destination(format)
+        self._export, self._outcome, self._writer = export, outcome, writer_of(format)
         self._sources = {source.id: source for source in project.sources.all()}
-        self._surveyor = Surveyor(project, bundle.overwrite)
-        self._survey, self._nothing = self._surveyor.survey, Poses.empty(bundle.skeleton)
+        self._survey = Survey(project, self._writer, export.overwrite)
+        self._nothing = Poses.empty(export.skeleton)
         self._linkable = cache(self._is_linkable)
         self._naming = project.keypoints.naming()
         self.sent = 0
         """How many frames the destination has as the project does."""
 
     def queue(self) -> Written:
-        frames = self._project.frames
-        if not (prelabels := self._prelabels()):
+        writer = self._writer
+        if not (rows := self._queued()):
             raise PosepickError(f"Nothing is queued in {self._project.home}. Run `posepick pick` first.")
-        self._surveyor.look_at_queue(self._kind.documents("queue", self._dest), prelabels)
-        rows = {
-            frame.id: (frame, prelabels[frame.id], False)
-            for frame in frames.in_state("queued")
-            if frame.id in prelabels
-        }
-        trains = self._kind.training == "on all" or self._format == "yolo"
+        self._survey.look_at_queue(writer.documents("queue", self._dest), _poses_of(rows))
+        trains = writer.training == "on all" or writer.trains_on_queue
         # Recorded first: pre-labels that went out unrecorded would come back as labels.
         self._project.handoffs.add(
             ((frame, poses) for frame, poses, _ in rows.values()), trains=trains or MAY_TRAIN
@@ -57,20 +52,21 @@ class Sender:
             )
         return self._write(rows)
 
-    def _prelabels(self) -> dict[int, Poses]:
-        prelabels = {
-            frame.id: self._project.runs.prelabel(frame) for frame in self._project.frames.in_state("queued")
-        }
-        return {frame: found[1] if found else self._nothing for frame, found in prelabels.items()}
+    def _queued(self) -> Outgoing:
+        rows = {}
+        for frame in self._project.frames.in_state("queued"):
+            found = self._project.runs.prelabel(frame)
+            rows[frame.id] = frame, found[1] if found else self._nothing, False
+        return rows
 
     def labels(self, with_audit: bool) -> Written:
-        frames, training = self._project.frames, self._kind.training
+        frames, training = self._project.frames, self._writer.training
         # Read first: a label that is saved meanwhile then makes its row stale, and is never taken as sent.
         rows, audit = (
             {frame.id: (frame, label.poses, label.complete) for frame, label in frames.labelled(audit=kind)}
             for kind in (False, True)
         )
-        self._surveyor.look_at_labels(self._kind.documents("labels", self._dest))
+        self._survey.look_at_labels(self._writer.documents("labels", self._dest))
         self._clear_queue()
         there = {
             i: row for i, row in audit.items() if i in self._survey.found and not self._survey.found[i].blank
@@ -111,21 +107,22 @@ class Sender:
         return written
 
     def _has_been_exported_to(self) -> bool:
-        paths = (document_path(self._format, path) for path in self._kind.documents("labels", self._dest))
-        return any(self._project.documents.open(path).bases for path in paths)
+        return any(self._document(path).bases for path in self._writer.documents("labels", self._dest))
+
+    def _document(self, path: Path) -> Document:
+        return self._project.documents.open(declared(self._format).files.document(path))
 
     def _has_removed_keypoints(self) -> bool:
-        theirs = {name for merge in self._surveyor.merges.values() for name in merge.file.skeleton.names}
-        return not self._kind.remade and not theirs.isdisjoint(self._project.keypoints.removed())
+        theirs = {name for merge in self._survey.merges.values() for name in merge.file.skeleton.names}
+        return not self._writer.remade and not theirs.isdisjoint(self._project.keypoints.removed())
 
     def _clear_queue(self) -> None:
         """Where the queue lies beside the labels, the pre-labels of frames that have left it go too."""
-        if self._kind.one_project and (paths := self._kind.documents("queue", self._dest)):
-            queue = Surveyor(self._project, overwrite=False)
-            queue.look_at_queue(paths, self._prelabels())
-            self._bundle = replace(
-                self._bundle, dropped=list(queue.survey.dropped), edited=list(queue.survey.edited)
-            )
+        writer = self._writer
+        if writer.prelabels == "machine labels" and (paths := writer.documents("queue", self._dest)):
+            queue = Survey(self._project, writer, overwrite=False)
+            queue.look_at_queue(paths, _poses_of(self._queued()))
+            self._export = replace(self._export, dropped=list(queue.dropped), edited=list(queue.edited))
 
     def _write(self, rows: Outgoing) -> Written:
         survey, frames = self._survey, self._project.frames
@@ -133,16 +130,16 @@ class Sender:
         kept = {i: (frame, self._nothing, False) for i in survey.edited.values() if (frame := frames.get(i))}
         going = {i: row for i, row in (kept | rows).items() if i in survey.found or i not in survey.removed}
         items = {i: self._item(*row) for i, row in going.items()}
-        bundle = replace(
-            self._bundle,
+        export = replace(
+            self._export,
             items=list(items.values()),
-            dropped=[*self._bundle.dropped, *survey.dropped],
-            edited=[*self._bundle.edited, *survey.edited],
+            dropped=[*self._export.dropped, *survey.dropped],
+            edited=[*self._export.edited, *survey.edited],
             accounted=frozenset(survey.accounted),
         )
         with suppress(ReadOnlyError), self._project.transaction():
             self._begin()
-        written = formats.write(self._format, bundle, self._dest)
+        written = formats.write(self._format, export, self._dest)
         with suppress(ReadOnlyError), self._project.transaction():
             self._remember({i: (going[i][0], item) for i, item in items.items()}, written)
         self._name_what_stayed(rows, written)
@@ -158,7 +155,7 @@ class Sender:
             )
         where = source.path, source.name, source.frames, frame.frame, frame.file
         item = ExportedFrame(*where, frame.size, frame.image, poses, complete, source.camera, frame.audit)
-        if self._format == "sleap":
+        if self._writer.links_videos:
             item = replace(item, linkable=self._linkable(source.id) and frame.frame < source.frames)
         if (found := self._survey.found.get(frame.id)) is None:
             return item
@@ -177,17 +174,17 @@ class Sender:
     def _begin(self) -> None:
         """Record what may be written, so that after a kill it is not taken for someone's edit."""
         documents, newest = self._project.documents, self._project.frames.newest_label()
-        documents.forget_gone(self._kind.folder(self._dest), _exists)
-        for merge in self._surveyor.merges.values():
+        documents.forget_gone(self._writer.folder(self._dest), document_exists)
+        for merge in self._survey.merges.values():
             merge.document.begin_export(newest, self._naming)
         changed = {frame: row.path for row, frame in self._survey.edited.items()} | self._survey.removed
         for frame, path in changed.items():
-            merge = self._surveyor.merges[path]
+            merge = self._survey.merges[path]
             merge.document.note_edit(frame, merge.time)
 
     def _remember(self, items: dict[int, tuple[Frame, ExportedFrame]], written: Written) -> None:
-        opened = cache(lambda path: self._project.documents.open(document_path(self._format, path)))
-        for merge in self._surveyor.merges.values():
+        opened = cache(self._document)
+        for merge in self._survey.merges.values():
             merge.document.end_export()
             for i in merge.document.bases.keys() - merge.seen - self._survey.removed.keys():
                 merge.document.forget(i)
@@ -225,5 +222,5 @@ class Sender:
             )
 
 
-def _exists(document: Path) -> bool:
-    return document.exists() or (document.suffix == ".h5" and document.with_suffix(".csv").exists())
+def _poses_of(rows: Outgoing) -> dict[int, Poses]:
+    return {i: poses for i, (_, poses, _) in rows.items()}

@@ -5,12 +5,15 @@ from pathlib import Path
 from typing import Any
 
 from posepick import formats, media, signals
+from posepick.core.poses import Poses
 from posepick.core.presets import Keypoints
 from posepick.core.skeleton import Skeleton
 from posepick.formats.discovery import many_files
-from posepick.loop.importing.prediction_checks import check_reach, check_stride, tell_of_stride
-from posepick.loop.importing.read_options import need_pictures, read_options, video_near
+from posepick.formats.registry import declared
+from posepick.loop.files.loading import on_video, open_poses
+from posepick.loop.importing.read_options import read_options
 from posepick.loop.importing.skeletons import names_for
+from posepick.loop.importing.strides import is_strided, tell_of_stride
 from posepick.loop.outcome import Outcome, PathLike
 from posepick.media.files import image_names
 
@@ -71,51 +74,44 @@ class Scored:
 
 
 def score(
-    poses: PathLike, *, signal: str = "auto", keypoints: Keypoints | None = None, stride: int | None = None
+    poses: PathLike | Poses,
+    *,
+    signal: str = "auto",
+    keypoints: Keypoints | None = None,
+    stride: int | None = None,
 ) -> list[Scored]:
-    """Score each frame of a predictions file, for each video in it. Higher is more likely wrong."""
+    """Score each frame of one video's `Poses`, or of each video in a file. Higher is more likely wrong."""
     signals.SIGNALS.get(signal)
-    file = formats.read(Path(poses), options=read_options(keypoints, stride, predictions=True))
-    need_pictures(file)
+    file = open_poses(poses, read_options(keypoints, stride, predictions=True))
     scored = []
-    for clip in [clip for clip in file.clips if clip.kind == "predictions"] or file.clips:
+    for clip in file.preferring("predictions"):
         told = Outcome(notes=list(file.notes))
         names_for(file, None, "", told)
-        if clip.images is None and file.format == "yolo":
-            _check_stride(file, clip, stride, told)
-        stills = clip.images is not None or file.format == "coco-results"
+        clip = _in_pixels(file, clip, stride, told)
+        stills = clip.images is not None or declared(file.format).rows.numbering == "image ids"
         # A frame that such a tool passed over in silence is one in which it found nobody.
         frames = clip.looked_at(int(clip.frames[-1]) + 1) if _has_gaps(clip) else clip.frames
-        scores = signals.score_source(_sized(file, clip, told).chunks, frames, signal, video=not stills)
+        scores = signals.score_source(clip.chunks, frames, signal, video=not stills)
         scored.append(Scored(scores, file.skeleton, clip.video, clip.images, told.notes, file.problems))
     return scored
-
-
-def _check_stride(file: formats.PoseFile, clip: formats.Clip, stride: int | None, told: Outcome) -> None:
-    if video := video_near(file, clip):
-        with media.open_media(video) as source:
-            check_reach(file, clip, len(source))
-            if stride is None:
-                check_stride(file, clip, video, len(source), f"posepick score --poses {file.path} --stride N")
-    elif stride is None:
-        tell_of_stride(file, told)
 
 
 def _has_gaps(clip: formats.Clip) -> bool:
     return bool(clip.step) and clip.frames[-1] < _MOST_GAP * clip.step * len(clip.frames)
 
 
-def _sized(file: formats.PoseFile, clip: formats.Clip, told: Outcome) -> formats.Clip:
-    """Fractions as pixels of the video, or of a square where it is not at hand."""
-    if clip.units != "fractions":
+def _in_pixels(file: formats.PoseFile, clip: formats.Clip, stride: int | None, told: Outcome) -> formats.Clip:
+    """Of the video, or of a square where it is not at hand."""
+    strided = clip.images is None and is_strided(file)
+    if not strided and clip.units != "fractions":
         return clip
-    if video := video_near(file, clip):
-        with media.open_media(video) as source:
-            size = source.size
-    else:
-        size = _SQUARE, _SQUARE
+    if fitted := on_video(file, clip, stride, f"posepick score --poses {file.path} --stride N"):
+        return fitted
+    if strided and stride is None:
+        tell_of_stride(file, told)
+    if clip.units == "fractions":
         told.note(
             f"{file.path} is in fractions of pictures that were not found, so they are taken for squares of "
             f"{_SQUARE} px."
         )
-    return clip.in_pixels(lambda _: size)
+    return clip.in_pixels(lambda _: (_SQUARE, _SQUARE))

@@ -19,16 +19,18 @@ from posepick.project import Frame, Project
 
 
 @dataclass(frozen=True)
-class LabelRules:
+class ImportRules:
     accept_untouched: bool = False
     """Count pre-labels that come back unchanged as labels."""
     overwrite: bool = False
     """Take the file's label even where the project has a later correction of it."""
     complete: bool = False
     """Where the file does not say, every subject in view is labelled."""
+    allow_mismatch: bool = False
+    """Take poses that seem to be for other footage."""
 
 
-def take_labels(merge: Merge, clip: Clip, rows: FileLabels, rules: LabelRules, tally: Tally) -> None:
+def take_labels(merge: Merge, clip: Clip, rows: FileLabels, rules: ImportRules, tally: Tally) -> None:
     """Store a clip's labels, and count its frames by what became of them."""
     project, file = merge.project, merge.file
     wanted: dict[tuple[int, int], tuple[Place, FileLabel]] = {}
@@ -67,7 +69,7 @@ def take_labels(merge: Merge, clip: Clip, rows: FileLabels, rules: LabelRules, t
             tally.add(file.path, place, _take(merge, frame, theirs, rules))
 
 
-def take_removals(merge: Merge, rules: LabelRules, tally: Tally) -> None:
+def take_removals(merge: Merge, rules: ImportRules, tally: Tally) -> None:
     """Call it once the whole file is taken in. A row that has gone withdraws its label only on request."""
     project = merge.project
     with project.transaction():
@@ -103,7 +105,7 @@ def _pixels(project: Project, place: Place) -> np.ndarray:
     return project.sources.media(place.source).read(place.frame, raw=depth)
 
 
-def _take(merge: Merge, frame: Frame, theirs: FileLabel, rules: LabelRules) -> str:
+def _take(merge: Merge, frame: Frame, theirs: FileLabel, rules: ImportRules) -> str:
     project, standing = merge.project, merge.standing(frame, theirs)
     current = standing.current
     if standing.match and (standing.agrees or not rules.overwrite):
@@ -124,7 +126,7 @@ def _take(merge: Merge, frame: Frame, theirs: FileLabel, rules: LabelRules) -> s
     return _take_change(merge, frame, theirs, standing, rules)
 
 
-def _take_blank(merge: Merge, frame: Frame, standing: Standing, rules: LabelRules) -> str:
+def _take_blank(merge: Merge, frame: Frame, standing: Standing, rules: ImportRules) -> str:
     current, ancestor = standing.current, standing.ancestor
     if current is None:
         return "blank"
@@ -139,7 +141,9 @@ def _take_blank(merge: Merge, frame: Frame, standing: Standing, rules: LabelRule
     return "withdrawn"
 
 
-def _take_change(merge: Merge, frame: Frame, theirs: FileLabel, standing: Standing, rules: LabelRules) -> str:
+def _take_change(
+    merge: Merge, frame: Frame, theirs: FileLabel, standing: Standing, rules: ImportRules
+) -> str:
     """Where the label has changed here too, keep both changes or, if they clash, the later one."""
     current, ancestor = standing.current, standing.ancestor
     poses = theirs.over(ancestor, standing.naming, frame.size) if ancestor else standing.poses

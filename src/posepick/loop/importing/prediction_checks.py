@@ -2,12 +2,12 @@
 
 from collections.abc import Collection
 from contextlib import suppress
-from pathlib import Path
 
 import numpy as np
 
 from posepick.core.errors import PosepickError
 from posepick.formats.model import Clip, PoseFile
+from posepick.formats.registry import declared
 from posepick.loop.importing.movement import Movement
 from posepick.loop.matching.match_sources import misfit
 from posepick.loop.outcome import Outcome, counted
@@ -16,7 +16,7 @@ from posepick.media.files import changed_at
 from posepick.project import Project, Source
 from posepick.project.predictions import Predictions
 
-_LOST_AT_END = 2
+LOST_AT_END = 2
 """Frames that another decoder may fail to give at the end of a video."""
 _LONG = 500
 """In a shorter video the sampled frames lie close together, so the files' dates must speak too."""
@@ -44,7 +44,7 @@ def check_fit(
         if not allow and not _header_explains(project, clip, source):
             raise _refusal(why, "both start at the same frame and run at the same rate")
         outcome.note(f"{why} Rows are matched to frames by their stored numbers.")
-    elif file.format in ("openpose", "csv") and len(clip.frames) < source.frames:
+    elif declared(file.format).rows.numbering == "every frame" and len(clip.frames) < source.frames:
         outcome.note(
             f"{file.path} has {len(clip.frames):,} of the {source.frames:,} frames of {source.path}."
         )
@@ -61,7 +61,7 @@ def _header_explains(project: Project, clip: Clip, source: Source) -> bool:
 
 def explains(stated: Collection[int], length: int) -> bool:
     """Whether a tool may have counted `length` frames in a video whose header and decoding give `stated`."""
-    return min(stated) - _LOST_AT_END <= length <= max(stated)
+    return min(stated) - LOST_AT_END <= length <= max(stated)
 
 
 def check_likely(file: PoseFile, clip: Clip, source: Source, found: int) -> None:
@@ -78,36 +78,9 @@ def check_likely(file: PoseFile, clip: Clip, source: Source, found: int) -> None
         raise _refusal(why, "they are for this one")
 
 
-def check_stride(file: PoseFile, clip: Clip, video: Path | str, frames: int, command: str) -> None:
-    """YOLO numbers the frames that it looked at, so files that end early may have been made with a stride."""
-    last = int(clip.frames[-1]) + 1
-    if file.format == "yolo" and 2 * last <= frames:
-        raise PosepickError(
-            f"{file.path} ends at file number {last}, and {video} has {frames} frames or more, as when YOLO "
-            f"is run with vid_stride={frames // last}. Give its vid_stride, or 1 if it saw every frame: "
-            f"{command}"
-        )
-
-
-def check_reach(file: PoseFile, clip: Clip, frames: int) -> None:
-    """Refuse a stride that puts YOLO's files past the end of the video."""
-    if clip.step > 1 and clip.frames[-1] >= frames + _LOST_AT_END:
-        raise PosepickError(
-            f"With --stride {clip.step}, {file.path} reaches frame {clip.frames[-1]}, and its video has "
-            f"{frames} frames. Give the vid_stride that YOLO was run with."
-        )
-
-
-def tell_of_stride(file: PoseFile, outcome: Outcome) -> None:
-    outcome.note(
-        f"The video of {file.path} was not found, so nothing shows whether YOLO saw every frame. "
-        "If it was run with vid_stride, give that with --stride."
-    )
-
-
 def check_counting(file: PoseFile, clip: Clip, source: Source) -> None:
     first, last = clip.frames[[0, -1]].tolist()
-    if file.format == "csv" and first > 0 and last == source.frames:
+    if declared(file.format).rows.may_count_from_1 and first > 0 and last == source.frames:
         raise PosepickError(
             f"{file.path} has the frames {first} to {last}, and those of {source.path} are 0 to {last - 1}. "
             "If it counts from 1, subtract 1 from each."

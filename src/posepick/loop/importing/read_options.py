@@ -1,25 +1,8 @@
-"""Reading a file with what the user says of it, and knowing it again when it comes a second time."""
+"""What the user says of a file that does not say it, and what a file must be for the loop to use it."""
 
-from dataclasses import replace
-from hashlib import sha256
-from pathlib import Path
-from typing import TYPE_CHECKING
-
-from posepick import formats, media
 from posepick.core.errors import PosepickError, UsageError
 from posepick.core.presets import Keypoints, given_skeleton
-from posepick.core.skeleton import Skeleton
-from posepick.formats.discovery import many_files
-from posepick.formats.model import Clip, PoseFile, ReadOptions
-from posepick.formats.paths import videos_near
-from posepick.formats.reading.records import numbered_skeleton
-from posepick.formats.tools.deeplabcut.run_record import record_path
-from posepick.formats.tools.yolo.dataset import is_run
-from posepick.loop.outcome import Outcome
-from posepick.media.files import reading
-
-if TYPE_CHECKING:
-    from posepick.project import Project
+from posepick.formats.model import PoseFile, ReadOptions
 
 MOST_STRIDE = 100_000
 
@@ -37,77 +20,3 @@ def need_pictures(file: PoseFile) -> None:
         raise PosepickError(
             f"{file.path} holds 3D poses, which have no place in a picture. Give the 2D model's output."
         )
-
-
-def video_near(file: PoseFile, clip: Clip) -> Path | None:
-    """The video that a clip names, if it lies near the file. A YOLO run's drawn copy is not it."""
-    near = videos_near(Path(clip.video or "").stem, file.path)
-    return next((video for video in near if not is_run(video.parent)), None)
-
-
-class Reading:
-    """Files on their way into a project. Predictions keep the hints that they were last taken in with."""
-
-    def __init__(self, project: "Project", paths: list[Path], options: ReadOptions) -> None:
-        self._project, self._paths, self._asked = project, paths, options.keypoints
-        self._content = _fingerprint([file for path in paths for file in many_files.files_of(path)])
-        if len(paths) == 1 and (record := record_path(paths[0])):  # It says where the run's crop lay.
-            self._content = _digest(self._content, media.fingerprint(record))
-        names, stride = project.settings.read_options.get(self._content, (None, None))
-        keypoints = options.keypoints or (names and Skeleton.from_names(names))
-        self.options = replace(options, keypoints=keypoints, stride=options.stride or stride)
-        self._said = [list(keypoints.names) if keypoints else None, self.options.stride]
-        self.key = _digest(self._content, self._said) if any(self._said) else self._content
-        """The same for the same files read in the same way."""
-
-    def key_of(self, file: PoseFile, clip: Clip) -> str:
-        """A file's second model is a run apart from its first."""
-        first = next(other.model for other in file.clips if other.kind == clip.kind)
-        return self.key if clip.model == first else _digest(self.key, clip.model)
-
-    def read(self, outcome: Outcome) -> PoseFile:
-        file = formats.read(self._paths, options=self.options)
-        for note in file.notes:
-            if note not in file.problems:
-                outcome.note(note)
-        outcome.problems += file.problems
-        if self._asked and file.skeleton.names != self._asked.names:
-            outcome.note(f"{file.path} names its own keypoints, so --keypoints was not used for it.")
-        elif self._asked:
-            self._name_numbered(self._asked, outcome)
-        if not file.named and (ours := self._project.skeleton) and not file.has_instances():
-            return file.renamed(ours)
-        return file
-
-    def _name_numbered(self, named: Skeleton, outcome: Outcome) -> None:
-        """A project whose keypoints were only numbered, for want of names, takes the user's."""
-        project, numbers = self._project, numbered_skeleton(len(named)).names
-        if (ours := project.skeleton) and ours.names == numbers and not set(numbers) & set(named.names):
-            with project.transaction():
-                for old, new in zip(numbers, named.names, strict=True):
-                    project.rename_keypoint(old, new)
-                project.set_skeleton(
-                    replace(named, edges=ours.edges or named.edges, pairs=ours.pairs or named.pairs)
-                )
-            outcome.note(f"The project's numbered keypoints are now named {', '.join(named.names)}.")
-
-    def remember(self) -> None:
-        if any(self._said):
-            with self._project.transaction():
-                self._project.settings.read_options |= {self._content: self._said}
-
-
-def _fingerprint(files: list[Path]) -> str:
-    """Of one file's content. Many files count by name, size and time, which is far quicker."""
-    if len(files) == 1:
-        return sha256(media.fingerprint(files[0]).encode()).hexdigest()
-    digest = sha256()
-    for file in sorted(files):
-        with reading(file):
-            stat = file.stat()
-        digest.update(ascii((file.name, stat.st_size, stat.st_mtime_ns)).encode())
-    return digest.hexdigest()
-
-
-def _digest(*parts: object) -> str:
-    return sha256(ascii(parts).encode()).hexdigest()

@@ -8,12 +8,11 @@ import numpy as np
 from posepick.core.errors import PosepickError
 from posepick.core.poses import Poses
 from posepick.formats.model import Clip, PoseFile
+from posepick.formats.registry import declared
 from posepick.loop.importing.movement import Movement
 from posepick.media import Media
 
 _UPRIGHT = (0, 1, 1)
-_UNSURE_TOOLS = ("deeplabcut", "lightning-pose")
-"""Whether these turn a video depends on their version, and on that of the library that decodes for them."""
 _SEVERAL, _HARDLY_ANY = 0.05, 0.005
 """Shares of the points that lie outside the picture."""
 
@@ -34,7 +33,7 @@ def upright(file: PoseFile, clip: Clip, video: Media, *, trusting: bool = False)
     if ignored:
         told = f"{file.path} was made without the rotation tag of {video.path}, so its points were turned."
         return replace(turned, size=video.size if clip.size == stored else clip.size), told
-    if ignored is None and file.format in _UNSURE_TOOLS and not trusting:
+    if ignored is None and declared(file.format).rows.may_ignore_rotation and not trusting:
         raise PosepickError(
             f"{video.path} has a rotation tag, which some versions of the tool that made {file.path} pass "
             "over, and the points do not show whether it did. Encode the video again with ffmpeg, which "

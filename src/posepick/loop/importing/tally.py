@@ -26,7 +26,7 @@ _LEFT_OUT = {
     "blank there": "are blank there and labelled in the project; `posepick unlabel` withdraws a label",
     "untouched": "came back with the pre-labels untouched; --accept-untouched counts them as labels",
     "unsent": "hold machine labels that this project did not send",
-    "automatic": "hold shapes that CVAT interpolated or detected; only keyframes are labels",
+    "automatic": "hold shapes that the tool interpolated or detected; only keyframes are labels",
     "blank": "have no labelled point",
 }
 _TOLD = {

@@ -9,9 +9,9 @@ import numpy as np
 
 from posepick import formats, media
 from posepick.core.errors import PosepickError
+from posepick.formats.discovery.beside import video_near
 from posepick.formats.model import ANY_SUFFIX, Clip, PoseFile
-from posepick.formats.paths import videos_near
-from posepick.formats.tools.yolo.dataset import is_run
+from posepick.formats.registry import declared
 from posepick.loop.matching.match_images import Place, by_image_id, image_named, of_images, unpacked
 from posepick.loop.matching.picture_checks import checked_frames, exact_places, former_images, recording_of
 from posepick.project import Project, Source
@@ -68,7 +68,7 @@ class Placer:
             raise PosepickError(
                 f"{why} Give the video that was labelled: posepick import {file.path} --media VIDEO"
             )
-        if file.format == "coco-results" and not source.is_video:
+        if declared(file.format).rows.numbering == "image ids" and not source.is_video:
             return by_image_id(source, clip)
         return checked_frames(self._project, file, clip, source)
 
@@ -96,7 +96,7 @@ class Placer:
         if not clip.video:
             return None
         if clip.video.endswith(ANY_SUFFIX):
-            return self._with_stem(file, clip.video.removesuffix(ANY_SUFFIX))
+            return self._with_stem(file, clip, clip.video.removesuffix(ANY_SUFFIX))
         found = formats.locate(clip.video, file.path)
         if found and (found.is_dir() or media.is_video(found)):
             return self._project.sources.add(found)
@@ -107,14 +107,11 @@ class Placer:
         # A source keeps its first name when its file is renamed.
         return next((source for source in known if source.is_video and source.name == name.stem), None)
 
-    def _with_stem(self, file: PoseFile, stem: str) -> Source | None:
+    def _with_stem(self, file: PoseFile, clip: Clip, stem: str) -> Source | None:
         for sources in (self._given, self._project.sources.footage()):
             if named := [s for s in sources if s.is_video and stem in (s.path.stem, s.path.name, s.name)]:
                 return named[0] if len(named) == 1 else _exported_as(file, stem, named)
-        # Ultralytics and MMPose's demos save a copy with the poses drawn on, under the video's own name.
-        beside_copy = file.path.absolute().parent if file.format == "mmpose" else None
-        near = (v for v in videos_near(stem, file.path) if v.parent != beside_copy and not is_run(v.parent))
-        return self._project.sources.add(video) if (video := next(near, None)) else None
+        return self._project.sources.add(video) if (video := video_near(file, clip)) else None
 
     def _named_by(self, file: PoseFile) -> Source | None:
         path, folder = file.path, file.path.resolve().parent

@@ -71,10 +71,15 @@ def former_images(project: Project, clip: Clip, places: dict[int, Place]) -> dic
     return found
 
 
+def known_poses(project: Project, frame: Frame) -> list[Poses]:
+    """Each label that a frame has had, and each pre-label that it went out with."""
+    return [label.poses for label in project.frames.history(frame)] + project.handoffs.of(frame)
+
+
 def _was_made_on(project: Project, poses: Poses, frame: Frame) -> bool:
     """Whether these are the very points of a label or a pre-label of the frame, under any names."""
     theirs = np.sort(poses.xy[poses.placed], axis=0)
-    known = [label.poses for label in project.frames.history(frame)] + project.handoffs.of(frame)
+    known = known_poses(project, frame)
     ours = (np.sort(each.xy[each.placed], axis=0) for each in known if each.placed.sum() == len(theirs) > 0)
     return any(np.allclose(points, theirs, rtol=0, atol=UNMOVED) for points in ours)
 

@@ -9,32 +9,31 @@ import numpy as np
 
 from posepick.core.geometry import UNMOVED
 from posepick.core.poses import Poses
-from posepick.formats.model import Clip, PoseFile
+from posepick.formats.declarations import Holds
+from posepick.formats.model import Clip
 from posepick.formats.origin import from_corner
-from posepick.formats.tools.yolo.rows import as_held
 from posepick.loop.matching.match_images import Place
+from posepick.loop.matching.picture_checks import known_poses
 from posepick.project import Project
 
-FROM_CORNER = {"cvat", "label-studio", "yolo"}
 
-
-def as_known(project: Project, file: PoseFile, clip: Clip, poses: Poses, places: dict[int, Place]) -> Poses:
+def as_known(project: Project, holds: Holds, clip: Clip, poses: Poses, places: dict[int, Place]) -> Poses:
     """`poses`, with each point and box that differs only so from the frame's label or pre-label put back."""
     points, boxes = poses.points.copy(), poses.box.copy()
     for row, place in places.items():
-        if file.format not in FROM_CORNER and not clip.tags.get(row, {}).get("from_corner"):
+        if not holds.corner_origin and not clip.tags.get(row, {}).get("from_corner"):
             continue
         if (frame := project.frames.find(place.source, place.frame)) is None:
             continue
-        known = [label.poses for label in project.frames.history(frame)] + project.handoffs.of(frame)
+        known = known_poses(project, frame)
         if frame.audit:
             known += project.runs.all_predictions(frame)
         if not known:
             continue
         ours = Poses.concatenate(known)
         versions = [(ours, from_corner(ours))]
-        if file.format == "yolo":
-            versions.append((as_held(ours, frame.size), as_held(from_corner(ours), frame.size)))
+        if holds.clipped:
+            versions.append((holds.held(ours, frame.size), holds.held(from_corner(ours), frame.size)))
         for i in np.flatnonzero(poses.frame == row):
             for right, former in versions:
                 _put_back(points[i, :, :2], right.xy, former.xy)

@@ -7,20 +7,16 @@ import numpy as np
 from posepick.core.geometry import UNMOVED
 from posepick.core.matching import nearest_pairs
 from posepick.core.poses import Poses, Visibility
-from posepick.formats.model import PoseFile
-from posepick.formats.tools.yolo.rows import as_held
+from posepick.formats.declarations import Holds
 from posepick.project import Label
-
-_TABLES = {"deeplabcut", "lightning-pose"}
-WITHOUT_FLAGS = {*_TABLES, "sleap"}
-WITHOUT_CROWDS = {*WITHOUT_FLAGS, "yolo", "cvat", "label-studio"}
 
 
 @dataclass(frozen=True)
 class FileLabel:
     """One frame as a file has it."""
 
-    file: PoseFile
+    holds: Holds
+    """What its row can say."""
     readings: tuple[Poses, ...]
     """Its subjects under each naming that the project's keypoints have had, the present one last."""
     columns: np.ndarray
@@ -28,8 +24,6 @@ class FileLabel:
     complete: bool
     stated: bool
     """The file or the user says whether it is complete."""
-    flagless: bool
-    crowdless: bool
     untouched: bool
     """The file itself shows that nobody has changed this pre-label."""
     other_points: bool
@@ -48,14 +42,13 @@ class FileLabel:
 
     def over(self, label: Label, naming: int, size: tuple[int, int]) -> Poses:
         """Its subjects, with what `label` knew and the file has no way to say."""
-        held = _as_held(self.file, label.poses, size)
-        return _carried_over(self, self.readings[naming], label.poses, held)
+        return _carried_over(self, self.readings[naming], label.poses, self.holds.held(label.poses, size))
 
     def says(self, label: Label, naming: int, size: tuple[int, int]) -> bool:
         """Whether this is `label`, as the file would hold it."""
         if not self.has_points and label.poses.placed[:, self.columns].any():
             return False
-        always_complete = self.file.format in (*WITHOUT_FLAGS, "yolo")
+        always_complete = self.holds.completeness in ("by points", "always")
         if self.stated and not always_complete and self.has_points and self.complete != label.complete:
             return False
         return equal(self.over(label, naming, size), label.poses)
@@ -63,18 +56,13 @@ class FileLabel:
     def is_any(self, predictions: list[Poses], size: tuple[int, int]) -> bool:
         """Whether this is one of these pre-labels, untouched."""
         distinct = {id(poses): poses for poses in self.readings}.values()
-        return any(is_untouched(self.file, back, sent, size) for back in distinct for sent in predictions)
+        return any(_is_untouched(self.holds, back, sent, size) for back in distinct for sent in predictions)
 
 
-def _as_held(file: PoseFile, poses: Poses, size: tuple[int, int]) -> Poses:
-    """Our poses as they come back from the file's format, if nobody touches them."""
-    return as_held(poses, size) if file.format == "yolo" else poses
-
-
-def is_untouched(file: PoseFile, back: Poses, sent: Poses, size: tuple[int, int]) -> bool:
+def _is_untouched(holds: Holds, back: Poses, sent: Poses, size: tuple[int, int]) -> bool:
     """Whether `back` is the pre-label `sent`, less only what its file had no column or precision for."""
-    sent = _as_held(file, sent, size)
-    room = (len(back.track_names) or 1) if file.format in _TABLES else len(sent)
+    sent = holds.held(sent, size)
+    room = (len(back.track_names) or 1) if holds.fixed_individuals else len(sent)
     back, sent = (poses[np.asarray(poses.placed.any(axis=1))] for poses in (back, sent))
     occluded = [(poses.visibility == Visibility.OCCLUDED).sum() for poses in (back, sent)]
     if len(back) != min(len(sent), room) or occluded[0] > occluded[1]:
@@ -121,8 +109,8 @@ def _carried_over(theirs: FileLabel, new: Poses, old: Poses, held: Poses) -> Pos
     """
     # A subject cannot go through a file that lacks all its keypoints, nor a crowd through most files.
     lost = old.placed.any(axis=1) & ~old.placed[:, theirs.columns].any(axis=1)
-    lost |= theirs.crowdless & (old.crowd | ~held.placed.any(axis=1))
-    partner, flagless = nearest_pairs(new.xy, held.xy), theirs.flagless
+    lost |= (not theirs.holds.crowds) & (old.crowd | ~held.placed.any(axis=1))
+    partner, flagless = nearest_pairs(new.xy, held.xy), not theirs.holds.occlusion
     records, earlier = (poses.with_dims(max(new.dims, old.dims)).to_records() for poses in (new, old))
     for i, j in partner.items():
         record, was = records[i], earlier[j]
@@ -141,7 +129,7 @@ def _carried_over(theirs: FileLabel, new: Poses, old: Poses, held: Poses) -> Pos
             if made_up or record[key] is None:
                 record[key] = was[key]
         # A table that has no individual of the subject's name puts it under another.
-        if theirs.file.format in _TABLES and was["track"] is not None and was["track"] not in new.track_names:
+        if theirs.holds.fixed_individuals and was["track"] not in (None, *new.track_names):
             record["track"] = was["track"]
         if theirs.one_class and was["category"] is None:
             record["category"] = None

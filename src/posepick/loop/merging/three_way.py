@@ -8,16 +8,10 @@ from pathlib import Path
 
 from posepick.core.poses import Poses
 from posepick.formats.model import PoseFile
+from posepick.formats.registry import declared
+from posepick.loop.matching.picture_checks import known_poses
 from posepick.loop.merging.label_changes import FileLabel, unmoved_points
 from posepick.project import Frame, Label, Project
-
-_CLEARED_IN_PLACE = {"coco", "csv"}
-"""Formats in which a frame still says that it is complete when someone has cleared its points."""
-
-
-def document_path(format: str, path: Path) -> Path:
-    """DeepLabCut's twin tables are one document."""
-    return path.with_suffix(".h5") if format == "deeplabcut" else path
 
 
 @dataclass(frozen=True)
@@ -56,7 +50,8 @@ class Merge:
 
     def __init__(self, project: Project, file: PoseFile) -> None:
         self.project, self.file = project, file
-        self.document = project.documents.open(document_path(file.format, file.path))
+        self.format = declared(file.format)
+        self.document = project.documents.open(self.format.files.document(file.path))
         self.origin = file.path.resolve().as_posix()
         self.seen: set[int] = set()
         """The frames that the file has a row for."""
@@ -73,7 +68,7 @@ class Merge:
 
     def _fits(self, frame: Frame, theirs: FileLabel, namings: Iterable[int]) -> dict[int, int]:
         """Under each naming, how many of a row's points are where a label or a pre-label had them."""
-        ours = [label.poses for label in self.project.frames.history(frame)] + self.project.handoffs.of(frame)
+        ours = known_poses(self.project, frame)
         return {
             n: max((unmoved_points(theirs.readings[n], each) for each in ours), default=0) for n in namings
         }
@@ -104,14 +99,14 @@ class Merge:
         naming = self._naming(frame, theirs, known)
         poses = theirs.readings[naming]
         had_points = any(label.poses.placed.any() for label in known)
-        cleared = self.file.format in _CLEARED_IN_PLACE and any(len(label.poses) for label in versions)
+        completeness = self.format.holds.completeness
+        cleared = completeness == "mark stays" and any(len(label.poses) for label in versions)
         blank = theirs.is_blank or (cleared and not len(poses))
         same = [v for v in versions if (blank if v.withdrawal else theirs.says(v, naming, frame.size))]
         same = [] if theirs.other_points else [v for v in same if based or not v.withdrawal]
         agrees = bool(same) and same[-1] is versions[-1]
         match = next((v for v in same if any(v is each for each in known)), versions[-1] if agrees else None)
-        # A YOLO file is empty before anyone has looked at it. The others say so only when a person does.
-        marked_empty = not len(poses) and (based or (theirs.stated and self.file.format != "yolo"))
+        marked_empty = not len(poses) and (based or (theirs.stated and completeness != "always"))
         sent = [] if match or marked_empty else self.project.handoffs.of(frame)
         # A copy from before a correction may have been edited, and saved over the file.
         exported = based and self.document.bases[frame.id].exported
@@ -143,9 +138,7 @@ class Merge:
 
     @cached_property
     def time(self) -> float:
-        twins = [self.file.path.with_suffix(".csv")] if self.file.format == "deeplabcut" else []
-        text_files = self.file.path.parent.glob("labels/*/*.txt") if self.file.format == "yolo" else ()
-        return max(path.stat().st_mtime for path in (self.file.path, *twins, *text_files) if path.exists())
+        return self.format.files.edited_at(self.file.path)
 
     def removed(self) -> list[Frame]:
         """The labelled frames whose rows someone has taken out of the file."""

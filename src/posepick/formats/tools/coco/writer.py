@@ -14,6 +14,7 @@ from posepick.core.errors import PosepickError
 from posepick.core.poses import Poses, Visibility
 from posepick.core.progress import steps
 from posepick.core.skeleton import Skeleton
+from posepick.formats.declarations import Writer
 from posepick.formats.model import Export, ExportedFrame, ExportedPredictions, Key, Row, Written
 from posepick.formats.paths import forward, locate
 from posepick.formats.probe import MAX_JSON_BYTES, Probe, checking
@@ -22,7 +23,6 @@ from posepick.formats.tools.coco import reader
 from posepick.formats.tools.coco.entries import annotation_entries, category_entry, triples
 from posepick.formats.tools.coco.training import save_splits, split_paths
 from posepick.formats.writing import splits
-from posepick.formats.writing.destinations import destination
 from posepick.formats.writing.outgoing import (
     OTHER_POSES,
     added_keypoints,
@@ -48,7 +48,7 @@ _OPTIONAL = (
 
 
 def write(export: Export, dest: Path) -> Written:
-    path = destination("coco").file(export.what, dest)
+    path = WRITER.file(export.what, dest)
     if export.what == "predictions":
         return _predictions(export, path)
     with checking(path):
@@ -75,6 +75,9 @@ def write(export: Export, dest: Path) -> Written:
             f"Next, correct the pre-labels in {path}, and import it. It holds no labels until then."
         )
     return written
+
+
+WRITER = Writer(write, (".json",), ("queue.json", "labels.json", "predictions.json"), training="split")
 
 
 def _predictions(export: Export, path: Path) -> Written:

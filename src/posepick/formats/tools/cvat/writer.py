@@ -8,6 +8,7 @@ import numpy as np
 
 from posepick.core.files import replacing
 from posepick.core.progress import steps
+from posepick.formats.declarations import Writer
 from posepick.formats.model import DEFAULT_CLASS, Export, Written
 from posepick.formats.origin import to_corner
 from posepick.formats.reading.records import Record
@@ -16,14 +17,13 @@ from posepick.formats.tools.coco.reader import check_of
 from posepick.formats.tools.cvat.archive import Archive
 from posepick.formats.tools.cvat.label_spec import label_spec, troublesome
 from posepick.formats.writing.batches import Batch, classes_of, save_beside, viewable
-from posepick.formats.writing.destinations import destination
 from posepick.formats.writing.outgoing import Losses
 
 _STANDARD = ("keypoints", "num_keypoints", "bbox", "area", "iscrowd", "segmentation")
 
 
 def write(export: Export, dest: Path) -> Written:
-    first = destination("cvat").file(export.what, dest)
+    first = WRITER.file(export.what, dest)
     batch = Batch.next(export, first, "CVAT", lambda path: Archive(path).names)
     if not batch.items:
         return batch.written
@@ -53,6 +53,11 @@ def write(export: Export, dest: Path) -> Written:
         "Afterwards export the task as CVAT for images 1.1, and import that."
     )
     return written
+
+
+WRITER = Writer(
+    write, (".zip",), ("queue.zip", "labels.zip", ""), batched=True, remade=True, training="never"
+)
 
 
 def _document(export: Export, batch: Batch, losses: Losses) -> Record:

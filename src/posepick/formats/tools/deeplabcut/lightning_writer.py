@@ -7,7 +7,9 @@ from pathlib import Path
 
 from posepick.core.errors import PosepickError, UsageError
 from posepick.core.progress import steps
+from posepick.formats.declarations import Writer
 from posepick.formats.model import Export, ExportedFrame, ExportedPredictions, Written
+from posepick.formats.registry import skeleton_in
 from posepick.formats.tools.deeplabcut.labeled_data import LabeledData
 from posepick.formats.tools.deeplabcut.lightning_queue import update_queue
 from posepick.formats.tools.deeplabcut.sheet import (
@@ -20,6 +22,7 @@ from posepick.formats.tools.deeplabcut.sheet import (
 from posepick.formats.writing.outgoing import SCORER, Losses, added_keypoints, joined, safe_name
 from posepick.formats.writing.whole_files import NotOursError, remaking
 
+_LABELS, _MACHINE_LABELS = "CollectedData.csv", "machinelabels.csv"
 _PRELABELS = "posepick_tracker"
 _CONTEXT = (-2, -1, 1, 2)
 """The neighbours that a context model reads with each labelled frame."""
@@ -37,9 +40,24 @@ def write(export: Export, dest: Path) -> Written:
     return written
 
 
+def _tables(what: str, dest: Path) -> list[Path]:
+    if what == "queue":
+        return [dest / _MACHINE_LABELS]
+    return [dest / _LABELS, *sorted(dest.glob("CollectedData_*.csv"))]
+
+
+WRITER = Writer(
+    write,
+    find=_tables,
+    prelabels="machine labels",
+    training="on all",
+    skeleton_at=lambda dest: skeleton_in(dest / _LABELS),
+)
+
+
 def _frames(export: Export, root: Path) -> Written:
     queue = export.what == "queue"
-    labels, machine = root / "CollectedData.csv", root / "machinelabels.csv"
+    labels, machine = root / _LABELS, root / _MACHINE_LABELS
     load = partial(load_sheet, split=False)
     columns = load(labels).columns or load(machine).columns
     slots = Slots(tuple(dict.fromkeys(column.bodypart for column in columns)) or export.skeleton.names)

@@ -9,11 +9,20 @@ import numpy as np
 
 from posepick.core.errors import PosepickError, UsageError
 from posepick.core.skeleton import Skeleton
+from posepick.formats.declarations import Writer
 from posepick.formats.model import Export, ExportedFrame, Written
 from posepick.formats.paths import last_part
 from posepick.formats.probe import Probe, checking
 from posepick.formats.tools.deeplabcut.config import Config, parse_config, with_videos
 from posepick.formats.tools.deeplabcut.labeled_data import LabeledData
+from posepick.formats.tools.deeplabcut.project_files import (
+    MACHINE_LABELS,
+    find_video,
+    is_machine_labels,
+    machine_labels,
+    project_config,
+    skeleton_at,
+)
 from posepick.formats.tools.deeplabcut.reader import FULL_FRAME, open_table
 from posepick.formats.tools.deeplabcut.sheet import (
     Slots,
@@ -24,13 +33,6 @@ from posepick.formats.tools.deeplabcut.sheet import (
     write_csv,
     write_h5,
 )
-from posepick.formats.tools.deeplabcut.workspace import (
-    MACHINE_LABELS,
-    find_video,
-    is_machine_labels,
-    project_config,
-)
-from posepick.formats.writing.destinations import destination
 from posepick.formats.writing.outgoing import (
     SCORER,
     Losses,
@@ -62,12 +64,32 @@ _SETTINGS = {
 
 def write(export: Export, dest: Path) -> Written:
     config = project_config(dest)
-    is_config = dest.suffix.lower() in (".yaml", ".yml")
+    is_config = dest.suffix.lower() in WRITER.suffixes
     if config is None and (dest.is_file() or (dest / "config.yaml").exists() or is_config):
         raise UsageError(f"{dest} is not a DeepLabCut project. Give one, its config.yaml, or a new folder.")
     if export.what == "predictions":
         return _predictions(export, config.path.parent / "videos" if config else dest)
     return _frames(export, config or _new_config(export, dest))
+
+
+def _tables(what: str, dest: Path) -> list[Path]:
+    if (config := project_config(dest)) is None:
+        return []
+    folders = sorted(config.path.parent.glob("labeled-data/*/"))
+    if what == "queue":
+        return [path for path in machine_labels(folders) if path.suffix == ".h5"]
+    tables = (folder / f"CollectedData_{config.scorer}.h5" for folder in folders)
+    return [path if path.exists() else path.with_suffix(".csv") for path in tables]
+
+
+WRITER = Writer(
+    write,
+    (".yaml", ".yml"),
+    find=_tables,
+    prelabels="machine labels",
+    training="on all",
+    skeleton_at=skeleton_at,
+)
 
 
 def _predictions(export: Export, folder: Path) -> Written:
@@ -127,7 +149,7 @@ def _frames(export: Export, config: Config) -> Written:
 
     export = frames.export = _into_this_iteration(export, queue_of("").name)
     frames.add(queue_of if queue else labels_of, labels_of, config.scorer)
-    machine = destination("deeplabcut").documents("queue", config.path)
+    machine = WRITER.documents("queue", config.path)
     frames.clear_labelled({path: labels_of(path.parent.name) for path in machine})
     new = (next((item for item in items if not item.row), None) for items in by_source(export).values())
     videos = {_video_entry(item, root): item for item in new if item and not _listed(item, config)}

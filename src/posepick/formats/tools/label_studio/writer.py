@@ -9,6 +9,7 @@ import numpy as np
 from posepick.core.files import replacing
 from posepick.core.poses import Poses, Visibility
 from posepick.core.progress import steps
+from posepick.formats.declarations import Writer
 from posepick.formats.model import DEFAULT_CLASS, Export, ExportedFrame, Written
 from posepick.formats.origin import to_corner
 from posepick.formats.probe import Probe
@@ -17,12 +18,11 @@ from posepick.formats.tools.label_studio.config import labelling_config
 from posepick.formats.tools.label_studio.reader import sent_with
 from posepick.formats.tools.label_studio.regions import IDENTITY, OCCLUDED
 from posepick.formats.writing.batches import Batch, classes_of, save_beside, viewable
-from posepick.formats.writing.destinations import destination
 from posepick.formats.writing.outgoing import Losses
 
 
 def write(export: Export, dest: Path) -> Written:
-    first = destination("label-studio").file(export.what, dest)
+    first = WRITER.file(export.what, dest)
     batch = Batch.next(export, first, "Label Studio", _names_in)
     if not batch.items:
         return batch.written
@@ -49,6 +49,11 @@ def write(export: Export, dest: Path) -> Written:
         f"{batch.path}. Afterwards export the project as JSON, and import that."
     )
     return written
+
+
+WRITER = Writer(
+    write, (".json",), ("tasks.json", "labels.json", ""), batched=True, remade=True, training="never"
+)
 
 
 def _names_in(path: Path) -> list[str]:

@@ -13,11 +13,11 @@ from posepick.core.errors import PosepickError
 from posepick.core.poses import Poses, Visibility
 from posepick.core.progress import steps
 from posepick.formats.cells import as_text
+from posepick.formats.declarations import Writer
 from posepick.formats.model import Export, ExportedFrame, ExportedPredictions, Written
 from posepick.formats.probe import Probe, checking
 from posepick.formats.tools.plain_csv.columns import BOX, find_header
 from posepick.formats.tools.plain_csv.table import MAX_BYTES
-from posepick.formats.writing.destinations import destination
 from posepick.formats.writing.outgoing import (
     copy_image,
     has_room,
@@ -37,7 +37,7 @@ Row = dict[str, Any]
 
 
 def write(export: Export, dest: Path) -> Written:
-    path = destination("csv").file(export.what, dest)
+    path = WRITER.file(export.what, dest)
     sheet, written = _Sheet(export, path), Written([path], remade=True)
     named = picture_names(export, path.parent).items()
     pictures = {copy: item for copy, item in named if has_room(path.parent / copy, item, written)}
@@ -66,6 +66,9 @@ def write(export: Export, dest: Path) -> Written:
             f"Next, correct the pre-labels in {path}, and import it. It holds no labels until then."
         )
     return written
+
+
+WRITER = Writer(write, (".csv",), ("queue.csv", "labels.csv", "predictions.csv"), remade=True)
 
 
 def _check_nothing_is_lost(path: Path, export: Export) -> None:

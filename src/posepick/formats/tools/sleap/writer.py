@@ -13,14 +13,15 @@ from posepick.core.errors import PosepickError
 from posepick.core.poses import Poses
 from posepick.core.progress import steps
 from posepick.core.skeleton import Skeleton
+from posepick.formats.declarations import Writer
 from posepick.formats.model import Export, ExportedFrame, ExportedPredictions, Key, Row, Written
 from posepick.formats.paths import locate
 from posepick.formats.probe import Probe, checking
+from posepick.formats.registry import skeleton_in
 from posepick.formats.tools.sleap import reader
 from posepick.formats.tools.sleap.contents import PREDICTED, TABLES, USER, VideoEntry
 from posepick.formats.tools.sleap.editor import Editor
 from posepick.formats.tools.sleap.room import editing
-from posepick.formats.writing.destinations import destination
 from posepick.formats.writing.outgoing import (
     OTHER_POSES,
     Losses,
@@ -36,7 +37,7 @@ _START_BYTES = 1 << 17
 
 
 def write(export: Export, dest: Path) -> Written:
-    path = destination("sleap").file(export.what, dest)
+    path = WRITER.file(export.what, dest)
     written = Written([path])
     # Predictions that an export made are made anew. Any other file may hold a person's work.
     anew = not path.exists() or (export.what == "predictions" and is_ours(path, export))
@@ -60,6 +61,17 @@ def write(export: Export, dest: Path) -> Written:
         elif not anew and not package.editor.changed:
             raise UnchangedError
     return written
+
+
+WRITER = Writer(
+    write,
+    (".slp",),
+    ("queue.pkg.slp", "labels.pkg.slp", "predictions.slp"),
+    links_videos=True,
+    prelabels="predictions",
+    training="on all",
+    skeleton_at=skeleton_in,
+)
 
 
 def _start(path: Path, skeleton: Skeleton) -> None:

@@ -1,21 +1,17 @@
 """Poses as the lines of YOLO's text files."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from posepick.core.geometry import extent, nan_mean
+from posepick.core.geometry import nan_mean
 from posepick.core.poses import Poses, Visibility
 from posepick.core.skeleton import Skeleton
 from posepick.formats.model import DEFAULT_CLASS
 from posepick.formats.origin import to_corner
-from posepick.formats.tools.yolo.rows import as_held
+from posepick.formats.tools.yolo.holding import as_held, boxed
 from posepick.formats.writing.outgoing import Losses
-
-_MARGIN = 0.1
-"""A box made from points stands off from them by this share of its longer side."""
 
 
 class Lines:
@@ -72,11 +68,3 @@ class Lines:
             self.classes += [name] if name not in self.classes else []
             numbers = (f"{value:.6f}".rstrip("0").rstrip(".") for part in values for value in np.ravel(part))
             yield f"{self.classes.index(name)} {' '.join(numbers)}"
-
-
-def boxed(poses: Poses) -> Poses:
-    """With a box round the points of each instance that has none of its own."""
-    tight = extent(poses.points)
-    margin = np.maximum(_MARGIN * tight[:, 2:].max(axis=1, keepdims=True), 2)
-    made = tight + np.hstack([-margin, -margin, 2 * margin, 2 * margin])
-    return replace(poses, box=np.where((poses.box[:, 2:] > 0).all(axis=1, keepdims=True), poses.box, made))

@@ -1,7 +1,7 @@
 """A line of a text file: class, box, points, and in a prediction perhaps a confidence and a track's id."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
 
@@ -11,7 +11,6 @@ from posepick.core.errors import PosepickError
 from posepick.core.poses import Poses, Visibility
 from posepick.core.skeleton import MAX_KEYPOINTS, Skeleton
 from posepick.formats.model import DEFAULT_CLASS
-from posepick.formats.origin import HALF_PIXEL
 from posepick.formats.probe import checking, lines
 from posepick.formats.reading.records import BOXES_ONLY, numbered
 
@@ -185,19 +184,6 @@ def holds_two_runs(rows: Sequence[list[float]], shape: KeypointShape) -> bool:
         if a[0] == b[0] and len(ids) < 2 and alike and np.median(np.abs(first - second).max(axis=1)) < near:
             return True
     return False
-
-
-def as_held(poses: Poses, size: tuple[int, int]) -> Poses:
-    """The same rows as a label file can hold them: it has no place for what lies outside the picture."""
-    low, high = -HALF_PIXEL, np.array(size, np.float32) - HALF_PIXEL
-    inside = np.asarray(((poses.xy >= low - HALF_PIXEL) & (poses.xy <= high + HALF_PIXEL)).all(axis=-1))
-    first = poses.box[:, :2].clip(low, high)
-    return replace(
-        poses,
-        points=np.where(inside[..., None], poses.xy.clip(low, high), np.float32(np.nan)),
-        visibility=np.where(inside, poses.visibility, np.int8(Visibility.ABSENT)),
-        box=np.hstack([first, (poses.box[:, :2] + poses.box[:, 2:]).clip(low, high) - first]),
-    )
 
 
 def _score_and_track(extra: list[float]) -> tuple[float, str | None]:

@@ -7,18 +7,18 @@ from pathlib import Path
 import numpy as np
 
 from posepick.core.errors import PosepickError, UsageError
+from posepick.formats.declarations import Writer
 from posepick.formats.model import Export, Written
 from posepick.formats.probe import MAX_FILES
 from posepick.formats.tools.yolo.dataset import YoloDataset, is_dataset, open_dataset
 from posepick.formats.tools.yolo.lines import Lines
 from posepick.formats.tools.yolo.training_set import save_frames, yaml_text
-from posepick.formats.writing.destinations import destination
 from posepick.formats.writing.outgoing import FLAT, check_names
 from posepick.formats.writing.whole_files import NotOursError, claim, digest_of, is_ours, remaking
 
 
 def write(export: Export, dest: Path) -> Written:
-    path = destination("yolo").file(export.what, dest)
+    path = WRITER.file(export.what, dest)
     if dest != path and dest.is_file():
         raise UsageError(f"{dest} is a file. Give a new folder for the YOLO set.")
     written = Written([path])
@@ -34,6 +34,9 @@ def write(export: Export, dest: Path) -> Written:
             f"Next, correct the pre-labels and import {path}. Do not train on it until then."
         )
     return written
+
+
+WRITER = Writer(write, (".yaml", ".yml"), ("data.yaml",) * 3, training="split", trains_on_queue=True)
 
 
 def _earlier(export: Export, path: Path) -> YoloDataset | None:

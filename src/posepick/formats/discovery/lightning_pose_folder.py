@@ -7,11 +7,12 @@ from posepick.core.errors import PosepickError
 from posepick.core.files import natural_key
 from posepick.core.skeleton import Skeleton
 from posepick.formats.discovery.beside import is_rendering, predictions_beside, predictions_in
+from posepick.formats.discovery.deeplabcut_project import Workspace
 from posepick.formats.probe import Probe, checking
 from posepick.formats.tools.deeplabcut.config import edges_of, names_of
 from posepick.formats.tools.deeplabcut.csv_table import header
+from posepick.formats.tools.deeplabcut.project_files import MACHINE_LABELS, PICTURES
 from posepick.formats.tools.deeplabcut.reader import COLLECTED
-from posepick.formats.tools.deeplabcut.workspace import MACHINE_LABELS, PICTURES, Workspace
 
 _MODELS = ("models", "outputs", "multirun")
 """Where the app and the command line keep their models, in folders up to three deep."""

@@ -1,0 +1,115 @@
+"""The formats by name, ours and other packages', and the choice of a reader for a file."""
+
+import codecs
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from posepick.core.errors import PosepickError
+from posepick.core.registry import Registry
+from posepick.core.skeleton import Skeleton
+from posepick.formats.declarations import Format, Reader, Writer
+from posepick.formats.model import PoseFile, ReadOptions
+from posepick.formats.probe import JSON_START, Probe, checking
+
+_TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".xml", ".yaml", ".yml")
+
+READERS: Registry[Any] = Registry(
+    "format",
+    "posepick.readers",
+    {
+        "deeplabcut": "posepick.formats.tools.deeplabcut:READER",
+        "lightning-pose": "posepick.formats.tools.deeplabcut:LIGHTNING_POSE_READER",
+        "sleap": "posepick.formats.tools.sleap:READER",
+        "coco": "posepick.formats.tools.coco:READER",
+        "coco-results": "posepick.formats.tools.coco:RESULTS_READER",
+        "posetrack": "posepick.formats.tools.posetrack",
+        "mpii": "posepick.formats.tools.mpii",
+        "openpifpaf": "posepick.formats.tools.openpifpaf",
+        "openpose": "posepick.formats.tools.openpose:READER",
+        "alphapose": "posepick.formats.tools.alphapose",
+        "mmpose": "posepick.formats.tools.mmpose:READER",
+        "yolo": "posepick.formats.tools.yolo:READER",
+        "sleap-analysis": "posepick.formats.tools.sleap.analysis",
+        "csv": "posepick.formats.tools.plain_csv:READER",
+        "cvat": "posepick.formats.tools.cvat:READER",
+        "label-studio": "posepick.formats.tools.label_studio:READER",
+    },
+)
+"""Each is a `Reader` or, if it declares nothing, any module or object with `recognises` and `read`."""
+WRITERS: Registry[Any] = Registry(
+    "export format",
+    "posepick.writers",
+    {
+        "deeplabcut": "posepick.formats.tools.deeplabcut.writer:WRITER",
+        "lightning-pose": "posepick.formats.tools.deeplabcut.lightning_writer:WRITER",
+        "sleap": "posepick.formats.tools.sleap.writer:WRITER",
+        "coco": "posepick.formats.tools.coco.writer:WRITER",
+        "cvat": "posepick.formats.tools.cvat.writer:WRITER",
+        "label-studio": "posepick.formats.tools.label_studio.writer:WRITER",
+        "yolo": "posepick.formats.tools.yolo.writer:WRITER",
+        "csv": "posepick.formats.tools.plain_csv.writer:WRITER",
+    },
+)
+"""Each is a `Writer` or, if it declares nothing, the function `write`."""
+
+
+@cache
+def readers() -> dict[str, Any]:
+    return {name: READERS.get(name) for name in READERS.names()}
+
+
+def declared(format: str) -> Format:
+    """What the format of this name says of itself."""
+    reader = readers().get(format)
+    return reader if isinstance(reader, Reader) else Format()
+
+
+def writer_of(format: str) -> Writer:
+    writer = WRITERS.get(format)
+    return writer if isinstance(writer, Writer) else Writer(writer)
+
+
+def holds_prelabels(path: Path) -> bool:
+    """Whether a file is named as some tool's table of pre-labels."""
+    starts = (declared(format).files.prelabels for format in readers())
+    return any(start and path.name.startswith(start) for start in starts)
+
+
+def document_exists(path: Path) -> bool:
+    """Whether a file is there, or a twin of it in any format."""
+    every = (declared(format).files for format in readers())
+    twins = (suffix for files in every if files.document(path) == path for suffix in files.twins)
+    return path.exists() or any(path.with_suffix(suffix).exists() for suffix in twins)
+
+
+def formats_of(probe: Probe) -> list[str]:
+    """The formats that claim a file."""
+    return [name for name, reader in readers().items() if reader.recognises(probe)]
+
+
+def read_file(path: Path, options: ReadOptions | None = None) -> PoseFile:
+    with checking(path):
+        if not path.is_file():
+            cause = "is not a file" if path.exists() else "does not exist"
+            raise PosepickError(f"{path} {cause}. Give the path of a file of poses.")
+        probe = Probe(path, options)
+        found = formats_of(probe)
+        if len(found) > 1:
+            raise PosepickError(f"{path} fits {' and '.join(found)} alike. Export it in one format only.")
+        if found:
+            return readers()[found[0]].read(probe)
+        if (suffix := path.suffix.lower()) in _TEXT_SUFFIXES:  # Text in another encoding is told as such.
+            codecs.utf_8_decode(probe.head)
+    cause = "is not in a format that posepick reads"
+    if not probe.head:
+        cause = "is empty"
+    elif suffix == ".csv":
+        cause += ": no header was found with x and y columns, such as `frame,nose_x,nose_y`"
+    elif suffix in (".json", ".jsonl") and not JSON_START.match(probe.text):
+        cause += f": JSON of poses does not start with {probe.text[:12]!r}"
+    raise PosepickError(f"{path} {cause}. The formats are: {', '.join(readers())}.")
+
+
+def skeleton_in(path: Path) -> Skeleton | None:
+    return read_file(path).skeleton if path.is_file() else None
