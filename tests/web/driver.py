@@ -63,7 +63,7 @@ class Tab:
         return self.page.evaluate(
             f"""async () => {{
                 const {{ state }} = await import("/static/state.js");
-                const {{ view }} = await import("/static/view.js");
+                const {{ view }} = await import("/static/editor/view.js");
                 await new Promise(requestAnimationFrame);
                 return {expression};
             }}"""

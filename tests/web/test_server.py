@@ -73,7 +73,14 @@ def test_images_are_served_by_frame_only(project, client):
         "/api/frames/1/near?offset=-3",
         "/posepick.sqlite",
     )
-    for path in (*absent, "/static/..%2Fapp.py", "/static/index.html", "/images/clip/000002.png"):
+    for path in (
+        *absent,
+        "/static/..%2Fapp.py",
+        "/static/editor/..%2F..%2Fapp.py",
+        "/static/editor",
+        "/static/index.html",
+        "/images/clip/000002.png",
+    ):
         assert client.get(path).status_code == 404
     assert client.get("/api/queue?after=x").status_code == 422
     project.frames.get(1).image.unlink()

@@ -65,7 +65,10 @@ class Service:
     def __init__(self, folder: Path, identity: str, token: str) -> None:
         self._identity, self._token = identity, token
         self._reads, self._writes, self._slow = Lane(folder), Lane(folder), Lane(folder)
-        self._assets = {path.name: path for path in STATIC.iterdir() if path.suffix in _TYPES}
+        self._assets = {
+            path.relative_to(STATIC).as_posix(): path for path in STATIC.rglob("*") if path.suffix in _TYPES
+        }
+        """A request is only ever looked up here, so it can name no other file."""
         self._background = Background(folder)
         self._unsent: dict[str, int] = {}
         """By browser, how many changes it last said that it could not get saved."""
@@ -79,7 +82,7 @@ class Service:
         frame = "/api/frames/{frame:int}"
         reads = {
             "/": self._page,
-            "/static/{name}": self._asset,
+            "/static/{name:path}": self._asset,
             "/report": self._report,
             "/api/state": self._state,
             "/api/status": self._status,
@@ -132,7 +135,7 @@ class Service:
         return JSONResponse(await self._slow.run(standing.summary))
 
     async def _parcel(self, request: Request) -> Response:
-        """The page cannot read cookies that are kept for another path than its own. See static/ports.js."""
+        """The page cannot read cookies that are kept for another path than its own. See saving/ports.js."""
         return JSONResponse(
             {name: text for name, text in request.cookies.items() if name.startswith("piece")}
         )

@@ -34,7 +34,7 @@ class Page:
             lifespan="off",
             ws="none",
             proxy_headers=False,
-            h11_max_incomplete_event_size=2**18,  # Room for the cookies of static/ports.js.
+            h11_max_incomplete_event_size=2**18,  # Room for the cookies of static/saving/ports.js.
             timeout_graceful_shutdown=5,
         )
         self._server = uvicorn.Server(config)

@@ -1,13 +1,13 @@
-import "./stage.js";
-import "./pointer.js";
-import "./panel.js";
-import "./keyboard.js";
-import { choose } from "./conflict.js";
-import { outbox } from "./outbox.js";
-import { next, open } from "./session.js";
-import { editSkeleton } from "./skeleton.js";
+import "./editor/stage.js";
+import "./editor/mouse.js";
+import "./panels/frame-details.js";
+import "./editor/keyboard.js";
+import { next, open } from "./editor/navigation.js";
+import { editSkeleton } from "./panels/keypoints.js";
+import { choose } from "./saving/conflict.js";
+import { outbox } from "./saving/outbox.js";
+import { tabStore } from "./saving/storage.js";
 import { state } from "./state.js";
-import { tabStore } from "./storage.js";
 import { hear, sync } from "./sync.js";
 
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));

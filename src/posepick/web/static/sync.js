@@ -1,12 +1,12 @@
 // Hearing from the server. News changes the frames to come, and never the points on screen.
 
 import { get } from "./api.js";
-import { outbox } from "./outbox.js";
-import { browserId, repack, takeOverPorts } from "./ports.js";
-import * as queue from "./queue.js";
-import { lookAtPorts } from "./saving.js";
-import { next, showAgain, showNear } from "./session.js";
-import { followStanding } from "./standing.js";
+import { next, showAgain, showNear } from "./editor/navigation.js";
+import * as queue from "./editor/queue.js";
+import { followStanding } from "./panels/model-status.js";
+import { outbox } from "./saving/outbox.js";
+import { browserId, repack, takeOverPorts } from "./saving/ports.js";
+import { lookAtPorts } from "./saving/save-status.js";
 import { changed, state } from "./state.js";
 
 const SLOW_MS = 1000; // An entry that is older than this is not merely on its way.

@@ -1,6 +1,6 @@
 // The labels that the server lists for a second look, less those that were accepted again since.
 
-import { standing } from "./standing.js";
+import { standing } from "./model-status.js";
 
 const settled = new Set(); // ids of labels
 

@@ -1,17 +1,17 @@
 // Moving from frame to frame: accept, go on, go back, look at neighbours.
 
-import { get } from "./api.js";
-import { counted, toast } from "./dom.js";
-import { editFor, forget, rebase, startingPoint, updateDraft } from "./drafting.js";
-import { keepDraft } from "./drafts.js";
+import { get } from "../api.js";
+import { counted, toast } from "../dom.js";
+import { doubtsAbout, settle } from "../panels/doubted-labels.js";
+import { keepDraft } from "../saving/drafts.js";
+import { after, outbox, withUnsent } from "../saving/outbox.js";
+import { browserStore, tabStore } from "../saving/storage.js";
+import { changed, state } from "../state.js";
 import { joined, placedPoints, UNLABELLED } from "./edit.js";
 import { imageNear, imageOf } from "./images.js";
-import { after, outbox, withUnsent } from "./outbox.js";
 import * as queue from "./queue.js";
-import { doubtsAbout, settle } from "./review.js";
 import { frameSubjects } from "./stage.js";
-import { changed, state } from "./state.js";
-import { browserStore, tabStore } from "./storage.js";
+import { editFor, forget, rebase, startingPoint, updateDraft } from "./starting-point.js";
 import { view } from "./view.js";
 
 const trail = []; // the frames shown before this one

@@ -1,9 +1,9 @@
 // The frames that the page holds, and which of them comes next.
 
-import { get } from "./api.js";
+import { get } from "../api.js";
+import { outbox, withUnsent } from "../saving/outbox.js";
+import { changed, state } from "../state.js";
 import { preload } from "./images.js";
-import { outbox, withUnsent } from "./outbox.js";
-import { changed, state } from "./state.js";
 
 const IN_HAND = 4;
 const known = new Map();

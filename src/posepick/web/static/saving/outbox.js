@@ -5,8 +5,8 @@
 // `body.base` is the id of the label that it replaces or withdraws or, if that one was itself unconfirmed,
 // the id of its entry.
 
-import { post } from "./api.js";
-import { changed } from "./state.js";
+import { post } from "../api.js";
+import { changed } from "../state.js";
 import { browserStore } from "./storage.js";
 
 export const UNSENT = "unsent:";

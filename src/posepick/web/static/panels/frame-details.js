@@ -1,12 +1,12 @@
 // The text round the picture: the header, the line of guidance, and the lists of subjects and points.
 
-import { selectSubject, toggleComplete } from "./commands.js";
-import { byId, make, set, toast, update } from "./dom.js";
-import { pointColours, subjectColour } from "./draw.js";
-import { placedPoints, UNLABELLED } from "./edit.js";
-import { withUnsent } from "./outbox.js";
-import { doubtsAbout } from "./review.js";
-import { changed, onChange, state } from "./state.js";
+import { byId, make, set, toast, update } from "../dom.js";
+import { selectSubject, toggleComplete } from "../editor/commands.js";
+import { pointColours, subjectColour } from "../editor/draw.js";
+import { placedPoints, UNLABELLED } from "../editor/edit.js";
+import { withUnsent } from "../saving/outbox.js";
+import { changed, onChange, state } from "../state.js";
+import { doubtsAbout } from "./doubted-labels.js";
 
 const FLAGS = ["unlabelled", "absent", "occluded", "visible"];
 const identities = new Set();

@@ -1,10 +1,10 @@
 // Keys and buttons run commands, and `?` lists them.
 
-import { isSecondPress } from "./clicks.js";
+import { byId, dialog, make, openDialog, toast } from "../dom.js";
+import { changed, state } from "../state.js";
 import { GROUPS } from "./commands.js";
-import { byId, dialog, make, openDialog, toast } from "./dom.js";
-import { aimAgain } from "./pointing.js";
-import { changed, state } from "./state.js";
+import { isSecondPress } from "./double-click.js";
+import { aimAgain } from "./under-pointer.js";
 
 const MOUSE = [
   ["Click", "Select, or place the point asked for"],

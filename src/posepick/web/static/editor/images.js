@@ -1,6 +1,6 @@
 // Images, fetched ahead. Many are kept as bytes, and a few decoded.
 
-import { getBlob } from "./api.js";
+import { getBlob } from "../api.js";
 
 function remembering(most, load) {
   const kept = new Map();

@@ -1,11 +1,11 @@
 // Which version of a frame's label the editor starts from, and keeping its draft in step.
 
-import { draftOf, dropDraft, keepDraft } from "./drafts.js";
+import { doubtsAbout } from "../panels/doubted-labels.js";
+import { draftOf, dropDraft, keepDraft } from "../saving/drafts.js";
+import { withUnsent } from "../saving/outbox.js";
+import { browserStore } from "../saving/storage.js";
+import { state } from "../state.js";
 import { Edit, joined, UNLABELLED } from "./edit.js";
-import { withUnsent } from "./outbox.js";
-import { doubtsAbout } from "./review.js";
-import { state } from "./state.js";
-import { browserStore } from "./storage.js";
 
 const edits = new Map(); // by frame key; they keep the undo history of frames that were left
 

@@ -1,12 +1,12 @@
 // Going to the labels that need a second look, and having those checked that no check has seen.
 
-import { post } from "./api.js";
-import { counted, toast } from "./dom.js";
-import { toReview } from "./review.js";
-import { open } from "./session.js";
-import { askStanding, standing } from "./standing.js";
-import { onChange, state } from "./state.js";
-import { hear } from "./sync.js";
+import { post } from "../api.js";
+import { counted, toast } from "../dom.js";
+import { open } from "../editor/navigation.js";
+import { onChange, state } from "../state.js";
+import { hear } from "../sync.js";
+import { toReview } from "./doubted-labels.js";
+import { askStanding, standing } from "./model-status.js";
 
 let awaited = false;
 

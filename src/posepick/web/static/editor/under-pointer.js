@@ -1,7 +1,7 @@
 // What lies under the pointer: what a key acts on, and whether a click selects or places.
 
+import { state } from "../state.js";
 import { boundsOf, isPlaced, placedPoints } from "./edit.js";
-import { state } from "./state.js";
 import { view } from "./view.js";
 
 export const REACH = 12;

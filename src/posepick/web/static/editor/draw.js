@@ -1,7 +1,7 @@
 // Drawing a picture and poses on a canvas.
 
 import { boundsOf, isPlaced, OCCLUDED } from "./edit.js";
-import { drawNames } from "./names.js";
+import { drawNames } from "./point-names.js";
 
 const SUBJECT_COLOURS = ["#5ee37a", "#e98bff", "#ffe14d", "#5ff0e0", "#ff9db5", "#c3c9ff"];
 const [LEFT, RIGHT, SUSPECT] = ["#ffa23e", "#55b4ff", "#ff3b4e"];

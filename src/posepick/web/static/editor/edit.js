@@ -1,6 +1,6 @@
 // One frame's label as it is being made, with its undo history. Nothing here touches the page.
 
-import { state } from "./state.js";
+import { state } from "../state.js";
 
 export const [UNLABELLED, ABSENT, OCCLUDED, VISIBLE] = [-1, 0, 1, 2];
 export const isPlaced = (subject, k) => subject.visibility[k] > 0;

@@ -1,12 +1,12 @@
 // Skipping a frame, which withdraws its label if it has one, and taking that back.
 
-import { toast } from "./dom.js";
-import { forget } from "./drafting.js";
-import { dropDraft } from "./drafts.js";
-import { outbox, withUnsent } from "./outbox.js";
+import { toast } from "../dom.js";
+import { dropDraft } from "../saving/drafts.js";
+import { outbox, withUnsent } from "../saving/outbox.js";
+import { state } from "../state.js";
+import { back, cameFrom, next, showAgain } from "./navigation.js";
 import * as queue from "./queue.js";
-import { back, cameFrom, next, showAgain } from "./session.js";
-import { state } from "./state.js";
+import { forget } from "./starting-point.js";
 
 let skipped = null; // the frame last skipped in this tab
 

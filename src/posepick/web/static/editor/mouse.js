@@ -1,10 +1,10 @@
 // The mouse, pen or finger on the stage: click to place, drag a point to move it, drag elsewhere to pan.
 
-import { isSecondPress } from "./clicks.js";
-import { byId, toast } from "./dom.js";
+import { byId, toast } from "../dom.js";
+import { changed, state } from "../state.js";
+import { isSecondPress } from "./double-click.js";
 import { OCCLUDED, VISIBLE } from "./edit.js";
-import { aimAt, editable, minus, pointAt, REACH, selectedByClick } from "./pointing.js";
-import { changed, state } from "./state.js";
+import { aimAt, editable, minus, pointAt, REACH, selectedByClick } from "./under-pointer.js";
 import { view } from "./view.js";
 
 const marks = byId("marks");

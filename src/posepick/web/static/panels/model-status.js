@@ -1,8 +1,8 @@
 // How the model stands. The background process tells of it, but not while it trains, so the page asks for
 // itself when what it was told is out of date.
 
-import { get } from "./api.js";
-import { changed, state } from "./state.js";
+import { get } from "../api.js";
+import { changed, state } from "../state.js";
 
 let own = null;
 let asking = null;

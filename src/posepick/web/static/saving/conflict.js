@@ -1,14 +1,14 @@
 // A change that the server did not take: show it, beside the other version if there is one, and ask.
 
-import { counted, dialog, isOpen, make, openDialog, toast } from "./dom.js";
-import { drawPicture, drawPoses, penFor } from "./draw.js";
-import { joined, placedPoints } from "./edit.js";
-import { imageOf } from "./images.js";
+import { counted, dialog, isOpen, make, openDialog, toast } from "../dom.js";
+import { drawPicture, drawPoses, penFor } from "../editor/draw.js";
+import { joined, placedPoints } from "../editor/edit.js";
+import { imageOf } from "../editor/images.js";
+import { discard, rework } from "../editor/navigation.js";
+import { fetchFrame } from "../editor/queue.js";
+import { View } from "../editor/view.js";
+import { changed, onChange, state } from "../state.js";
 import { outbox, withdraws } from "./outbox.js";
-import { fetchFrame } from "./queue.js";
-import { discard, rework } from "./session.js";
-import { changed, onChange, state } from "./state.js";
-import { View } from "./view.js";
 
 const ROOM = [470, 380];
 const MOST_MARKED = 6;

@@ -1,10 +1,10 @@
 // Saying whether everything is saved and, if not, where it waits.
 
-import { counted, set } from "./dom.js";
+import { counted, set } from "../dom.js";
+import { onChange, state } from "../state.js";
 import { allDrafts } from "./drafts.js";
 import { outbox } from "./outbox.js";
 import { otherPorts } from "./ports.js";
-import { onChange, state } from "./state.js";
 import { browserStore } from "./storage.js";
 
 const SAVED = "All saved";

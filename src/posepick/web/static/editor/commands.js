@@ -1,16 +1,16 @@
 // Everything that the user can do, with its keys. The keyboard, the buttons and the help all read this table.
 
-import { browse } from "./browse.js";
-import { secondLook } from "./checking.js";
-import { choose } from "./conflict.js";
-import { byId, toast } from "./dom.js";
+import { byId, toast } from "../dom.js";
+import { browse } from "../panels/frame-list.js";
+import { editSkeleton } from "../panels/keypoints.js";
+import { showProgress, useOwnModel } from "../panels/progress.js";
+import { secondLook } from "../panels/second-look.js";
+import { choose } from "../saving/conflict.js";
+import { state } from "../state.js";
 import { ABSENT, isPlaced, largestSpan, OCCLUDED, placedPoints, UNLABELLED, VISIBLE } from "./edit.js";
-import { aimAt, onPointedSubject, pointedPoint } from "./pointing.js";
-import { showProgress, useOwnModel } from "./progress.js";
-import * as session from "./session.js";
-import { editSkeleton } from "./skeleton.js";
+import * as navigation from "./navigation.js";
 import { restore, skip, undo } from "./skipping.js";
-import { state } from "./state.js";
+import { aimAt, onPointedSubject, pointedPoint } from "./under-pointer.js";
 import { view } from "./view.js";
 
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
@@ -115,7 +115,7 @@ function fit() {
 }
 
 function escape() {
-  if (state.near) return session.showNear(0);
+  if (state.near) return navigation.showNear(0);
   if (state.edit) Object.assign(state.edit, { point: null, armed: false, chosen: false });
 }
 
@@ -130,15 +130,15 @@ export const toggleComplete = () => state.edit.change(() => (state.edit.complete
 // that label open to "edit" (no neighbour in its place), a "subject" in it, or "" for nothing.
 export const GROUPS = {
   Frames: {
-    accept: [["Space", "Enter"], "Accept, and go on", "label", session.accept],
+    accept: [["Space", "Enter"], "Accept, and go on", "label", navigation.accept],
     skip: [["s"], "Skip this frame, and withdraw its label", "frame", skip],
     restore: [["Shift+s"], "Restore its label, or queue it again", "frame", restore],
-    back: [["b", "PageUp"], "Back to the frame before", "", session.back],
-    onward: [["Shift+b", "PageDown"], "Go on, and leave this one queued", "frame", session.passOver],
+    back: [["b", "PageUp"], "Back to the frame before", "", navigation.back],
+    onward: [["Shift+b", "PageDown"], "Go on, and leave this one queued", "frame", navigation.passOver],
     empty: [["e"], "Mark the frame as empty", "edit", () => state.edit.replace([], true)],
     partial: [["p"], "Is every subject in view labelled?", "edit", toggleComplete],
-    copy: [["c"], "Copy the last label, or the neighbour shown", "label", session.copyPrevious],
-    reset: [["r"], "Reset to the label or the newest pre-label", "edit", session.reset],
+    copy: [["c"], "Copy the last label, or the neighbour shown", "label", navigation.copyPrevious],
+    reset: [["r"], "Reset to the label or the newest pre-label", "edit", navigation.reset],
     undo: [["z", "Ctrl+z"], "Undo", "", undo],
     redo: [["y", "Ctrl+y", "Ctrl+Shift+z"], "Redo", "edit", () => state.edit.redo()],
   },
@@ -167,8 +167,8 @@ export const GROUPS = {
     fit: [["f"], "Whole frame, or zoom in", "frame", fit],
     zoom: [["+", "-", "="], "Zoom", "frame", zoom],
     pan: [Object.keys(ARROWS).map((key) => `Shift+${key}`), "Pan", "frame", pan],
-    earlier: [[","], "Look at the frame before", "frame", () => session.stepNear(-1)],
-    later: [["."], "Look at the frame after", "frame", () => session.stepNear(1)],
+    earlier: [[","], "Look at the frame before", "frame", () => navigation.stepNear(-1)],
+    later: [["."], "Look at the frame after", "frame", () => navigation.stepNear(1)],
     brightness: [["[", "]"], "Brightness", "", slide("brightness", "]")],
     contrast: [["{", "}"], "Contrast", "", slide("contrast", "}")],
     plain: [["0"], "Plain brightness and contrast", "", plainPicture],

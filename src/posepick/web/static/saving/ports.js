@@ -5,10 +5,10 @@
 // another port takes the parcel over and leaves a receipt, on which the first lets go of what was in it.
 // A parcel's path holds the token, so that no other server is sent it, or can forge one.
 
-import { get, token } from "./api.js";
+import { get, token } from "../api.js";
+import { state } from "../state.js";
 import { DRAFT } from "./drafts.js";
 import { UNSENT } from "./outbox.js";
-import { state } from "./state.js";
 import { browserStore, identity } from "./storage.js";
 
 const [PIECES, PIECE_BYTES] = [15, 4000];

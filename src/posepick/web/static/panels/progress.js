@@ -1,11 +1,11 @@
 // Whether to go on, what the loop behind the page is doing, and which labels need a second look.
 
-import { post, token } from "./api.js";
-import { byId, counted, dialog, isOpen, make, onEnter, openDialog, set, toast, update } from "./dom.js";
-import { toReview } from "./review.js";
-import { askStanding, isOutdated, standing } from "./standing.js";
-import { changed, onChange, state } from "./state.js";
-import { sync } from "./sync.js";
+import { post, token } from "../api.js";
+import { byId, counted, dialog, isOpen, make, onEnter, openDialog, set, toast, update } from "../dom.js";
+import { changed, onChange, state } from "../state.js";
+import { sync } from "../sync.js";
+import { toReview } from "./doubted-labels.js";
+import { askStanding, isOutdated, standing } from "./model-status.js";
 
 const OWN_MODEL = "model";
 const figure = (value) => value.toPrecision(2);

@@ -1,10 +1,10 @@
 // Going back to drafts and labelled frames.
 
-import { get } from "./api.js";
-import { dialog, make, openDialog, toast } from "./dom.js";
-import { allDrafts, dropDraft } from "./drafts.js";
-import { toReview } from "./review.js";
-import { open } from "./session.js";
+import { get } from "../api.js";
+import { dialog, make, openDialog, toast } from "../dom.js";
+import { open } from "../editor/navigation.js";
+import { allDrafts, dropDraft } from "../saving/drafts.js";
+import { toReview } from "./doubted-labels.js";
 
 async function openDraft(draft) {
   const { id } = await get(`find?key=${encodeURIComponent(draft.key)}`).catch((error) => {

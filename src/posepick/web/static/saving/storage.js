@@ -1,6 +1,6 @@
 // What outlasts a reload. Keys carry the project's identity, so no other project ever reads them.
 
-import { changed } from "./state.js";
+import { changed } from "../state.js";
 
 export const identity = document.documentElement.dataset.project;
 const prefix = `posepick:${identity}:`;

@@ -1,9 +1,9 @@
 // Choosing, defining and changing the project's keypoints.
 
-import { post } from "./api.js";
-import { dialog, make, onEnter, openDialog } from "./dom.js";
-import { state } from "./state.js";
-import { sync } from "./sync.js";
+import { post } from "../api.js";
+import { dialog, make, onEnter, openDialog } from "../dom.js";
+import { state } from "../state.js";
+import { sync } from "../sync.js";
 
 const split = (text, separator) =>
   text

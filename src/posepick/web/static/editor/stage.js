@@ -1,11 +1,11 @@
 // The picture with its poses, and the inset that shows the whole frame while part of it is out of view.
 
-import { byId, set } from "./dom.js";
+import { byId, set } from "../dom.js";
+import { changed, onChange, state } from "../state.js";
 import { drawPicture, drawPoses, penFor, pointColours, subjectColour } from "./draw.js";
 import { largestSpan, placedPoints, UNLABELLED } from "./edit.js";
-import { drawPrompt } from "./names.js";
-import { selectedByClick } from "./pointing.js";
-import { changed, onChange, state } from "./state.js";
+import { drawPrompt } from "./point-names.js";
+import { selectedByClick } from "./under-pointer.js";
 import { View, view } from "./view.js";
 
 const [stage, picture, marks, inset] = ["stage", "picture", "marks", "inset"].map(byId);
