@@ -1,9 +1,10 @@
+import json
 from dataclasses import replace
 from html.parser import HTMLParser
 
 import numpy as np
 import pytest
-from support.audited_projects import add_model, add_source, import_run, label, poses
+from support.audited_projects import SKELETON, add_model, add_source, import_run, label, poses, queue, save
 from typer.testing import CliRunner
 
 from posepick.cli import app
@@ -11,7 +12,7 @@ from posepick.core.errors import PosepickError
 from posepick.loop.evaluation.findings import Finding
 from posepick.loop.evaluation.report import report_html, write_report
 from posepick.loop.evaluation.status import status
-from posepick.project import Project
+from posepick.project import Cost, Project
 
 ODD = "<script>`$x&amp;"
 
@@ -117,3 +118,37 @@ def test_each_figure_stands_under_its_own_runs_name(tmp_path):
     text = Page(report_html(found)).text
     assert "sleap, model-3 together, on 35 audit framesError0.06 " in text
     assert "sleap, on 25 audit frames: 0.02 " in text and "model-3, on 10 audit frames: 0.1 " in text
+
+
+def test_what_the_labels_cost_is_summed_and_plotted(tmp_path):
+    scratch = len(SKELETON) + 1
+    with Project(tmp_path / "project", create=True) as project:
+        source = add_source(project)
+        (imported,) = label(project, source, [0], audit=False)
+        assert status(project=project.home).to_dict()["effort"] is None
+        save(project, imported, cost=Cost(2, 5))
+        save(project, *queue(project, source, [1]), cost=Cost(scratch, 25))
+        frames = queue(project, source, range(2, 13), audit=False)
+        for frame, clicks in zip(frames, [4] * 5 + [1] * 6, strict=True):
+            save(project, frame, cost=Cost(clicks, 10))
+        save(project, frames[0], cost=Cost(2, 10))
+
+    def run(*options):
+        return CliRunner().invoke(app, ["status", "-p", str(project.home), *options]).stdout
+
+    assert json.loads(run("--json"))["effort"] == {
+        "frames": 13,
+        "clicks": 30 + scratch,
+        "seconds": 150,
+        "scratch_clicks": 2 + 12 * scratch,
+        "trend": [
+            {"frames": 5, "clicks": 22, "seconds": 60, "scratch_clicks": 5 * scratch},
+            {"frames": 6, "clicks": 6, "seconds": 60, "scratch_clicks": 6 * scratch},
+        ],
+    }
+    text = " ".join(run().split())
+    assert f"{30 + scratch} clicks and 2 min on 13 frames" in text
+    assert "4.4 a frame in the first 5 frames, and 1.0 in the last 6" in text
+    page = Page(report_html(status(project=project.home)))
+    first, last = (float(a["cy"]) for tag, a in page.tags if tag == "circle")
+    assert first < last

@@ -34,10 +34,10 @@ def queue(project, source, numbers, audit=True):
     return project.frames.queue(Queued(source, number, "test", audit=audit) for number in numbers)
 
 
-def save(project, frame, label=None, complete=True):
+def save(project, frame, label=None, complete=True, cost=None):
     label = poses(frame.frame) if label is None else label
     base = project.frames.get(frame.id).label
-    project.frames.save_label(frame, label, complete=complete, origin="test", base=base)
+    project.frames.save_label(frame, label, complete=complete, origin="test", base=base, cost=cost)
 
 
 def label(project, source, numbers, audit=True):

@@ -127,6 +127,8 @@ def test_flags_subjects_identities_swaps_and_undo(project, tab):
     assert np.allclose(label.poses.xy[1, [0, 2]], [(10, 10), (15, 20)], atol=0.2)
     assert [record["track"] for record in label.poses.to_records()] == [None, "sam e"]
     assert not label.complete
+    # Swap, remove the nose, place two points, nudge one, place one, delete its subject, undo, redo, accept.
+    assert project.costs.of(label.id).clicks == 10
 
     expect(tab["#complete"]).not_to_be_checked()
     tab.press("c")

@@ -44,6 +44,8 @@ def test_work_outlasts_a_killed_server_a_closed_tab_and_a_reload(project, open_t
         tab.saved()
         expect(tab["#alert"]).to_be_hidden()
     assert noses(project, 3) == [[30, 10]]
+    # One accept; two of a drag and an accept; a drag that waited as a draft, and an accept.
+    assert [cost.clicks for cost in project.costs.by_frame()] == [1, 4, 2]
 
 
 def test_a_lost_confirmation_is_neither_a_conflict_nor_a_second_label(project, tab):

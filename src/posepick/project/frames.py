@@ -143,7 +143,7 @@ class Frames(FrameQueue):
         versions = self.versions(frame)
         return versions[-2] if versions and versions[-1].withdrawal else None
 
-    def restore(self, frame: Frame) -> int:
+    def restore(self, frame: Frame, cost: Cost | None = None) -> int:
         """Make the withdrawn label current again, as a new label, and return its id."""
         with self._db.transaction():
             if (old := self.withdrawn(frame)) is None:
@@ -151,6 +151,8 @@ class Frames(FrameQueue):
             subjects = self._db.value("SELECT subjects FROM labels WHERE id = ?", old.id)
             label = self._append(frame, None, old.origin, old.complete, subjects)
             self._db.update("frames", frame.id, label=label, state="labelled")
+            if cost:
+                self._costs.add(label, old.poses, cost)
         return label
 
     def _stored(self, label: int | None) -> list[dict[str, Any]]:

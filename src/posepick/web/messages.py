@@ -2,13 +2,21 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    field_validator,
+)
 
 from posepick.core.skeleton import MAX_KEYPOINTS
 
 MOST_SUBJECTS = 1000
 _Name = Annotated[str, Field(min_length=1, max_length=1000)]
 _Names = Annotated[list[_Name], Field(max_length=MAX_KEYPOINTS)]
+_Indices = Annotated[list[int], Field(max_length=MAX_KEYPOINTS)]
 _Number = Annotated[float, Field(ge=-1e7, le=1e7)]
 _Point = Annotated[list[_Number | None], Field(min_length=2, max_length=3)]
 _Edges = Annotated[list[tuple[int, int]], Field(max_length=10 * MAX_KEYPOINTS)]
@@ -18,7 +26,7 @@ class Message(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False)
 
 
-class Subject(Message):
+class SentSubject(Message):
     """A record of `Poses.to_records`."""
 
     points: Annotated[list[_Point], Field(min_length=1, max_length=MAX_KEYPOINTS)]
@@ -28,6 +36,21 @@ class Subject(Message):
     box: tuple[_Number, _Number, _Number, _Number] | None = None
     area: float | None = None
     crowd: bool = False
+
+
+_Subjects = Annotated[list[SentSubject], Field(max_length=MOST_SUBJECTS)]
+
+
+class SentPrelabel(Message):
+    run: str
+    ids: _Indices
+    subjects: _Subjects
+
+
+class SentCost(Message):
+    clicks: Annotated[int, Field(ge=0, le=10**7)]
+    seconds: Annotated[float, Field(ge=0, le=10**7)]
+    prelabel: SentPrelabel | None = None
 
 
 class AboutFrame(Message):
@@ -42,10 +65,20 @@ class AboutFrame(Message):
 class NewLabel(AboutFrame):
     names: _Names
     """The keypoints when the label was made."""
-    ids: Annotated[list[int], Field(max_length=MAX_KEYPOINTS)] | None = None
+    ids: _Indices | None = None
     """Their ids. A label that has waited in a browser since the first release has none."""
-    subjects: Annotated[list[Subject], Field(max_length=MOST_SUBJECTS)]
+    subjects: _Subjects
     complete: bool
+    cost: SentCost | None = None
+    """A label that was begun in an earlier release has none."""
+
+    @field_validator("cost", mode="wrap")
+    @classmethod
+    def _never_lose_a_label_for_its_cost(cls, value: object, check: ValidatorFunctionWrapHandler) -> object:
+        try:
+            return check(value)
+        except ValidationError:
+            return None
 
 
 class NewSkeleton(Message):
@@ -56,7 +89,7 @@ class NewSkeleton(Message):
     edges: _Edges = []
     keep: bool = False
     """Whether `names` start with the keypoints that stay, perhaps renamed, and `edges` add to theirs."""
-    remove: Annotated[list[int], Field(max_length=MAX_KEYPOINTS)] = []
+    remove: _Indices = []
     """The keypoints that go. These and the ends of `unjoin`, the edges that go, are places in `was`."""
     unjoin: _Edges = []
 

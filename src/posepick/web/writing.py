@@ -7,8 +7,8 @@ from posepick.core.errors import PosepickError
 from posepick.core.poses import Poses, Visibility
 from posepick.core.presets import PRESETS
 from posepick.core.skeleton import Skeleton
-from posepick.project import Frame, Label, Project
-from posepick.web.messages import AboutFrame, NewLabel, NewSkeleton
+from posepick.project import Cost, Frame, Label, Project
+from posepick.web.messages import AboutFrame, NewLabel, NewSkeleton, SentCost, SentSubject
 from posepick.web.reading import key_of
 from posepick.web.receipts import once
 
@@ -45,7 +45,8 @@ def save(project: Project, frame: Frame, sent: NewLabel) -> int | None:
     frames, encode = project.frames, project.keypoints.encode
 
     def change(frame: Frame, base: int | None) -> int:
-        poses = _poses(project, frame, sent)
+        poses = _checked_poses(project, frame, sent)
+        cost = _cost(project, frame, sent.cost) if sent.cost else None
 
         def is_same(label: Label) -> bool:
             return label.complete == sent.complete and encode(label.poses) == encode(poses)
@@ -55,11 +56,11 @@ def save(project: Project, frame: Frame, sent: NewLabel) -> int | None:
             if twin := next(filter(is_same, since[-1:] + since[:1]), None):
                 return twin.id
         if base is None and (withdrawn := frames.withdrawn(frame)) and is_same(withdrawn):
-            return frames.restore(frame)
+            return frames.restore(frame, cost)
         tracks = Counter(subject.track for subject in sent.subjects if subject.track)
         if twice := [track for track, times in tracks.items() if times > 1]:
             raise RefusedError(f"Two subjects have the identity {twice[0]!r}. Give each its own.")
-        return frames.save_label(frame, poses, complete=sent.complete, origin="page", base=base)
+        return frames.save_label(frame, poses, complete=sent.complete, origin="page", base=base, cost=cost)
 
     _check_same(project, frame, sent)
     return once(project, frame, sent, change)
@@ -82,21 +83,32 @@ def _ids(project: Project, sent: NewLabel) -> list[int]:
     raise RefusedError("The project's keypoints were replaced after this label was made.")
 
 
-def _poses(project: Project, frame: Frame, sent: NewLabel) -> Poses:
-    ids, skeleton = _ids(project, sent), project.need_skeleton()
+def _checked_poses(project: Project, frame: Frame, sent: NewLabel) -> Poses:
+    ids = _ids(project, sent)
     if any(not len(s.points) == len(s.visibility) <= len(ids) for s in sent.subjects):
         raise RefusedError("A subject must have one point and one visibility for each keypoint.")
-    records = [subject.model_dump() for subject in sent.subjects]
+    poses = _poses(project, frame, ids, sent.subjects)
+    if not poses.placed.any() and (len(poses) or not sent.complete):
+        raise RefusedError("The label has no point. Place one, or mark the frame as empty.")
+    return poses
+
+
+def _cost(project: Project, frame: Frame, sent: SentCost) -> Cost:
+    if (start := sent.prelabel) is None:
+        return Cost(sent.clicks, sent.seconds)
+    return Cost(sent.clicks, sent.seconds, _poses(project, frame, start.ids, start.subjects), start.run)
+
+
+def _poses(project: Project, frame: Frame, ids: list[int], subjects: list[SentSubject]) -> Poses:
+    """`ids` are the keypoints that the subjects' points belong to."""
+    records = [subject.model_dump() for subject in subjects]
     ours = project.keypoint_ids()
     for record in records:
         points, flags = (dict(zip(ids, record[column], strict=False)) for column in ("points", "visibility"))
         dims = max(map(len, record["points"]))  # A point that was moved has no depth; the others keep theirs.
         record["points"] = [[*points.get(i, (None, None)), None][:dims] for i in ours]
         record["visibility"] = [flags.get(i, Visibility.UNLABELLED) for i in ours]
-    poses = Poses.from_records(skeleton, frame.frame, records)
-    if not poses.placed.any() and (len(poses) or not sent.complete):
-        raise RefusedError("The label has no point. Place one, or mark the frame as empty.")
-    return poses
+    return Poses.from_records(project.need_skeleton(), frame.frame, records)
 
 
 def set_skeleton(project: Project, sent: NewSkeleton) -> None:

@@ -10,11 +10,12 @@ from string import Template
 
 from posepick.core.errors import PosepickError, UsageError
 from posepick.core.files import replacing
+from posepick.loop.evaluation import plots
 from posepick.loop.evaluation.advice import MET, TOO_FEW
+from posepick.loop.evaluation.effort import SpentInAll
 from posepick.loop.evaluation.status import Status
 from posepick.loop.outcome import PathLike, counted
 
-_WIDTH, _HEIGHT, _LEFT, _RIGHT, _TOP, _BOTTOM = 720, 300, 56, 24, 14, 44
 _SEAL = re.compile(rb'<meta name="posepick-digest" content="(\w*)">')
 """A report holds the digest of the rest of itself, which tells whether anyone has changed it."""
 
@@ -58,7 +59,26 @@ def facts(status: Status) -> list[tuple[str, str]]:
                 f"(90%: {-high:+.0%} to {-low:+.0%})",
             )
         )
+    return lines + (_effort(status.effort) if status.effort else [])
+
+
+def _effort(effort: SpentInAll) -> list[tuple[str, str]]:
+    time = "" if effort.seconds is None else f" and {_duration(effort.seconds)}"
+    spent = f"{counted(effort.clicks, 'click')}{time} on {counted(effort.frames, 'frame')}"
+    scratch = f"from scratch, the same labels take {counted(effort.scratch_clicks, 'click')}"
+    lines = [("Effort", f"{spent}; {scratch}")]
+    if effort.trend:
+        first, last = effort.trend[0], effort.trend[-1]
+        then = f"{first.clicks / first.frames:.1f} a frame in the first {first.frames} frames"
+        lines.append(("Clicks", f"{then}, and {last.clicks / last.frames:.1f} in the last {last.frames}"))
     return lines
+
+
+def _duration(seconds: float) -> str:
+    minutes = round(seconds / 60)
+    if minutes >= 60:
+        return f"{minutes // 60} h {minutes % 60} min"
+    return f"{minutes} min" if minutes > 1 else f"{seconds:.0f} s"
 
 
 def _error(error: float, interval: tuple[float, float] | None) -> str:
@@ -69,10 +89,14 @@ def _error(error: float, interval: tuple[float, float] | None) -> str:
 def report_html(status: Status) -> str:
     graded = " and ".join(each.run for each in status.runs if each.graded)
     model = status.curve[-1].run if status.curve else ""
+    trend = status.effort and status.effort.trend
     sections = {
         "Notes": "".join(f"<p>{_prose(note)}</p>" for note in status.notes),
-        f"Learning curve of the project's model, up to {model}": _curve(status) if status.curve else "",
+        f"Learning curve of the project's model, up to {model}": plots.learning_curve(status)
+        if status.curve
+        else "",
         f"Error by keypoint of {graded}": _keypoints(status) if status.keypoints else "",
+        "Clicks for a frame": plots.clicks(trend) if trend else "",
         "Labels worth a second look": _findings(status) if status.review else "",
     }
     return Template((files(__package__) / "report.html").read_text("utf-8")).substitute(
@@ -126,60 +150,6 @@ def _prose(text: str) -> str:
     return "".join(
         f"<code>{part}</code>" if i % 2 else part for i, part in enumerate(escape(text).split("`"))
     )
-
-
-def _curve(status: Status) -> str:
-    last, gain = status.curve[-1], status.gain
-    points = [(point.labels, point.error, *point.interval) for point in status.curve]
-    ahead = (
-        [(last.labels + gain.labels, *(last.error * (1 - s) for s in (gain.share, *gain.interval[::-1])))]
-        if gain
-        else []
-    )
-    columns = _ticks(1.04 * max(point[0] for point in points + ahead), whole=True)
-    rows = _ticks(max(status.target, *(point[3] for point in points + ahead)))
-    right, bottom = _WIDTH - _RIGHT, _HEIGHT - _BOTTOM
-
-    def x(labels: float) -> float:
-        return round(_LEFT + labels / columns[-1] * (right - _LEFT), 1)
-
-    def y(error: float) -> float:
-        return round(bottom - error / rows[-1] * (bottom - _TOP), 1)
-
-    names = {point.labels: point.run for point in status.curve}
-
-    def series(kind: str, line: list[tuple], marked: list[tuple]) -> str:
-        path = " ".join(f"{x(n)},{y(error)}" for n, error, *_ in line)
-        marks = "".join(
-            f'<path d="M{x(n)} {y(low)}V{y(high)}" class="range"/><circle cx="{x(n)}" cy="{y(error)}" r="4">'
-            f"<title>{escape(names.get(n, kind))}, {n} labels: {error:.3g} ({low:.3g} to {high:.3g})</title>"
-            "</circle>"
-            for n, error, low, high in marked
-        )
-        return f'<g class="{kind}"><polyline points="{path}"/>{marks}</g>'
-
-    parts = [
-        *(f'<path d="M{_LEFT} {y(e)}H{right}" class="grid"/>' for e in rows),
-        *(f'<text x="{_LEFT - 8}" y="{y(e) + 4}" text-anchor="end">{e:g}</text>' for e in rows),
-        *(f'<text x="{x(n)}" y="{bottom + 18}" text-anchor="middle">{n:g}</text>' for n in columns),
-        f'<text x="{(_LEFT + right) / 2}" y="{_HEIGHT - 4}" text-anchor="middle">training labels</text>',
-        f'<path d="M{_LEFT} {y(status.target)}H{right}" class="target"/>',
-        f'<text x="{_LEFT + 6}" y="{y(status.target) - 5}" class="target">target</text>',
-        series("forecast", points[-1:] + ahead, ahead),
-        series("measured", points, points),
-    ]
-    return (
-        f'<svg viewBox="0 0 {_WIDTH} {_HEIGHT}" role="img" aria-label="Error by number of training labels">'
-        f'{"".join(parts)}</svg><p class="aside">Error on the same audit frames, with 90% intervals.'
-        f"{' The hollow point is a forecast, relative to the last model.' if gain else ''}</p>"
-    )
-
-
-def _ticks(most: float, whole: bool = False) -> list[float]:
-    """Round numbers from 0 to `most` or just past it."""
-    steps = (m * 10.0**power for power in range(0 if whole else -6, 12) for m in (1, 2, 5))
-    step = next(step for step in steps if step * 6 >= most)
-    return [i * step for i in range(int(-(-most // step)) + 1)]
 
 
 def _keypoints(status: Status) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 
 from posepick.core.errors import UsageError
 from posepick.loop.evaluation.advice import Progress, advice_for, caveats, verdict_of
+from posepick.loop.evaluation.effort import SpentInAll, effort_of
 from posepick.loop.evaluation.findings import Finding, listed
 from posepick.loop.evaluation.grading import Grade, Grader
 from posepick.loop.modelling.model_choice import has_lessons
@@ -35,6 +36,8 @@ class Status(Grade):
     notes: list[str]
     review: list[Finding]
     """Labels that look wrong, the likeliest first."""
+    effort: SpentInAll | None
+    """What the labels cost. None if no label has a record of that."""
 
     def to_dict(self) -> dict[str, Any]:
         """Everything, as JSON can hold it."""
@@ -81,6 +84,7 @@ def status(*, target: float | None = None, project: PathLike = DEFAULT_PROJECT) 
             advice=advice_for(verdict, grade, target, progress),
             notes=_about_model(model, grader, progress) + caveats(grade),
             review=review,
+            effort=effort_of(store),
         )
 
 

@@ -55,7 +55,7 @@ function nudge(key) {
     aimAt(null);
   }
   const to = ARROWS[key].map((by, i) => edit.subjects[s].points[k][i] + by / 2);
-  edit.change(() => edit.move(s, k, view.clamp(to)));
+  edit.change(() => edit.move(s, k, view.clamp(to)), `nudge ${s} ${k}`);
 }
 
 function mirror(pairs) {

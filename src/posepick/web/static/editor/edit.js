@@ -47,6 +47,8 @@ function savedOf(version) {
   return { ...version, subjects: real.map(({ suspect, clicked, ...rest }) => rest) };
 }
 
+const placesIn = (version) => JSON.stringify(savedOf(version).subjects.map((subject) => subject.points));
+
 export class Edit {
   active = 0; // the selected subject
   point = null; // its selected keypoint
@@ -58,12 +60,14 @@ export class Edit {
   #clean = null; // the version that there is no need to keep
   #past = [];
   #future = [];
+  #series = null; // what the last step did, if more of the same count as one click
 
-  // `start.base` is the label that this one will replace, and `start.run` whose prediction it starts from.
+  // `start.base` is the label that this one will replace, and `start.prelabel` what it starts from if none.
   constructor({ ids, names }, start) {
     Object.assign(this, { ids, names });
     this.#restore(start);
-    this.settle(start.base, start.run);
+    this.settle(start.base, start.prelabel?.run);
+    this.cost = { clicks: 0, seconds: 0, prelabel: start.prelabel };
   }
 
   get version() {
@@ -116,8 +120,17 @@ export class Edit {
   resume(draft) {
     this.#restore(draft);
     this.dirty = this.differsFrom(this.#clean);
-    if (this.dirty)
-      Object.assign(this, { base: draft.base, draft: { slot: draft.slot, stamp: draft.stamp } });
+    if (!this.dirty) return;
+    Object.assign(this, { base: draft.base, draft: { slot: draft.slot, stamp: draft.stamp } });
+    this.cost = draft.cost ? { ...draft.cost } : null;
+  }
+
+  // The cost with the click that accepts. A further correction starts from nothing.
+  takeCost() {
+    const { cost } = this;
+    this.cost = { clicks: 0, seconds: 0, prelabel: null };
+    this.#series = null;
+    return cost && { ...cost, clicks: cost.clicks + 1 };
   }
 
   // Start a step that can be undone.
@@ -126,15 +139,19 @@ export class Edit {
     this.#future = [];
   }
 
-  commit() {
+  // End it. It is a click if it has placed, moved or removed any point.
+  commit({ before = this.#past.at(-1), series = null } = {}) {
+    const moved = placesIn(joined(before, this)) !== placesIn(this.version);
+    if (this.cost && moved && (series === null || series !== this.#series)) this.cost.clicks++;
+    this.#series = moved ? series : null;
     this.dirty = this.differsFrom(this.#clean);
     this.onEdit(this);
   }
 
-  change(work) {
+  change(work, series) {
     this.begin();
     work();
-    this.commit();
+    this.commit({ series });
   }
 
   undo() {
@@ -149,7 +166,7 @@ export class Edit {
     if (!from.length) return;
     to.push(this.#snapshot());
     this.#restore(from.pop());
-    this.commit();
+    this.commit({ before: to.at(-1) });
   }
 
   // Select a subject. With no keypoint given, the next one to be labelled is armed.

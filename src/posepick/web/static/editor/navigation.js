@@ -7,6 +7,7 @@ import { keepDraft } from "../saving/drafts.js";
 import { after, outbox, withUnsent } from "../saving/outbox.js";
 import { browserStore, tabStore } from "../saving/storage.js";
 import { changed, state } from "../state.js";
+import { restartClock } from "./cost.js";
 import { joined, placedPoints, UNLABELLED } from "./edit.js";
 import { imageNear, imageOf } from "./images.js";
 import * as queue from "./queue.js";
@@ -48,6 +49,7 @@ async function show(frame, { remember = true, draft = null } = {}) {
     painted: false,
   });
   nearOffset = 0;
+  restartClock();
   tabStore.set("frame", frame?.id ?? null);
   if (frame) frameSubjects();
   changed();
@@ -93,7 +95,7 @@ export function accept() {
     const twice = tracks.find((track, i) => tracks.indexOf(track) < i);
     if (twice)
       return toast(`Two subjects have the identity “${twice}”. Select one, and press I to change it.`);
-    edit.settle(outbox.add("label", frame, { ...label, base: edit.base }).id);
+    edit.settle(outbox.add("label", frame, { ...label, base: edit.base, cost: edit.takeCost() }).id);
     updateDraft(frame, edit);
     state.latest = label;
     if (label.subjects.length && !frame.label) browserStore.set("complete", label.complete);
@@ -112,7 +114,8 @@ export function reset() {
   const { frame, edit } = state;
   const start = startingPoint(frame);
   edit.replace(joined(start, edit).subjects, start.complete);
-  edit.settle(start.base, start.run);
+  edit.settle(start.base, start.prelabel?.run);
+  if (edit.cost) edit.cost.prelabel = start.prelabel;
   updateDraft(frame, edit);
   view.reveal(placedPoints(edit.subjects));
 }
@@ -173,7 +176,7 @@ export async function discard(entry) {
 export async function rework(entry, frame) {
   outbox.giveUp(entry);
   forget(frame.key);
-  keepDraft(frame, { version: entry.body, base: entry.body.base });
+  keepDraft(frame, { version: entry.body, base: entry.body.base, cost: entry.body.cost });
   await open(frame.id);
 }
 

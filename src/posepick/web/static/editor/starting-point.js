@@ -5,6 +5,7 @@ import { draftOf, dropDraft, keepDraft } from "../saving/drafts.js";
 import { withUnsent } from "../saving/outbox.js";
 import { browserStore } from "../saving/storage.js";
 import { state } from "../state.js";
+import { carryOver } from "./cost.js";
 import { Edit, joined, UNLABELLED } from "./edit.js";
 
 const edits = new Map(); // by frame key; they keep the undo history of frames that were left
@@ -22,14 +23,14 @@ export function startingPoint(frame) {
     const doubts = doubtsAbout({ label });
     const doubted = (s, k) =>
       doubts.some((doubt) => doubt.subject === s && doubt.keypoints.includes(label.names[k]));
-    return { ...label, subjects: withSuspects(label.subjects, doubted), base, run: null };
+    return { ...label, subjects: withSuspects(label.subjects, doubted), base, prelabel: null };
   }
   const { skeleton } = state.project;
-  const { subjects = [], suspects = [], run = null, ids, names } = prelabel ?? skeleton;
+  const { subjects = [], suspects = [], run, ids, names } = prelabel ?? skeleton;
   const marked = withSuspects(subjects, (s, k) => suspects.some(([i, point]) => i === s && point === k));
   const known = joined({ ids, names, subjects: marked }, skeleton);
   const version = { ...known, subjects: known.subjects.length ? known.subjects : [{}] };
-  return { ...version, complete: usuallyComplete(), base, run };
+  return { ...version, complete: usuallyComplete(), base, prelabel: run ? { run, ids, subjects } : null };
 }
 
 export function updateDraft(frame, edit) {
@@ -61,6 +62,7 @@ export function editFor(frame, wanted) {
     edit.resume(draft);
     if (!edit.dirty) dropDraft(draft);
   }
+  carryOver(frame, edit, edits.get(frame.key));
   edit.onEdit = () => updateDraft(frame, edit);
   const needsWork = (subject) => subject.suspect.includes(true) || subject.visibility.includes(UNLABELLED);
   edit.select(Math.max(0, edit.subjects.findIndex(needsWork)));

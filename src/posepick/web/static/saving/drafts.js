@@ -1,6 +1,6 @@
 // Edits not yet accepted. Every tab sees them all, and two tabs on one frame each keep their own.
 //
-// A draft is {slot, stamp, time, tab, key, frame, title, base} and a version of the label.
+// A draft is {slot, stamp, time, tab, key, frame, title, base, cost} and a version of the label.
 
 import { browserStore, tabStore } from "./storage.js";
 
@@ -29,6 +29,6 @@ export function keepDraft(frame, edit) {
   const stamp = crypto.randomUUID();
   const about = { stamp, time: Date.now(), tab, key: frame.key, frame: frame.id, title: frame.title };
   edit.draft = { slot: DRAFT + stamp, stamp };
-  browserStore.set(edit.draft.slot, { ...about, ...edit.version, base: edit.base });
+  browserStore.set(edit.draft.slot, { ...about, ...edit.version, base: edit.base, cost: edit.cost });
   dropDraft(before);
 }

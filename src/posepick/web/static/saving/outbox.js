@@ -15,7 +15,12 @@ const FINAL = [404, 409, 413, 422];
 export const withdraws = (entry) => entry.kind === "skip" && (entry.body.base ?? null) !== null;
 
 const keep = (entry) => browserStore.set(UNSENT + entry.id, entry);
-const rebased = (entry, base) => ({ ...entry, body: { ...entry.body, base } });
+
+// The cost of a label and of its correction, as that of one label.
+function summed(first, second) {
+  if (!first || !second) return null;
+  return { ...first, clicks: first.clicks + second.clicks, seconds: first.seconds + second.seconds };
+}
 
 class Outbox {
   error = null;
@@ -49,12 +54,15 @@ class Outbox {
 
   // Give an entry up. Those that were made on top of it are now made on top of what it was.
   giveUp(entry) {
-    for (const later of this.#madeOn(entry)) keep(rebased(later, entry.body.base));
+    for (const later of this.#madeOn(entry)) {
+      const cost = entry.kind === "label" ? summed(entry.body.cost, later.body.cost) : later.body.cost;
+      keep({ ...later, body: { ...later.body, base: entry.body.base, cost } });
+    }
     browserStore.remove(UNSENT + entry.id);
   }
 
   sendOver(entry, base) {
-    keep({ ...rebased(entry, base), problem: null });
+    keep({ ...entry, body: { ...entry.body, base }, problem: null });
     this.send();
   }
 
