@@ -5,6 +5,7 @@ import json
 import shutil
 from dataclasses import replace
 
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
@@ -295,6 +296,33 @@ def test_a_real_sleap_file_keeps_all_it_had(shared, tmp_path, item, name):
     if "pkg" in name:
         np.testing.assert_array_equal(before[0].image, after[0].image)
         np.testing.assert_array_equal(after[-1].image, read_image(sent[1].image))
+
+
+def test_an_export_keeps_what_posepick_does_not_know_of_a_sleap_file(tmp_path, skeleton, item):
+    def send(frame, track):
+        poses = made(skeleton, track=[0], track_names=[track])
+        formats.write("sleap", Export("queue", skeleton, [item(frame, poses)]), path)
+
+    def held():
+        found = {}
+        with h5py.File(path) as file:
+            file.visititems(found.__setitem__)
+            tables = {name: node[:] for name, node in found.items() if hasattr(node, "shape")}
+            return tables, {name: repr(dict(node.attrs)) for name, node in found.items()}
+
+    path = tmp_path / "a.pkg.slp"
+    send(1, "a")
+    with h5py.File(path, "r+") as file:
+        file.pop("sessions_json", None)
+        file["sessions_json"], file["lab_notes"] = [b'{"calibration": {}}'], [7, 8]
+        file["frames"].attrs["checked_by"] = "Ann"
+    tables, attributes = held()
+    send(2, "b")
+    now, attributes_now = held()
+    assert len(now["frames"]) == len(now["tracks_json"]) == len(now["suggestions_json"]) == 2
+    assert attributes_now == attributes  # The provenance and the format's version are among them.
+    for name, rows in tables.items():
+        assert list(map(bytes, now[name][: len(rows)])) == list(map(bytes, rows)), name
 
 
 def test_real_landmarks_and_real_labels_survive(shared, tmp_path, item, sequence):

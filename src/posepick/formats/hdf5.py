@@ -6,14 +6,19 @@ import os
 import subprocess
 import sys
 import threading
+from collections.abc import Container
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from posepick.core.errors import PosepickError
 
 SIGNATURE = b"\x89HDF\r\n\x1a\n"
+NUMBERS, TEXTS = "biuf", "SO"
+"""NumPy's letters for the kinds of value in an array."""
 _GLANCE = 1000
 """Objects to visit in a file that may be no file of poses at all."""
 
@@ -129,6 +134,25 @@ def open_h5(path: Path, *, whole: bool = True) -> Any:
             raise
         cause = "is cut off" if "truncated" in str(error) else "is damaged"
         raise DamagedError(f"{path} {cause}. Copy it again, or restore it from a backup.") from error
+
+
+def array(group: Any, name: str, kinds: str, ranks: Container[int] = (1,)) -> Any:
+    """A dataset, once its values, or those of its columns, are of `kinds` and it has one of `ranks`."""
+    node = group[name]
+    with suppress(AttributeError, TypeError):  # A group, or a type that NumPy does not have.
+        types = [node.dtype[column].base for column in node.dtype.names or ()] or [node.dtype]
+        if all(each.kind in kinds for each in types) and len(node.shape) in ranks:
+            return node
+    raise ValueError(f"`{name}` is not the kind of array that the format needs")
+
+
+def attribute(node: Any, name: str, default: object = None) -> bytes:
+    """An attribute as text, whatever its type, for `int`, `float` or `json.loads` to check."""
+    try:
+        value = np.ravel(node.attrs[name] if default is None else node.attrs.get(name, default))[0]
+    except TypeError as error:
+        raise ValueError(f"the attribute `{name}` is damaged") from error
+    return value if isinstance(value, bytes) else str(value).encode()
 
 
 def is_damaged(path: Path) -> bool:

@@ -24,12 +24,16 @@ MAX_FILES = 2_000_000
 JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[\[{\]])')
 _HEAD_BYTES = 1 << 16
 # h5py raises RuntimeError for a damaged index.
-_DAMAGE = (OSError, ValueError, TypeError, LookupError, AttributeError, OverflowError, RuntimeError)
+_DAMAGE = (OSError, ValueError, LookupError, OverflowError, RuntimeError)
 
 
 @contextmanager
 def checking(path: Path, part: str = "it") -> Iterator[None]:
-    """Turn what a damaged or mis-shaped file raises into a message that names the file and the part."""
+    """Turn what a damaged or mis-shaped file raises into a message that names the file and the part.
+
+    A TypeError or AttributeError is our own bug, and passes through. So check the kind of each value where
+    it is read: `reading/records.py` does that for JSON and YAML, and `hdf5.py` for HDF5.
+    """
     try:
         yield
     except PosepickError as error:
@@ -94,10 +98,6 @@ def _cause(error: Exception) -> str:
         return "it has a number that is too large, or not finite"
     if isinstance(error, IndexError) or re.search("inhomogeneous|reshape|broadcast|to unpack|zip\\(", said):
         return "a list has more or fewer values than the format needs"
-    if isinstance(error, TypeError | AttributeError):
-        if "NoneType" in said:
-            return "it has null where the format needs a value"
-        return "a value is of another kind than the format needs, such as text for a number or a list"
     if re.search("^.?(Can't|Unable to) ", said):
         return "its HDF5 data is damaged"
     return said

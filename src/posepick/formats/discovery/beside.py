@@ -144,7 +144,7 @@ def _look_in_analysis(path: Path) -> _Facts:
 def _look_in_slp(path: Path) -> _Facts:
     with open_h5(path) as file:
         videos = sleap.videos(file)
-        frames, instances = sleap.table(file["frames"]), sleap.table(file["instances"])
+        frames, instances = sleap.table(file, "frames"), sleap.table(file, "instances")
     predicted = np.concatenate([[0], np.cumsum(instances["instance_type"] == sleap.PREDICTED)])
     ends, starts = (frames[f"instance_id_{end}"].astype(np.int64) for end in ("end", "start"))
     held = set(np.unique(frames["video"][predicted[ends] > predicted[starts]]).tolist())

@@ -1,11 +1,11 @@
-"""What readers share: chunks, skeletons, and COCO-style instance records as arrays."""
+"""What readers share: chunks, skeletons, checked fields of JSON, and COCO-style records as arrays."""
 
 import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -16,6 +16,8 @@ from posepick.core.skeleton import MAX_KEYPOINTS, Skeleton
 from posepick.formats.model import CHUNK_FRAMES
 
 Record = dict[str, Any]
+T = TypeVar("T")
+_KINDS = {str: "a name", list: "a list", dict: "an object with fields", float: "a number"}
 MAX_SPARSE = 50
 BOXES_ONLY = "It holds boxes but no keypoints. Give the output of a pose model, not of its detector."
 
@@ -85,17 +87,34 @@ def whole_in(record: Record, key: str) -> int:
         ) from error
 
 
-def text_in(record: Record, key: str) -> str:
-    if not isinstance(text := record[key], str):
-        raise PosepickError(f"`{key}` is {spelt(text)}, which is not a name. Mend it.")
-    return text
+def checked(value: Any, name: str, kind: type[T], of: type | None = None) -> T:
+    """A value that must be of this kind. `of` is the kind of what a list or an object holds."""
+    if not isinstance(value, kind):
+        raise PosepickError(f"`{name}` is {spelt(value)}, which is not {_KINDS[kind]}. Mend it.")
+    if of and isinstance(value, list | dict):
+        for each in value.values() if isinstance(value, dict) else value:
+            if not isinstance(each, int | float if of is float else of):
+                raise PosepickError(f"`{name}` has {spelt(each)} where {_KINDS[of]} is needed. Remove that.")
+    return cast(T, value)
 
 
-def list_in(record: Record, key: str) -> list[Record]:
-    """A list of objects."""
-    if not isinstance(listed := record[key], list):
-        raise PosepickError(f"`{key}` is {spelt(listed)}, which is not a list. Mend it.")
-    return list(map(as_record, listed))
+def needed(record: Record, key: str, kind: type[T], of: type | None = None) -> T:
+    return checked(record[key], key, kind, of)
+
+
+def optional(record: Record, key: str, kind: type[T], of: type | None = None) -> T:
+    """A field that may be missing or null, and is then empty."""
+    return checked(record[key], key, kind, of) if record.get(key) else kind()
+
+
+def pairs_in(record: Record, key: str, whose: str) -> list[tuple[int, int]]:
+    """A skeleton's lines or mirrored points, by the points' numbers."""
+    try:
+        return [(whole(a), whole(b)) for a, b in record.get(key) or []]
+    except (TypeError, ValueError) as error:
+        raise PosepickError(
+            f"`{key}` of {whose} is not pairs of whole numbers: {spelt(record[key])}. Mend it."
+        ) from error
 
 
 def as_record(value: Any) -> Record:
@@ -126,6 +145,16 @@ def numbered(names: Iterable[str | None]) -> tuple[list[int], list[str]]:
     return [-1 if name is None else seen.setdefault(name, len(seen)) for name in names], list(seen)
 
 
+def numbers_in(record: Record, key: str) -> np.ndarray:
+    """A field's values in a row, however they are nested; NaN for null."""
+    try:
+        return np.array(record[key], float).ravel()
+    except (TypeError, ValueError) as error:
+        raise PosepickError(
+            f"{_field(record, key)} is not plain numbers: {spelt(record[key])}. Mend it."
+        ) from error
+
+
 def numbers(records: Sequence[Record], key: str, count: int) -> np.ndarray:
     """(N, count) values of a field; NaN for null, and where a record lacks it."""
     values = np.full((len(records), count), np.nan)
@@ -133,12 +162,7 @@ def numbers(records: Sequence[Record], key: str, count: int) -> np.ndarray:
         given = record.get(key)
         if not given and (count > 1 or given != 0):
             continue
-        try:
-            row = np.array(given, float).ravel()
-        except (TypeError, ValueError) as error:
-            raise PosepickError(
-                f"{_field(record, key)} is not plain numbers: {spelt(given)}. Mend it."
-            ) from error
+        row = numbers_in(record, key)
         if len(row) != count:
             raise PosepickError(
                 f"{_field(record, key)} has {len(row)} numbers where {count} are needed. "

@@ -20,7 +20,9 @@ from posepick.formats.reading.records import (
     chunked,
     detections,
     guessed_skeleton,
-    text_in,
+    needed,
+    numbers_in,
+    optional,
 )
 
 _FRAME = re.compile(r"(0|[1-9][0-9]{0,8})\.jpg")
@@ -45,7 +47,7 @@ def read(probe: Probe) -> PoseFile:
     seen: dict[str, int] = {}
 
     def convert(records: list[Record]) -> Poses:
-        shown = [seen.setdefault(forward(text_in(record, "image_id")), len(seen)) for record in records]
+        shown = [seen.setdefault(forward(needed(record, "image_id", str)), len(seen)) for record in records]
         return detections(skeleton, shown, list(map(as_coco, records)))
 
     left_out = LeftOut(probe.path, "detection")
@@ -65,13 +67,14 @@ def read(probe: Probe) -> PoseFile:
 
 def _people(by_image: Record) -> Iterator[Record]:
     """The detections that `--format open` and `--format cmu` write, with OpenPose's 18 points."""
-    for image, found in by_image.items():
-        for person in found.get("people") or found.get("bodies") or []:
+    for image in by_image:
+        found = needed(by_image, image, dict)
+        for person in optional(found, "people" if found.get("people") else "bodies", list, of=dict):
             yield {"image_id": image, "keypoints": person.get("pose_keypoints_2d") or person.get("joints")}
 
 
 def as_coco(record: Record) -> Record:
     """A tracker's ids count from 1. Without one, `idx` is 0 or a nested list of zeros."""
-    ids = np.ravel(np.array(record.get("idx") or 0, float))
+    ids = numbers_in(record, "idx") if record.get("idx") else np.zeros(1)
     track = float(ids[0]) if len(ids) == 1 and ids[0] > 0 else None
     return {"bbox": record.get("box"), "track_id": track} | record

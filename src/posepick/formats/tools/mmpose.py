@@ -20,8 +20,10 @@ from posepick.formats.reading.records import (
     as_record,
     chunked,
     instance_columns,
-    list_in,
+    needed,
     numbers,
+    optional,
+    pairs_in,
     skeleton_for,
     whole,
     whole_in,
@@ -42,7 +44,7 @@ def _is_entry(record: Record) -> bool:
 
 def read(probe: Probe) -> PoseFile:
     demo = bool(json_object(probe))
-    listed = list_in(probe.json, "instance_info") if demo else None
+    listed = needed(probe.json, "instance_info", list, of=dict) if demo else None
     filmed = any("frame_id" in entry for entry in (first_records(probe) if listed is None else listed))
     stated: list[int] = []
     lost_frames, lost_instances = LeftOut(probe.path, "frame"), LeftOut(probe.path, "instance")
@@ -52,12 +54,12 @@ def read(probe: Probe) -> PoseFile:
             found = []
             with left_out.attempt(f"entry {number:,}"):
                 frame = whole_in(as_record(entry), "frame_id") - demo if filmed else 0
-                held = list_in(entry, "instances") if filmed else [as_record(entry)]
+                held = needed(entry, "instances", list, of=dict) if filmed else [as_record(entry)]
                 found = [record | {"frame": frame} for record in held]
                 stated.append(frame)
             yield from found
 
-    own = _skeleton(probe.json.get("meta_info") or {}) if demo else None
+    own = _skeleton(optional(probe.json, "meta_info", dict)) if demo else None
     shape = _shape(instances([], LeftOut(probe.path, "frame"))) or (len(own or range(17)), 2)
     skeleton = own or skeleton_for(shape[0])
     poses = poses_in(
@@ -99,13 +101,13 @@ def _shape(records: Iterator[Record]) -> tuple[int, ...] | None:
 
 
 def _skeleton(meta: Record) -> Skeleton | None:
-    if not (given := meta.get("keypoint_id2name")):
+    if not (given := optional(meta, "keypoint_id2name", dict)):
         return None
     by_id = {whole(key): str(name) for key, name in given.items()}
-    pairs = {frozenset(map(whole, pair)) for pair in meta.get("flip_pairs") or []}
+    pairs = set(map(frozenset, pairs_in(meta, "flip_pairs", "`meta_info`")))
     return Skeleton.from_names(
         [by_id[i] for i in range(len(by_id))],
-        [(by_id[whole(a)], by_id[whole(b)]) for a, b in meta.get("skeleton_links") or []],
+        [(by_id[a], by_id[b]) for a, b in pairs_in(meta, "skeleton_links", "`meta_info`")],
         # Some sets list a point as its own mirror, and all list each pair both ways round.
         sorted(sorted(by_id[i] for i in pair) for pair in pairs if len(pair) == 2) or None,
     )

@@ -11,7 +11,15 @@ from posepick.formats.paths import forward
 from posepick.formats.probe import Probe
 from posepick.formats.reading.json_lists import entries, first_records, is_list_of
 from posepick.formats.reading.left_out import LeftOut
-from posepick.formats.reading.records import Record, as_record, chunked, numbered_skeleton, numbers, text_in
+from posepick.formats.reading.records import (
+    Record,
+    as_record,
+    chunked,
+    needed,
+    numbered_skeleton,
+    numbers,
+    numbers_in,
+)
 
 
 def recognises(probe: Probe) -> bool:
@@ -29,7 +37,7 @@ def read(probe: Probe) -> PoseFile:
     left_out = LeftOut(probe.path, "person")
     for number, record in enumerate(entries(probe.path), 1):
         with left_out.attempt(f"person number {number:,}"):
-            image = forward(text_in(record, "img_paths" if "img_paths" in as_record(record) else "image"))
+            image = forward(needed(record, "img_paths" if "img_paths" in as_record(record) else "image", str))
             # Each person has a record, which may repeat the others in the image.
             people |= {(image, points.tobytes()): points for points in _people(record)}
     left_out.check()
@@ -54,17 +62,17 @@ def _people(record: Record) -> list[np.ndarray]:
     """For each person, (K, 3) x, y and our flag."""
     if "joint_self" not in record:
         xy = _joints(record, "joints", 2)
-        labelled = np.array(record.get("joints_vis", [1] * len(xy)), float).reshape(len(xy)) > 0
+        labelled = numbers_in({"joints_vis": [1] * len(xy)} | record, "joints_vis").reshape(len(xy)) > 0
         return [_flagged(xy, np.where(labelled, Visibility.VISIBLE, Visibility.ABSENT))]
     own = _joints(record, "joint_self", 3)
-    others = record.get("joint_others")
-    others = np.array(others if isinstance(others, list) else [], float).reshape(-1, *own.shape)
+    listed = isinstance(record.get("joint_others"), list)
+    others = (numbers_in(record, "joint_others") if listed else np.empty(0)).reshape(-1, *own.shape)
     flags = [Visibility.OCCLUDED, Visibility.VISIBLE]
     return [_flagged(p[:, :2], np.select([p[:, 2] == 0, p[:, 2] == 1], flags)) for p in (own, *others)]
 
 
 def _joints(record: Record, key: str, values: int) -> np.ndarray:
-    if not isinstance(record[key], list) or not record[key]:
+    if not needed(record, key, list):
         raise ValueError(f"`{key}` is not a list of points")
     joints = numbers([record], key, len(record[key]) * values).reshape(-1, values)
     if not np.isfinite(joints).all():

@@ -21,7 +21,7 @@ from posepick.formats.reading.records import (
     chunked,
     detections,
     guessed_skeleton,
-    list_in,
+    needed,
     whole_in,
 )
 from posepick.formats.reading.series import series
@@ -70,7 +70,7 @@ def _parsed(line: str) -> Record:
 
 
 def _records(line: str) -> list[Record]:
-    records = list_in(_parsed(line), "predictions")
+    records = needed(_parsed(line), "predictions", list, of=dict)
     if not all(record.get("keypoints") for record in records):
         raise PosepickError(BOXES_ONLY)
     return records

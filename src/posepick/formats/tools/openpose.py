@@ -23,9 +23,10 @@ from posepick.formats.reading.records import (
     Record,
     as_record,
     detections,
-    list_in,
+    needed,
     numbered_skeleton,
     numbers,
+    optional,
     refuse_fractions,
 )
 from posepick.formats.reading.series import series
@@ -73,13 +74,13 @@ def _people(file: Path) -> list[tuple[list[np.ndarray], float]]:
     with checking(file):
         return [
             ([_values(person, part) for part in _PARTS], _id(person))
-            for person in list_in(as_record(load_json(file)), "people")
+            for person in needed(as_record(load_json(file)), "people", list, of=dict)
         ]
 
 
 def _values(person: Record, part: str) -> np.ndarray:
     key = f"{part}_keypoints_2d" if person.get(f"{part}_keypoints_2d") else f"{part}_keypoints"
-    if not isinstance(values := person.get(key) or [], list) or len(values) % 3:
+    if len(values := optional(person, key, list)) % 3:
         raise ValueError(f"`{key}` is not a list of x, y and confidence")
     return numbers([person], key, len(values))[0]
 

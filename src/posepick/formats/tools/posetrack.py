@@ -5,7 +5,7 @@ from dataclasses import replace
 from posepick.formats.model import PoseFile
 from posepick.formats.probe import Probe
 from posepick.formats.reading.json_lists import json_object
-from posepick.formats.reading.records import Record, identity, list_in, truth
+from posepick.formats.reading.records import Record, identity, needed, truth
 from posepick.formats.tools.coco.reader import is_coco, is_posetrack, read_data
 
 
@@ -15,7 +15,7 @@ def recognises(probe: Probe) -> bool:
 
 def read(probe: Probe) -> PoseFile:
     data = probe.json
-    records = list_in(data, "annotations")
+    records = needed(data, "annotations", list, of=dict)
     two_flags = not any(
         identity(flag) == "2" for record in records for flag in _listed(record, "keypoints")[2::3]
     )
@@ -23,7 +23,7 @@ def read(probe: Probe) -> PoseFile:
     images = [
         # The people in a region to ignore have no labels.
         image | {"complete": truth(image.get("is_labeled", True)) and not image.get("ignore_regions_x")}
-        for image in list_in(data, "images")
+        for image in needed(data, "images", list, of=dict)
         if truth(image.get("is_labeled", True)) or identity(image.get("id")) in posed
     ]
     annotations = [_annotation(record, two_flags) for record in records]

@@ -13,6 +13,8 @@ from posepick.formats.reading.records import (
     identity,
     instance_columns,
     numbers,
+    optional,
+    pairs_in,
     spelt,
     whole,
 )
@@ -23,21 +25,16 @@ def category_skeleton(category: Record) -> Skeleton:
     if not isinstance(category["keypoints"], list) or None in category["keypoints"]:
         raise PosepickError(f"`keypoints` of {which} is not a list of names. Mend it.")
     names = [str(name) for name in category["keypoints"]]
-    try:
-        links = [(whole(a), whole(b)) for a, b in category.get("skeleton") or []]
-    except (TypeError, ValueError) as error:
-        raise PosepickError(
-            f"`skeleton` of {which} is not pairs of whole numbers: {spelt(category['skeleton'])}. Mend it."
-        ) from error
+    links = pairs_in(category, "skeleton", which)
     first = 0 if any(0 in link for link in links) else 1  # COCO counts from 1, and some tools from 0.
     edges = [
         (names[a - first], names[b - first])
         for a, b in links
         if first <= min(a, b) and max(a, b) - first < len(names)
     ]
-    return Skeleton.from_names(
-        names, edges, category.get("pairs"), category.get("parts"), category.get("sigmas") or None
-    )
+    pairs = None if category.get("pairs") is None else optional(category, "pairs", list, of=list)
+    parts, sigmas = optional(category, "parts", dict, of=list), optional(category, "sigmas", list, of=float)
+    return Skeleton.from_names(names, edges, pairs, parts, sigmas or None)
 
 
 def union(skeletons: list[Skeleton]) -> Skeleton:
@@ -76,7 +73,7 @@ class Classes:
         names = list(dict.fromkeys(classes.values()))
         columns = instance_columns([{"score": r.get("prelabel_score")} | r for r in records])
         for name, field in (("box", "bbox"), ("area", "area"), ("score", "score")):
-            columns[name][[field in (record.get("derived") or ()) for record in records]] = np.nan
+            columns[name][[field in optional(record, "derived", list) for record in records]] = np.nan
         # COCO Annotator writes these for a subject that has points and no outline.
         blank = (columns["box"] == 0).all(axis=1)
         columns["box"][blank] = np.nan
@@ -111,7 +108,7 @@ def _points(records: list[Record], cameras: list[bool], skeleton: Skeleton) -> n
         _check_labels(records, skeleton, x, y, third)
     flag = np.where(np.isnan(third), Visibility.UNLABELLED, third)
     for row, record in zip(flag, records, strict=True):
-        unsaid = [whole(i) for i in record.get("unlabelled") or []]
+        unsaid = [whole(i) for i in optional(record, "unlabelled", list)]
         row[unsaid] = np.where(row[unsaid] > 0, row[unsaid], Visibility.UNLABELLED)
     in_space = [record if known else {} for record, known in zip(records, cameras, strict=True)]
     depth = numbers(in_space, "keypoints_3d", 3 * k)[:, 2::3]

@@ -7,7 +7,7 @@ from posepick.core.errors import PosepickError
 from posepick.formats.frame_keys import is_partial, key_in
 from posepick.formats.model import DEFAULT_CLASS
 from posepick.formats.paths import forward
-from posepick.formats.reading.records import Record, identity, truth
+from posepick.formats.reading.records import Record, identity, optional, truth
 
 
 def is_from_cvat(data: Record) -> bool:
@@ -70,7 +70,7 @@ def _of_our_archive(data: Record) -> Record:
     ]
     categories = [
         category | {"default": True} if category.get("name") == DEFAULT_CLASS else category
-        for category in data.get("categories") or []
+        for category in optional(data, "categories", list, of=dict)
     ]
     return data | {"images": images, "annotations": annotations, "categories": categories}
 
@@ -88,7 +88,7 @@ def _in_subset(image: Record, path: Path) -> Record:
     """The pictures of `annotations/person_keypoints_<subset>.json` lie in `images/<subset>` or `<subset>`."""
     if subset := re.fullmatch(r"person_keypoints_(.+)\.json", path.name):
         for folder in (f"images/{subset[1]}", subset[1]):
-            named = f"{folder}/{forward(image.get('file_name') or '')}"
+            named = f"{folder}/{forward(optional(image, 'file_name', str))}"
             if (path.absolute().parent.parent / named).is_file():
                 return image | {"file_name": named}
     return image

@@ -25,7 +25,8 @@ from posepick.formats.reading.records import (
     chunked,
     guessed_skeleton,
     identity,
-    list_in,
+    needed,
+    optional,
     spelt,
     truth,
     whole_in,
@@ -91,7 +92,7 @@ def _image_name(image: Record) -> str:
 
 
 def _of_listed_images(data: Record, strays: LeftOut) -> list[Record]:
-    images, listed = by_id(list_in(data, "images"), "images"), []
+    images, listed = by_id(needed(data, "images", list, of=dict), "images"), []
     for number, record in enumerate(data["annotations"], 1):
         if isinstance(record, dict) and identity(record.get("image_id")) in images:
             listed.append(record)
@@ -107,7 +108,7 @@ def _classes(data: Record, in_parts: bool) -> Classes:
     annotations = data["annotations"]
     if annotations and not any(record.get("keypoints") for record in annotations):
         raise PosepickError(BOXES_ONLY)
-    categories = by_id(list_in(data, "categories") if data.get("categories") else [], "categories")
+    categories = by_id(optional(data, "categories", list, of=dict), "categories")
     own = {key: category_skeleton(c) for key, c in categories.items() if c.get("keypoints")}
     if in_parts:
         return Classes(categories, dict.fromkeys(own, wholebody.SKELETON), wholebody.SKELETON)
@@ -177,7 +178,7 @@ def by_id(records: Sequence[Record], noun: str) -> dict[str, Record]:
 def _groups(data: Record, path: Path) -> Iterator[tuple[dict[int, Record], Clip]]:
     """For each video, and for the images of none: the images by frame, and a clip without its poses."""
     # A video with no file, as in tracking sets, only groups images that are files themselves.
-    listed = list_in(data, "videos") if data.get("videos") else []
+    listed = optional(data, "videos", list, of=dict)
     videos = by_id([video for video in listed if video.get("file_name")], "videos")
     framed: dict[str, dict[int, Record]] = {key: {} for key in videos}
     stills = []
@@ -191,11 +192,13 @@ def _groups(data: Record, path: Path) -> Iterator[tuple[dict[int, Record], Clip]
         length = whole_in(video, "frames") if video.get("frames") else None
         clip = _clip(shown, video.get("camera") or data.get("camera"), path)
         size = _size([video]) or clip.size
-        yield shown, replace(clip, video=forward(video["file_name"]), length=length, size=size)
+        yield shown, replace(clip, video=forward(needed(video, "file_name", str)), length=length, size=size)
     if stills or not videos:
         counts = Counter(map(_name, stills))
         # COCO Annotator gives a picture's folder only in `path`.
-        named = [(forward((counts[_name(i)] > 1 and i.get("path")) or _name(i)), i) for i in stills]
+        named = [
+            (forward((counts[_name(i)] > 1 and optional(i, "path", str)) or _name(i)), i) for i in stills
+        ]
         named.sort(key=lambda pair: natural_key(pair[0]))
         shown = {frame: image for frame, (_, image) in enumerate(named)}
         yield shown, replace(_clip(shown, data.get("camera"), path), images=tuple(name for name, _ in named))
@@ -216,7 +219,7 @@ def _clip(shown: dict[int, Record], camera: Any, path: Path) -> Clip:
             "partial": truth(image.get("partial")) or None,
             "size": _size([image]),
             "picture": str(image["picture"]) if image.get("picture") else None,
-            "copy": forward(image["file_name"]) if _is_copy(image) else None,
+            "copy": forward(needed(image, "file_name", str)) if _is_copy(image) else None,
             "camera": _camera(lens) if (lens := image.get("camera") or camera) else None,
         }
         tags[frame] = {name: fact for name, fact in facts.items() if fact is not None}
@@ -235,7 +238,7 @@ def _clip(shown: dict[int, Record], camera: Any, path: Path) -> Clip:
 def _camera(lens: Any) -> Camera:
     try:
         return Camera.of(lens)
-    except (TypeError, ValueError) as error:
+    except ValueError as error:
         raise PosepickError(
             f"`camera` is not four numbers: {spelt(lens)}. Give fx, fy, cx and cy."
         ) from error
@@ -259,7 +262,7 @@ def _is_copy(image: Record) -> bool:
 
 def _copies(shown: dict[int, Record], folder: Path) -> Callable[[int], np.ndarray] | None:
     """Reads the pictures that an export saved of its videos' frames or its source images."""
-    saved = ((folder / forward(image.get("file_name") or "")).is_file() for image in shown.values())
+    saved = ((folder / forward(image["file_name"])).is_file() for image in shown.values())
     if not (shown and all(map(_is_copy, shown.values())) and all(saved)):
         return None
 

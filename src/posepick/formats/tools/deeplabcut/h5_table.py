@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from posepick.core.errors import PosepickError
-from posepick.formats.hdf5 import open_h5
+from posepick.formats.hdf5 import NUMBERS, TEXTS, array, attribute, open_h5
 from posepick.formats.probe import Probe, checking
 from posepick.formats.tools.deeplabcut.plain_data import Array, plain_data
 from posepick.formats.tools.deeplabcut.table import Table, block_rows, check_size, other_columns, pose_columns
@@ -31,7 +31,7 @@ def table_keys(probe: Probe) -> list[str]:
 
 
 def _is_table(node: Any) -> bool:
-    return _text(node.attrs.get("pandas_type", "")) in ("frame", "frame_table")
+    return hasattr(node, "values") and attribute(node, "pandas_type", "") in (b"frame", b"frame_table")
 
 
 def written_at(path: Path) -> int:
@@ -51,7 +51,7 @@ def _text(value: Any) -> str:
 
 def _objects(dataset: Any) -> Array:
     """Names of mixed kinds, or numbers in a column of objects: pandas pickles both."""
-    stored = dataset[0]
+    stored = np.asarray(dataset[0])
     if stored.nbytes > _MOST_PICKLED_BYTES:
         raise ValueError("its values are pickled, and past the limit of 64 MiB (use the CSV of this table)")
     if not isinstance(values := plain_data(stored.tobytes()), Array):
@@ -59,10 +59,11 @@ def _objects(dataset: Any) -> Array:
     return values
 
 
-def _array(dataset: Any) -> np.ndarray:
+def _array(group: Any, name: str, kinds: str = NUMBERS + TEXTS) -> np.ndarray:
     """An index's values. pandas stores an empty array as one dummy value, with its real shape beside it."""
-    if "shape" in dataset.attrs:
+    if "shape" in group[name].attrs:
         return np.empty(0, np.int64)
+    dataset = array(group, name, kinds)
     if dataset.dtype.hasobject:
         return np.array(list(map(_text, _objects(dataset))))
     check_size(dataset.size, 0)
@@ -71,18 +72,25 @@ def _array(dataset: Any) -> np.ndarray:
 
 def _levels(group: Any, axis: str) -> list[np.ndarray]:
     """An axis of a table in the fixed layout, an array a level."""
-    if _text(group.attrs[f"{axis}_variety"]) != "multi":
-        return [_array(group[axis])]
+    if attribute(group, f"{axis}_variety") != b"multi":
+        return [_array(group, axis)]
     levels = []
-    for i in range(group.attrs[f"{axis}_nlevels"]):
-        names = [*map(_text, _array(group[f"{axis}_level{i}"]).tolist()), ""]  # The code -1 is no name.
-        levels.append(np.array(names, object)[_array(group[f"{axis}_label{i}"])])
+    for i in range(int(attribute(group, f"{axis}_nlevels"))):
+        names = [*map(_text, _array(group, f"{axis}_level{i}").tolist()), ""]  # The code -1 is no name.
+        levels.append(np.array(names, object)[_array(group, f"{axis}_label{i}", "iu")])
     return levels
+
+
+def _heads(table: Any, block: str) -> list[Any]:
+    """The headings of a block of columns in the appendable layout."""
+    if not isinstance(heads := plain_data(attribute(table, f"{block}_kind")), list):
+        raise ValueError("its headings are no list")
+    return heads
 
 
 def _check_compression(group: Any) -> None:
     for dataset in group.values():
-        plist = dataset.id.get_create_plist() if hasattr(dataset, "dtype") else None
+        plist = dataset.id.get_create_plist() if hasattr(dataset, "shape") else None
         for i in range(plist.get_nfilters() if plist else 0):
             if plist and (name := _FILTERS.get(plist.get_filter(i)[0])):
                 raise PosepickError(f"It is compressed with {name}. Save it with complib='zlib', or as CSV.")
@@ -111,17 +119,18 @@ def read_h5(path: Path, key: str) -> Table:
         _check_compression(group)
         appendable = "table" in group
         if appendable:
-            table = group["table"]
+            table = array(group, "table", NUMBERS + TEXTS)
             check_size(table.size, table.dtype.itemsize // 8)
             levels = [table["index"]]
-            names = [name for name in table.dtype.names if name != "index"]
-            heads = [head for name in names for head in plain_data(bytes(table.attrs[f"{name}_kind"]))]
+            names = [name for name in table.dtype.names or () if name != "index"]
+            heads = [head for name in names for head in _heads(table, name)]
         else:
             levels = _levels(group, "axis1")
-            blocks = range(group.attrs["nblocks"])
+            blocks = range(int(attribute(group, "nblocks")))
             heads = [h for i in blocks for h in zip(*_levels(group, f"block{i}_items"), strict=True)]
             names = [f"block{i}_values" for i in blocks]
-            held = {name: _numbers(group[name]) for name in names if group[name].dtype.hasobject}
+            arrays = {name: array(group, name, NUMBERS + TEXTS, (1, 2)) for name in names}
+            held = {name: _numbers(stored) for name, stored in arrays.items() if stored.dtype.hasobject}
         others = len(file) > 1
     check_size(0, len(heads))
     words = [tuple(map(_text, head)) if isinstance(head, tuple) else () for head in heads]

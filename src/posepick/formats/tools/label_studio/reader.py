@@ -18,8 +18,16 @@ from posepick.formats.paths import forward
 from posepick.formats.probe import Probe
 from posepick.formats.reading.json_lists import entries, first_records, is_list_of, json_object
 from posepick.formats.reading.left_out import LeftOut
-from posepick.formats.reading.records import BOXES_ONLY, Record, as_record, chunked, list_in, truth
-from posepick.formats.reading.subjects import DrawnSubject, poses_of
+from posepick.formats.reading.records import (
+    BOXES_ONLY,
+    Record,
+    as_record,
+    chunked,
+    needed,
+    optional,
+    truth,
+)
+from posepick.formats.reading.subjects import DrawnSubject, coordinate, poses_of
 from posepick.formats.tools.label_studio.regions import count_boxes, is_other_shape, size_of, subjects_of
 
 _PICTURE = re.compile(r"\.(?:png|jpe?g|bmp|tiff?|webp)(?:$|[?#&])", re.IGNORECASE)
@@ -82,7 +90,7 @@ def read(probe: Probe) -> PoseFile:
     left_out = LeftOut(probe.path, "task")
     for number, task in enumerate([alone] if alone else entries(probe.path), 1):
         with left_out.attempt(f"task {task.get('id', number) if isinstance(task, dict) else number}"):
-            sent = dict.fromkeys(map(str, sent_with(as_record(task)).get("keypoints", ())))
+            sent = dict.fromkeys(map(str, optional(sent_with(as_record(task)), "keypoints", list)))
             if row := _row_of(task, passed):
                 rival = rows.setdefault(row.address, row)
                 passed["contested"] += rival is not row and rival.kind == row.kind == "labels"
@@ -109,7 +117,7 @@ def read(probe: Probe) -> PoseFile:
 def _row_of(task: Record, passed: Counter[str]) -> _Row | None:
     """The one annotation or prediction of a task that counts. `passed` counts what does not."""
     key = "annotations" if "annotations" in task else "completions"  # As it was called before version 1.
-    annotations = list_in(task, key) if task.get(key) else []
+    annotations = optional(task, key, list, of=dict)
     done = [each for each in annotations if not truth(each.get("was_cancelled"))]
     # A person who skipped a task has not accepted its predictions either.
     said = done if annotations else _predictions(task)
@@ -119,50 +127,59 @@ def _row_of(task: Record, passed: Counter[str]) -> _Row | None:
     if not said:
         return None
     best = max(reversed(said), key=_rank)
-    results = list_in(best, "result")
-    row = _row(task, best, "labels" if done else "predictions")
+    results = _results(best)
+    row = _row(task, best, results, "labels" if done else "predictions")
     passed["shape"] += sum(map(is_other_shape, results))
     if not row.ours:
         passed["box"] += count_boxes(results) - sum(subject.box is not None for subject in row.subjects)
     return row
 
 
+def _results(said: Record) -> list[Record]:
+    """The regions of an annotation or a prediction, each with a `type` and a `value`."""
+    return [
+        result | {"type": needed(result, "type", str), "value": optional(result, "value", dict)}
+        for result in needed(said, "result", list, of=dict)
+    ]
+
+
 def sent_with(task: Record) -> Record:
     """What our export put in a task's data; nothing for another task."""
-    return dict(task["data"].get("posepick") or {})
+    return optional(needed(task, "data", dict), "posepick", dict)
 
 
 def _predictions(task: Record) -> list[Record]:
     """An export may list a task's predictions by their ids alone."""
-    return [each for each in task.get("predictions") or [] if isinstance(each, dict)]
+    return [each for each in optional(task, "predictions", list) if isinstance(each, dict)]
 
 
 def _rank(said: Record) -> tuple[object, ...]:
     return truth(said.get("ground_truth")), str(said.get("updated_at") or said.get("created_at") or "")
 
 
-def _row(task: Record, said: Record, kind: Literal["labels", "predictions"]) -> _Row:
+def _row(task: Record, said: Record, results: list[Record], kind: Literal["labels", "predictions"]) -> _Row:
     sent = sent_with(task)
     address = str(sent["name"]) if sent else _address(task["data"])
     name = f"images/{address}" if sent else _name(address)
-    subjects = subjects_of(said["result"], sent)
-    row = _Row(kind, address, name, bool(sent), _rank(said), subjects, size_of(said["result"], sent))
+    subjects = subjects_of(results, sent)
+    row = _Row(kind, address, name, bool(sent), _rank(said), subjects, size_of(results, sent))
     if kind == "predictions":
-        return replace(row, model=said.get("model_version"))
+        return replace(row, model=str(said.get("model_version") or "") or None)
     offered = [each for each in (said.get("prediction"), *_predictions(task)) if isinstance(each, dict)]
-    return replace(row, untouched=bool(subjects) and _shapes(said) in map(_shapes, offered))
+    shapes = (_shapes(_results(each)) for each in offered if each.get("result"))
+    return replace(row, untouched=bool(subjects and offered) and _shapes(results) in shapes)
 
 
-def _shapes(said: Record) -> list[str]:
+def _shapes(results: list[Record]) -> list[str]:
     """What an annotation or a prediction says, less what the editor adds by merely saving it."""
 
     def facts(result: Record) -> Any:
-        value = result.get("value") or {}
+        value = result["value"]
         sides = ("x", "y", "width", "height")[: 4 if "height" in value else 2]
-        place = [round(float(value[side]), 4) + 0.0 for side in sides if side in value]
+        place = [round(coordinate(value[side]), 4) + 0.0 for side in sides if side in value]
         return place, value.get(result["type"]), value.get("text")
 
-    return sorted(repr(facts(result)) for result in said.get("result") or [])
+    return sorted(repr(facts(result)) for result in results)
 
 
 def _address(data: Record) -> str:
@@ -186,7 +203,7 @@ def _name(address: str) -> str:
 def _clips(skeleton: Skeleton, rows: dict[str, _Row]) -> Iterator[Clip]:
     groups: dict[tuple[Literal["labels", "predictions"], bool, str | None], list[_Row]] = {}
     for row in sorted(rows.values(), key=lambda row: natural_key(row.name)):
-        groups.setdefault((row.kind, row.ours, row.model and str(row.model)), []).append(row)
+        groups.setdefault((row.kind, row.ours, row.model), []).append(row)
     for (kind, ours, model), held in groups.items():
         # Our tasks ask for every subject. What another project asks for is not known.
         complete = [

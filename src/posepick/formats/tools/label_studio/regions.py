@@ -7,7 +7,7 @@ import numpy as np
 
 from posepick.core.errors import PosepickError
 from posepick.core.poses import Visibility
-from posepick.formats.reading.records import Record
+from posepick.formats.reading.records import Record, optional
 from posepick.formats.reading.subjects import UNLABELLED, DrawnSubject, coordinate, upright
 
 OCCLUDED = "occluded"
@@ -34,15 +34,21 @@ def count_boxes(results: list[Record]) -> int:
 
 
 def is_other_shape(result: Record) -> bool:
-    return str(result["type"]).startswith(("polygon", "ellipse", "brush", "bitmask", "vector", "video"))
+    return result["type"].startswith(("polygon", "ellipse", "brush", "bitmask", "vector", "video"))
 
 
 def size_of(results: list[Record], sent: Record) -> tuple[int, int] | None:
     """The width and height of the picture that the shapes were drawn on."""
-    shapes = (result for result in results if result["type"] in _SHAPES)
-    sizes = ((shape["original_width"], shape["original_height"]) for shape in shapes)
-    size = sent.get("size") or next(sizes, None)
-    return (round(coordinate(size[0])), round(coordinate(size[1]))) if size else None
+    shape = next((result for result in results if result["type"] in _SHAPES), None)
+    if not (shape or sent.get("size")):
+        return None
+    width, height = _size(shape or {}, sent)
+    return round(width), round(height)
+
+
+def _size(shape: Record, sent: Record) -> tuple[float, float]:
+    width, height = optional(sent, "size", list) or (shape["original_width"], shape["original_height"])
+    return coordinate(width), coordinate(height)
 
 
 def subjects_of(results: list[Record], sent: Record) -> list[DrawnSubject]:
@@ -75,13 +81,13 @@ def subjects_of(results: list[Record], sent: Record) -> list[DrawnSubject]:
                 f"Cannot tell which subject a point named {name} belongs to. In Label Studio, give each "
                 "subject a box, and drag its points onto the box in the list of regions."
             )
-        x, y = _meant(key, point, sent)
+        x, y = _meant(key, point, sent) or point.at
         subject.points[name] = x, y, Visibility.OCCLUDED if point.occluded else Visibility.VISIBLE
     for key, subject in boxes.items():
         if subject.points:
-            unsaid = sent.get("unlabelled", {}).get(key, ())
+            unsaid = optional(optional(sent, "unlabelled", dict), key, list)
         else:  # A drawn box is a subject that nobody has got to. A stand-in is what is left of a deleted one.
-            unsaid = sent.get("keypoints", ()) if subject.box else ()
+            unsaid = optional(sent, "keypoints", list) if subject.box else []
         subject.points = dict.fromkeys(map(str, unsaid), UNLABELLED) | subject.points
     return [subject for subject in (*boxes.values(), boxless) if subject.points]
 
@@ -93,19 +99,18 @@ def _holds(box: Region, point: Region) -> bool:
 
 def _meant(key: str, region: Region, sent: Record) -> Any:
     """Where a region is. One that we could not show as it was, and that nobody moved, is as it was."""
-    shown, meant = sent.get("stand_ins", {}).get(key, (None, None))
-    if shown is None or not np.allclose(region.at, shown, rtol=0, atol=_UNMOVED):
-        return region.at
-    return meant and tuple(map(coordinate, meant))
+    places = optional(optional(sent, "stand_ins", dict), key, list) or (None, None)
+    shown, meant = (tuple(map(coordinate, place)) if isinstance(place, list) else None for place in places)
+    return meant if shown and np.allclose(region.at, shown, rtol=0, atol=_UNMOVED) else region.at
 
 
 def _regions(results: list[Record], sent: Record) -> dict[str, Region]:
     shapes = [result for result in results if result["type"] in _SHAPES]
-    if len({(result.get("to_name"), result.get("item_index")) for result in shapes}) > 1:
+    if len({str((result.get("to_name"), result.get("item_index"))) for result in shapes}) > 1:
         raise PosepickError("It has shapes on several images. Label one image a task.")
     regions: dict[str, Region] = {}
     for number, result in enumerate(results):
-        kind, value = result["type"], result.get("value") or {}
+        kind, value = result["type"], result["value"]
         region = regions.setdefault(str(result.get("id") or f"number {number}"), Region())
         if "keypointlabels" in value and kind != "keypointlabels":
             raise ValueError(f"a point has the type {kind!r}, and not 'keypointlabels'")
@@ -128,8 +133,7 @@ def _texts(value: Any) -> list[str]:
 
 
 def _in_pixels(result: Record, sent: Record) -> tuple[float, ...]:
-    size = sent.get("size") or (result["original_width"], result["original_height"])
-    across, down = (coordinate(side) / 100 for side in size)
+    across, down = (side / 100 for side in _size(result, sent))
     if min(across, down) <= 0.01:  # Label Studio writes 1 by 1 for a picture that had not loaded.
         raise ValueError("it does not give its picture's size")
     value = result["value"]

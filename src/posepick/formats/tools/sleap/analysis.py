@@ -11,10 +11,11 @@ import numpy as np
 from posepick.core.errors import PosepickError
 from posepick.core.poses import Poses
 from posepick.core.skeleton import MAX_KEYPOINTS, Skeleton
-from posepick.formats.hdf5 import open_h5
+from posepick.formats.hdf5 import NUMBERS, TEXTS, array, attribute, open_h5
 from posepick.formats.model import ANY_SUFFIX, CHUNK_FRAMES, Clip, PoseFile
 from posepick.formats.paths import forward
 from posepick.formats.probe import MAX_ROWS, Probe, checking
+from posepick.formats.reading.records import checked
 from posepick.formats.tools.sleap.contents import distinct
 
 TABLES = frozenset({"tracks", "node_names", "track_occupancy"})
@@ -34,7 +35,7 @@ def read(probe: Probe) -> PoseFile:
     path = probe.path
     with open_h5(path) as file:
         axes = _axes(file)
-        shape = dict(zip(axes, file["tracks"].shape, strict=True))
+        shape = dict(zip(axes, array(file, "tracks", NUMBERS, [4]).shape, strict=True))
         length, tracks, nodes = (shape[axis] for axis in _AXES[:3])
         if length > MAX_ROWS or tracks > MAX_TRACKS or length * tracks * nodes > MAX_POINTS:
             raise PosepickError(
@@ -82,24 +83,26 @@ def video_of(file: Any, path: Path) -> str | None:
 
 def _axes(file: Any) -> tuple[str, ...]:
     if "dims" in file["tracks"].attrs:
-        return tuple(json.loads(file["tracks"].attrs["dims"]))
-    if file.attrs.get("transpose", True):
+        return tuple(checked(json.loads(attribute(file["tracks"], "dims")), "dims", list, of=str))
+    if attribute(file, "transpose", True) not in (b"False", b"0"):
         return "track", "xy", "node", "frame"
     return "frame", "node", "xy", "track"
 
 
 def _texts(file: Any, name: str) -> list[str]:
-    if name not in file:
+    # An empty list is saved as an empty array of numbers.
+    if name not in file or not (texts := array(file, name, NUMBERS + TEXTS, range(3))).size:
         return []
-    if file[name].size > max(MAX_TRACKS, 10 * MAX_KEYPOINTS) or file[name].dtype.itemsize > 1 << 12:
+    if texts.size > max(MAX_TRACKS, 10 * MAX_KEYPOINTS) or texts.dtype.itemsize > 1 << 12:
         raise ValueError(f"`{name}` is far too large")
-    return [text.decode() for text in np.ravel(file[name][()])]
+    return [bytes(text).decode() for text in np.ravel(array(file, name, TEXTS, range(3))[()])]
 
 
 def _block(file: Any, name: str, axes: tuple[str, ...], rank: int, frames: slice) -> np.ndarray:
     """Some frames of an array, with its axes in the order of `_AXES`."""
     held = [axis for axis in axes if axis in _AXES[:rank]]
-    if file[name].shape != tuple(file["tracks"].shape[axes.index(axis)] for axis in held):
+    shape = tuple(file["tracks"].shape[axes.index(axis)] for axis in held)
+    if array(file, name, NUMBERS, [rank]).shape != shape:
         raise ValueError(f"the shape of `{name}` does not fit that of `tracks`")
     values = file[name][tuple(frames if axis == "frame" else slice(None) for axis in held)]
     return np.asarray(values, float).transpose([held.index(axis) for axis in _AXES[:rank]])

@@ -10,8 +10,10 @@ import numpy as np
 
 from posepick.core.errors import PosepickError
 from posepick.core.skeleton import Skeleton
+from posepick.formats.hdf5 import NUMBERS, TEXTS, array, attribute
 from posepick.formats.paths import forward
 from posepick.formats.probe import MAX_ROWS
+from posepick.formats.reading.records import as_record, checked, needed, numbers_in, optional, whole
 
 TABLES = frozenset({"frames", "instances", "points", "metadata", "videos_json"})
 USER, PREDICTED = 0, 1
@@ -30,44 +32,56 @@ class VideoEntry:
     """The dataset in this file that holds its pictures."""
 
 
-def table(dataset: Any, rows: slice = slice(None)) -> np.ndarray:
+def table(file: Any, name: str, rows: slice = slice(None)) -> np.ndarray:
     """Rows with named columns. SLEAP's web app stores a matrix, with the names beside it."""
+    dataset = array(file, name, NUMBERS, (1, 2))
     if len(range(len(dataset))[rows]) > MAX_ROWS:
         raise PosepickError(f"It is past the limit of {MAX_ROWS:,} frames or instances. Split it.")
     if dataset.dtype.names:
         return np.asarray(dataset[rows])
-    return np.rec.fromarrays(list(dataset[rows].T), names=json.loads(dataset.attrs["field_names"]))
+    names = checked(json.loads(attribute(dataset, "field_names")), "field_names", list, of=str)
+    return np.rec.fromarrays(list(dataset[rows].T), [(name, dataset.dtype) for name in names])
+
+
+def json_rows(file: Any, name: str) -> list[Any]:
+    """An empty table may be one of numbers."""
+    if name not in file or not array(file, name, NUMBERS + TEXTS).size:
+        return []
+    return [json.loads(bytes(row)) for row in array(file, name, TEXTS)[:]]
 
 
 def videos(file: Any) -> list[VideoEntry]:
     """Read without sleap-io, which is slow to import: a folder scan asks this of every .slp."""
-    return [video_of(file, json.loads(row)) for row in file["videos_json"][:]]
+    return [video_of(file, as_record(entry)) for entry in json_rows(file, "videos_json")]
 
 
 def video_of(file: Any, entry: dict[str, Any]) -> VideoEntry:
-    embedded = entry["backend"]["dataset"] if entry["backend"].get("filename") == "." else None
-    source = entry
+    source, backend = entry, needed(entry, "backend", dict)
+    embedded = needed(backend, "dataset", str) if backend.get("filename") == "." else None
     held = file[embedded].parent if embedded else {}
     if (group := held.get("source_video", held.get("original_video"))) is not None:
-        source = json.loads(group["json"][()] if "json" in group else group.attrs["json"])
+        long = hasattr(group, "values") and "json" in group
+        text = bytes(array(group, "json", TEXTS, [0])[()]) if long else attribute(group, "json")
+        source = as_record(json.loads(text))
     while _name(source).endswith(".slp") and source.get("source_video"):
-        source = source["source_video"]
+        source = needed(source, "source_video", dict)
     backend, name = source["backend"], _name(source)
-    listed = backend.get("filenames") or (
-        source["filename"] if isinstance(source.get("filename"), list) else []
-    )
-    shape = None if name.endswith(".slp") else backend.get("shape")
+    listed = optional(backend, "filenames", list, of=str)
+    if not listed and isinstance(source.get("filename"), list):
+        listed = needed(source, "filename", list, of=str)
+    shape = optional(backend, "shape", list) if name != "." and not name.endswith(".slp") else []
     return VideoEntry(
         name=None if listed or name == "." else name,
         images=tuple(map(forward, listed)) or None,
-        shape=tuple(map(int, shape)) if shape and all(shape) and name != "." else None,
+        shape=tuple(map(whole, shape)) if shape and all(shape) else None,
         embedded=embedded,
     )
 
 
 def _name(entry: dict[str, Any]) -> str:
-    name = entry["backend"].get("filename") or entry["filename"]
-    return forward(name if isinstance(name, str) else name[0])
+    holder = entry["backend"] if needed(entry, "backend", dict).get("filename") else entry
+    name = holder["filename"]
+    return forward(name if isinstance(name, str) else needed(holder, "filename", list, of=str)[0])
 
 
 @dataclass(frozen=True)
@@ -95,17 +109,24 @@ class Contents:
 def contents(path: Path, file: Any) -> Contents:
     from sleap_io.io import slp
 
-    if file["metadata"].attrs["format_id"] >= slp.SLP_FORMAT_ID_LIMIT:
+    version = float(attribute(file["metadata"], "format_id"))
+    if version >= slp.SLP_FORMAT_ID_LIMIT:
         raise PosepickError("It is from a newer SLEAP than sleap-io knows. Upgrade sleap-io.")
-    name = str(path)
-    frames, instances = table(file["frames"]), table(file["instances"])
+    try:
+        skeletons = slp.read_skeletons(str(path), _hdf5_file=file)
+        tracks = slp.read_tracks(str(path), _hdf5_file=file)
+        crops = slp.read_video_crops(str(path), _hdf5_file=file)
+        empty = slp.read_negative_frames(str(path), _hdf5_file=file)
+    except (TypeError, AttributeError, NameError) as error:  # sleap-io checks nothing that it parses.
+        raise ValueError("its skeletons, tracks, crops or empty frames are damaged") from error
+    frames, instances = table(file, "frames"), table(file, "instances")
     starts = frames["instance_id_start"].astype(np.int64)
     counts = frames["instance_id_end"].astype(np.int64) - starts
     if (counts < 0).any() or counts.sum(dtype=float) > len(instances):
         raise ValueError("its frames name instances that it does not hold")
     owner = np.repeat(np.arange(len(frames)), counts)
     rows = np.arange(len(owner)) + (starts - (np.cumsum(counts) - counts))[owner]
-    entries, skeletons = videos(file), slp.read_skeletons(name, _hdf5_file=file)
+    entries = videos(file)
     used = set(np.unique(instances["skeleton"][rows]).tolist())
     if not used <= set(range(len(skeletons))):
         raise ValueError("an instance has a skeleton that the file does not list")
@@ -116,15 +137,15 @@ def contents(path: Path, file: Any) -> Contents:
     return Contents(
         entries,
         _video_ids(entries, set(np.unique(frames["video"]).tolist())),
-        {i: tuple(entry["crop"][:2]) for i, entry in slp.read_video_crops(name, _hdf5_file=file).items()},
+        {i: tuple(numbers_in(entry, "crop")[:2].tolist()) for i, entry in crops.items()},
         [_skeleton(theirs) for theirs in skeletons],
-        distinct([theirs.name or "" for theirs in skeletons]),
-        distinct([str(track.name) for track in slp.read_tracks(name, _hdf5_file=file)]),
+        distinct([str(theirs.name or "") for theirs in skeletons]),
+        distinct([str(track.name) for track in tracks]),
         frames,
         instances[rows],
         owner,
-        slp.read_negative_frames(name, _hdf5_file=file),
-        offset=0.5 if file["metadata"].attrs["format_id"] < 1.1 else 0.0,
+        empty,
+        offset=0.5 if version < 1.1 else 0.0,
     )
 
 
@@ -141,7 +162,7 @@ def _video_ids(entries: list[VideoEntry], used: set[int]) -> list[int]:
 
 
 def _skeleton(theirs: Any) -> Skeleton:
-    names = theirs.node_names
+    names = checked(theirs.node_names, "nodes", list, of=str)
     pairs = list(dict.fromkeys(tuple(sorted(pair, key=names.index)) for pair in theirs.symmetry_names))
     named = Skeleton.from_names(names, theirs.edge_names)
     # SLEAP's symmetries have no left and right, so they only add to what the names say.

@@ -1,4 +1,9 @@
-"""Changes a .slp file's tables in place, so that whatever else the file holds stays as it is."""
+"""Changes a .slp file's tables in place, so that whatever else the file holds stays as it is.
+
+sleap-io cannot do this job, since it saves a file by making it anew. Loaded and saved with sleap-io 0.9.5,
+files from SLEAP lost every table, attribute and metadata key that it does not know. It also raised their
+format's version, put their own path in their provenance, and by default left out a package's pictures.
+"""
 
 import io
 import json
@@ -9,7 +14,8 @@ import numpy as np
 
 from posepick.core.errors import PosepickError
 from posepick.core.poses import Poses
-from posepick.formats.tools.sleap.contents import POINTS, PREDICTED, USER, contents, video_of
+from posepick.formats.hdf5 import NUMBERS, array
+from posepick.formats.tools.sleap.contents import POINTS, PREDICTED, USER, contents, json_rows, video_of
 
 _ATTRIBUTE_BYTES = 60_000  # HDF5 refuses an attribute over 64 KiB.
 _NEGATIVE = np.dtype([("video_id", "u4"), ("frame_idx", "u8")])
@@ -35,35 +41,38 @@ class Editor:
         place = (self.video_ids[video], frame)
         return self.rows.get(place) in self.filled[kind] or (kind == USER and place in self.held.empty)
 
-    def _append(self, name: str, rows: np.ndarray, group: Any = None) -> None:
-        group = self.file if group is None else group
+    def _replace(self, name: str, rows: Any, dtype: Any = None) -> None:
+        """Write a table anew, with its attributes and with room to grow."""
+        attrs = dict(self.file.pop(name).attrs) if name in self.file else {}
+        layout = {"dtype": dtype} if dtype else {"chunks": (4096,)}
+        self.file.create_dataset(name, data=rows, maxshape=(None,), **layout).attrs.update(attrs)
+        self.changed = True
+
+    def _append(self, name: str, rows: np.ndarray) -> None:
         if not len(rows):
             return
-        if name not in group or group[name].maxshape[0] is not None:
-            old, attrs = (group[name][:], dict(group[name].attrs)) if name in group else (rows[:0], {})
-            group.pop(name, None)
-            group.create_dataset(name, data=old, maxshape=(None,), chunks=(4096,)).attrs.update(attrs)
-        dataset = group[name]
+        if name not in self.file or self.file[name].maxshape[0] is not None:
+            self._replace(name, self.file.get(name, rows[:0])[:])
+        dataset = self.file[name]
         dataset.resize(len(dataset) + len(rows), axis=0)
         dataset[len(dataset) - len(rows) :] = rows
         self.changed = True
-
-    def json_rows(self, name: str) -> list[Any]:
-        return [json.loads(row) for row in self.file[name][:]] if name in self.file else []
 
     def append_json(self, name: str, values: list[Any]) -> None:
         import h5py
 
         if values:
-            rows = [
-                *(self.file[name][:] if name in self.file else ()),
-                *(json.dumps(v).encode() for v in values),
-            ]
-            self.file.pop(name, None)
-            self.file.create_dataset(
-                name, data=list(map(bytes, rows)), dtype=h5py.string_dtype(), maxshape=(None,)
-            )
-            self.changed = True
+            rows = [*map(bytes, self.file.get(name, ())[:]), *(json.dumps(v).encode() for v in values)]
+            self._replace(name, rows, h5py.string_dtype())
+
+    def _move_to_end(self, frame: np.void, without: int | None = None) -> None:
+        """A frame's instances must lie together, so to change them they are repeated at the table's end."""
+        there = self.file["instances"][frame["instance_id_start"] : frame["instance_id_end"]]
+        there = there[there["instance_type"] != without]
+        frame["instance_id_start"] = start = len(self.file["instances"])
+        frame["instance_id_end"] = start + len(there)
+        there["instance_id"] = start + np.arange(len(there))
+        self._append("instances", there)
 
     def _blank(self, name: str, count: int, **columns: Any) -> np.ndarray:
         """Rows for a table, with those of `columns` that this version of the format has."""
@@ -108,7 +117,7 @@ class Editor:
 
     def embedded_frames(self, video: int) -> list[int]:
         group = self.file[self.videos[video].embedded].parent
-        return group["frame_numbers"][:].tolist() if "frame_numbers" in group else []
+        return array(group, "frame_numbers", NUMBERS)[:].tolist() if "frame_numbers" in group else []
 
     def can_embed(self, video: int) -> bool:
         pictures = self.file[self.videos[video].embedded]
@@ -119,7 +128,7 @@ class Editor:
         pictures = self.file[self.videos[video].embedded]
         pictures.resize(len(pictures) + 1, axis=0)
         pictures[len(pictures) - 1] = np.frombuffer(png, np.int8)
-        self._append("frame_numbers", np.array([frame]), pictures.parent)
+        self._append(f"{pictures.parent.name}/frame_numbers", np.array([frame]))
 
     def picture(self, video: int, frame: int) -> np.ndarray:
         """An embedded frame as RGB."""
@@ -147,26 +156,16 @@ class Editor:
         frames = self.file["frames"][:]
         rows = [self.rows[place] for place in sorted(gone) if place in self.rows]
         for row in rows:
-            there = self.file["instances"][frames["instance_id_start"][row] : frames["instance_id_end"][row]]
-            others = there[there["instance_type"] != kind]
-            frames["instance_id_start"][row] = len(self.file["instances"])
-            others["instance_id"] = len(self.file["instances"]) + np.arange(len(others))
-            self._append("instances", others)
-            frames["instance_id_end"][row] = len(self.file["instances"])
+            self._move_to_end(frames[row], without=kind)
         emptied = [row for row in rows if frames["instance_id_start"][row] == frames["instance_id_end"][row]]
         # Recording sessions know frames by their rows, so those must not move.
-        if emptied and not self.json_rows("sessions_json"):
+        if emptied and not json_rows(self.file, "sessions_json"):
             frames = np.delete(frames, emptied)
             instances = self.file["instances"][:]
             instances["frame_id"] = np.searchsorted(frames["frame_id"], instances["frame_id"])
             frames["frame_id"] = np.arange(len(frames))
             self._replace("instances", instances)
         self._replace("frames", frames)
-
-    def _replace(self, name: str, rows: np.ndarray) -> None:
-        attrs = dict(self.file.pop(name).attrs)
-        self.file.create_dataset(name, data=rows, maxshape=(None,), chunks=(4096,)).attrs.update(attrs)
-        self.changed = True
 
     def mark_empty(self, video: int, frame: int) -> None:
         self._append("negative_frames", np.array([(self.video_ids[video], frame)], _NEGATIVE))
@@ -190,12 +189,8 @@ class Editor:
         poses = poses.shifted(self.held.offset - x, self.held.offset - y)
         rows = np.array([self.rows.get((self.video_ids[video], f), -1) for f in poses.frame.tolist()], int)
         for row in np.unique(rows[rows >= 0]):
-            # A frame's instances must lie together, so those that it has are repeated at the table's end.
             frame = self.file["frames"][row]
-            there = self.file["instances"][frame["instance_id_start"] : frame["instance_id_end"]]
-            frame["instance_id_start"] = len(self.file["instances"])
-            there["instance_id"] = len(self.file["instances"]) + np.arange(len(there))
-            self._append("instances", there)
+            self._move_to_end(frame)
             self._add_instances(poses[rows == row], frame["frame_id"], kind)
             frame["instance_id_end"] = len(self.file["instances"])
             self.file["frames"][row] = frame

@@ -110,7 +110,7 @@ def _poses(
         raise ValueError("an instance has another number of points than its skeleton")
     if (instances["track"] >= len(held.tracks)).any():
         raise ValueError("an instance has a track that the file does not list")
-    points = _points(file[POINTS[kind]], instances["point_id_start"].astype(np.int64), len(skeleton))
+    points = _points(file, POINTS[kind], instances["point_id_start"].astype(np.int64), len(skeleton))
     placed = (points[..., 2] > 0) & np.isfinite(points[..., :2]).all(axis=-1)
     return Poses.of(
         skeleton,
@@ -123,18 +123,18 @@ def _poses(
     )
 
 
-def _points(dataset: Any, starts: np.ndarray, count: int) -> np.ndarray:
+def _points(file: Any, name: str, starts: np.ndarray, count: int) -> np.ndarray:
     """(N, K, 4) x, y, visible and score, reading only the stretches of the file that hold them."""
     points = np.full((len(starts), count, 4), np.nan)
     order = np.argsort(starts)
     for run in np.split(order, np.flatnonzero(np.diff(starts[order]) > _GAP) + 1) if len(order) else ():
         first = starts[run[0]]
-        stored = table(dataset, slice(first, starts[run[-1]] + count))[
+        stored = table(file, name, slice(first, starts[run[-1]] + count))[
             (starts[run] - first)[:, None] + np.arange(count)
         ]
-        for i, name in enumerate(("x", "y", "visible", "score")):
-            if name in (stored.dtype.names or ()):
-                points[run, :, i] = stored[name]
+        for i, column in enumerate(("x", "y", "visible", "score")):
+            if column in (stored.dtype.names or ()):
+                points[run, :, i] = stored[column]
     return points
 
 
@@ -143,7 +143,10 @@ def _pictures(path: Path, dataset: str) -> Callable[[int], np.ndarray]:
     def opened() -> Any:
         from sleap_io.io.video_reading import HDF5Video
 
-        return HDF5Video(str(path), dataset=dataset, grayscale=False, keep_open=False)
+        try:
+            return HDF5Video(str(path), dataset=dataset, grayscale=False, keep_open=False)
+        except (TypeError, AttributeError) as error:  # sleap-io checks nothing that it parses.
+            raise ValueError("its list of pictures is damaged") from error
 
     def picture(frame: int) -> np.ndarray:
         with checking(path, f"the picture of frame {frame}"):

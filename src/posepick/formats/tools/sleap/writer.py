@@ -17,9 +17,10 @@ from posepick.formats.declarations import Writer
 from posepick.formats.model import Export, ExportedFrame, ExportedPredictions, Key, Row, Written
 from posepick.formats.paths import locate
 from posepick.formats.probe import Probe, checking
+from posepick.formats.reading.records import as_record, whole
 from posepick.formats.registry import skeleton_in
 from posepick.formats.tools.sleap import reader
-from posepick.formats.tools.sleap.contents import PREDICTED, TABLES, USER, VideoEntry
+from posepick.formats.tools.sleap.contents import PREDICTED, TABLES, USER, VideoEntry, json_rows
 from posepick.formats.tools.sleap.editor import Editor
 from posepick.formats.tools.sleap.room import editing
 from posepick.formats.writing.outgoing import (
@@ -255,7 +256,9 @@ class _Package:
                 continue
             self.written.held[item.key] = self.path
         if queue:
-            there = {(int(row["video"]), row["frame_idx"]) for row in editor.json_rows("suggestions_json")}
+            with checking(self.path):
+                suggested = map(as_record, json_rows(editor.file, "suggestions_json"))
+                there = {(whole(row["video"]), whole(row["frame_idx"])) for row in suggested}
             more = [{"video": str(v), "frame_idx": f, "group": 0} for v, f in places if (v, f) not in there]
             editor.append_json("suggestions_json", more)
 

@@ -13,7 +13,7 @@ from posepick.core.presets import COCO_17
 from posepick.core.skeleton import Skeleton
 from posepick.formats.paths import forward, locate
 from posepick.formats.probe import MAX_FILES, checking, decoded, files_in, lines
-from posepick.formats.reading.records import numbered_skeleton
+from posepick.formats.reading.records import as_record, numbered_skeleton, optional, whole
 
 SPLITS = ("train", "val", "test")
 _MARK = re.compile(r"""(?m)(^|[{,])[ \t]*["']?kpt_shape["']?\s*:""")
@@ -63,7 +63,7 @@ class YoloDataset:
         for key, given in self.spec.items():
             split = _SPELLINGS.get(str(key).lower(), str(key).lower())
             if split in SPLITS:
-                listed = [given] if isinstance(given, str) else given or []
+                listed = [given] if isinstance(given, str) else optional(self.spec, key, list, of=str)
                 found += [(split, self._entry(forward(n))) for n in listed if n not in ("", "null", "~")]
             elif key not in _NOT_SUBSETS and isinstance(given, str) and self._is_subset(forward(given)):
                 found.append((str(key), self._entry(forward(given))))
@@ -76,7 +76,7 @@ class YoloDataset:
     def _entry(self, named: str) -> Path:
         """The set's own folder comes first: `path` is often that of the machine that it was made on."""
         home = self.path.absolute().parent
-        root = home / forward(self.spec.get("path") or ".")
+        root = home / forward(optional(self.spec, "path", str) or ".")
         tails = [home / named.removeprefix("../"), home / named, root / named]
         if tail := re.search(r"([^/]+/images|images/[^/]+)/?$", named):
             tails.append(home / tail[1])
@@ -143,10 +143,10 @@ def is_rows_name(file: Path) -> bool:
 
 def open_dataset(path: Path) -> YoloDataset:
     with checking(path):
-        spec = dict(plain_yaml.load(plain_yaml.read_text(path)))
+        spec = as_record(plain_yaml.load(plain_yaml.read_text(path)))
         if not isinstance(spec["kpt_shape"], list) or len(spec["kpt_shape"]) != 2:
             raise ValueError("`kpt_shape` is not two numbers")
-        count, dims = map(int, spec["kpt_shape"])
+        count, dims = map(whole, spec["kpt_shape"])
         if dims not in (2, 3):
             raise ValueError(f"`kpt_shape` gives {dims} values a point, not 2 or 3")
         classes = spec.get("names") or []
@@ -157,7 +157,7 @@ def open_dataset(path: Path) -> YoloDataset:
             classes = [by_number[i] for i in range(len(by_number))]
         if not isinstance(classes, list) or not all(isinstance(name, str) for name in classes):
             raise ValueError("`names` is not a list of classes")
-        mirror, notes = [int(i) for i in spec.get("flip_idx") or []], []
+        mirror, notes = [whole(i) for i in optional(spec, "flip_idx", list)], []
         skeleton, named = _skeleton(spec, count, mirror)
         if sorted(mirror) == list(range(count)) and all(mirror[b] == a for a, b in enumerate(mirror)):
             pairs = tuple((a, b) for a, b in enumerate(mirror) if a < b)
@@ -173,7 +173,8 @@ def open_dataset(path: Path) -> YoloDataset:
 
 def _skeleton(spec: dict[str, Any], count: int, mirror: list[int]) -> tuple[Skeleton, bool]:
     given = spec.get("kpt_names") or {}
-    lists = {tuple(names) for names in (given.values() if isinstance(given, dict) else [given])}
+    by_class = given if isinstance(given, dict) else {"kpt_names": given}
+    lists = {tuple(optional(by_class, key, list, of=str)) for key in by_class}
     if len(lists) > 1:
         raise PosepickError("Its classes have different `kpt_names`. Keep each in a set of its own.")
     if lists:
