@@ -1,6 +1,5 @@
 """One file of stored predictions: an uncompressed .npz of a stretch of frames, read whole or by frame."""
 
-import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
@@ -17,7 +16,6 @@ from posepick.core.poses import COLUMNS, Poses
 from posepick.core.skeleton import Skeleton
 
 _NAMES = ("track_names", "category_names")
-_ZIP_HEADER = struct.Struct("<26xHH")
 Layout = dict[str, tuple[int, tuple[int, ...], bool, np.dtype]]
 """Each array's place in the file, its shape, whether it is in Fortran's order, and its type."""
 
@@ -39,13 +37,13 @@ def read(path: Path, skeleton: Skeleton) -> Poses:
 def read_frames(path: Path, skeleton: Skeleton, frames: np.ndarray) -> Poses:
     """Some frames' poses. The rest stay on the disk."""
     with _explained(path):
-        arrays = _mapped(path)
+        arrays = _mapped(path, (*COLUMNS, *_NAMES))
         return _poses(skeleton, arrays, np.flatnonzero(np.isin(arrays["frame"], frames)))
 
 
 def read_seen(path: Path) -> np.ndarray:
     with _explained(path):
-        return _mapped(path)["seen"].copy()
+        return _mapped(path, ("seen",))["seen"].copy()
 
 
 def _poses(skeleton: Skeleton, arrays: Any, rows: Any) -> Poses:
@@ -54,25 +52,24 @@ def _poses(skeleton: Skeleton, arrays: Any, rows: Any) -> Poses:
     return Poses(skeleton, **columns)
 
 
-def _mapped(path: Path) -> dict[str, np.ndarray]:
+def _mapped(path: Path, names: tuple[str, ...]) -> dict[str, np.ndarray]:
     content = np.memmap(path, mode="r")
     return {
         name: np.ndarray(shape, dtype, content, offset, order="F" if fortran else "C")
-        for name, (offset, shape, fortran, dtype) in _layout(path).items()
+        for name, (offset, shape, fortran, dtype) in _layout(path, names).items()
     }
 
 
-@lru_cache(maxsize=2048)
-def _layout(path: Path) -> Layout:
+@lru_cache(maxsize=4096)
+def _layout(path: Path, names: tuple[str, ...]) -> Layout:
+    """NumPy maps no array inside an .npz by itself, so it is told where each one lies."""
     layout: Layout = {}
     with path.open("rb") as file, ZipFile(file) as archive:
-        for member in archive.infolist():
-            file.seek(member.header_offset)
-            file.seek(sum(_ZIP_HEADER.unpack(file.read(_ZIP_HEADER.size))), 1)
+        for name in names:
+            archive.open(f"{name}.npy").close()  # This leaves `file` at the start of the array.
             np.lib.format.read_magic(file)
-            length = file.read(2)
-            described = _described(length + file.read(int.from_bytes(length, "little")))
-            layout[member.filename.removesuffix(".npy")] = file.tell(), *described
+            header = file.read(2) + file.readline()  # Its length, and then one line.
+            layout[name] = file.tell(), *_described(header)
     return layout
 
 
@@ -88,7 +85,7 @@ def _described(header: bytes) -> tuple[tuple[int, ...], bool, np.dtype]:
 def _explained(path: Path) -> Iterator[None]:
     try:
         yield
-    except (BadZipFile, EOFError, KeyError, TypeError, ValueError, struct.error) as error:
+    except (BadZipFile, EOFError, KeyError, TypeError, ValueError) as error:
         raise PosepickError(
             f"{path} is damaged ({error}). Delete its folder, then import or predict again."
         ) from error

@@ -62,9 +62,9 @@ class Predictions:
     def at(self, frames: np.ndarray) -> Poses:
         """The poses of some frames, reading no others."""
         found = [
-            parts.read_frames(path, self._stored, frames).with_skeleton(self._wanted)
+            parts.read_frames(path, self._stored, there).with_skeleton(self._wanted)
             for start, stop, path in self._parts()
-            if ((frames >= start) & (frames < stop)).any()
+            if len(there := frames[(frames >= start) & (frames < stop)])
         ]
         return Poses.concatenate(found or [Poses.empty(self._wanted)])
 
