@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from posepick.loop.evaluation.grading import Grader
-from posepick.loop.evaluation.held_out import Graded, guesses_of, labels_of
+from posepick.loop.evaluation.held_out import Graded, labels_of, predictions_of
 from posepick.loop.evaluation.suspect_labels import doubts
 from posepick.project import Frame, Label, Project
 
@@ -42,9 +42,9 @@ def check(sample: list[Graded], ids: tuple[int, ...]) -> list[dict]:
     """
     if not sample:
         return []
-    truth, guess = labels_of(sample), guesses_of(sample)
+    truth, predicted = labels_of(sample), predictions_of(sample)
     found = []
-    for doubt in doubts(truth, guess):
+    for doubt in doubts(truth, predicted):
         at = int(truth.frame[doubt.row])
         subject = doubt.row - int(np.searchsorted(truth.frame, at))
         facts = {"kind": doubt.kind, "keypoints": [ids[k] for k in doubt.keypoints], "score": doubt.score}

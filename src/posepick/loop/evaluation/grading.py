@@ -10,7 +10,7 @@ from posepick.core.estimate import Gain, effective_size, forecast, mean_error
 from posepick.core.metrics import PCK_RADIUS, evaluate
 from posepick.core.poses import Poses
 from posepick.core.skeleton import Skeleton
-from posepick.loop.evaluation.held_out import Graded, HeldOut, guesses_of, labels_of
+from posepick.loop.evaluation.held_out import Graded, HeldOut, labels_of, predictions_of
 from posepick.loop.modelling.exposure import Cause
 from posepick.project import Project, Run, Source
 
@@ -220,9 +220,13 @@ class _Scores:
         if len(known):
             names, sigmas = (tuple(np.array(v)[known].tolist()) for v in (self._names, skeleton.oks_sigmas))
             skeleton = Skeleton(names, sigmas=sigmas)
-        self._truth, self._guess = (poses.with_skeleton(skeleton) for poses in (truth, guesses_of(sample)))
+        self._truth, self._predicted = (
+            poses.with_skeleton(skeleton) for poses in (truth, predictions_of(sample))
+        )
         complete = np.flatnonzero([graded.label.complete for graded in sample])
-        self._scores = evaluate(self._truth, self._guess, frames=np.arange(len(sample)), complete=complete)
+        self._scores = evaluate(
+            self._truth, self._predicted, frames=np.arange(len(sample)), complete=complete
+        )
         errors, frame = self._scores.errors, self._scores.frame
         self.totals = np.bincount(frame, np.nansum(errors, axis=1), len(sample))
         self.counts = np.bincount(frame, np.isfinite(errors).sum(axis=1), len(sample))
@@ -241,7 +245,7 @@ class _Scores:
         matched = scores.match >= 0
         pixels = np.full(errors.shape, np.nan)
         pixels[matched] = np.linalg.norm(
-            self._truth.xy[matched] - self._guess.xy[scores.match[matched]], axis=-1
+            self._truth.xy[matched] - self._predicted.xy[scores.match[matched]], axis=-1
         )
         grade.error_px = _weighted(pixels, weight)
         grade.pck = _weighted(errors < PCK_RADIUS, weight)

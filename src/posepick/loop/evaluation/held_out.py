@@ -22,7 +22,7 @@ class Graded:
     label: Label
     known: Skeleton
     """The keypoints that the run predicts."""
-    guess: list[dict]
+    predicted: list[dict]
     """As `Poses.to_records` gives it, since decoding a whole sample at once is many times quicker."""
 
 
@@ -31,10 +31,10 @@ def labels_of(sample: list[Graded]) -> Poses:
     return Poses.concatenate([graded.label.poses.with_frames(i) for i, graded in enumerate(sample)])
 
 
-def guesses_of(sample: list[Graded]) -> Poses:
+def predictions_of(sample: list[Graded]) -> Poses:
     """Numbered as `labels_of` is."""
-    records = [record for graded in sample for record in graded.guess]
-    frames = np.repeat(np.arange(len(sample)), [len(graded.guess) for graded in sample])
+    records = [record for graded in sample for record in graded.predicted]
+    frames = np.repeat(np.arange(len(sample)), [len(graded.predicted) for graded in sample])
     return Poses.from_records(sample[0].label.poses.skeleton, 0, records).with_frames(frames)
 
 
@@ -43,8 +43,7 @@ class HeldOut:
 
     def __init__(self, project: Project) -> None:
         self._project = project
-        self._source = cache(project.sources.get)
-        self._stored = cache(lambda run, source: project.runs.predictions(run, self._source(source)))
+        self._stored = cache(lambda run, source: project.runs.predictions(run, project.sources.get(source)))
         self.exposure = Exposure(project)
         self._kept: dict[str, list[dict]] = {}
         self._used: dict[str, list[dict]] = {}

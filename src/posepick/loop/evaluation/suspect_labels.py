@@ -50,18 +50,18 @@ def doubts(labels: Poses, predicted: Poses) -> list[Doubt]:
     some = np.arange(0, len(rows), 1 + len(rows) // MOST_PEERS)
     found = []
     for i, row in enumerate(rows.tolist()):
-        label, guess, peers = ours[i], theirs[i], ours[some[some != i]]
-        if doubt := _swap(row, label, guess, peers, flip) or _far(row, label, guess, peers, unsure[i]):
+        label, pose, peers = ours[i], theirs[i], ours[some[some != i]]
+        if doubt := _swap(row, label, pose, peers, flip) or _far(row, label, pose, peers, unsure[i]):
             found.append(doubt)
     return found
 
 
 def _swap(
-    row: int, label: np.ndarray, guess: np.ndarray, peers: np.ndarray, flip: np.ndarray
+    row: int, label: np.ndarray, predicted: np.ndarray, peers: np.ndarray, flip: np.ndarray
 ) -> Doubt | None:
     """Try exchanging all pairs, and then only those that are crossed."""
     same = np.arange(len(flip))
-    apart, crossed = (np.fmin(abs(label - points), 1) for points in (guess, guess[flip]))
+    apart, crossed = (np.fmin(abs(label - points), 1) for points in (predicted, predicted[flip]))
     each = np.isnan(label) | (apart > np.maximum(NEAR, BETTER * crossed)) & (crossed < NEAR)
     for chosen in (flip != same, each & each[flip]):
         points = chosen & np.isfinite(label)
@@ -79,14 +79,14 @@ def _swap(
 
 
 def _far(
-    row: int, label: np.ndarray, guess: np.ndarray, peers: np.ndarray, unsure: np.ndarray
+    row: int, label: np.ndarray, predicted: np.ndarray, peers: np.ndarray, unsure: np.ndarray
 ) -> Doubt | None:
-    apart = abs(label - guess)
+    apart = abs(label - predicted)
     far = (apart > FAR) & ~unsure
     if not far.any() or np.nanmedian(apart) > NEAR:
         return None
     alike = _nearest(np.where(apart > FAR, np.nan, label), peers)
-    ours, theirs = (np.fmin.reduce(abs(alike - pose)) for pose in (label, guess))
+    ours, theirs = (np.fmin.reduce(abs(alike - pose)) for pose in (label, predicted))
     far &= ours > np.maximum(ODDER * theirs, NEAR)
     return Doubt(row, "far", np.flatnonzero(far).tolist(), float(apart[far].sum())) if far.any() else None
 
