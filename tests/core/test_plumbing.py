@@ -37,6 +37,9 @@ def test_the_cache_follows_the_environment(monkeypatch, tmp_path):
     monkeypatch.setenv("POSEPICK_CACHE", str(tmp_path / "own"))
     assert user_cache() == tmp_path / "own"
     monkeypatch.delenv("POSEPICK_CACHE")
+    monkeypatch.setattr("platformdirs.user_cache_path", lambda name, **_: tmp_path / "Caches" / name)
+    assert user_cache() == tmp_path / "Caches/posepick"
+    (tmp_path / "posepick").mkdir()  # As the first release made it, on any system.
     assert user_cache() == tmp_path / "posepick"
 
 

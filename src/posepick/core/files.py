@@ -47,6 +47,10 @@ def natural_key(name: str) -> tuple[list[str | int], str]:
 
 def user_cache() -> Path:
     """Where results that are costly but not tied to one project are kept."""
+    from platformdirs import user_cache_path
+
     if chosen := os.environ.get("POSEPICK_CACHE"):
         return Path(chosen)
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "posepick"
+    # The first release used Linux's place on every system, and keeps the user's choices and tokens there.
+    earlier = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "posepick"
+    return earlier if earlier.is_dir() else user_cache_path("posepick", appauthor=False)
