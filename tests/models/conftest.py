@@ -6,6 +6,7 @@ from posepick.core.geometry import extent
 from posepick.core.poses import Poses
 from posepick.core.skeleton import Skeleton
 from posepick.models import Example, Picture
+from posepick.models.builtin.hyperparameters import Hyperparameters
 
 KITE = Skeleton.from_names(["nose", "left_wing", "right_wing", "tail", "spot"])
 SHAPE = np.array([(0, -22), (-16, -4), (16, -4), (0, 24), (0, -4)], float)
@@ -44,11 +45,5 @@ def kite():
 @pytest.fixture
 def brief(monkeypatch):
     """Fits of a few steps, for tests that do not look at accuracy."""
-    for name, value in {
-        "fit_head._QUICK_STEPS": 8,
-        "fit_head._THOROUGH_STEPS": 5,
-        "fit_head._VIEWS": 4,
-        "fit_detector._STEPS": 8,
-        "fit_detector._VIEWS": 4,
-    }.items():
-        monkeypatch.setattr(f"posepick.models.builtin.training.{name}", value)
+    brief = Hyperparameters(head_steps=8, fine_tune_steps=5, head_views=4, detector_steps=8, detector_views=4)
+    monkeypatch.setattr("posepick.models.builtin.model.DEFAULTS", brief)

@@ -121,7 +121,7 @@ def test_a_saved_model_predicts_the_same(fitted, output, kites, tmp_path, effort
     model.save(tmp_path / "model")
     loaded = models.load(tmp_path / "model", tmp_path / "other cache")
     np.testing.assert_array_equal(output(loaded), output(model))
-    for a, b in zip(*(m._learnt.detector.state_dict().values() for m in (model, loaded)), strict=True):
+    for a, b in zip(*(m._checkpoint.detector.state_dict().values() for m in (model, loaded)), strict=True):
         assert torch.equal(a, b)
     assert sorted(path.suffix for path in (tmp_path / "model").iterdir()) == [".json", ".safetensors"]
 
@@ -132,7 +132,7 @@ def test_fine_tuning_changes_its_own_backbone_only(fitted, output):
     weights = frozen.network.conv1.weight.clone()
     model = fitted(crops=True, effort="thorough")
     assert torch.equal(frozen.network.conv1.weight, weights)
-    assert not torch.equal(model._learnt.tuned.backbone.network.conv1.weight, weights)
+    assert not torch.equal(model._checkpoint.tuned.backbone.network.conv1.weight, weights)
     np.testing.assert_array_equal(output(fitted(crops=True)), before)
 
 

@@ -11,14 +11,13 @@ from posepick.core.geometry import Camera
 from posepick.core.metrics import evaluate
 from posepick.core.poses import Poses, Visibility
 from posepick.models import Example, Picture
+from posepick.models.builtin.hyperparameters import Hyperparameters
+from posepick.models.builtin.model import BuiltinModel
 
 
-@pytest.fixture(scope="module", autouse=True)
-def _fewer_views():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("posepick.models.builtin.training.fit_head._VIEWS", 160)
-        patch.setattr("posepick.models.builtin.training.fit_detector._VIEWS", 100)
-        yield
+def with_fewer_views(skeleton):
+    fewer = Hyperparameters(head_views=160, detector_views=100)
+    return BuiltinModel(skeleton, backbone=models.DEFAULT_BACKBONE, cache_dir=None, hyperparameters=fewer)
 
 
 @pytest.fixture(scope="module")
@@ -31,7 +30,7 @@ def trained(kite, kites):
         poses = examples[i].poses
         flags = np.where(np.arange(5) == 3, Visibility.UNLABELLED, poses.visibility)
         examples[i] = replace(examples[i], poses=Poses.of(kite, poses.frame, poses.points, visibility=flags))
-    model = models.create(kite)
+    model = with_fewer_views(kite)
     model.fit([*examples, kites(99, count=0)])
     return model
 
@@ -97,7 +96,7 @@ def test_depth_images_give_3d_points(kite, kites):
         poses = Poses.of(kite, [0], np.dstack([flat.poses.xy, z]), visibility=[[2, 2, 2, 2, -1]])
         return Example(Picture(f"depth {seed}", lambda: depth, flat.picture.boxes, camera), poses, True)
 
-    model = models.create(kite)
+    model = with_fewer_views(kite)
     model.fit([tilted(seed, with_depth=seed % 4 > 0) for seed in range(16)])
     truth, predicted, scores = scored(model, [tilted(100 + i) for i in range(8)], paired=True, camera=camera)
     assert scores.error_3d < 12

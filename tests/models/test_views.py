@@ -14,7 +14,7 @@ from posepick.core.poses import Poses, Visibility
 from posepick.core.skeleton import Skeleton
 from posepick.models import Example, Picture
 from posepick.models.builtin.data.distort import bend
-from posepick.models.builtin.data.pixels import Source
+from posepick.models.builtin.data.pixels import DecodedPicture
 from posepick.models.builtin.data.subjects import CROP, gather
 from posepick.models.builtin.data.windows import GREY, Window, whole
 
@@ -29,7 +29,7 @@ def example(skeleton, points, **columns):
 def marked(x, y, radius):
     pixels = np.full((300, 400, 3), GREY, np.uint8)
     pixels[y - radius : y + radius + 1, x - radius : x + radius + 1, 2] = 255
-    return Source(Image.fromarray(pixels), None)
+    return DecodedPicture(Image.fromarray(pixels), None)
 
 
 def mark_in(pixels):
@@ -131,11 +131,11 @@ def test_depth_looks_the_same_at_any_distance():
         y, x = (np.indices((400, 400)) - 199.5) * distance / 500
         ball = distance + 50 - np.sqrt((50**2 - x**2 - y**2).clip(0))
         depth = np.where(np.hypot(x, y) < 50, ball, 0).astype(np.uint16)
-        source = Source.of(Picture("ball", lambda: depth, camera=Camera(500, 500, 200, 200)))
+        source = DecodedPicture.of(Picture("ball", lambda: depth, camera=Camera(500, 500, 200, 200)))
         return source.cutout(Window(199.5, 199.5, 500 / distance, CROP, CROP))
 
     near, far = cutout(400), cutout(800)
-    assert far.relief[0] - near.relief[0] == pytest.approx(400, abs=2)
+    assert far.depth_range[0] - near.depth_range[0] == pytest.approx(400, abs=2)
     assert np.abs(near.pixels[..., 0].astype(int) - far.pixels[..., 0]).mean() < 3
     assert np.ptp(near.pixels[..., 0]) > 100
 

@@ -2,12 +2,13 @@
 
 import hashlib
 import json
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
 import safetensors.torch
 from safetensors import SafetensorError
-from torch import Tensor, nn
+from torch import nn
 
 from posepick.core.errors import PosepickError
 from posepick.core.files import replacing
@@ -22,27 +23,27 @@ _VERSION = 1
 
 
 @dataclass(frozen=True)
-class Tuned:
-    """A fine-tuned backbone. It serves the keypoint head only."""
+class FineTunedBackbone:
+    """It serves the keypoint head only."""
 
     backbone: Backbone
     digest: str
 
     @classmethod
-    def of(cls, backbone: Backbone) -> "Tuned":
+    def of(cls, backbone: Backbone) -> "FineTunedBackbone":
         return cls(frozen(backbone), _digest(_serialised(backbone)))
 
 
 @dataclass(frozen=True)
-class Learnt:
+class Checkpoint:
     head: KeypointHead
     detector: Detector | None
-    tuned: Tuned | None
+    tuned: FineTunedBackbone | None
 
 
-def save(folder: Path, skeleton: Skeleton, backbone: str, learnt: Learnt) -> None:
+def save(folder: Path, skeleton: Skeleton, backbone: str, trained: Checkpoint) -> None:
     """The weights are named by their content and the manifest is written last, so the two always agree."""
-    head, detector, tuned = learnt.head, learnt.detector, learnt.tuned
+    head, detector, tuned = trained.head, trained.detector, trained.tuned
     data = _serialised(_together(head, detector, tuned.backbone if tuned else None))
     weights = folder / f"weights-{_digest(data)}.safetensors"
     manifest = {
@@ -51,8 +52,8 @@ def save(folder: Path, skeleton: Skeleton, backbone: str, learnt: Learnt) -> Non
         "skeleton": skeleton.to_dict(),
         "backbone": backbone,
         "tuned": tuned is not None,
-        "head": {"channels": head.trunk.channels, "dims": head.dims},
-        "detector": detector and {"channels": detector.trunk.channels, "size": detector.size},
+        "head": {"channels": head.neck.channels, "dims": head.dims},
+        "detector": detector and {"channels": detector.neck.channels, "size": detector.size},
         "weights": weights.name,
     }
     with replacing(weights) as scratch:
@@ -64,7 +65,7 @@ def save(folder: Path, skeleton: Skeleton, backbone: str, learnt: Learnt) -> Non
             earlier.unlink(missing_ok=True)
 
 
-def load(folder: Path) -> tuple[Skeleton, str, Learnt]:
+def load(folder: Path) -> tuple[Skeleton, str, Checkpoint]:
     try:
         manifest = json.loads((folder / MANIFEST).read_bytes())
         if manifest["version"] != _VERSION:
@@ -74,13 +75,12 @@ def load(folder: Path) -> tuple[Skeleton, str, Learnt]:
         detector = manifest["detector"] and Detector(**manifest["detector"])
         backbone = Backbone(name, pretrained=False) if manifest["tuned"] else None
         networks = _together(head, detector, backbone)
-        networks.load_state_dict(
-            safetensors.torch.load((folder / Path(manifest["weights"]).name).read_bytes())
-        )
+        stored = safetensors.torch.load((folder / Path(manifest["weights"]).name).read_bytes())
+        networks.load_state_dict({key: stored[_stored_key(key)] for key in networks.state_dict()})
     except (OSError, ValueError, KeyError, TypeError, IndexError, RuntimeError, SafetensorError) as error:
         raise PosepickError(f"The model in {folder} cannot be read: {error}\nTrain it again.") from error
     compute().place(networks).eval()
-    return skeleton, name, Learnt(head, detector, Tuned.of(backbone) if backbone else None)
+    return skeleton, name, Checkpoint(head, detector, FineTunedBackbone.of(backbone) if backbone else None)
 
 
 def _together(head: nn.Module, detector: nn.Module | None, backbone: nn.Module | None) -> nn.Module:
@@ -89,8 +89,13 @@ def _together(head: nn.Module, detector: nn.Module | None, backbone: nn.Module |
 
 
 def _serialised(network: nn.Module) -> bytes:
-    tensors: dict[str, Tensor] = {name: t.cpu().contiguous() for name, t in network.state_dict().items()}
+    tensors = {_stored_key(key): values.cpu().contiguous() for key, values in network.state_dict().items()}
     return safetensors.torch.save(tensors)
+
+
+def _stored_key(key: str) -> str:
+    """The files' word for a neck is trunk."""
+    return re.sub(r"^(head|detector)\.neck\.", r"\1.trunk.", key)
 
 
 def _digest(data: bytes) -> str:

@@ -18,23 +18,20 @@ from posepick.models.base import Picture
 from posepick.models.builtin.data.subjects import crop_round
 from posepick.models.builtin.data.windows import Window
 from posepick.models.builtin.features import extractor
-from posepick.models.builtin.features.extractor import Entry, Extractor
+from posepick.models.builtin.features.extractor import DEPTH_RANGE, Entry, Extractor
+from posepick.models.builtin.hyperparameters import Hyperparameters
 from posepick.models.builtin.networks import detector as detection
 from posepick.models.builtin.networks.backbone import STRIDES
 from posepick.models.builtin.networks.compute import lanes
 from posepick.models.builtin.networks.detector import Detector
-from posepick.models.builtin.networks.head import GRID, LOOK, KeypointHead, Reading
+from posepick.models.builtin.networks.head import EMBEDDING_LENGTH, GRID, HeadOutput, KeypointHead
 
 _PICTURES = 12
 _STREAMED = 8
 _CROPS = 32
 _FRAME_CELLS = 8000
 """The detector reads small frames together, until they have this many cells."""
-_LEAST_PRESENCE = 0.05
-_LEAST_SCORE = 0.45
 _RISK_POWER = 6
-_SAME_SUBJECT = 0.12
-"""Two poses whose points lie this close on average, in subject sizes, are of one subject."""
 
 
 @dataclass(frozen=True)
@@ -46,23 +43,21 @@ class Predictor:
     frame_features: Extractor
     zooms: Sequence[float]
     """Each subject is read in a crop of each of these sizes, and the readings are averaged."""
+    hyper: Hyperparameters
 
     def chunks(self, pictures: Sequence[Picture]) -> Iterator[Heatmaps]:
-        """The predictions, a few pictures at a time. Both stages share one decoding of each picture."""
+        """The predictions, a few pictures at a time."""
         dims = self.head.dims
         yield Heatmaps(
             Poses.empty(self.skeleton, dims),
             np.zeros((0, len(self.skeleton), GRID, GRID), np.float32),
             np.zeros((0, 4)),
             np.zeros((0, len(self.skeleton)), np.float32),
-            np.zeros((0, len(self.skeleton), 2, LOOK), np.float32),
+            np.zeros((0, len(self.skeleton), 2, EMBEDDING_LENGTH), np.float32),
             np.zeros(0),
         )
-        for first in range(0, len(pictures), _PICTURES):
-            progress.report("Predicting", first, len(pictures))
-            chunk = [replace(p, load=cache(p.load)) for p in pictures[first : first + _PICTURES]]
+        for first, chunk in _in_chunks(pictures, _PICTURES):
             yield from self._chunk(chunk, first, store=True)
-        progress.report("Predicting", len(pictures), len(pictures))
 
     def stream(self, pictures: Sequence[Picture]) -> Poses:
         """The poses alone, with no cache. This thread decodes ahead while others run the networks."""
@@ -71,16 +66,13 @@ class Predictor:
         parts = [Poses.empty(self.skeleton, self.head.dims)]
         running: deque[Future[list[Heatmaps]]] = deque()
         with lanes() as (pool, count):
-            for first in range(0, len(pictures), _STREAMED):
-                progress.report("Predicting", first, len(pictures))
-                chunk = [replace(p, load=cache(p.load)) for p in pictures[first : first + _STREAMED]]
+            for first, chunk in _in_chunks(pictures, _STREAMED):
                 for picture in chunk:
                     picture.load()
                 running.append(pool.submit(self._chunk, chunk, first, store=False))
                 if len(running) > count + 1:
                     parts += [found.poses for found in running.popleft().result()]
             parts += [found.poses for rest in running for found in rest.result()]
-        progress.report("Predicting", len(pictures), len(pictures))
         return Poses.concatenate(parts)
 
     def _chunk(self, pictures: Sequence[Picture], first: int, store: bool) -> list[Heatmaps]:
@@ -123,15 +115,15 @@ class Predictor:
     ) -> Heatmaps:
         windows = [crop_round(box) for box in boxes]
         views = [replace(window, step=window.step * zoom) for window in windows for zoom in self.zooms]
-        reading = self._look([pictures[i] for i in frame.repeat(len(self.zooms))], views, store)
+        output = self._run_head([pictures[i] for i in frame.repeat(len(self.zooms))], views, store)
         points, presence, agreement = (
             values.reshape(len(boxes), len(self.zooms), *values.shape[1:])
-            for values in (reading.points, reading.presence, reading.agreement)
+            for values in (output.points, output.presence, output.agreement)
         )
         weights = agreement[..., None] ** 2 + 1e-9
         points = (points * weights).sum(axis=1) / weights.sum(axis=1)
         presence, agreement = presence.mean(axis=1), agreement.mean(axis=1)
-        present = presence >= _LEAST_PRESENCE
+        present = presence >= self.hyper.least_presence
         points[~present] = np.nan
         confidence = presence * agreement
         sure = np.nan_to_num(nan_mean(np.where(present, confidence, np.nan), 1))
@@ -139,31 +131,39 @@ class Predictor:
         score = np.where(given, sure, np.sqrt(scores * sure))
         box = np.where(given[:, None], boxes, extent(points))
         poses = Poses.of(self.skeleton, frame, points, confidence=confidence, score=score, box=box)
-        kept = given | _distinct(poses, boxes[:, 2:].max(axis=1), ~given & (score >= _LEAST_SCORE))
-        maps, embeddings = reading.maps[:: len(self.zooms)], reading.embeddings[:: len(self.zooms)]
-        risk = np.where(given, 0, _LEAST_SCORE / np.fmax(score, _LEAST_SCORE)) ** _RISK_POWER
-        return Heatmaps(poses, maps, np.array([each.box for each in windows]), presence, embeddings, risk)[
-            kept
-        ]
+        least, near = self.hyper.least_score, self.hyper.same_subject * boxes[:, 2:].max(axis=1)
+        kept = given | _distinct(poses, near, ~given & (score >= least))
+        maps, embeddings = output.maps[:: len(self.zooms)], output.embeddings[:: len(self.zooms)]
+        risk = np.where(given, 0, least / np.fmax(score, least)) ** _RISK_POWER
+        covered = np.array([window.box for window in windows])
+        return Heatmaps(poses, maps, covered, presence, embeddings, risk)[kept]
 
-    def _look(self, pictures: Sequence[Picture], windows: Sequence[Window], store: bool) -> Reading:
+    def _run_head(self, pictures: Sequence[Picture], windows: Sequence[Window], store: bool) -> HeadOutput:
         """A row for each window, with points in the picture's pixels and depth in mm."""
         entries = list(self.crop_features.entries(zip(pictures, windows, strict=True), STRIDES, store))
         batches = (entries[i : i + _CROPS] for i in range(0, len(entries), _CROPS))
         parts = [vars(self.head.read(extractor.stages(batch, STRIDES), store)).values() for batch in batches]
-        reading = Reading(*map(np.concatenate, zip(*parts, strict=True)))
-        for pose, window, entry in zip(reading.points, windows, entries, strict=True):
-            near, span = entry["relief"]
+        output = HeadOutput(*map(np.concatenate, zip(*parts, strict=True)))
+        for pose, window, entry in zip(output.points, windows, entries, strict=True):
+            near, span = entry[DEPTH_RANGE]
             pose[:, :2], pose[:, 2:] = window.to_picture(pose[:, :2]), near + span * pose[:, 2:]
-        return reading
+        return output
 
 
-def _distinct(poses: Poses, sizes: np.ndarray, candidates: np.ndarray) -> np.ndarray:
-    """Of candidates that found the same subject, only the one with the best score."""
+def _in_chunks(pictures: Sequence[Picture], size: int) -> Iterator[tuple[int, list[Picture]]]:
+    """Each with the index of its first picture. Its pictures are decoded once, for both stages."""
+    for first in range(0, len(pictures), size):
+        progress.report("Predicting", first, len(pictures))
+        yield first, [replace(each, load=cache(each.load)) for each in pictures[first : first + size]]
+    progress.report("Predicting", len(pictures), len(pictures))
+
+
+def _distinct(poses: Poses, near: np.ndarray, candidates: np.ndarray) -> np.ndarray:
+    """Of candidates whose points lie `near` on average, only the one with the best score."""
     kept = np.zeros(len(poses), bool)
     for i in np.argsort(-poses.score, kind="stable"):
         if candidates[i]:
             others = poses.xy[kept & (poses.frame == poses.frame[i])]
             apart = nan_mean(np.linalg.norm(others - poses.xy[i], axis=-1), 1)
-            kept[i] = not (apart < _SAME_SUBJECT * sizes[i]).any()
+            kept[i] = not (apart < near[i]).any()
     return kept

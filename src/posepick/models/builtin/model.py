@@ -15,11 +15,12 @@ from posepick.core.poses import Poses
 from posepick.core.skeleton import Skeleton
 from posepick.models.base import Effort, Example, Model, PathLike, Picture
 from posepick.models.builtin import checkpoint
-from posepick.models.builtin.checkpoint import Learnt, Tuned
+from posepick.models.builtin.checkpoint import Checkpoint, FineTunedBackbone
 from posepick.models.builtin.data.subjects import gather
 from posepick.models.builtin.features.appearance import appearance
 from posepick.models.builtin.features.cache import FeatureCache, size_limit
 from posepick.models.builtin.features.extractor import Extractor
+from posepick.models.builtin.hyperparameters import DEFAULTS, Hyperparameters
 from posepick.models.builtin.inference import Predictor
 from posepick.models.builtin.networks import backbone as backbones
 from posepick.models.builtin.training.fit_detector import fit_detector
@@ -29,14 +30,21 @@ from posepick.models.builtin.training.fit_head import fine_tune, fit_head
 class BuiltinModel:
     """See `Model` for what the methods do, and docs/model.md for how."""
 
-    def __init__(self, skeleton: Skeleton, *, backbone: str, cache_dir: Path | None) -> None:
-        self.skeleton = skeleton
+    def __init__(
+        self,
+        skeleton: Skeleton,
+        *,
+        backbone: str,
+        cache_dir: Path | None,
+        hyperparameters: Hyperparameters | None = None,
+    ) -> None:
+        self.skeleton, self.hyperparameters = skeleton, hyperparameters or DEFAULTS
         self.backbone = str(Path(backbone).resolve()) if Path(backbone).is_dir() else backbone
         cache = FeatureCache(cache_dir or user_cache() / "features", size_limit())
         self._frozen = Extractor(
             backbones.identity(self.backbone), partial(backbones.shared, self.backbone), cache
         )
-        self._learnt: Learnt | None = None
+        self._checkpoint: Checkpoint | None = None
 
     def fit(
         self,
@@ -49,26 +57,26 @@ class BuiltinModel:
         if effort not in get_args(Effort):
             raise UsageError(f"There is no effort {effort!r}. Choose from: {', '.join(get_args(Effort))}.")
         labels = gather(examples, self.skeleton)
-        earlier = order = None
+        hyper, earlier, inherited = self.hyperparameters, None, None
         if start is not None:
             if not isinstance(start, BuiltinModel) or Path(start.backbone).name != Path(self.backbone).name:
                 raise PosepickError(
                     f"The model to start from is not a built-in one on the backbone {self.backbone}. "
                     "Choose its backbone, or start from its labels instead."
                 )
-            earlier, order = start._trained(), start.skeleton.locate(self.skeleton)
+            earlier = start._trained()
+            inherited = earlier.head, start.skeleton.locate(self.skeleton)
         pictures = [example.picture for example in examples]
         _check(pictures, earlier.head.dims == 3 if earlier else pictures[0].camera is not None)
         head_rng, detector_rng = np.random.default_rng(seed).spawn(2)
         tuned = earlier.tuned if earlier else None
         features = self._crop_features(tuned)
-        head = fit_head(
-            labels, features, head_rng, (earlier.head, order) if earlier and order is not None else None
-        )
-        detector = fit_detector(labels, self._frozen, detector_rng, earlier.detector if earlier else None)
+        head = fit_head(labels, features, hyper, head_rng, inherited)
+        detector = earlier.detector if earlier else None
+        detector = fit_detector(labels, self._frozen, hyper, detector_rng, detector)
         if effort == "thorough":
-            tuned = Tuned.of(fine_tune(labels, head, features.backbone(), head_rng))
-        self._learnt = Learnt(head, detector, tuned)
+            tuned = FineTunedBackbone.of(fine_tune(labels, head, features.backbone(), hyper, head_rng))
+        self._checkpoint = Checkpoint(head, detector, tuned)
 
     def predict(self, pictures: Sequence[Picture], cache: bool = True) -> Poses:
         predictor = self._predictor(pictures)
@@ -87,32 +95,32 @@ class BuiltinModel:
 
     @classmethod
     def load(cls, folder: Path, cache_dir: Path | None) -> "BuiltinModel":
-        skeleton, backbone, learnt = checkpoint.load(folder)
+        skeleton, backbone, trained = checkpoint.load(folder)
         model = cls(skeleton, backbone=backbone, cache_dir=cache_dir)
-        model._learnt = learnt
+        model._checkpoint = trained
         return model
 
-    def _trained(self) -> Learnt:
-        if self._learnt is None:
+    def _trained(self) -> Checkpoint:
+        if self._checkpoint is None:
             raise PosepickError("The model has not been trained. Fit it to some labels first.")
-        return self._learnt
+        return self._checkpoint
 
-    def _crop_features(self, tuned: Tuned | None) -> Extractor:
+    def _crop_features(self, tuned: FineTunedBackbone | None) -> Extractor:
         if tuned is None:
             return self._frozen
         return replace(self._frozen, identity=tuned.digest, backbone=lambda: tuned.backbone)
 
     def _predictor(self, pictures: Sequence[Picture]) -> Predictor:
-        learnt = self._trained()
-        _check(pictures, learnt.head.dims == 3)
-        if learnt.detector is None and any(picture.boxes is None for picture in pictures):
+        trained, hyper = self._trained(), self.hyperparameters
+        _check(pictures, trained.head.dims == 3)
+        if trained.detector is None and any(picture.boxes is None for picture in pictures):
             raise PosepickError(
                 "The model was trained on crops, so it cannot find subjects. "
                 "Give boxes, or train it on whole frames."
             )
-        crop_features = self._crop_features(learnt.tuned)
-        zooms = (1, 0.87, 1.15) if learnt.tuned else (1,)
-        return Predictor(self.skeleton, learnt.head, crop_features, learnt.detector, self._frozen, zooms)
+        crops = self._crop_features(trained.tuned)
+        zooms = hyper.fine_tuned_zooms if trained.tuned else (1,)
+        return Predictor(self.skeleton, trained.head, crops, trained.detector, self._frozen, zooms, hyper)
 
 
 def _check(pictures: Sequence[Picture], depth: bool) -> None:

@@ -17,13 +17,13 @@ _SCENE_SPAN = 64
 class Cutout:
     pixels: np.ndarray
     """(H, W, 3) uint8."""
-    relief: np.ndarray
+    depth_range: np.ndarray
     """For depth: that of the subject's near surface, and the window's width at that depth, in mm."""
     depth: bool
 
 
 @dataclass(frozen=True)
-class Source:
+class DecodedPicture:
     """A decoded picture."""
 
     image: Image.Image
@@ -31,7 +31,7 @@ class Source:
     """In pixels, for depth."""
 
     @classmethod
-    def of(cls, picture: Picture) -> "Source":
+    def of(cls, picture: Picture) -> "DecodedPicture":
         pixels = picture.load()
         if picture.camera is None and pixels.dtype == np.uint8 and pixels.shape[2:] == (3,):
             return cls(Image.fromarray(pixels), None)
@@ -42,9 +42,9 @@ class Source:
             f"{'a' if picture.camera else 'no'} camera. Give 8-bit RGB, or 16-bit depth with its camera."
         )
 
-    def part(self, window: Window) -> "Source":
+    def part(self, window: Window) -> "DecodedPicture":
         """The window as a picture of its own."""
-        return Source(window.cut(self.image), self.focal and self.focal / window.step)
+        return DecodedPicture(window.cut(self.image), self.focal and self.focal / window.step)
 
     def cutout(self, window: Window, one_subject: bool = True, exact: bool = True) -> Cutout:
         """Unless `exact`, the pixels may be rounded otherwise than those whose features are cached."""

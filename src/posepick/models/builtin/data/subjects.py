@@ -27,13 +27,13 @@ _SIDED = re.compile(r"(?i:left|right)|(?<![A-Za-z])[lLrR](?![A-Za-z])|(?<=[a-z])
 
 
 @dataclass(frozen=True, eq=False)
-class Subject:
+class LabelledSubject:
     example: int
     points: np.ndarray
     """(K, 3), with NaN for what has no place or no depth."""
     visibility: np.ndarray
     outline: np.ndarray
-    """(n, 2) points whose extent is the subject's: those placed, and guesses for those not yet labelled."""
+    """(n, 2) points whose extent is the subject's: those placed, and estimates for those not yet labelled."""
     padding: float
     """How much longer the subject's box is than that extent."""
     offset: np.ndarray
@@ -42,37 +42,39 @@ class Subject:
 
 
 @dataclass(frozen=True, eq=False)
-class Labels:
+class TrainingSet:
     """What the examples hold, as a whole."""
 
     examples: Sequence[Example]
-    subjects: list[Subject]
+    subjects: list[LabelledSubject]
     size: float
     """The median subject's longer side, rounded to a power of √2 so that more labels seldom change it."""
     turning: bool
     """Whether subjects point any way, as they do from above."""
     mirror: np.ndarray | None
     """Each keypoint's twin, or -1 for one with a side and no twin. None: mirroring may be unsafe."""
-    reach: float = 1.0
+    augmentation: float = 1.0
     """Scales how far views are tilted and zoomed."""
 
-    def attitude(self, view: int, rng: np.random.Generator) -> tuple[float, bool]:
+    def rotation_and_flip(self, view: int, rng: np.random.Generator) -> tuple[float, bool]:
         """The angle of a subject's view number `view`, and whether it is mirrored."""
         wide = view % 8 == 6 or (self.turning and view % 4 in (1, 2))
-        angle = rng.uniform(-1, 1) * (math.pi if wide else self.reach * _TILT * math.sqrt(rng.random()))
+        angle = rng.uniform(-1, 1) * (
+            math.pi if wide else self.augmentation * _TILT * math.sqrt(rng.random())
+        )
         return angle, self.mirror is not None and (view + view // 4) % 2 == 1
 
-    def crop(self, subject: Subject, view: int) -> Window:
+    def crop(self, subject: LabelledSubject, view: int) -> Window:
         """A view round a box as loose as a detector's. It is the same in every fit, so it stays cached."""
         rng = np.random.default_rng([subject.seed, view])
-        shift, zoom = rng.uniform(-_SHIFT, _SHIFT, 2), 1 + self.reach * rng.uniform(-_ZOOM, _ZOOM)
-        turned = Window(0, 0, 1, 0, 0, *self.attitude(view, rng))
+        shift, zoom = rng.uniform(-_SHIFT, _SHIFT, 2), 1 + self.augmentation * rng.uniform(-_ZOOM, _ZOOM)
+        turned = Window(0, 0, 1, 0, 0, *self.rotation_and_flip(view, rng))
         box = extent(turned.from_picture(subject.outline))
         sides = box[2:] + subject.padding
         x, y = turned.to_picture(box[:2] + box[2:] / 2 + shift * sides) + subject.offset
         return Window(x, y, _step(sides.max() * zoom), CROP, CROP, turned.angle, turned.mirrored)
 
-    def surroundings(self, subject: Subject) -> Window:
+    def surroundings(self, subject: LabelledSubject) -> Window:
         """An upright window that holds nearly all that the subject's crops see, and is never enlarged."""
         box = extent(subject.outline)
         x, y = np.round(box[:2] + box[2:] / 2 + subject.offset) + 0.5
@@ -80,7 +82,7 @@ class Labels:
         side = 2 * math.ceil(CROP * min(step, 1))
         return Window(x, y, max(step, 1), side, side)
 
-    def target(self, subject: Subject, window: Window) -> tuple[np.ndarray, np.ndarray]:
+    def target(self, subject: LabelledSubject, window: Window) -> tuple[np.ndarray, np.ndarray]:
         """The subject's points in the window, and their visibility. In a mirror, twins swap both."""
         points = np.column_stack([window.from_picture(subject.points[:, :2]), subject.points[:, 2]])
         if self.mirror is None or not window.mirrored:
@@ -102,7 +104,7 @@ def _step(side: float) -> float:
     return max(side, 8) * MARGIN / CROP
 
 
-def gather(examples: Sequence[Example], skeleton: Skeleton) -> Labels:
+def gather(examples: Sequence[Example], skeleton: Skeleton) -> TrainingSet:
     """Check the examples and take their subjects. Keypoints are joined to `skeleton` by name."""
     parts, given = [Poses.empty(skeleton, 3)], [np.zeros((0, 4))]
     for i, example in enumerate(examples):
@@ -126,7 +128,7 @@ def gather(examples: Sequence[Example], skeleton: Skeleton) -> Labels:
     paddings = np.where(boxed, boxes[:, 2:].max(axis=1), np.maximum(sides, size / 2)) - sides
     offsets = np.nan_to_num(boxes[:, :2] + boxes[:, 2:] / 2 - extents[:, :2] - extents[:, 2:] / 2)
     subjects = [
-        Subject(
+        LabelledSubject(
             int(poses.frame[i]),
             poses.points[i],
             poses.visibility[i],
@@ -137,7 +139,7 @@ def gather(examples: Sequence[Example], skeleton: Skeleton) -> Labels:
         )
         for i, outline in enumerate(outlines)
     ]
-    return Labels(examples, subjects, size, _turning(poses.xy), _mirror(skeleton))
+    return TrainingSet(examples, subjects, size, _turning(poses.xy), _mirror(skeleton))
 
 
 def _filled_in(poses: Poses) -> np.ndarray:

@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from posepick.models.base import Picture
-from posepick.models.builtin.data.pixels import Cutout, Source
+from posepick.models.builtin.data.pixels import Cutout, DecodedPicture
 from posepick.models.builtin.data.windows import SceneWindow, Window
 from posepick.models.builtin.features.cache import FeatureCache
 from posepick.models.builtin.networks.backbone import STRIDES, Backbone
@@ -18,11 +18,13 @@ from posepick.models.builtin.networks.compute import compute
 
 VERSION = 1
 """Part of every key: raise it when the same window would give other features."""
+DEPTH_RANGE = "relief"
+"""Its key in an entry, which caches already hold."""
 _BATCH_PIXELS = 300_000
 _BATCH_ENTRIES = 32
 
 Entry = dict[str, Any]
-"""One window's `codes<stride>` (h, w, C) int8 and `scale<stride>` (C,), its cutout's `relief`, and
+"""One window's `codes<stride>` (h, w, C) int8 and `scale<stride>` (C,), its cutout's DEPTH_RANGE, and
 its `step`. One that is not for the cache has the tensor `values<stride>` in place of codes and scale."""
 Request = tuple[Picture, Window | SceneWindow]
 
@@ -41,13 +43,13 @@ class Extractor:
         """
         ready: list[Entry] = []
         waiting: list[tuple[str, Cutout, Entry]] = []
-        decoded: tuple[Picture, Source] | None = None
+        decoded: tuple[Picture, DecodedPicture] | None = None
         for picture, window in requests:
             key = f"{VERSION}|{self.identity}|{picture.key}|{picture.camera}|{window.key}|{strides}"
             ready.append((self.cache.get(key) if store else None) or {})
             if not ready[-1]:
                 if decoded is None or decoded[0] is not picture:
-                    decoded = picture, Source.of(picture)
+                    decoded = picture, DecodedPicture.of(picture)
                 source = decoded[1]
                 placed = window.window(source.image.size) if isinstance(window, SceneWindow) else window
                 ready[-1]["step"] = np.array([placed.step])
@@ -80,7 +82,7 @@ class Extractor:
                 for entry, code, scale in zip(entries, codes, scales.flatten(1).cpu().numpy(), strict=True):
                     entry[f"codes{stride}"], entry[f"scale{stride}"] = code, scale
             for key, cutout, entry in zip(keys, cutouts, entries, strict=True):
-                entry["relief"] = cutout.relief
+                entry[DEPTH_RANGE] = cutout.depth_range
                 if store:
                     self.cache.put(key, entry)
 

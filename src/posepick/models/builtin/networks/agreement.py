@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from posepick.models.builtin.networks.neck import Trunk
+from posepick.models.builtin.networks.neck import Neck
 
 TOLERANCE = 0.1
 """As a share of each result's length. Coarser rounding stays well under it; a wrong gradient does not."""
@@ -28,26 +28,26 @@ def disagreement(device: torch.device) -> str | None:
 @torch.enable_grad()
 def trial(device: torch.device) -> dict[str, Tensor]:
     """One step of training, with the layers, the memory layout and the optimiser of a real one."""
-    trunk = Trunk(_CHANNELS, 16, centred=True)
-    noise = trunk.noise.manual_seed(0)
+    neck = Neck(_CHANNELS, 16, centred=True)
+    noise = neck.noise.manual_seed(0)
     pixels = [torch.randn(4, channels, 64, 64, generator=noise) for channels in _CHANNELS]
     target = torch.randn(4, 16, 16, 16, generator=noise)
-    trunk.prepare(pixels)
-    trunk.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    neck.prepare(pixels)
+    neck.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     inputs = [each.to(device, memory_format=torch.channels_last).requires_grad_() for each in pixels]
     stages = [functional.max_pool2d(each, 2 << level) for level, each in enumerate(inputs)]
-    output, _ = trunk(stages)
+    output, _ = neck(stages)
     (output.flatten(2).log_softmax(2) * target.to(device).flatten(2)).sum().backward()
 
     results = {"output": output}
-    for name, values in [*trunk.named_parameters(), ("input", inputs[0])]:
+    for name, values in [*neck.named_parameters(), ("input", inputs[0])]:
         assert values.grad is not None
         results[f"gradient of {name}"] = values.grad
     results = {name: values.detach().cpu().clone() for name, values in results.items()}
-    before = _weights(trunk)
-    torch.optim.AdamW(trunk.parameters(), lr=0.01, eps=1.0, fused=True).step()
-    return results | {"optimiser's step": _weights(trunk) - before}
+    before = _weights(neck)
+    torch.optim.AdamW(neck.parameters(), lr=0.01, eps=1.0, fused=True).step()
+    return results | {"optimiser's step": _weights(neck) - before}
 
 
-def _weights(trunk: Trunk) -> Tensor:
-    return torch.cat([each.detach().cpu().flatten() for each in trunk.parameters()])
+def _weights(neck: Neck) -> Tensor:
+    return torch.cat([each.detach().cpu().flatten() for each in neck.parameters()])

@@ -11,7 +11,7 @@ from torch.nn import functional
 from posepick.core.geometry import box_overlap
 from posepick.models.builtin.data.windows import SceneWindow, whole
 from posepick.models.builtin.networks.compute import compute
-from posepick.models.builtin.networks.neck import CELL, Trunk, cell_centres
+from posepick.models.builtin.networks.neck import CELL, Neck, cell_centres
 
 STRIDES = (8, 16)
 TILE = 128
@@ -41,7 +41,7 @@ class Detector(nn.Module):
         """`size` is the median subject's longer side in the pictures."""
         super().__init__()
         self.size = size
-        self.trunk = Trunk(channels, _WIDTH, centred=False)
+        self.neck = Neck(channels, _WIDTH, centred=False)
         self.out = nn.Conv2d(_WIDTH, 5, 1)
         for parameter in self.out.parameters():
             nn.init.zeros_(parameter)
@@ -49,7 +49,7 @@ class Detector(nn.Module):
     def forward(self, stages: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
         """For each cell the logit of a centre (N, cells), and centre and sides in cells (N, 4, cells)."""
         with compute().autocast():
-            out = self.out(self.trunk(stages)[0])
+            out = self.out(self.neck(stages)[0])
         centres = cell_centres(out.shape[2], out.shape[3], out.device)
         logits, offsets, sides = out.float().flatten(2).split([1, 2, 2], dim=1)
         return logits[:, 0] - 3, torch.cat([centres + offsets, (1 + sides) * (SUBJECT / CELL)], dim=1)

@@ -11,11 +11,11 @@ from torch.nn import functional
 from posepick.core.poses import Visibility
 from posepick.models.builtin.data.subjects import CROP, MARGIN
 from posepick.models.builtin.networks.compute import compute
-from posepick.models.builtin.networks.neck import CELL, Trunk, cell_centres
+from posepick.models.builtin.networks.neck import CELL, Neck, cell_centres
 
 GRID = CROP // CELL
 _WIDTH = 64
-LOOK = 128
+EMBEDDING_LENGTH = 128
 """The most channels that the backbone's middle stage has. Shorter vectors are padded with zeros."""
 _SIGMA = 0.75
 """Of the target heatmap, in cells."""
@@ -24,7 +24,7 @@ _NEAR = 0.1 * GRID / MARGIN
 
 
 @dataclass(frozen=True, eq=False)
-class Reading:
+class HeadOutput:
     """What the head reads from N crops."""
 
     points: np.ndarray
@@ -35,7 +35,7 @@ class Reading:
     """(N, K) the share of the votes that lie near the point."""
     maps: np.ndarray
     embeddings: np.ndarray
-    """(N, K, 2, LOOK) the backbone's middle stage and the trunk's map, averaged under each heatmap."""
+    """(N, K, 2, EMBEDDING_LENGTH) the backbone's middle stage and the neck's map, under each heatmap."""
 
 
 class KeypointHead(nn.Module):
@@ -45,7 +45,7 @@ class KeypointHead(nn.Module):
     def __init__(self, channels: Sequence[int], keypoints: int, dims: int) -> None:
         super().__init__()
         self.dims = dims
-        self.trunk = Trunk(channels, _WIDTH, centred=True)
+        self.neck = Neck(channels, _WIDTH, centred=True)
         self.votes = nn.Conv2d(_WIDTH, (1 + dims) * keypoints, 1)
         self.absent = nn.Linear(_WIDTH, keypoints)
         for parameter in (*self.votes.parameters(), *self.absent.parameters()):
@@ -55,7 +55,7 @@ class KeypointHead(nn.Module):
     @torch.no_grad()
     def inherit(self, other: "KeypointHead", order: np.ndarray) -> None:
         """Take over from `other`, where our keypoints have the indices `order`, or -1 if they are new."""
-        self.trunk.load_state_dict(other.trunk.state_dict())
+        self.neck.load_state_dict(other.neck.state_dict())
         ours, theirs = np.flatnonzero(order >= 0).tolist(), order[order >= 0].tolist()
         self.taught[ours] = other.taught[theirs].cpu()
         for mine, given in zip(self.absent.parameters(), other.absent.parameters(), strict=True):
@@ -67,9 +67,9 @@ class KeypointHead(nn.Module):
 
     def forward(self, stages: Sequence[Tensor]) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """Log weights (N, K, cells), votes in cells (N, dims, K, cells), the logit of presence (N, K), and
-        the trunk's map."""
+        the neck's map."""
         with compute().autocast():
-            fine, overall = self.trunk(stages)
+            fine, overall = self.neck(stages)
             out, absent = self.votes(fine), self.absent(overall)
         out = (
             out.to(torch.float32, memory_format=torch.contiguous_format)
@@ -83,7 +83,7 @@ class KeypointHead(nn.Module):
         return logits - total[..., None], offsets + centres[:, None], total - 4 - absent.float(), fine
 
     def loss(self, stages: Sequence[Tensor], points: np.ndarray, visibility: np.ndarray) -> Tensor:
-        """`points` are in the units of `Reading.points`, NaN where not known."""
+        """`points` are in the units of `HeadOutput.points`, NaN where not known."""
         log_weights, votes, presence, _ = self(stages)
         device = votes.device
         scaled = (points * (1 / CELL, 1 / CELL, GRID))[..., : self.dims].astype(np.float32)
@@ -105,7 +105,7 @@ class KeypointHead(nn.Module):
         return (place * placed).sum() / placed.sum().clamp_min(1) + there
 
     @torch.no_grad()
-    def read(self, stages: Sequence[Tensor], heatmaps: bool) -> Reading:
+    def read(self, stages: Sequence[Tensor], heatmaps: bool) -> HeadOutput:
         """Each point is the weighted geometric median of its votes, which has the least expected distance.
 
         Without `heatmaps`, the rows of `maps` and `embeddings` are empty.
@@ -121,15 +121,15 @@ class KeypointHead(nn.Module):
         presence = (presence.sigmoid() * self.taught).cpu().numpy()
         agreement = (weights * (-squares / (2 * _NEAR**2)).clamp_min(-30).exp()).sum(-1).cpu().numpy()
         if not heatmaps:
-            return Reading(points, presence, agreement, *np.zeros((2, len(points), 0)))
-        seen, learnt = (weights @ values.flatten(2).transpose(1, 2).float() for values in (stages[1], fine))
-        embeddings = [functional.normalize(seen, dim=-1), learnt]
-        return Reading(
+            return HeadOutput(points, presence, agreement, *np.zeros((2, len(points), 0)))
+        seen, own = (weights @ values.flatten(2).transpose(1, 2).float() for values in (stages[1], fine))
+        embeddings = [functional.normalize(seen, dim=-1), own]
+        return HeadOutput(
             points,
             presence,
             agreement,
             weights.unflatten(-1, (GRID, GRID)).cpu().numpy(),
-            torch.stack([functional.pad(v, (0, LOOK - v.shape[-1])) for v in embeddings], dim=2)
+            torch.stack([functional.pad(v, (0, EMBEDDING_LENGTH - v.shape[-1])) for v in embeddings], dim=2)
             .cpu()
             .numpy(),
         )

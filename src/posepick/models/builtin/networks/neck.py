@@ -21,7 +21,7 @@ def _up(values: Tensor) -> Tensor:
     return functional.interpolate(values, scale_factor=2.0)
 
 
-class Trunk(nn.Module):
+class Neck(nn.Module):
     """Takes stages at strides (4,) 8 and 16. It goes down to 32 to see the whole subject, and back up."""
 
     gain: Tensor

@@ -9,10 +9,11 @@ from torch import Tensor
 
 from posepick.core import progress
 from posepick.core.geometry import extent
-from posepick.models.builtin.data.subjects import Labels, Subject
+from posepick.models.builtin.data.subjects import LabelledSubject, TrainingSet
 from posepick.models.builtin.data.windows import SceneWindow, Window
 from posepick.models.builtin.features import extractor
 from posepick.models.builtin.features.extractor import Entry, Extractor
+from posepick.models.builtin.hyperparameters import Hyperparameters
 from posepick.models.builtin.networks.compute import compute
 from posepick.models.builtin.networks.detector import (
     STRIDES,
@@ -25,16 +26,18 @@ from posepick.models.builtin.networks.detector import (
 from posepick.models.builtin.training.optimise import batches, optimise, steps_for
 
 _HALF_BATCH = 6
-_STEPS = 200
-_VIEWS = 400
 _MOST_TILES = 4000
 
 
 def fit_detector(
-    labels: Labels, features: Extractor, rng: np.random.Generator, start: Detector | None
+    labels: TrainingSet,
+    features: Extractor,
+    hyper: Hyperparameters,
+    rng: np.random.Generator,
+    start: Detector | None,
 ) -> Detector | None:
     """Learn from the examples that are whole frames. If none of them holds a subject, `start` stays."""
-    frames: dict[int, list[Subject]] = {
+    frames: dict[int, list[LabelledSubject]] = {
         i: [] for i, e in enumerate(labels.examples) if e.picture.boxes is None
     }
     for subject in labels.subjects:
@@ -42,7 +45,7 @@ def fit_detector(
     count = sum(map(len, frames.values()))
     if not count:
         return start
-    each = int(np.clip(round(_VIEWS / count), 1, 16))
+    each = int(np.clip(round(hyper.detector_views / count), 1, 16))
     views: list[tuple[Entry, np.ndarray]] = []
     tiles: list[tuple[Entry, np.ndarray]] = []
     for i, subjects in progress.steps(frames.items(), "Reading frames", len(frames)):
@@ -52,7 +55,7 @@ def fit_detector(
         windows = [
             SceneWindow(
                 f"round {s.seed} {labels.size:.3f} {_view(labels, s, v, 1).key}",
-                partial(_fitted, labels, s, v),
+                partial(_view_for_size, labels, s, v),
             )
             for s, v in around
         ]
@@ -66,11 +69,11 @@ def fit_detector(
 
     sample = extractor.stages([entry for entry, _ in views[:: max(1, len(views) // 24)]], STRIDES)
     detector = Detector([stage.shape[1] for stage in sample], labels.size)
-    detector.trunk.noise.manual_seed(int(rng.integers(2**63)))
+    detector.neck.noise.manual_seed(int(rng.integers(2**63)))
     if start:
         detector.load_state_dict(start.state_dict())
     else:
-        detector.trunk.prepare(sample)
+        detector.neck.prepare(sample)
     compute().place(detector)
     order = batches(len(views), _HALF_BATCH, rng)
     # Most tiles are plain background. Drawing them by their last loss spends the steps on the hard ones.
@@ -83,23 +86,25 @@ def fit_detector(
         hardness[drawn] = losses[:_HALF_BATCH].detach().cpu().numpy() + 0.02
         return losses.mean()
 
-    optimise(detector, loss, steps_for(labels, _STEPS), "Training the detector", pace=0.3 if start else 1)
+    steps = steps_for(labels, hyper.detector_steps)
+    optimise(detector, loss, steps, "Training the detector", hyper, hyper.onward_lr_scale if start else 1)
     return detector
 
 
-def _view(labels: Labels, subject: Subject, view: int, step: float) -> Window:
+def _view(labels: TrainingSet, subject: LabelledSubject, view: int, step: float) -> Window:
     rng = np.random.default_rng([subject.seed, view, 1])
     box = extent(subject.outline)
     x, y = box[:2] + box[2:] / 2 + rng.uniform(-0.25, 0.25, 2) * TILE * step
+    zoom = 2 ** rng.uniform(-0.35, 0.35)
     # Views count from 1 here, so that the few of a subject include a mirrored one.
-    return Window(x, y, step * 2 ** rng.uniform(-0.35, 0.35), TILE, TILE, *labels.attitude(view + 1, rng))
+    return Window(x, y, step * zoom, TILE, TILE, *labels.rotation_and_flip(view + 1, rng))
 
 
-def _fitted(labels: Labels, subject: Subject, view: int, size: tuple[int, int]) -> Window:
+def _view_for_size(labels: TrainingSet, subject: LabelledSubject, view: int, size: tuple[int, int]) -> Window:
     return _view(labels, subject, view, frame_step(size, labels.size))
 
 
-def _boxes(subjects: list[Subject], window: Window) -> np.ndarray:
+def _boxes(subjects: list[LabelledSubject], window: Window) -> np.ndarray:
     return np.array([extent(window.from_picture(subject.outline)) for subject in subjects]).reshape(-1, 4)
 
 

@@ -10,48 +10,45 @@ from torch import Tensor
 
 from posepick.core import progress
 from posepick.models.builtin.data.distort import bend, recolour
-from posepick.models.builtin.data.pixels import Source
-from posepick.models.builtin.data.subjects import Labels
+from posepick.models.builtin.data.pixels import DecodedPicture
+from posepick.models.builtin.data.subjects import TrainingSet
 from posepick.models.builtin.data.windows import Window
 from posepick.models.builtin.features import extractor
-from posepick.models.builtin.features.extractor import Extractor
+from posepick.models.builtin.features.extractor import DEPTH_RANGE, Extractor
+from posepick.models.builtin.hyperparameters import Hyperparameters
 from posepick.models.builtin.networks.backbone import STRIDES, Backbone
 from posepick.models.builtin.networks.compute import compute
 from posepick.models.builtin.networks.head import KeypointHead
 from posepick.models.builtin.training.optimise import batches, optimise, steps_for
 
 _BATCH = 12
-_QUICK_STEPS = 300
-_THOROUGH_STEPS = 1200
-_BACKBONE_RATE = 3e-3
-_THOROUGH_REACH = 1.7
-_VIEWS = 960
 _MOST_VIEWS = 6000
 
 
 def fit_head(
-    labels: Labels,
+    labels: TrainingSet,
     features: Extractor,
+    hyper: Hyperparameters,
     rng: np.random.Generator,
     start: tuple[KeypointHead, np.ndarray] | None,
 ) -> KeypointHead:
     """`start` is an earlier head, with the index there of each of our keypoints."""
     count = len(labels.subjects)
-    each = int(np.clip(round(np.clip(4 * count, _VIEWS, _MOST_VIEWS) / count), 1, 32))
+    each = int(np.clip(round(np.clip(4 * count, hyper.head_views, _MOST_VIEWS) / count), 1, 32))
     views = [(subject, labels.crop(subject, view)) for subject in labels.subjects for view in range(each)]
     requests = ((labels.examples[subject.example].picture, window) for subject, window in views)
     entries = list(progress.steps(features.entries(requests, STRIDES, True), "Reading subjects", len(views)))
     points, visibility = map(np.stack, zip(*(labels.target(*view) for view in views), strict=True))
-    points = _relative(points, [entry["relief"] for entry in entries])
+    points = _relative(points, [entry[DEPTH_RANGE] for entry in entries])
 
     sample = extractor.stages(entries[:: max(1, len(entries) // 24)], STRIDES)
     depth = labels.examples[0].picture.camera is not None
     head = KeypointHead([stage.shape[1] for stage in sample], points.shape[1], 3 if depth else 2)
-    head.trunk.noise.manual_seed(int(rng.integers(2**63)))
+    head.neck.noise.manual_seed(int(rng.integers(2**63)))
     if start:
         head.inherit(*start)
     else:
-        head.trunk.prepare(sample)
+        head.neck.prepare(sample)
     head.taught |= torch.from_numpy((visibility > 0).any(axis=0))
     compute().place(head)
     order = batches(len(views), _BATCH, rng)
@@ -62,14 +59,21 @@ def fit_head(
             extractor.stages([entries[i] for i in rows], STRIDES), points[rows], visibility[rows]
         )
 
-    optimise(head, loss, steps_for(labels, _QUICK_STEPS), "Training", pace=0.3 if start else 1)
+    lr_scale = hyper.onward_lr_scale if start else 1
+    optimise(head, loss, steps_for(labels, hyper.head_steps), "Training", hyper, lr_scale)
     return head
 
 
-def fine_tune(labels: Labels, head: KeypointHead, backbone: Backbone, rng: np.random.Generator) -> Backbone:
+def fine_tune(
+    labels: TrainingSet,
+    head: KeypointHead,
+    backbone: Backbone,
+    hyper: Hyperparameters,
+    rng: np.random.Generator,
+) -> Backbone:
     """Train `head` on, together with a copy of `backbone`, on views that never repeat. Returns the copy."""
     backbone = compute().place(copy.deepcopy(backbone).float())
-    labels = replace(labels, reach=_THOROUGH_REACH)
+    labels = replace(labels, augmentation=hyper.fine_tune_augmentation)
     patches = _patches(labels)
     order = batches(len(labels.subjects), _BATCH, rng)
 
@@ -85,27 +89,27 @@ def fine_tune(labels: Labels, head: KeypointHead, backbone: Backbone, rng: np.ra
         depth = cutouts[0].depth
         with compute().autocast():
             stages = extractor.run(backbone, pixels if depth else recolour(pixels, rng), depth)
-        return head.loss(stages, _relative(points, [cutout.relief for cutout in cutouts]), visibility)
+        return head.loss(stages, _relative(points, [cutout.depth_range for cutout in cutouts]), visibility)
 
-    tuned = list(backbone.train().requires_grad_().parameters())
-    steps = steps_for(labels, _THOROUGH_STEPS)
-    optimise(head, loss, steps, "Fine-tuning", 0.5, [{"params": tuned, "lr": _BACKBONE_RATE}])
+    group = {"params": list(backbone.train().requires_grad_().parameters()), "lr": hyper.backbone_lr}
+    steps = steps_for(labels, hyper.fine_tune_steps)
+    optimise(head, loss, steps, "Fine-tuning", hyper, hyper.fine_tune_lr_scale, [group])
     return backbone
 
 
-def _patches(labels: Labels) -> list[tuple[Window, Source]]:
+def _patches(labels: TrainingSet) -> list[tuple[Window, DecodedPicture]]:
     """Each subject's surroundings, so that memory does not grow with the size of the frames."""
     patches = []
     source, last = None, -1
     for subject in progress.steps(labels.subjects, "Reading subjects", len(labels.subjects)):
         if source is None or subject.example != last:
-            source, last = Source.of(labels.examples[subject.example].picture), subject.example
+            source, last = DecodedPicture.of(labels.examples[subject.example].picture), subject.example
         patch = labels.surroundings(subject)
         patches.append((patch, source.part(patch)))
     return patches
 
 
-def _relative(points: np.ndarray, reliefs: Sequence[np.ndarray]) -> np.ndarray:
+def _relative(points: np.ndarray, depth_ranges: Sequence[np.ndarray]) -> np.ndarray:
     """Depth as the head gives it: behind the crop's near surface, in crop widths."""
-    near, span = np.array(reliefs).T[..., None]
+    near, span = np.array(depth_ranges).T[..., None]
     return np.dstack([points[..., :2], (points[..., 2] - near) / span])

@@ -7,13 +7,11 @@ import torch
 from torch import Tensor, nn
 
 from posepick.core import progress
-from posepick.models.builtin.data.subjects import Labels
+from posepick.models.builtin.data.subjects import TrainingSet
+from posepick.models.builtin.hyperparameters import Hyperparameters
 from posepick.models.builtin.networks.compute import compute
 
-_MUON_RATE = 0.03
-_ADAM_RATE = 0.012
 _MOMENTUM = 0.9
-_DECAY = 0.3
 _WARM_STEPS = 10
 _COOLING_SHARE = 0.7
 
@@ -23,16 +21,17 @@ def optimise(
     loss: Callable[[], Tensor],
     steps: int,
     task: str,
-    pace: float = 1.0,
+    hyper: Hyperparameters,
+    lr_scale: float = 1.0,
     also: Sequence[dict[str, object]] = (),
 ) -> None:
     """Muon for the head's inner convolutions, AdamW for the rest and for the parameter groups in `also`.
 
-    `pace` scales the head's learning rates.
+    `lr_scale` applies to the head's learning rates only.
     """
     inner = [m.weight for m in head.modules() if isinstance(m, nn.Conv2d) and m.bias is None]
     rest = [p for p in head.parameters() if not any(p is weight for weight in inner)]
-    groups = [{"params": rest, "lr": _ADAM_RATE * pace}, *also]
+    groups = [{"params": rest, "lr": hyper.adam_lr * lr_scale}, *also]
     adam = torch.optim.AdamW(groups, betas=(0.9, 0.95), weight_decay=0.01, fused=True)
     rates = [group["lr"] for group in adam.param_groups]
     momenta = [torch.zeros_like(weight) for weight in inner]
@@ -47,13 +46,17 @@ def optimise(
             adam.step()
             adam.zero_grad()
             for weight, momentum in zip(inner, momenta, strict=True):
-                _muon_step(weight, momentum, _MUON_RATE * pace * share)
+                _muon_step(weight, momentum, hyper.muon_lr * lr_scale * share, hyper.muon_decay)
     head.eval()
 
 
 @torch.no_grad()
-def _muon_step(weight: Tensor, momentum: Tensor, rate: float) -> None:
-    """Step along the momentum with its singular values set near 1 (Jordan et al. 2024)."""
+def _muon_step(weight: Tensor, momentum: Tensor, rate: float, decay: float) -> None:
+    """Step along the momentum with its singular values set near 1 (Jordan et al. 2024).
+
+    timm's Muon always does this in bfloat16. On a CPU without that type, its steps took 8 times as long as
+    these, and a fit to 20 labels took 34 s instead of 19 s, for no lower error.
+    """
     assert weight.grad is not None
     update = weight.grad.lerp(momentum.lerp_(weight.grad, 1 - _MOMENTUM), _MOMENTUM).permute(0, 2, 3, 1)
     matrix = update.reshape(len(weight), -1).to(compute().dtype)
@@ -63,7 +66,7 @@ def _muon_step(weight: Tensor, momentum: Tensor, rate: float) -> None:
         matrix = torch.addmm(
             matrix, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), matrix, beta=3.4445
         )
-    weight.mul_(1 - rate * _DECAY).add_(matrix.view(update.shape).permute(0, 3, 1, 2), alpha=-rate)
+    weight.mul_(1 - rate * decay).add_(matrix.view(update.shape).permute(0, 3, 1, 2), alpha=-rate)
     weight.grad = None
 
 
@@ -77,6 +80,6 @@ def batches(count: int, size: int, rng: np.random.Generator) -> Iterator[np.ndar
         order = order[size:]
 
 
-def steps_for(labels: Labels, at_80: int) -> int:
+def steps_for(labels: TrainingSet, at_80: int) -> int:
     """Steps grow with the labelled frames, since with a fixed number the error stops falling."""
     return round(at_80 * np.clip((len(labels.examples) / 80) ** 0.5, 0.4, 8))
