@@ -242,7 +242,7 @@ def test_files_that_workers_cannot_read_are_named(client, address, twins, lab):
 
 def test_workers_with_another_posepick_are_refused(client, address, twins):
     with (
-        on_workers(client, "posepick.cluster.worker.edition", lambda: "posepick 0.0.1 (abc)"),
+        on_workers(client, "posepick.cluster.worker.code_version", lambda: "posepick 0.0.1 (abc)"),
         pytest.raises(PosepickError, match=r"has posepick 0\.0\.1 \(abc\), and this machine has posepick"),
     ):
         posepick.predict(scheduler=address, project=twins[1])

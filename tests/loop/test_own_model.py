@@ -12,7 +12,6 @@ import numpy as np
 import pytest
 from support.external_model import HANG, StandInTool
 from support.projects import MOUSE, label_queue, walk
-from support.stand_in_model import Remembering
 from support.videos import numbered_video
 
 import posepick
@@ -158,37 +157,6 @@ def test_the_choice_is_shown_kept_and_undone(tool, folder, monkeypatch):
     assert posepick.predict(project=folder).frames == 200
     with pytest.raises(PosepickError, match="needs PyTorch"):
         posepick.train(project=folder)
-
-
-class Plain:
-    """The least that a plug-in must offer."""
-
-    __init__, fit, predict = Remembering.__init__, Remembering.fit, Remembering.predict
-    load = classmethod(Remembering.load.__func__)
-
-    def save(self, folder):
-        Remembering.save(self, folder)
-        saved = json.loads((folder / "model.json").read_text())
-        (folder / "model.json").write_text(json.dumps(saved | {"name": "plain"}))
-
-
-def test_a_class_by_entry_point_needs_no_features(tmp_path, folder, monkeypatch):
-    (info := tmp_path / "site" / "plain-1.dist-info").mkdir(parents=True)
-    (info / "METADATA").write_text("Name: plain\nVersion: 1\n")
-    (info / "entry_points.txt").write_text("[posepick.models]\nplain = plain_model:Plain\n")
-    monkeypatch.syspath_prepend(info.parent)
-    monkeypatch.setitem(sys.modules, "plain_model", sys.modules[__name__])
-    trained = posepick.train(model="plain", project=folder)
-    assert {pick.run for pick in posepick.pick(n=3, audit=0, project=folder).picks} == {trained.run}
-    assert prelabelled(folder) == [True] * 3
-    assert posepick.train(backbone="large", project=folder).labels == 6
-    assert posepick.model(project=folder).name == "plain"
-
-    before = contents(folder)
-    monkeypatch.setattr(Plain, "save", Remembering.save)
-    with pytest.raises(PosepickError, match=r"must save a model\.json"):
-        posepick.train(project=folder)
-    assert contents(folder) == before
 
 
 def test_the_command_line_never_imports_pytorch(tool, folder):

@@ -14,7 +14,7 @@ from typing import Any
 from distributed import Client, Future, KilledWorker
 
 from posepick.cluster.base import J, Results, T
-from posepick.cluster.worker import edition
+from posepick.cluster.worker import code_version
 from posepick.core.errors import PosepickError
 from posepick.core.progress import report
 
@@ -25,10 +25,10 @@ AHEAD = 4
 class Remote:
     def __init__(self, client: Client) -> None:
         self._client, self._address = client, client.scheduler.address
-        self._visit = uuid.uuid4().hex
+        self._command_id = uuid.uuid4().hex
 
     def map(self, work: Callable[[J], T], jobs: Iterable[J]) -> Results[J, T]:
-        shared = edition(), self._visit, str(Path.cwd()), pickle.dumps(work)
+        shared = code_version(), self._command_id, str(Path.cwd()), pickle.dumps(work)
         left = iter(jobs)
         running: deque[tuple[J, Future]] = deque()
         try:
@@ -37,12 +37,12 @@ class Remote:
                     workers = len(self._client.nthreads())
                 for job in islice(left, max(AHEAD * max(workers, 1) - len(running), 0)):
                     with self._explained():
-                        future = self._client.submit(_entrance(), *shared, pickle.dumps(job), pure=False)
+                        future = self._client.submit(_portable_job(), *shared, pickle.dumps(job), pure=False)
                     running.append((job, future))
                 if not running:
                     return
                 if (answer := self._answer(running[0][1])) is not None:
-                    yield running.popleft()[0], partial(_opened, answer)
+                    yield running.popleft()[0], partial(_unpickled, answer)
                 elif not workers:
                     report(f"Waiting for a worker to join {self._address}", 0, 1)
         finally:
@@ -55,7 +55,7 @@ class Remote:
             host, theirs, answer = future.result(timeout=None if future.done() else 1)
             if answer is None:
                 raise PosepickError(
-                    f"A worker on {host} has {theirs}, and this machine has {edition()}. "
+                    f"A worker on {host} has {theirs}, and this machine has {code_version()}. "
                     "Install the same posepick on both, and start the workers again."
                 )
             return bytes(answer)
@@ -77,7 +77,7 @@ class Remote:
             raise PosepickError(f"Lost the scheduler at {self._address}. Start it, and {again}") from error
 
 
-def _entrance() -> Callable[..., tuple[str, str, bytes | None]]:
+def _portable_job() -> Callable[..., tuple[str, str, bytes | None]]:
     """A nested function travels as code, so a worker with another posepick, or none, can still say so."""
 
     def job(expected: str, *order: Any) -> tuple[str, str, bytes | None]:
@@ -87,13 +87,13 @@ def _entrance() -> Callable[..., tuple[str, str, bytes | None]]:
             from posepick.cluster import worker
         except ImportError as error:
             return gethostname(), f"no posepick that it can import ({error})", None
-        found = worker.edition()
+        found = worker.code_version()
         return gethostname(), found, worker.perform(*order) if found == expected else None
 
     return job
 
 
-def _opened(answer: bytes) -> Any:
+def _unpickled(answer: bytes) -> Any:
     result = pickle.loads(answer)
     if isinstance(result, PosepickError):
         raise result

@@ -21,18 +21,18 @@ _turn = threading.Lock()
 
 
 @cache
-def edition() -> str:
+def code_version() -> str:
     """The version and a digest of the source, since two checkouts of one version may give other results."""
     sources = sorted(Path(__file__).parents[1].rglob("*.py"), key=Path.as_posix)
     digest = sha256("".join(path.read_text("utf-8") for path in sources).encode())
     return f"posepick {version('posepick')} ({digest.hexdigest()[:8]})"
 
 
-def perform(visit: str, folder: str, work: bytes, job: bytes) -> bytes:
+def perform(command_id: str, folder: str, work: bytes, job: bytes) -> bytes:
     """The pickled result, or the user's error. Relative paths mean what they do to the coordinator."""
     with _turn, chdir(folder) if Path(folder).is_dir() else nullcontext(), listening(_stopper()):
         try:
-            result = _loaded(visit, work)(pickle.loads(job))
+            result = _loaded(command_id, work)(pickle.loads(job))
         except (PosepickError, OSError) as error:
             kind = type(error) if isinstance(error, PosepickError) else PosepickError
             result = kind(f"On the worker at {socket.gethostname()}: {error}")
@@ -40,7 +40,7 @@ def perform(visit: str, folder: str, work: bytes, job: bytes) -> bytes:
 
 
 @lru_cache(maxsize=1)
-def _loaded(_visit: str, work: bytes) -> Callable[[Any], Any]:
+def _loaded(_command_id: str, work: bytes) -> Callable[[Any], Any]:
     """One object for all of a command's jobs, and a fresh one for the next command."""
     loaded: Callable[[Any], Any] = pickle.loads(work)
     return loaded

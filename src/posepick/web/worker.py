@@ -168,7 +168,7 @@ class Worker:
         if not self._news["can_train"] or kept or not new:
             return False
         # A model that learnt from a wrong label is replaced, however few are left.
-        misled = run and self._project.runs.outdated(run) and model_choice.has_lessons(self._project)
+        misled = run and self._project.runs.outdated(run) and model_choice.has_training_data(self._project)
         if labels < FIRST_TRAINING and not misled:
             return False
         paused = self._clock() - self._stamped > max(PAUSE_SECONDS, self._training_seconds)

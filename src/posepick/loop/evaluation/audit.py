@@ -9,7 +9,7 @@ from zlib import crc32
 import numpy as np
 
 from posepick.loop.modelling.exposure import Exposure
-from posepick.models.memory import Memory
+from posepick.models.provenance import Provenance
 from posepick.project import Project, Queued, Source
 
 ENOUGH = 30
@@ -73,9 +73,9 @@ def _salt(project: Project, seed: int) -> int:
 def _learnt_by_start(project: Project) -> dict[int, list[int]]:
     """Frame numbers by their video's length, which stays the same when a video is encoded again."""
     start = project.settings.recipe.get("start")
-    memory = Memory.load(project.file(start)) if start else None
+    provenance = Provenance.load(project.file(start)) if start else None
     learnt: dict[int, list[int]] = {}
-    for seen in memory.pictures if memory else ():
+    for seen in provenance.pictures if provenance else ():
         if 0 <= seen.number < seen.length:
             learnt.setdefault(seen.length, []).append(seen.number)
     return learnt

@@ -9,7 +9,7 @@ from posepick.loop.evaluation.advice import Progress, advice_for, caveats, verdi
 from posepick.loop.evaluation.effort import SpentInAll, effort_of
 from posepick.loop.evaluation.findings import Finding, listed
 from posepick.loop.evaluation.grading import Grade, Grader
-from posepick.loop.modelling.model_choice import has_lessons
+from posepick.loop.modelling.model_choice import has_training_data
 from posepick.loop.modelling.outdated import outdated_note
 from posepick.loop.outcome import PathLike
 from posepick.project import DEFAULT_PROJECT, Project, Run
@@ -64,7 +64,7 @@ def status(*, target: float | None = None, project: PathLike = DEFAULT_PROJECT) 
             sources=len(grader.sources),
             queued=queued,
             free=free,
-            untrained=untrained if has_lessons(store) else 0,
+            untrained=untrained if has_training_data(store) else 0,
             outdated=store.runs.outdated(model) if model else 0,
             imported=any(not run.model for run in grader.runs.values()),
         )

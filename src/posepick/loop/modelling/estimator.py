@@ -15,7 +15,7 @@ from posepick.core.poses import Poses
 from posepick.core.skeleton import Skeleton
 from posepick.loop.modelling.model_choice import settings_files
 from posepick.models import Example, Picture
-from posepick.models.memory import Memory
+from posepick.models.provenance import Provenance
 from posepick.project import Frame, Label, Project, Run, Source
 
 PRELABELLED = 100
@@ -26,12 +26,12 @@ def load_model(project: Project, folder: Path, cache_dir: Path | None = None) ->
     return models.load(folder, cache_dir or project.paths.feature_cache(), settings_files(project))
 
 
-def save_model(model: models.Model, kind: models.ModelKind, memory: Memory, folder: Path) -> None:
+def save_model(model: models.Model, kind: models.ModelKind, provenance: Provenance, folder: Path) -> None:
     """Keep nothing of a save that failed, or that could not be found again."""
     try:
         model.save(folder)
         kind.check_saved(folder)
-        memory.save(folder)
+        provenance.save(folder)
     except BaseException:
         shutil.rmtree(folder, ignore_errors=True)
         raise
@@ -116,20 +116,13 @@ class Estimator:
         heat = self.model.heatmaps(pictures)
         return replace(heat, poses=replace(heat.poses, skeleton=self.run.skeleton))
 
-    def guess(self, frames: Iterable[Frame]) -> None:
+    def store_predictions(self, frames: Iterable[Frame]) -> None:
         """Predict and store those of the frames that this run has not seen."""
         runs = self._project.runs
         unseen = [frame for frame in frames if runs.prediction(self.run, frame) is None]
         if unseen:
             poses = self.predict(kept_pictures(self._project, unseen))
             runs.save_predictions(self.run, ((frame, poses.at(i)) for i, frame in enumerate(unseen)))
-
-
-class HeldBack(Estimator):
-    """Stands for a model that is busy or failing, so that a pick goes on without it."""
-
-    def obstacle(self) -> str:
-        return "It is not ready."
 
 
 def awaiting(project: Project) -> list[Frame]:
@@ -147,18 +140,18 @@ def catch_up(project: Project, newest: Estimator | None = None) -> None:
     does nothing. An earlier one that fails only loses its point, as `newest.failed_earlier` then tells.
     """
     trained = [run for run in project.runs.all() if run.model and run.model.is_dir()]
-    if not trained or isinstance(newest, HeldBack):
+    if not trained:
         return
     failed = newest.failed_earlier if newest else {}
     if newest is None or newest.run.id != trained[-1].id:
         newest = Estimator(project, trained[-1])
     if newest.obstacle():
         return
-    newest.guess(frames := awaiting(project))
+    newest.store_predictions(frames := awaiting(project))
     for run in trained[:-1]:
         if run.id not in failed:
             try:
-                Estimator(project, run).guess(frame for frame in frames if frame.audit)
+                Estimator(project, run).store_predictions(frame for frame in frames if frame.audit)
             except PosepickError as error:
                 failed[run.id] = (
                     f"The earlier model {run.name} is off the learning curve until it can predict the new "

@@ -9,17 +9,17 @@ from hashlib import sha256
 from pathlib import PurePosixPath
 from typing import Literal
 
-from posepick.loop.modelling import learnt_pictures
 from posepick.loop.modelling.recognition import recognised
-from posepick.models.memory import FILE, Memory
+from posepick.loop.modelling.run_provenance import provenance_of_frames, provenance_of_model, records_of
+from posepick.models.provenance import FILE, Provenance
 from posepick.project import Frame, Project, Run
 
 Cause = Literal["learnt", "unknown start", "exported", "their project", "copy"]
 
 
 @dataclass(frozen=True)
-class Known:
-    """What comparing a run's memory with the audit frames has found."""
+class Overlap:
+    """What comparing a run's provenance with the audit frames has found."""
 
     frames: list[int]
     unknown: list[str]
@@ -42,10 +42,10 @@ class Exposure:
 
     def unknown(self, run: Run) -> list[str]:
         """The model's starts of which nobody knows what they learnt from."""
-        return self._known_to_model(run).unknown
+        return self._overlap_of_model(run).unknown
 
     def _of_model(self, run: Run) -> dict[int, Cause]:
-        known, fresh = self._known_to_model(run), self._project.settings.audit_renewals
+        known, fresh = self._overlap_of_model(run), self._project.settings.audit_renewals
         causes: dict[int, Cause] = {
             frame.id: "unknown start"
             for frame in self._audit
@@ -53,11 +53,11 @@ class Exposure:
         }
         return causes | dict.fromkeys(known.frames, "learnt")
 
-    def _known_to_model(self, run: Run) -> Known:
+    def _overlap_of_model(self, run: Run) -> Overlap:
         assert run.model
         files = [run.model / FILE, *self._project.paths.starts()]
         terms = [(path.name, path.stat().st_mtime_ns) for path in files if path.exists()]
-        return self._compared(run, terms, lambda: learnt_pictures.memory_of_model(self._project, run))
+        return self._compared(run, terms, lambda: provenance_of_model(self._project, run))
 
     def _of_imported(self, run: Run) -> dict[int, Cause]:
         """It is taken to have learnt from its tool's labels, and from ours until it came in."""
@@ -73,23 +73,21 @@ class Exposure:
                 elif theirs and (not origin.handed_off or origin.created < came.get(origin.source, 0)):
                     causes[origin.frame] = "their project"
             frames = map(project.frames.get, sorted(taught))
-            known = self._compared(
-                run, sorted(taught), lambda: learnt_pictures.memory_of_frames(project, frames)
-            )
+            known = self._compared(run, sorted(taught), lambda: provenance_of_frames(project, frames))
             causes |= dict.fromkeys(known.frames, "copy")
         return causes | dict.fromkeys(project.handoffs.exposed(run), "exported")
 
-    def _compared(self, run: Run, terms: object, memory: Callable[[], Memory]) -> Known:
-        """It is kept until the audit frames or the sources change, or the `terms` of the memory do."""
+    def _compared(self, run: Run, terms: object, provenance: Callable[[], Provenance]) -> Overlap:
+        """It is kept until the audit frames or the sources change, or the `terms` of the provenance do."""
         project = self._project
         audit = [(frame.id, frame.source, frame.frame, frame.image.exists()) for frame in self._audit]
         key = sha256(repr((run.created, terms, audit, project.sources.fingerprints())).encode()).hexdigest()
         path = project.paths.exposure_cache(run.id)
         with suppress(OSError, ValueError, KeyError):
-            return Known(**json.loads(path.read_bytes())[key])
-        learnt = memory()
+            return Overlap(**json.loads(path.read_bytes())[key])
+        learnt = provenance()
         found = sorted({frame.id for _, frame in among(project, learnt, self._audit)})
-        known = Known(found, sorted(learnt.unknown))
+        known = Overlap(found, sorted(learnt.unknown))
         if project.folder == project.home:  # A rehearsal leaves nothing behind.
             with suppress(OSError):
                 path.parent.mkdir(parents=True, exist_ok=True)
@@ -97,14 +95,12 @@ class Exposure:
         return known
 
 
-def among(project: Project, memory: Memory, frames: list[Frame]) -> list[tuple[int, Frame]]:
-    """Each of the frames that the memory holds, with the place of its picture there."""
+def among(project: Project, provenance: Provenance, frames: list[Frame]) -> list[tuple[int, Frame]]:
+    """Each of the frames that the provenance holds, with the place of its picture there."""
     found = []
-    for source in {frame.source for frame in frames} if memory.pictures else ():
+    for source in {frame.source for frame in frames} if provenance.pictures else ():
         ours = [frame for frame in frames if frame.source == source]
-        found += [
-            (i, ours[j]) for i, j in recognised(memory.pictures, learnt_pictures.as_seen(project, ours))
-        ]
+        found += [(i, ours[j]) for i, j in recognised(provenance.pictures, records_of(project, ours))]
     return found
 
 

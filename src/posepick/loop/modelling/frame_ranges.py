@@ -1,4 +1,4 @@
-"""Predicting a stretch of frames from paths alone: one job of `predict`, here or on a cluster's worker."""
+"""Predicting a range of frames from paths alone: one job of `predict`, here or on a cluster's worker."""
 
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -14,7 +14,7 @@ from posepick.core.poses import Poses
 
 
 @dataclass(frozen=True)
-class Stretch:
+class FrameRange:
     path: Path
     fingerprint: str
     camera: Camera | None
@@ -23,7 +23,7 @@ class Stretch:
 
 
 @dataclass(frozen=True)
-class StretchPoses:
+class RangePredictions:
     poses: Poses
     seen: np.ndarray
     """The frames that could be read."""
@@ -32,7 +32,7 @@ class StretchPoses:
 
 
 @dataclass
-class StretchPredictor:
+class RangePredictor:
     """It writes nothing, and keeps the model and the latest source open."""
 
     model: Path
@@ -42,36 +42,35 @@ class StretchPredictor:
     indexes: Path
     _open: media.Media | None = None
 
-    def __call__(self, stretch: Stretch) -> StretchPoses:
+    def __call__(self, job: FrameRange) -> RangePredictions:
         try:
-            return self._predict(stretch, list(stretch.frames), [])
+            return self._predict(job, list(job.frames), [])
         except media.BadFramesError:
             errors: list[media.BadFramesError] = []
-            sound = [n for n, _ in self._media(stretch).read_sound(stretch.frames, 1, failed=errors.append)]
-            return self._predict(stretch, sound, [str(error) for error in errors])
+            sound = [n for n, _ in self._media(job).read_sound(job.frames, 1, failed=errors.append)]
+            return self._predict(job, sound, [str(error) for error in errors])
 
-    def _predict(self, stretch: Stretch, frames: list[int], damage: list[str]) -> StretchPoses:
-        read = partial(self._media(stretch).read, raw=stretch.camera is not None)
+    def _predict(self, job: FrameRange, frames: list[int], damage: list[str]) -> RangePredictions:
+        read = partial(self._media(job).read, raw=job.camera is not None)
         pictures = [
-            models.Picture(f"{stretch.fingerprint}:{n}", partial(read, n), camera=stretch.camera)
-            for n in frames
+            models.Picture(f"{job.fingerprint}:{n}", partial(read, n), camera=job.camera) for n in frames
         ]
         poses = self._loaded.predict(pictures, False) if pictures else Poses.empty(self._loaded.skeleton)
         seen = np.array(frames, np.int64)
-        return StretchPoses(poses.with_frames(seen[poses.frame]), seen, damage)
+        return RangePredictions(poses.with_frames(seen[poses.frame]), seen, damage)
 
     @cached_property
     def _loaded(self) -> models.Model:
         require_visible(self.model)
         return models.load(self.model, self.features, self.settings)
 
-    def _media(self, stretch: Stretch) -> media.Media:
-        if self._open is None or self._open.fingerprint != stretch.fingerprint:
-            require_visible(stretch.path)
-            opened = media.open_media(stretch.path, self.indexes, keep_index=False, white=stretch.white)
-            if opened.fingerprint != stretch.fingerprint:
+    def _media(self, job: FrameRange) -> media.Media:
+        if self._open is None or self._open.fingerprint != job.fingerprint:
+            require_visible(job.path)
+            opened = media.open_media(job.path, self.indexes, keep_index=False, white=job.white)
+            if opened.fingerprint != job.fingerprint:
                 raise PosepickError(
-                    f"{stretch.path} is not the one that the project knows. Put that one at this path."
+                    f"{job.path} is not the one that the project knows. Put that one at this path."
                 )
             self._open = opened
         return self._open

@@ -66,7 +66,7 @@ def can_train(project: Project) -> bool:
     return not kind_of(project).lacks_extra()
 
 
-def has_lessons(project: Project) -> bool:
+def has_training_data(project: Project) -> bool:
     """Whether a training has anything to go by: a training label, or a start."""
     return bool(project.frames.count_training() or _stored(project).start)
 

@@ -16,7 +16,7 @@ from posepick.core.poses import Poses
 from posepick.core.progress import Listener, listening, report
 from posepick.loop.importing.import_files import Imported, Importer, require_any
 from posepick.loop.modelling.damaged_frames import MOST_NAMED
-from posepick.loop.modelling.frame_ranges import Stretch, StretchPoses, StretchPredictor
+from posepick.loop.modelling.frame_ranges import FrameRange, RangePredictions, RangePredictor
 from posepick.loop.modelling.model_choice import settings_files
 from posepick.loop.modelling.outdated import outdated_note
 from posepick.loop.outcome import Outcome, PathLike, counted, paths_of
@@ -26,7 +26,7 @@ from posepick.project.predictions import PART_FRAMES, Predictions
 from posepick.render.skeletons import with_poses
 
 SAVE_SECONDS = 20
-"""A prediction that is killed loses this much work at most, and the stretches under way."""
+"""A prediction that is killed loses this much work at most, and the frame ranges under way."""
 
 
 @dataclass(kw_only=True)
@@ -98,24 +98,24 @@ def _finish(
     length = min(models.kind(models.name_of(run.model)).abilities.frames_per_call, PART_FRAMES)
     failed: set[str] = set()
 
-    def stretches() -> Iterator[Stretch]:
+    def jobs() -> Iterator[FrameRange]:
         for source in sources.values():
             stored = project.runs.predictions(run, source)
             for start in range(stored.stop if stored else 0, source.frames, length):
                 if source.fingerprint not in failed:
                     frames = range(start, min(start + length, source.frames))
-                    yield Stretch(source.path, source.fingerprint, source.camera, source.white, frames)
+                    yield FrameRange(source.path, source.fingerprint, source.camera, source.white, frames)
 
-    work = StretchPredictor(
+    work = RangePredictor(
         run.model, settings_files(project), project.paths.feature_cache(), project.paths.video_indexes()
     )
-    with closing(_Saver(project, run)) as saver, closing(executor.map(work, stretches())) as results:
-        for stretch, result in results:
-            if (source := sources[stretch.fingerprint]).fingerprint in failed:
+    with closing(_Saver(project, run)) as saver, closing(executor.map(work, jobs())) as results:
+        for job, result in results:
+            if (source := sources[job.fingerprint]).fingerprint in failed:
                 continue
             task = f"Predicting {source.name}"
             try:
-                with listening(_within(task, stretch.frames.start, source.frames)):
+                with listening(_within(task, job.frames.start, source.frames)):
                     found = result()
             except PosepickError as error:
                 failed.add(source.fingerprint)
@@ -124,14 +124,14 @@ def _finish(
                 if isinstance(error, models.ModelError):
                     break
                 continue
-            saver.add(source, stretch.frames, found)
+            saver.add(source, job.frames, found)
             outcome.frames += len(found.seen)
             outcome.problems += found.damage[: max(MOST_NAMED - len(outcome.problems), 0)]
-            report(task, stretch.frames.stop, source.frames)
+            report(task, job.frames.stop, source.frames)
 
 
 def _within(task: str, start: int, total: int) -> Listener:
-    """Passes on the model's progress through one stretch as progress through the whole source."""
+    """Passes on the model's progress through one frame range as progress through the whole source."""
     outside = copy_context()
 
     def listener(step: str, done: int, _: int) -> None:
@@ -142,15 +142,15 @@ def _within(task: str, start: int, total: int) -> Listener:
 
 
 class _Saver:
-    """Joins stretches into fewer files. With no result it stores nothing, and hides no earlier model's."""
+    """Joins frame ranges into fewer files. With no result it stores nothing, and hides no earlier model's."""
 
     def __init__(self, project: Project, run: Run) -> None:
         self._project, self._run = project, run
         self._source: Source | None = None
-        self._waiting: list[tuple[range, StretchPoses]] = []
+        self._waiting: list[tuple[range, RangePredictions]] = []
         self._saved = time.monotonic()
 
-    def add(self, source: Source, frames: range, found: StretchPoses) -> None:
+    def add(self, source: Source, frames: range, found: RangePredictions) -> None:
         if source is not self._source:
             self.close()
         self._source = source

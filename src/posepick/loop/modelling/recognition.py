@@ -11,10 +11,10 @@ from itertools import compress
 import numpy as np
 from PIL import Image
 
-from posepick.models.memory import SIDE, Seen, glimpses_of
+from posepick.models.provenance import SIDE, PictureRecord, thumbnails_of
 
 FARTHEST = 0.2
-"""How far hard compression or a change of size moves a glimpse, as a share of its contrast."""
+"""How far hard compression or a change of size moves a thumbnail, as a share of its contrast."""
 CLEARLY_NEARER = 0.5
 """A copy's distance to its frame is under this share of the lower quartile of those to the rest."""
 FEWEST_AGREED = 3
@@ -24,35 +24,35 @@ Match = tuple[int, int]
 """The places of a learnt picture and of the frame that it is."""
 
 
-def recognised(learnt: Sequence[Seen], frames: Sequence[Seen]) -> list[Match]:
+def recognised(learnt: Sequence[PictureRecord], frames: Sequence[PictureRecord]) -> list[Match]:
     """`frames` are of one source."""
     if not learnt or not frames:
         return []
-    source = _Source(frames)
+    source = _SourceFrames(frames)
     matches: list[Match] = []
-    by_looks: dict[str, list[Match]] = defaultdict(list)
+    by_appearance: dict[str, list[Match]] = defaultdict(list)
     for i, (seen, apart) in enumerate(zip(learnt, _distances(learnt, frames), strict=True)):
         if sure := source.surely(seen, apart):
             matches += [(i, j) for j in sure]
-        elif (j := source.by_looks(seen, apart)) is not None:
-            by_looks[seen.source].append((i, j))
-    for found in by_looks.values():
+        elif (j := source.by_appearance(seen, apart)) is not None:
+            by_appearance[seen.source].append((i, j))
+    for found in by_appearance.values():
         copies = _copies([(learnt[i], frames[j]) for i, j in found])
         matches += compress(found, copies)
     return matches
 
 
-class _Source:
+class _SourceFrames:
     """In its methods, `apart` is the distance from the picture `seen` to each frame."""
 
-    def __init__(self, frames: Sequence[Seen]) -> None:
+    def __init__(self, frames: Sequence[PictureRecord]) -> None:
         self._frames = frames
         self._fingerprint, self._is_video = frames[0].source, frames[0].length > 0
         self._numbers = np.array([frame.number for frame in frames])
         self._digests = np.array([frame.digest for frame in frames])
 
-    def surely(self, seen: Seen, apart: np.ndarray) -> list[int]:
-        """The frames that have its number and its looks or, in an image folder, its very pixels."""
+    def surely(self, seen: PictureRecord, apart: np.ndarray) -> list[int]:
+        """The frames that have its number and its appearance or, in an image folder, its very pixels."""
         numbered = np.flatnonzero((self._numbers == seen.number) & (seen.number >= 0)).tolist()
         if self._is_video and seen.source == self._fingerprint:
             return numbered
@@ -63,7 +63,7 @@ class _Source:
             found.update(np.flatnonzero(self._digests == seen.digest).tolist())
         return sorted(found)
 
-    def by_looks(self, seen: Seen, apart: np.ndarray) -> int | None:
+    def by_appearance(self, seen: PictureRecord, apart: np.ndarray) -> int | None:
         """The frame that it is clearly nearest to, if any."""
         best = int(apart.argmin())
         if apart[best] > FARTHEST:
@@ -79,7 +79,7 @@ class _Source:
         return best if first < 0 or (CLEARLY_NEARER**2 * between > apart[best]).any() else None
 
 
-def _copies(pairs: list[tuple[Seen, Seen]]) -> list[bool]:
+def _copies(pairs: list[tuple[PictureRecord, PictureRecord]]) -> list[bool]:
     """Which of one source's pictures are copies, and no neighbours, of the frames that they are nearest to.
 
     The frames of a video that was cut or encoded again all lie at one offset from ours.
@@ -100,28 +100,28 @@ def _copies(pairs: list[tuple[Seen, Seen]]) -> list[bool]:
     return verdicts
 
 
-def _same(theirs: Seen, ours: Seen) -> bool:
+def _same(theirs: PictureRecord, ours: PictureRecord) -> bool:
     from posepick.media.likeness import same_picture
 
     if not (theirs.digest and ours.digest):
         return False
     width, height = (min(side, _COMPARED_SIDE) for side in ours.size)
-    glimpses = (Image.frombytes("L", (SIDE, SIDE), seen.glimpse) for seen in (theirs, ours))
-    a, b = (each.resize((width, height), Image.Resampling.BILINEAR).convert("RGB") for each in glimpses)
+    thumbnails = (Image.frombytes("L", (SIDE, SIDE), seen.thumbnail) for seen in (theirs, ours))
+    a, b = (each.resize((width, height), Image.Resampling.BILINEAR).convert("RGB") for each in thumbnails)
     return same_picture(np.asarray(a), np.asarray(b))
 
 
-def _distances(learnt: Sequence[Seen], frames: Sequence[Seen]) -> np.ndarray:
+def _distances(learnt: Sequence[PictureRecord], frames: Sequence[PictureRecord]) -> np.ndarray:
     """Root mean square differences, without the brightness and contrast that decoders disagree on."""
     theirs, ours = _levelled(learnt), _levelled(frames)
     squares = np.einsum("ij,ij->i", theirs, theirs)[:, None] + np.einsum("ij,ij->i", ours, ours)
     apart = np.sqrt(np.maximum(squares - 2 * theirs @ ours.T, 0).round(6)) / SIDE
-    # A picture with no contrast, or one that could not be read, has no looks to be known by.
+    # A picture with no contrast, or one that could not be read, has no appearance to be known by.
     return np.where(np.outer(theirs.any(axis=1), ours.any(axis=1)), apart, 1)
 
 
-def _levelled(pictures: Sequence[Seen]) -> np.ndarray:
-    values = glimpses_of(pictures).astype(np.float64)
+def _levelled(pictures: Sequence[PictureRecord]) -> np.ndarray:
+    values = thumbnails_of(pictures).astype(np.float64)
     values -= values.mean(axis=1, keepdims=True)
     values /= np.sqrt(np.einsum("ij,ij->i", values, values))[:, None] / SIDE + 1
     return values

@@ -9,8 +9,8 @@ from posepick.core.skeleton import Skeleton
 from posepick.loop.importing.import_files import Imported, Importer
 from posepick.loop.modelling.estimator import kept_examples, load_model, save_model
 from posepick.loop.modelling.exposure import among
-from posepick.loop.modelling.learnt_pictures import memory_of_folder, memory_of_frames
-from posepick.models.memory import Memory
+from posepick.loop.modelling.run_provenance import provenance_of_folder, provenance_of_frames
+from posepick.models.provenance import Provenance
 from posepick.project import Project
 
 Fit = Callable[[Skeleton, list[models.Example]], models.Model]
@@ -37,22 +37,22 @@ def keep_start(project: Project, path: Path, kind: models.ModelKind, fit: Fit) -
         kind = models.kind(models.name_of(path))
         if not kind.abilities.takes_start:
             raise UsageError(f"The model in {path} is of a kind that no other can learn onward from.")
-        model, memory = load_model(project, path), memory_of_folder(path)
+        model, provenance = load_model(project, path), provenance_of_folder(path)
         if run:  # Its keypoints may have been renamed since it was saved.
             model.skeleton = run.skeleton
     else:
-        model, memory = _fitted_to_file(project, path, fit)
+        model, provenance = _fitted_to_file(project, path, fit)
     if project.skeleton is None:
         project.set_skeleton(model.skeleton)
-    # A start that lacks its memory would count as one of unknown past, so it gets its name when it is whole.
+    # Without its provenance a start would count as one of unknown past, so it is named only when whole.
     unfinished = project.paths.new_model()
-    save_model(model, kind, memory, project.file(unfinished))
+    save_model(model, kind, provenance, project.file(unfinished))
     folder = project.paths.make_start(unfinished)
     project.settings.start_naming[folder] = project.keypoints.naming()
     return folder
 
 
-def _fitted_to_file(project: Project, path: Path, fit: Fit) -> tuple[models.Model, Memory]:
+def _fitted_to_file(project: Project, path: Path, fit: Fit) -> tuple[models.Model, Provenance]:
     """A model of a file's labels, less those of the project's audit frames, which the file may hold."""
     with Project.rehearsal(project.file("cache/no-project")) as scratch:
         found = Imported()
@@ -60,7 +60,7 @@ def _fitted_to_file(project: Project, path: Path, fit: Fit) -> tuple[models.Mode
         if found.problems or not found.added:
             raise found.fail(f"{path} is neither a model, a project nor a file of labels.")
         skeleton, labelled = project.skeleton or scratch.need_skeleton(), scratch.frames.labelled()
-        whole = memory_of_frames(scratch, (frame for frame, _ in labelled))
+        whole = provenance_of_frames(scratch, (frame for frame, _ in labelled))
         audit = {place for place, _ in among(project, whole, project.frames.audit())}
         kept = [place for place in range(len(labelled)) if place not in audit]
         if not kept:
@@ -69,4 +69,4 @@ def _fitted_to_file(project: Project, path: Path, fit: Fit) -> tuple[models.Mode
                 "Start from other labels."
             )
         model = fit(skeleton, kept_examples(scratch, [labelled[place] for place in kept], skeleton))
-    return model, Memory(tuple(whole.pictures[place] for place in kept))
+    return model, Provenance(tuple(whole.pictures[place] for place in kept))

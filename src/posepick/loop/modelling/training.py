@@ -17,12 +17,12 @@ from posepick.loop.modelling.estimator import (
     kept_pictures,
     save_model,
 )
-from posepick.loop.modelling.learnt_pictures import memory_of_frames, memory_of_start
 from posepick.loop.modelling.model_choice import TrainingConfig, config_of, remember
+from posepick.loop.modelling.run_provenance import provenance_of_frames, provenance_of_start
 from posepick.loop.modelling.starts import keep_start, load_start
 from posepick.loop.outcome import Outcome, PathLike
 from posepick.models import Effort, Example
-from posepick.models.memory import Memory
+from posepick.models.provenance import Provenance
 from posepick.project import DEFAULT_PROJECT, Project
 
 CURVE_STEP = 1.3
@@ -121,25 +121,25 @@ def fit(
     kind = models.kind(used.model)
     examples = kept_examples(project, labelled, skeleton)
     model = fitted(project, skeleton, examples, effort=effort, seed=seed, config=used)
-    memory = memory_of_frames(project, (frame for frame, _ in labelled))
+    provenance = provenance_of_frames(project, (frame for frame, _ in labelled))
     if used.start:
-        memory = Memory.joined([memory, memory_of_start(project.file(used.start))])
+        provenance = Provenance.joined([provenance, provenance_of_start(project.file(used.start))])
     if kind.abilities.needs_trial:
         # On the frames that it is about to be asked for, so that it can keep these answers.
         model.predict(kept_pictures(project, awaiting(project)) or [each.picture for each in examples[:1]])
-    save = partial(save_model, model, kind, memory)
+    save = partial(save_model, model, kind, provenance)
     run = project.runs.add_model(skeleton, len(examples), stamp, save, ids)
     estimator = Estimator(project, run, model)
     if effort == "thorough":
         project.settings.thorough_run = estimator.run.id
     if config:
         remember(project, config)
-    _thin_out(project)
+    _prune_models(project)
     catch_up(project, estimator)
     return estimator
 
 
-def _thin_out(project: Project) -> None:
+def _prune_models(project: Project) -> None:
     """Delete earlier models that add nothing to the learning curve and have predicted no video."""
     sources, kept = project.sources.all(), 0
     # The last but one stays too: a pick or a prediction may still be using it.

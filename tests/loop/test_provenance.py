@@ -13,7 +13,7 @@ from support.videos import decode_all, numbered_frame, numbered_video
 import posepick
 from posepick import PosepickError, Project
 from posepick.loop.evaluation import audit
-from posepick.models import memory
+from posepick.models import provenance
 
 AUDIT = 22
 
@@ -44,7 +44,7 @@ def taught(folder, video, frames, first=0):
 
 def forget(folder):
     """Leave the project's models as the first release saved them."""
-    for path in folder.rglob(memory.FILE):
+    for path in folder.rglob(provenance.FILE):
         path.unlink()
 
 
@@ -89,7 +89,7 @@ def test_no_audit_frame_is_drawn_from_what_the_start_learnt(video, folder, tmp_p
 
 
 @pytest.mark.parametrize("first_start", ["project", "folder", "file"])
-def test_the_memory_travels_through_a_chain_whose_projects_are_gone(video, folder, tmp_path, first_start):
+def test_the_provenance_travels_through_a_chain_whose_projects_are_gone(video, folder, tmp_path, first_start):
     frames = with_audit(folder, video)
     start = {
         "project": lambda: taught(tmp_path / "a", video, frames[:7]).model.parents[1],
@@ -190,12 +190,12 @@ def test_a_file_to_start_from_loses_the_audit_frames_of_another_encoding(video, 
         posepick.train(start=labels_file(again, frames), project=folder)
     spare = min(set(range(200)) - set(frames))
     trained = posepick.train(start=labels_file(again, [*frames, spare]), project=folder)
-    assert [seen.number for seen in memory.Memory.load(trained.model).pictures] == [spare]
+    assert [seen.number for seen in provenance.Provenance.load(trained.model).pictures] == [spare]
     assert graded(folder) == (AUDIT, 0)
 
 
 @pytest.mark.parametrize("by_folder", [False, True])
-def test_a_model_with_no_memory_gets_it_from_its_project(video, folder, tmp_path, by_folder):
+def test_a_model_with_no_provenance_gets_it_from_its_project(video, folder, tmp_path, by_folder):
     frames = with_audit(folder, video)
     model = taught(tmp_path / "a", video, frames[:6]).model
     posepick.import_files(labels_file(video, frames[6:9]), project=tmp_path / "a")
@@ -226,12 +226,12 @@ def test_a_start_of_unknown_past_is_graded_only_on_frames_drawn_anew(
     assert graded(folder) == (12, AUDIT)
 
 
-@pytest.mark.parametrize("damage", [memory.FILE, "model.json"])
-def test_a_memory_that_is_damaged_or_another_models_is_not_believed(video, folder, tmp_path, damage):
+@pytest.mark.parametrize("damage", [provenance.FILE, "model.json"])
+def test_a_provenance_that_is_damaged_or_another_models_is_not_believed(video, folder, tmp_path, damage):
     with_audit(folder, video)
     sent = shutil.copytree(taught(tmp_path / "a", video, [0]).model, tmp_path / "sent")
     content = (sent / damage).read_bytes()
-    (sent / damage).write_bytes(content[:100] if damage == memory.FILE else content + b" ")
+    (sent / damage).write_bytes(content[:100] if damage == provenance.FILE else content + b" ")
     posepick.train(start=sent, project=folder)
     assert graded(folder) == (0, AUDIT)
 

@@ -11,35 +11,36 @@ import numpy as np
 from PIL import Image
 
 from posepick.core.progress import steps
-from posepick.models.memory import SIDE, Memory, Seen
+from posepick.models.provenance import SIDE, PictureRecord, Provenance
 from posepick.project import Frame, Project, Run, Source
 
 _DIGEST = 16
 
 
-def as_seen(project: Project, frames: Sequence[Frame]) -> list[Seen]:
+def records_of(project: Project, frames: Sequence[Frame]) -> list[PictureRecord]:
     source_of = cache(project.sources.get)
     return [
-        _seen(project, source_of(frame.source), frame)
+        _record(project, source_of(frame.source), frame)
         for frame in steps(frames, "Noting pictures", len(frames))
     ]
 
 
-def _seen(project: Project, source: Source, frame: Frame) -> Seen:
+def _record(project: Project, source: Source, frame: Frame) -> PictureRecord:
     if source.is_video:
         length, number = source.frames, frame.frame
     else:
         digits = re.search(r"[0-9]{1,9}$", PurePosixPath(frame.file or "").stem)
         length, number = 0, int(digits[0]) if digits else -1
     try:
-        noted = _noted(project, frame)
+        noted = _digest_and_thumbnail(project, frame)
     except (OSError, SyntaxError, ValueError):  # A picture that is gone or damaged is known by its place.
-        return Seen(source.fingerprint, length, number, frame.size, "", bytes(SIDE * SIDE))
-    return Seen(source.fingerprint, length, number, frame.size, noted[:_DIGEST].hex(), noted[_DIGEST:])
+        return PictureRecord(source.fingerprint, length, number, frame.size, "", bytes(SIDE * SIDE))
+    digest, thumbnail = noted[:_DIGEST].hex(), noted[_DIGEST:]
+    return PictureRecord(source.fingerprint, length, number, frame.size, digest, thumbnail)
 
 
-def _noted(project: Project, frame: Frame) -> bytes:
-    """The digest of a frame's pixels and then its glimpse, which are kept in the cache."""
+def _digest_and_thumbnail(project: Project, frame: Frame) -> bytes:
+    """The digest of a frame's pixels and then its thumbnail, which are kept in the cache."""
     stat = frame.image.stat()
     kept = project.paths.glimpse_cache() / f"{frame.id}-{stat.st_size}-{stat.st_mtime_ns}"
     with suppress(OSError):
@@ -56,30 +57,30 @@ def _noted(project: Project, frame: Frame) -> bytes:
     return noted
 
 
-def memory_of_frames(project: Project, frames: Iterable[Frame | None]) -> Memory:
-    return Memory(tuple(as_seen(project, [frame for frame in frames if frame])))
+def provenance_of_frames(project: Project, frames: Iterable[Frame | None]) -> Provenance:
+    return Provenance(tuple(records_of(project, [frame for frame in frames if frame])))
 
 
-def memory_of_start(folder: Path) -> Memory:
-    return Memory.load(folder) or Memory.blank(folder)
+def provenance_of_start(folder: Path) -> Provenance:
+    return Provenance.load(folder) or Provenance.blank(folder)
 
 
-def memory_of_model(project: Project, run: Run) -> Memory:
+def provenance_of_model(project: Project, run: Run) -> Provenance:
     """With none in its folder, it is all that had been labelled by then, and all the project's starts."""
     assert run.model
-    if memory := Memory.load(run.model):
-        return memory
-    own = memory_of_frames(project, project.frames.labelled_until(run.stamp or 0))
-    return Memory.joined([own, *map(memory_of_start, project.paths.starts())])
+    if provenance := Provenance.load(run.model):
+        return provenance
+    own = provenance_of_frames(project, project.frames.labelled_until(run.stamp or 0))
+    return Provenance.joined([own, *map(provenance_of_start, project.paths.starts())])
 
 
-def memory_of_folder(folder: Path) -> Memory:
+def provenance_of_folder(folder: Path) -> Provenance:
     """Of any saved model. One that has none may still lie in the project that trained it."""
-    if memory := Memory.load(folder):
-        return memory
+    if provenance := Provenance.load(folder):
+        return provenance
     folder = folder.resolve()
     if Project.exists(home := folder.parent.parent):
         with Project(home) as project:
             if run := next((run for run in project.runs.all() if run.model == folder), None):
-                return memory_of_model(project, run)
-    return Memory.blank(folder)
+                return provenance_of_model(project, run)
+    return Provenance.blank(folder)

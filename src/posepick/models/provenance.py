@@ -1,4 +1,4 @@
-"""What a model remembers of the pictures that it and its start learnt from. It is a file in its folder."""
+"""A record of the pictures that a model and its start learnt from. It is a file in its folder."""
 
 import hashlib
 import json
@@ -14,11 +14,11 @@ from posepick.models.base import MANIFEST
 
 FILE = "learnt-from.npz"
 SIDE = 64
-"""A glimpse is a picture in grey, shrunk to this many pixels each way."""
+"""A thumbnail is a picture in grey, shrunk to this many pixels each way."""
 
 
 @dataclass(frozen=True)
-class Seen:
+class PictureRecord:
     """One picture: where it came from, and enough of it to know it in another file."""
 
     source: str
@@ -30,23 +30,23 @@ class Seen:
     size: tuple[int, int]
     digest: str
     """Of its pixels. Empty if the picture could not be read."""
-    glimpse: bytes = field(repr=False)
+    thumbnail: bytes = field(repr=False)
 
 
 @dataclass(frozen=True)
-class Memory:
-    pictures: tuple[Seen, ...] = ()
+class Provenance:
+    pictures: tuple[PictureRecord, ...] = ()
     unknown: frozenset[str] = frozenset()
     """Digests of the models that it comes from, and of which nobody knows what they learnt from."""
 
     @classmethod
-    def joined(cls, memories: Iterable["Memory"]) -> "Memory":
-        memories = list(memories)
-        pictures = dict.fromkeys(seen for memory in memories for seen in memory.pictures)
-        return cls(tuple(pictures), frozenset().union(*(memory.unknown for memory in memories)))
+    def joined(cls, parts: Iterable["Provenance"]) -> "Provenance":
+        parts = list(parts)
+        pictures = dict.fromkeys(seen for part in parts for seen in part.pictures)
+        return cls(tuple(pictures), frozenset().union(*(part.unknown for part in parts)))
 
     @classmethod
-    def blank(cls, folder: Path) -> "Memory":
+    def blank(cls, folder: Path) -> "Provenance":
         """That of a model which may have learnt from anything."""
         digest = hashlib.sha256()
         for path in sorted(path for path in folder.rglob("*") if path.is_file() and path.name != FILE):
@@ -63,29 +63,29 @@ class Memory:
         }
         with replacing(folder / FILE) as scratch:
             text = np.frombuffer(json.dumps(facts).encode(), np.uint8)
-            np.savez(scratch, facts=text, glimpses=glimpses_of(self.pictures))
+            np.savez(scratch, facts=text, glimpses=thumbnails_of(self.pictures))
 
     @classmethod
-    def load(cls, folder: Path) -> "Memory | None":
+    def load(cls, folder: Path) -> "Provenance | None":
         """None if the folder has none, or a damaged one, or that of a model which was saved over since."""
         try:
             with (folder / FILE).open("rb") as file, np.load(file) as arrays:
-                facts, glimpses = json.loads(arrays["facts"].tobytes()), arrays["glimpses"]
-            if facts["model"] != _manifest_digest(folder) or glimpses.shape[1:] != (SIDE * SIDE,):
+                facts, thumbnails = json.loads(arrays["facts"].tobytes()), arrays["glimpses"]
+            if facts["model"] != _manifest_digest(folder) or thumbnails.shape[1:] != (SIDE * SIDE,):
                 return None
-            rows = zip(facts["pictures"], glimpses, strict=True)
+            rows = zip(facts["pictures"], thumbnails, strict=True)
             pictures = tuple(
-                Seen(source, length, number, (width, height), digest, glimpse.tobytes())
-                for (source, length, number, (width, height), digest), glimpse in rows
+                PictureRecord(source, length, number, (width, height), digest, thumbnail.tobytes())
+                for (source, length, number, (width, height), digest), thumbnail in rows
             )
             return cls(pictures, frozenset(facts["unknown"]))
         except (OSError, ValueError, KeyError, TypeError, EOFError, BadZipFile):
             return None
 
 
-def glimpses_of(pictures: Iterable[Seen]) -> np.ndarray:
+def thumbnails_of(pictures: Iterable[PictureRecord]) -> np.ndarray:
     """(n, SIDE * SIDE) uint8."""
-    return np.frombuffer(b"".join(seen.glimpse for seen in pictures), np.uint8).reshape(-1, SIDE * SIDE)
+    return np.frombuffer(b"".join(seen.thumbnail for seen in pictures), np.uint8).reshape(-1, SIDE * SIDE)
 
 
 def _manifest_digest(folder: Path) -> str:
