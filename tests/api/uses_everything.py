@@ -34,8 +34,9 @@ def files(path: Path) -> int:
         poses: Poses = posepick.load_poses(path, kind="labels")
     except (posepick.UsageError, posepick.PosepickError):
         return int(posepick.inspect(path)["instances"])
-    scored: list[posepick.Scored] = posepick.score(path)
-    evaluated: posepick.Evaluated = posepick.evaluate("truth.json", path)
+    scored: list[posepick.Scored] = posepick.score(path) + posepick.score(poses)
+    evaluated: posepick.Evaluated = posepick.evaluate("truth.json", poses)
+    print(posepick.evaluate(poses, path).notes)
     bench: posepick.Benchmark = posepick.benchmark("set")
     demo: posepick.Demo = posepick.run_demo()
     print(scored, evaluated.measures, bench, demo)

@@ -37,3 +37,20 @@ def test_predictions_for_another_length_than_the_labelled_videos_are_a_failure(v
     truth = coco_labels(tmp_path / "truth.json", {9: flagged(walk([9])[0])}, video=video)
     result = posepick.evaluate(truth, dlc_table(tmp_path / "camDLC_resnet50_x.csv", walk(205)))
     assert "205 frames, and the labelled video has 200" in result.problems[0]
+
+
+def test_poses_in_memory_are_measured_and_scored_as_their_files_are(video, tmp_path):
+    truth = coco_labels(tmp_path / "truth.json", {n: flagged(walk([n])[0]) for n in (9, 20)}, video=video)
+    points = walk(200)
+    points[20] += 3, 4
+    table = dlc_table(tmp_path / "camDLC_resnet50_x.csv", points)
+    labels, predictions = posepick.load_poses(truth), posepick.load_poses(table)
+    for pair in ((labels, predictions), (str(truth), predictions), (labels, str(table))):
+        assert posepick.evaluate(*pair).measures.error_px == pytest.approx(2.5, abs=1e-3)
+    (of_poses,), (of_file,) = posepick.score(predictions), posepick.score(table)
+    assert np.array_equal(of_poses.scores.score, of_file.scores.score)
+    assert of_poses.scores.score.argmax() == 20
+
+    (results := tmp_path / "results.json").write_text("[]")
+    with pytest.raises(PosepickError, match="ids, which Poses lack"):
+        posepick.evaluate(labels, results)

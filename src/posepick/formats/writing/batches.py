@@ -59,7 +59,7 @@ def _without(
     export: Export,
     written: Written,
 ) -> dict[str, ExportedFrame]:
-    """The items that are not in a file which stays as it is."""
+    """The frames that are not in a file which stays as it is."""
     with checking(path):
         sent = set(map(key_in, names_in(path)))
     again = [item for name, item in items.items() if key_in(name) in sent]

@@ -12,12 +12,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
 from posepick.core.errors import PosepickError
 from posepick.core.files import path_from, replacing
 from posepick.core.poses import Poses, Visibility
 from posepick.core.skeleton import Skeleton
 from posepick.formats.model import Export, ExportedFrame, Written
+from posepick.media import fingerprint, read_image
+from posepick.media.likeness import same_picture
 
 FLAT = "__"
 """Between a source's name and a frame's, where the pictures of all sources share one folder."""
@@ -88,6 +91,15 @@ def joined(ours: Skeleton, theirs: Skeleton, where: Path, written: Written) -> N
         )
 
 
+def closing_notes(export: Export, path: Path, most_bytes: int) -> list[str]:
+    """For an export that is one file of text."""
+    if path.stat().st_size > most_bytes:
+        return [f"{path} is over 1 GiB, which posepick cannot read back. The sleap format has no such limit."]
+    if export.what == "queue":
+        return [f"Next, correct the pre-labels in {path}, and import it. It holds no labels until then."]
+    return []
+
+
 def added_keypoints(export: Export, theirs: Skeleton) -> list[str]:
     """Those of our keypoints that an earlier export lacks. None if it shares no keypoint with us."""
     ours = export.names_in(theirs)
@@ -123,10 +135,7 @@ def picture_names(export: Export, root: Path) -> dict[str, ExportedFrame]:
 
 
 def has_room(path: Path, item: ExportedFrame, written: Written) -> bool:
-    """Whether `path` is free, or is the item's picture. Poses never go beside another."""
-    from posepick.media import read_image
-    from posepick.media.likeness import same_picture
-
+    """Whether `path` is free, or is the frame's picture. Poses never go beside another."""
     if not path.exists() or same_bytes(path, item.image):
         return True
     with suppress(PosepickError):
@@ -144,8 +153,6 @@ def relative(target: Path, file: Path) -> str:
 
 def picture_digest(image: Path) -> str:
     """By which a project knows its frame again, even where the picture has not come back with the file."""
-    from posepick.media import fingerprint
-
     return f"p{fingerprint(image)[-16:]}"
 
 
@@ -155,11 +162,7 @@ def rounded(values: np.ndarray) -> Any:
 
 
 def rgb_png(item: ExportedFrame) -> bytes:
-    """An item's picture as an 8-bit RGB PNG, even if it is a depth image."""
-    from PIL import Image
-
-    from posepick.media import read_image
-
+    """A frame's picture as an 8-bit RGB PNG, even if it is a depth image."""
     with Image.open(item.image) as stored:
         if stored.mode == "RGB":
             return item.image.read_bytes()
@@ -173,7 +176,7 @@ def safe_name(text: str) -> str:
 
 
 def copy_image(item: ExportedFrame, path: Path) -> None:
-    """Save an item's picture at `path`, unless a file is there."""
+    """Save a frame's picture at `path`, unless a file is there."""
     if not path.exists():
         with replacing(path) as scratch:
             shutil.copyfile(item.image, scratch)
@@ -191,12 +194,9 @@ class UnchangedError(Exception):
 def updating(path: Path) -> Iterator[Path]:
     """`replacing`, but through a link, with the file's permissions, and only if the bytes differ."""
     path = path.resolve()
-    try:
-        with replacing(path) as scratch:
-            yield scratch
-            if same_bytes(scratch, path):
-                raise UnchangedError
-            if path.exists():
-                shutil.copymode(path, scratch)
-    except UnchangedError:
-        pass
+    with suppress(UnchangedError), replacing(path) as scratch:
+        yield scratch
+        if same_bytes(scratch, path):
+            raise UnchangedError
+        if path.exists():
+            shutil.copymode(path, scratch)

@@ -9,6 +9,9 @@ from posepick.core.errors import PosepickError
 from posepick.formats.model import Export
 from posepick.formats.writing.outgoing import UnchangedError, same_bytes, updating
 
+Same = Callable[[Path, Path], bool]
+"""Compares a new file with the old."""
+
 
 class NotOursError(PosepickError):
     def __init__(self, path: Path) -> None:
@@ -39,14 +42,21 @@ def claim(made: Path, export: Export) -> None:
         export.ledger.note_made(digest_of(made))
 
 
+def take_over(path: Path, made: Path, export: Export, same: Same = same_bytes) -> bool:
+    """Whether `made` has to replace `path`. Refuses if that would lose what someone else made."""
+    if path.exists() and same(made, path):
+        claim(path, export)
+        return False
+    if not (export.overwrite or is_ours(path, export)):
+        raise NotOursError(path)
+    claim(made, export)
+    return True
+
+
 @contextmanager
-def remaking(path: Path, export: Export, same: Callable[[Path, Path], bool] = same_bytes) -> Iterator[Path]:
-    """`updating`, unless that would lose what someone else made. `same` takes the new file and the old."""
+def remaking(path: Path, export: Export) -> Iterator[Path]:
+    """`updating`, for a file that must be ours."""
     with updating(path) as scratch:
         yield scratch
-        if path.exists() and same(scratch, path):
-            claim(path, export)
+        if not take_over(path, scratch, export):
             raise UnchangedError
-        if not (export.overwrite or is_ours(path, export)):
-            raise NotOursError(path)
-        claim(scratch, export)

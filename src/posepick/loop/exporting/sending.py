@@ -41,9 +41,8 @@ class Sender:
         self._survey.look_at_queue(writer.documents("queue", self._dest), _poses_of(rows))
         trains = writer.training == "on all" or writer.trains_on_queue
         # Recorded first: pre-labels that went out unrecorded would come back as labels.
-        self._project.handoffs.add(
-            ((frame, poses) for frame, poses, _ in rows.values()), trains=trains or MAY_TRAIN
-        )
+        sent = [(frame, poses) for frame, poses, _ in rows.values()]
+        self._project.handoffs.add(sent, trains=trains or MAY_TRAIN)
         if not trains and (audit := sum(frame.audit for frame, *_ in rows.values())):
             self._outcome.note(
                 f"This holds {counted(audit, 'audit frame')}, so do not train on it or on the labelling "
@@ -68,9 +67,8 @@ class Sender:
         )
         self._survey.look_at_labels(self._writer.documents("labels", self._dest))
         self._clear_queue()
-        there = {
-            i: row for i, row in audit.items() if i in self._survey.found and not self._survey.found[i].blank
-        }
+        found = self._survey.found
+        there = {i: row for i, row in audit.items() if i in found and not found[i].blank}
         going = audit if with_audit else there
         if not (rows or going or self._survey.dropped or self._survey.edited or self._has_been_exported_to()):
             raise PosepickError(
@@ -78,18 +76,11 @@ class Sender:
                 "predictions."
             )
         if self._has_removed_keypoints():  # Or the file would lack points that the labels may get back.
-            rows, going = (
-                {
-                    i: (frame, frames.with_removed_points(frame), whole)
-                    for i, (frame, _, whole) in each.items()
-                }
-                for each in (rows, going)
-            )
+            rows, going = self._with_removed_points(rows), self._with_removed_points(going)
         trains = {"on all": 1, "split": 0}.get(training, MAY_TRAIN)
         if going:
-            self._project.handoffs.add(
-                ((frame, self._nothing) for frame, *_ in going.values()), trains=trains
-            )
+            sent = [(frame, self._nothing) for frame, *_ in going.values()]
+            self._project.handoffs.add(sent, trains=trains)
         written = self._write(rows | going)
         if training != "never" and not (going and training != "split"):
             with suppress(ReadOnlyError):
@@ -115,6 +106,10 @@ class Sender:
     def _has_removed_keypoints(self) -> bool:
         theirs = {name for merge in self._survey.merges.values() for name in merge.file.skeleton.names}
         return not self._writer.remade and not theirs.isdisjoint(self._project.keypoints.removed())
+
+    def _with_removed_points(self, rows: Outgoing) -> Outgoing:
+        frames = self._project.frames
+        return {i: (frame, frames.with_removed_points(frame), whole) for i, (frame, _, whole) in rows.items()}
 
     def _clear_queue(self) -> None:
         """Where the queue lies beside the labels, the pre-labels of frames that have left it go too."""

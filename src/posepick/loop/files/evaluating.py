@@ -73,15 +73,10 @@ def evaluate(
     if not known.poses.placed.any():
         raise PosepickError(f"{labels.path} has no labelled point to measure against.")
     parts, scope, seen = [Poses.empty(predictions.skeleton)], set[int](), set[int]()
-    notes, passed_over = told.notes, set[int]()
+    passed_over = set[int]()
     for clip in predictions.preferring("predictions"):
-        frames = clip.frames.tolist()
-        if clip.images is not None:
-            index = {n: at for n in frames if (at := known.of_image(clip.images[n])) is not None}
-            scope.update(known.frames if index else ())
-        elif _by_id(predictions) and known.by_id:
-            ids = {n: clip.tags.get(n, {}).get("id", n) for n in frames}
-            index = {n: known.by_id[image] for n, image in ids.items() if image in known.by_id}
+        if clip.images is not None or (_by_id(predictions) and known.by_id):
+            index = known.of_images(clip)
             scope.update(known.frames if index else ())
         else:
             index = known.of_video(predictions, clip)
@@ -92,10 +87,10 @@ def evaluate(
             scope.update(at for at in index.values() if at not in passed_over)
             if len(known.by_video) == 1 and index and not known.named_by(predictions, clip):
                 video = PurePosixPath(next(iter(known.by_video))).stem
-                notes.append(
+                told.notes.append(
                     f"{predictions.path} does not name {video}, the only labelled video, but is taken for it."
                 )
-        seen.update(index[n] for n in frames if n in index)
+        seen.update(index[n] for n in clip.frames.tolist() if n in index)
         parts += _at_labels(clip, index, known)
     if not any(len(clip.frames) for clip in predictions.clips):
         scope.update(known.frames)
@@ -116,7 +111,7 @@ def evaluate(
         complete=known.complete,
         camera=next(iter(known.cameras)) if len(known.cameras) == 1 else None,
     )
-    outcome = Evaluated(measures=measures, notes=notes, problems=told.problems)
+    outcome = Evaluated(measures=measures, notes=told.notes, problems=told.problems)
     if passed_over := passed_over - scope:
         outcome.notes.append(f"Left out {counted(len(passed_over), 'labelled frame')} that the stride skips.")
     if other := len(known.frames) - len(scope) - len(passed_over):

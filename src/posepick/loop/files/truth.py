@@ -89,7 +89,16 @@ class Truth:
         names = (PurePosixPath(name).name for name in (clip.stills or {}).values())
         return any(name in self.by_image for name in names)
 
-    def of_image(self, name: str) -> int | None:
+    def of_images(self, clip: Clip) -> dict[int, int]:
+        """The labelled frame of each row that has one, by its image's name or else by its id."""
+        rows = clip.frames.tolist()
+        if clip.images is not None:
+            found = {row: self._of_image(clip.images[row]) for row in rows}
+        else:
+            found = {row: self.by_id.get(clip.tags.get(row, {}).get("id", row)) for row in rows}
+        return {row: index for row, index in found.items() if index is not None}
+
+    def _of_image(self, name: str) -> int | None:
         path = _unflattened(name)
         same = [
             index

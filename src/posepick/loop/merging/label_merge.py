@@ -6,7 +6,7 @@ from posepick.core.matching import nearest_pairs
 from posepick.core.poses import Poses
 
 _OF_A_SUBJECT = ("track", "category", "box", "area", "crowd")
-Subject = dict[str | int, Any]
+Parts = dict[str | int, Any]
 """Each thing that is merged as one: what is said of the whole subject by name, and each point by index."""
 
 
@@ -40,14 +40,14 @@ def _clashes(before: object, theirs: object, ours: object) -> bool:
     return before != theirs != ours != before
 
 
-def _subjects(poses: Poses) -> list[Subject]:
-    subjects: list[Subject] = []
+def _subjects(poses: Poses) -> list[Parts]:
+    subjects: list[Parts] = []
     for record in poses.to_records():
         subjects.append({key: record[key] for key in _OF_A_SUBJECT})
         subjects[-1].update(enumerate(zip(record["points"], record["visibility"], strict=True)))
     return subjects
 
 
-def _record(subject: Subject) -> dict[str, Any]:
+def _record(subject: Parts) -> dict[str, Any]:
     points, flags = zip(*(value for part, value in subject.items() if isinstance(part, int)), strict=True)
     return {key: subject[key] for key in _OF_A_SUBJECT} | {"points": points, "visibility": flags}

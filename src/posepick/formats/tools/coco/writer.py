@@ -4,7 +4,7 @@ import json
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,7 @@ from posepick.formats.writing import splits
 from posepick.formats.writing.outgoing import (
     OTHER_POSES,
     added_keypoints,
+    closing_notes,
     copy_image,
     has_room,
     picture_digest,
@@ -70,10 +71,7 @@ def write(export: Export, dest: Path) -> Written:
             document.save(scratch, iter(()))
     save_splits(document.data, sides)
     written.files += sides.values()
-    if export.what == "queue":
-        written.notes.append(
-            f"Next, correct the pre-labels in {path}, and import it. It holds no labels until then."
-        )
+    written.notes += closing_notes(export, path, MAX_JSON_BYTES)
     return written
 
 
@@ -83,11 +81,8 @@ WRITER = Writer(write, (".json",), ("queue.json", "labels.json", "predictions.js
 def _predictions(export: Export, path: Path) -> Written:
     document = _Document(path, export)
     with remaking(path, export) as scratch:
-        document.save(scratch, (a for sequence in export.sequences for a in document.add_sequence(sequence)))
-    if path.stat().st_size > MAX_JSON_BYTES:
-        document.written.notes.append(
-            f"{path} is over 1 GiB, which posepick cannot read back. The sleap format has no such limit."
-        )
+        document.save(scratch, chain.from_iterable(map(document.add_predictions, export.sequences)))
+    document.written.notes += closing_notes(export, path, MAX_JSON_BYTES)
     return document.written
 
 
@@ -277,12 +272,12 @@ class _Document:
         self.changed |= len(earlier) < len(self.sent)
         return notes
 
-    def add_sequence(self, sequence: ExportedPredictions) -> Iterator[Record]:
+    def add_predictions(self, predicted: ExportedPredictions) -> Iterator[Record]:
         """The annotations of a source's predictions, a chunk at a time."""
-        names = sequence.file_names
-        for poses in sequence.chunks():
+        names = predicted.file_names
+        for poses in predicted.chunks():
             frames, row = np.unique(poses.frame, return_inverse=True)
-            entries = (self._entry(sequence, f, names[f] if names else None, None) for f in frames.tolist())
+            entries = (self._entry(predicted, f, names[f] if names else None, None) for f in frames.tolist())
             images = [self._append("images", entry) for _, entry in entries]
             yield from self._annotations(poses, [images[i]["id"] for i in row])
 

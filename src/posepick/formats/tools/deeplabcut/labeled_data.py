@@ -74,7 +74,7 @@ class LabeledData:
         self.sheet(row.path).drop(row_name(row.image or ""))
 
     def add(self, table_of: Callable[[str], Path], labels_of: Callable[[str], Path], scorer: str) -> None:
-        """Merge the bundle. The two functions give a source's table for it, and its table of labels."""
+        """Merge the export. The two functions give a source's table for it, and its table of labels."""
         aliases = self.slots.aliases(item.poses for item in self.export.items)
         for row in self.export.dropped:
             self._drop(row)

@@ -21,6 +21,7 @@ from posepick.formats.tools.deeplabcut.sheet import (
 )
 from posepick.formats.writing.outgoing import SCORER, Losses, added_keypoints, joined, safe_name
 from posepick.formats.writing.whole_files import NotOursError, remaking
+from posepick.media import save_png
 
 _LABELS, _MACHINE_LABELS = "CollectedData.csv", "machinelabels.csv"
 _PRELABELS = "posepick_tracker"
@@ -34,8 +35,8 @@ def write(export: Export, dest: Path) -> Written:
     if export.what != "predictions":
         return _frames(export, dest)
     written, losses = Written(), Losses("Lightning Pose")
-    for sequence in export.sequences:
-        _predictions(export, sequence, dest / "video_preds", losses, written)
+    for predicted in export.sequences:
+        _predictions(export, predicted, dest / "video_preds", losses, written)
     written.notes += losses.notes()
     return written
 
@@ -83,8 +84,6 @@ def _frames(export: Export, root: Path) -> Written:
 
 
 def _save_context(export: Export, root: Path, images: dict[str, ExportedFrame], written: Written) -> None:
-    from posepick.media import save_png
-
     wanted: dict[str, dict[int, Path]] = {}
     for image, item in images.items():
         paths = wanted.setdefault(item.source_name, {})
@@ -92,9 +91,8 @@ def _save_context(export: Export, root: Path, images: dict[str, ExportedFrame], 
     for source, paths in wanted.items():
         try:
             if paths and export.read_frames:
-                for frame, pixels in steps(
-                    export.read_frames(source, list(paths)), "Saving context", len(paths)
-                ):
+                decoded = export.read_frames(source, list(paths))
+                for frame, pixels in steps(decoded, "Saving context", len(paths)):
                     save_png(pixels, paths[frame])
         except PosepickError as error:
             written.notes.append(
@@ -112,20 +110,17 @@ def _neighbours(root: Path, image: str, item: ExportedFrame) -> Iterator[tuple[i
 
 
 def _predictions(
-    export: Export, sequence: ExportedPredictions, folder: Path, losses: Losses, written: Written
+    export: Export, predicted: ExportedPredictions, folder: Path, losses: Losses, written: Written
 ) -> None:
     """Under the video's own name or, if Lightning Pose's predictions have that, beside them."""
     slots = Slots(export.skeleton.names)
-    columns = slots.columns(sequence.model.removesuffix("_tracker") + "_tracker", True)
-    usual = folder / f"{sequence.source_name}.csv"
-    for path in (usual, usual.with_suffix(f".posepick_{safe_name(sequence.model)}.csv")):
+    columns = slots.columns(predicted.model.removesuffix("_tracker") + "_tracker", True)
+    usual = folder / f"{predicted.source_name}.csv"
+    for path in (usual, usual.with_suffix(f".posepick_{safe_name(predicted.model)}.csv")):
         try:
             with remaking(path, export) as scratch:
-                write_csv(
-                    scratch,
-                    columns,
-                    prediction_blocks(sequence, slots, losses if path == usual else Losses("")),
-                )
+                counting = losses if path == usual else Losses("")
+                write_csv(scratch, columns, prediction_blocks(predicted, slots, counting))
         except NotOursError as error:
             written.problems += [] if path == usual else [str(error)]
             continue

@@ -115,7 +115,7 @@ def slots_for(skeleton: Skeleton, chunks: Iterable[Poses], spare: int = 0) -> Sl
     return Slots(bodyparts, (*names, *generic)[: max(most, len(names))], landmarks)
 
 
-def prediction_blocks(sequence: ExportedPredictions, slots: Slots, losses: Losses) -> Iterator[Block]:
+def prediction_blocks(predicted: ExportedPredictions, slots: Slots, losses: Losses) -> Iterator[Block]:
     """A row for every frame of the source, as the tools write them."""
     step, done = block_rows(len(slots.columns("", True))), 0
 
@@ -124,15 +124,15 @@ def prediction_blocks(sequence: ExportedPredictions, slots: Slots, losses: Losse
             end = min(start + step, stop)
             values, crowded = slots.fill(poses.between(start, end), np.arange(start, end), losses)
             losses.add("frames had more animals than columns, and kept the most confident", crowded.sum())
-            names = sequence.file_names
+            names = predicted.file_names
             index = [(name,) for name in names[start:end]] if names else range(start, end)
             yield index, values.reshape(end - start, -1)
 
-    for poses in sequence.chunks():
+    for poses in predicted.chunks():
         if len(poses):
             yield from rows(poses, int(poses.frame[-1]) + 1)
             done = int(poses.frame[-1]) + 1
-    yield from rows(Poses.empty(slots.skeleton), sequence.source_frames)
+    yield from rows(Poses.empty(slots.skeleton), predicted.source_frames)
 
 
 @dataclass

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import yaml
 
 from posepick.core.errors import PosepickError, UsageError
 from posepick.core.skeleton import Skeleton
@@ -36,28 +37,24 @@ from posepick.formats.tools.deeplabcut.sheet import (
 from posepick.formats.writing.outgoing import (
     SCORER,
     Losses,
+    UnchangedError,
     added_keypoints,
     by_source,
     joined,
     safe_name,
     updating,
 )
-from posepick.formats.writing.whole_files import NotOursError, is_ours, remaking
+from posepick.formats.writing.whole_files import NotOursError, remaking, take_over
+from posepick.media import open_media, read_image
+from posepick.media.likeness import same_picture
 
 _SPARE_INDIVIDUALS = 100
 _SETTINGS = {
     **{"engine": "pytorch", "start": 0, "stop": 1, "numframes2pick": 20, "skeleton_color": "black"},
     **{"pcutoff": 0.6, "dotsize": 12, "alphavalue": 0.7, "colormap": "rainbow", "TrainingFraction": [0.95]},
     **{"iteration": 0, "default_net_type": "resnet_50", "default_augmenter": "default", "snapshotindex": -1},
-    **{
-        "detector_snapshotindex": -1,
-        "batch_size": 8,
-        "cropping": False,
-        "x1": 0,
-        "x2": 640,
-        "y1": 0,
-        "y2": 480,
-    },
+    **{"detector_snapshotindex": -1, "batch_size": 8},
+    **{"cropping": False, "x1": 0, "x2": 640, "y1": 0, "y2": 480},
     **{"corner2move2": [50, 50], "move2corner": True},
 }
 
@@ -94,18 +91,19 @@ WRITER = Writer(
 
 def _predictions(export: Export, folder: Path) -> Written:
     written, losses = Written(), Losses("DeepLabCut")
-    for sequence in export.sequences:
-        slots = slots_for(export.skeleton, sequence.chunks(), _SPARE_INDIVIDUALS)
-        columns = slots.columns(sequence.model, likelihood=True)
-        h5 = folder / f"{sequence.source_name}{FULL_FRAME}{safe_name(sequence.model)}.h5"
+    for predicted in export.sequences:
+        slots = slots_for(export.skeleton, predicted.chunks(), _SPARE_INDIVIDUALS)
+        columns = slots.columns(predicted.model, likelihood=True)
+        h5 = folder / f"{predicted.source_name}{FULL_FRAME}{safe_name(predicted.model)}.h5"
         try:
-            # Neither twin is replaced unless both can be made, and the outer is checked before the inner is.
-            with remaking(h5, export, _same_table) as table:
-                write_h5(table, columns, prediction_blocks(sequence, slots, losses))
-                if not (export.overwrite or is_ours(h5, export) or _same_table(table, h5)):
-                    raise NotOursError(h5)
+            # Neither twin is replaced unless both can be made.
+            with updating(h5) as table:
+                write_h5(table, columns, prediction_blocks(predicted, slots, losses))
+                is_new = take_over(h5, table, export, _same_table)
                 with remaking(h5.with_suffix(".csv"), export) as twin:
-                    write_csv(twin, columns, prediction_blocks(sequence, slots, Losses("")))
+                    write_csv(twin, columns, prediction_blocks(predicted, slots, Losses("")))
+                if not is_new:
+                    raise UnchangedError
         except NotOursError as error:
             written.problems.append(str(error))
         else:
@@ -147,7 +145,8 @@ def _frames(export: Export, config: Config) -> Written:
     def queue_of(source: str) -> Path:
         return labels_of(source).with_name(f"{MACHINE_LABELS}-iter{config.iteration}.h5")
 
-    export = frames.export = _into_this_iteration(export, queue_of("").name)
+    if queue:
+        export = frames.export = _into_this_iteration(export, queue_of("").name)
     frames.add(queue_of if queue else labels_of, labels_of, config.scorer)
     machine = WRITER.documents("queue", config.path)
     frames.clear_labelled({path: labels_of(path.parent.name) for path in machine})
@@ -175,8 +174,6 @@ def _frames(export: Export, config: Config) -> Written:
 
 def _grown(config: Config, export: Export) -> Config:
     """A project that an export made gets the keypoints that were added since, and room for more animals."""
-    import yaml
-
     added = added_keypoints(export, config.skeleton())
     needed = slots_for(export.skeleton, (item.poses for item in export.items)).individuals
     more = [name for name in needed if name not in config.individuals] if config.individuals else []
@@ -200,12 +197,7 @@ def _into_this_iteration(export: Export, name: str) -> Export:
     """Pre-labels that went to an earlier iteration's table, and are untouched, move to the table `name`."""
     items, dropped = [], list(export.dropped)
     for item in export.items:
-        if (
-            export.what == "queue"
-            and item.row
-            and item.row.path.name != name
-            and item.row not in export.edited
-        ):
+        if item.row and item.row.path.name != name and item.row not in export.edited:
             dropped.append(item.row)
             item = replace(item, row=replace(item.row, path=item.row.path.with_name(name)), stale=True)
         items.append(item)
@@ -225,10 +217,7 @@ def _listed(item: ExportedFrame, config: Config) -> bool:
 
 
 def _shows(video: Path, item: ExportedFrame) -> bool:
-    """Whether the item is a frame of this video, however that was encoded. An image goes with any."""
-    from posepick.media import open_media, read_image
-    from posepick.media.likeness import same_picture
-
+    """Whether this is a frame of this video, however that was encoded. An image goes with any."""
     if item.file_name or video.resolve() == item.source:
         return True
     with contextlib.suppress(PosepickError), open_media(video) as frames:
@@ -240,9 +229,8 @@ def _video_entry(item: ExportedFrame, root: Path) -> Path:
     """DeepLabCut finds a folder of frames by a video's stem, and the video need not exist."""
     if item.file_name is None and item.source.stem == item.source_name:
         return item.source.absolute()
-    return (
-        root.absolute() / "videos" / (item.source_name + (".mp4" if item.file_name else item.source.suffix))
-    )
+    suffix = ".mp4" if item.file_name else item.source.suffix
+    return root.absolute() / "videos" / (item.source_name + suffix)
 
 
 def _link(videos: dict[Path, ExportedFrame]) -> None:
@@ -254,8 +242,6 @@ def _link(videos: dict[Path, ExportedFrame]) -> None:
 
 
 def _new_config(export: Export, root: Path) -> Config:
-    import yaml
-
     slots = slots_for(export.skeleton, (item.poses for item in export.items))
     today = datetime.date.today()
     spec = {

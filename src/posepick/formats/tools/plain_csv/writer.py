@@ -19,6 +19,7 @@ from posepick.formats.probe import Probe, checking
 from posepick.formats.tools.plain_csv.columns import BOX, find_header
 from posepick.formats.tools.plain_csv.table import MAX_BYTES
 from posepick.formats.writing.outgoing import (
+    closing_notes,
     copy_image,
     has_room,
     picture_digest,
@@ -33,23 +34,23 @@ from posepick.formats.writing.whole_files import remaking
 _KINDS = {"labels": "label", "queue": "prelabel", "predictions": "prediction"}
 # Visible and absent go without saying, so that filling in or clearing x and y is all that a correction takes.
 _FLAGS = {Visibility.OCCLUDED: "occluded", Visibility.UNLABELLED: "unlabelled"}
-Row = dict[str, Any]
+Cells = dict[str, Any]
 
 
 def write(export: Export, dest: Path) -> Written:
     path = WRITER.file(export.what, dest)
-    sheet, written = _Sheet(export, path), Written([path], remade=True)
+    table, written = _WideTable(export, path), Written([path], remade=True)
     named = picture_names(export, path.parent).items()
     pictures = {copy: item for copy, item in named if has_room(path.parent / copy, item, written)}
     if any(item.row for items in written.refused.values() for item in items):
         raise PosepickError(f"Another picture has the name of one in {path}. Export to a new folder.")
     with remaking(path, export) if export.sequences else updating(path) as scratch:
         # Spreadsheets take text beyond ASCII for UTF-8 only after a byte-order mark.
-        with scratch.open("w", encoding=sheet.encoding, newline="") as file:
-            out = csv.DictWriter(file, sheet.columns, extrasaction="ignore", lineterminator="\n")
-            out.writerow({name: as_text(name) for name in sheet.columns})
-            out.writerows(row for copy, item in pictures.items() for row in sheet.of_item(item, copy))
-            out.writerows(row for sequence in export.sequences for row in sheet.of_sequence(sequence))
+        with scratch.open("w", encoding=table.encoding, newline="") as file:
+            out = csv.DictWriter(file, table.columns, extrasaction="ignore", lineterminator="\n")
+            out.writerow({name: as_text(name) for name in table.columns})
+            out.writerows(row for copy, item in pictures.items() for row in table.of_item(item, copy))
+            out.writerows(row for predicted in export.sequences for row in table.of_predictions(predicted))
         if path.exists() and not (export.sequences or export.overwrite or same_bytes(scratch, path)):
             _check_nothing_is_lost(path, export)
         for copy, item in steps(pictures.items(), "Saving images", len(pictures)):
@@ -57,14 +58,7 @@ def write(export: Export, dest: Path) -> Written:
     written.held = {item.key: path for item in pictures.values()}
     if any(item.camera for item in export.items):
         written.notes.append("CSV cannot hold everything: the camera was left out. COCO keeps it all.")
-    if path.stat().st_size > MAX_BYTES:
-        written.notes.append(
-            f"{path} is over 1 GiB, which posepick cannot read back. The sleap format has no such limit."
-        )
-    if export.what == "queue":
-        written.notes.append(
-            f"Next, correct the pre-labels in {path}, and import it. It holds no labels until then."
-        )
+    written.notes += closing_notes(export, path, MAX_BYTES)
     return written
 
 
@@ -72,18 +66,14 @@ WRITER = Writer(write, (".csv",), ("queue.csv", "labels.csv", "predictions.csv")
 
 
 def _check_nothing_is_lost(path: Path, export: Export) -> None:
-    """The file is made anew, so it must hold no row or column that the bundle lacks."""
+    """The file is made anew, so it must hold no row or column that the export lacks."""
     remedy = "and was left alone. Choose another name, or add --overwrite."
     if path not in export.accounted:
         raise PosepickError(f"{path} has rows that this export would lose, {remedy}")
     with checking(path):
         head = find_header(Probe(path))
     assert head is not None
-    used = {
-        *head.fields.values(),
-        *(column for columns in head.points.values() for column in columns.values()),
-    }
-    if added := [name for column, name in enumerate(head.names) if column not in used and name]:
+    if added := head.unused:
         raise PosepickError(f"{path} has the column {added[0]!r}, which this export would lose, {remedy}")
 
 
@@ -91,18 +81,18 @@ def _text(name: str) -> str:
     return as_text(name, numbers=True)
 
 
-class _Sheet:
+class _WideTable:
     def __init__(self, export: Export, path: Path) -> None:
         self.relative = cache(partial(relative, file=path))
-        self.kind, self.names, predicted = _KINDS[export.what], export.skeleton.names, bool(export.sequences)
+        self.kind, self.names, scored = _KINDS[export.what], export.skeleton.names, bool(export.sequences)
         first = [item.poses for item in export.items] + [next(s.chunks()) for s in export.sequences]
-        self.fields = ["x", "y", "confidence" if predicted else "visibility"]
+        self.fields = ["x", "y", "confidence" if scored else "visibility"]
         self.fields += ["depth"] if any(poses.dims == 3 for poses in first) else []
         self.columns = [
             *("video", "image", "frame", "instance", "track", "class"),
             *(f"{name}_{field}" for name in self.names for field in self.fields),
             *(*BOX, "area", "crowd", "kind"),
-            *(("instance_score", "model") if predicted else ("complete", "copy", "picture")),
+            *(("instance_score", "model") if scored else ("complete", "copy", "picture")),
         ]
         self.names_at: dict[Path, set[str]] = {}
         outgoing: list[ExportedFrame | ExportedPredictions] = [*export.items, *export.sequences]
@@ -113,28 +103,28 @@ class _Sheet:
         named += [item.file_name or "" for item in export.items]
         self.encoding = "utf-8" if all(map(str.isascii, (*self.names, *sources, *named))) else "utf-8-sig"
 
-    def of_item(self, item: ExportedFrame, copy: str) -> Iterator[Row]:
+    def of_item(self, item: ExportedFrame, copy: str) -> Iterator[Cells]:
         common = self._place(item, item.file_name, item.frame) | {"copy": _text(copy)}
         common["picture"] = picture_digest(item.image)
         if self.kind == "label":
             common["complete"] = int(item.complete)
         return (common | row for row in list(self._instances(item.poses)) or [{}])
 
-    def of_sequence(self, sequence: ExportedPredictions) -> Iterator[Row]:
-        names, model, done = sequence.file_names, _text(sequence.model), 0
+    def of_predictions(self, predicted: ExportedPredictions) -> Iterator[Cells]:
+        names, model, done = predicted.file_names, _text(predicted.model), 0
 
-        def rows(frames: Iterable[int], instances: Iterable[Row]) -> Iterator[Row]:
+        def rows(frames: Iterable[int], instances: Iterable[Cells]) -> Iterator[Cells]:
             for frame, row in zip(frames, instances, strict=False):
-                yield self._place(sequence, names and names[frame], frame) | {"model": model} | row
+                yield self._place(predicted, names and names[frame], frame) | {"model": model} | row
 
-        for poses in sequence.chunks():
+        for poses in predicted.chunks():
             for frame, row in zip(poses.frame.tolist(), self._instances(poses), strict=True):
                 yield from rows(range(done, frame), repeat({}))
                 yield from rows([frame], [row])
                 done = frame + 1
-        yield from rows(range(done, sequence.source_frames), repeat({}))
+        yield from rows(range(done, predicted.source_frames), repeat({}))
 
-    def _place(self, of: ExportedFrame | ExportedPredictions, file_name: Any, frame: int) -> Row:
+    def _place(self, of: ExportedFrame | ExportedPredictions, file_name: Any, frame: int) -> Cells:
         source = of.source
         if not file_name and len(self.names_at[source]) > 1:  # One recording has replaced another.
             source = source.with_stem(of.source_name)
@@ -142,7 +132,7 @@ class _Sheet:
             return {"image": _text(f"{self.relative(source)}/{file_name}"), "kind": self.kind}
         return {"video": _text(self.relative(source)), "frame": frame, "kind": self.kind}
 
-    def _instances(self, poses: Poses) -> Iterator[Row]:
+    def _instances(self, poses: Poses) -> Iterator[Cells]:
         number = np.arange(len(poses)) - np.searchsorted(poses.frame, poses.frame)
         tracks, classes = ([*map(_text, names), ""] for names in (poses.track_names, poses.category_names))
         values = np.dstack([poses.with_dims(3).points, poses.confidence])

@@ -5,6 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import yaml
+
 from posepick.core.errors import PosepickError
 from posepick.core.progress import steps
 from posepick.formats.model import ANY_SUFFIX, Export, ExportedFrame, Key, Row, Written
@@ -19,8 +21,6 @@ _PLAN = ".posepick-sides.json"
 
 
 def yaml_text(spec: dict[str, Any]) -> str:
-    import yaml
-
     return yaml.safe_dump(spec, sort_keys=False, default_flow_style=None)
 
 
@@ -117,8 +117,6 @@ def _sides(
 
 def _describe(path: Path, ours: dict[str, Any], sides: set[str]) -> None:
     """Write data.yaml, or add the new sides and classes to it. All else that it says stays."""
-    import yaml
-
     for side in sides:
         (path.parent / "images" / side).mkdir(parents=True, exist_ok=True)
     folders = {side: f"images/{side}" for side in SPLITS if (path.parent / "images" / side).is_dir()}

@@ -14,7 +14,8 @@ from posepick.formats.tools.yolo.dataset import YoloDataset, is_dataset, open_da
 from posepick.formats.tools.yolo.lines import Lines
 from posepick.formats.tools.yolo.training_set import save_frames, yaml_text
 from posepick.formats.writing.outgoing import FLAT, check_names
-from posepick.formats.writing.whole_files import NotOursError, claim, digest_of, is_ours, remaking
+from posepick.formats.writing.whole_files import digest_of, remaking, take_over
+from posepick.media import image_size
 
 
 def write(export: Export, dest: Path) -> Written:
@@ -51,7 +52,7 @@ def _earlier(export: Export, path: Path) -> YoloDataset | None:
 
 
 def _continued(export: Export, path: Path) -> tuple[Export, Lines]:
-    """The bundle in the words of the set that is there, and lines with that set's keypoints and classes."""
+    """The export in the words of the set that is there, and lines with that set's keypoints and classes."""
     if (dataset := _earlier(export, path)) is None:
         return export, Lines(export.skeleton, [])
     export = export.for_skeleton(dataset.skeleton)
@@ -65,17 +66,14 @@ def _continued(export: Export, path: Path) -> tuple[Export, Lines]:
 
 def _predictions(export: Export, path: Path, lines: Lines) -> None:
     """A file for each frame with a detection. Two runs cannot be told apart, so they never share a folder."""
-    if sum(sequence.source_frames for sequence in export.sequences) > MAX_FILES:
+    if sum(predicted.source_frames for predicted in export.sequences) > MAX_FILES:
         raise PosepickError(f"That would be past the limit of {MAX_FILES:,} files. Export as sleap or csv.")
     _earlier(export, path)
     folder, scratch = path.with_name("labels"), path.with_name(f".{uuid.uuid4().hex}")
     (made := scratch / "new").mkdir(parents=True)
     try:
         _save_predictions(export, made, lines)
-        is_new = not folder.exists() or digest_of(made) != digest_of(folder)
-        if is_new and not (export.overwrite or is_ours(folder, export)):
-            raise NotOursError(folder)
-        claim(made, export)
+        is_new = take_over(folder, made, export, lambda new, old: digest_of(new) == digest_of(old))
         with remaking(path, export) as described:
             described.write_text(yaml_text(lines.spec(export.what)), encoding="utf-8")
         if is_new:
@@ -87,14 +85,12 @@ def _predictions(export: Export, path: Path, lines: Lines) -> None:
 
 
 def _save_predictions(export: Export, folder: Path, lines: Lines) -> None:
-    from posepick.media import image_size
-
-    for sequence in export.sequences:
-        names, name = sequence.file_names, sequence.source_name
-        check_names([Path(each).stem for each in names or ()], sequence.source)
-        for chunk in sequence.chunks():
+    for predicted in export.sequences:
+        names, name = predicted.file_names, predicted.source_name
+        check_names([Path(each).stem for each in names or ()], predicted.source)
+        for chunk in predicted.chunks():
             chunk = lines.losses.flat(chunk)
             for frame, poses in chunk[np.asarray(chunk.placed.any(axis=1))].by_frame():
                 stem = f"{name}{FLAT}{Path(names[frame]).stem}" if names else f"{name}_{frame + 1}"
-                size = image_size(sequence.source / names[frame]) if names else sequence.size
+                size = image_size(predicted.source / names[frame]) if names else predicted.size
                 (folder / f"{stem}.txt").write_bytes("".join(lines.predictions(poses, size)).encode())
