@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from posepick import models
-from posepick.bench.sets import Dataset, load_set
+from posepick.bench.datasets import Dataset, load_dataset
 from posepick.core.estimate import Estimate, forecast, mean_error
 from posepick.core.metrics import evaluate, median_subject_size, scorable, subject_sizes
 from posepick.core.poses import COLUMNS, Poses
@@ -37,7 +37,7 @@ def row(*cells: object) -> None:
 
 @cache
 def labelled_set(name: str) -> Dataset:
-    return load_set(SHARED / "data" / name, complete=name in COMPLETE)
+    return load_dataset(SHARED / "data" / name, complete=name in COMPLETE)
 
 
 @cache

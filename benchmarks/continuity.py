@@ -12,11 +12,11 @@ from functools import cache, partial
 import numpy as np
 from headline import SHARED
 from headline_report import fill, ranged, table
+from posepick.bench.footage import pool_of, thumbnails_of
 
 from posepick import models
-from posepick.bench.footage import pool_of, thumbnails_of
-from posepick.bench.memo import Memo, code_digest
-from posepick.bench.sets import Dataset, load_set
+from posepick.bench.cache import StepCache, code_digest
+from posepick.bench.datasets import Dataset, load_dataset
 from posepick.bench.summary import seed_subsets
 from posepick.core.files import user_cache
 from posepick.core.metrics import evaluate
@@ -38,7 +38,7 @@ STRATEGIES = ("random", "continuity", "auto")
 
 
 def pedestrians() -> Dataset:
-    data = load_set(SHARED / "data" / "campus", complete=False).thinned(None, TEST)
+    data = load_dataset(SHARED / "data" / "campus", complete=False).thinned(None, TEST)
     numbers = np.array([data.frames[i].number for i in data.pool])
     unbroken = np.flatnonzero(numbers[STRETCH - 1 :] - numbers[: 1 - STRETCH] == STRETCH - 1)
     starts = unbroken[((np.arange(STRETCHES) + 0.5) * len(unbroken) / STRETCHES).astype(int)]
@@ -49,9 +49,12 @@ def pedestrians() -> Dataset:
 
 def experiment(seed: int) -> dict[str, list[float]]:
     """Each strategy's AP with 0%, each of SHARES, and 100% of the pool."""
-    stills, video = load_set(SHARED / "data" / "sports", complete=False).thinned(STILLS, None), pedestrians()
+    stills, video = (
+        load_dataset(SHARED / "data" / "sports", complete=False).thinned(STILLS, None),
+        pedestrians(),
+    )
     code = code_digest("core", "models", "bench/sets.py")
-    memo = Memo(user_cache() / "bench", "continuity", STILLS, video.split.tolist(), code, seed)
+    memo = StepCache(user_cache() / "bench", "continuity", STILLS, video.split.tolist(), code, seed)
 
     @cache
     def fitted(added: tuple[int, ...]) -> models.Model:

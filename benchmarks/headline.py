@@ -14,9 +14,9 @@ from headline_report import CONFIRMATION, DESIGN, Results, write
 
 from posepick import models
 from posepick.bench.compare import RANDOM_REACH, beyond_random
+from posepick.bench.datasets import Dataset, load_dataset
 from posepick.bench.replay import Replay
-from posepick.bench.sets import Dataset, load_set
-from posepick.bench.summary import Run
+from posepick.bench.summary import BenchRun
 
 SHARED = Path(os.environ.get("POSEPICK_SHARED", Path(__file__).parents[2] / "shared"))
 POOL, TEST = 600, 150
@@ -50,15 +50,15 @@ STUDIES = {
 
 
 def load(name: str) -> Dataset:
-    return load_set(SHARED / "data" / name, complete=name not in PARTLY_LABELLED).thinned(POOL, TEST)
+    return load_dataset(SHARED / "data" / name, complete=name not in PARTLY_LABELLED).thinned(POOL, TEST)
 
 
-def play(study: Study, name: str) -> dict[str, list[Run]]:
+def play(study: Study, name: str) -> dict[str, list[BenchRun]]:
     """Each strategy's runs on one set, and random's as far as a saving needs them."""
     data = load(name)
     replay = Replay(data, study.crops, "quick", models.DEFAULT_BACKBONE)
     seeds = {"random": max(study.seeds.values()), **study.seeds}
-    played: dict[str, list[Run]] = {strategy: [] for strategy in seeds}
+    played: dict[str, list[BenchRun]] = {strategy: [] for strategy in seeds}
     for seed in range(seeds["random"]):
         for strategy in (each for each, count in seeds.items() if seed < count):
             runs = replay.run(strategy, seed, study.budgets, cold=study.cold, sees=study.sees)
@@ -73,16 +73,18 @@ def play(study: Study, name: str) -> dict[str, list[Run]]:
     return played
 
 
-def thorough(name: str) -> dict[str, list[Run]]:
+def thorough(name: str) -> dict[str, list[BenchRun]]:
     """The thorough model, trained on the frames that were picked with the quick one."""
     data = load(name)
     quick, slow = (Replay(data, True, effort, models.DEFAULT_BACKBONE) for effort in ("quick", "thorough"))
-    played: dict[str, list[Run]] = {"random": [], "auto": []}
+    played: dict[str, list[BenchRun]] = {"random": [], "auto": []}
     for seed in range(3):
         for strategy, runs in played.items():
             rounds = quick.run(strategy, seed, [budget for budget in BUDGETS if budget <= THOROUGH_LABELS])
             picks = sorted(np.concatenate([each.picks for each in rounds]).tolist())
-            runs.append(Run(strategy, seed, THOROUGH_LABELS, picks=picks, **slow.score(seed, tuple(picks))))
+            runs.append(
+                BenchRun(strategy, seed, THOROUGH_LABELS, picks=picks, **slow.score(seed, tuple(picks)))
+            )
             print(name, seed, strategy, f"thorough {runs[-1].error:.4f}", file=sys.stderr, flush=True)
     return played
 

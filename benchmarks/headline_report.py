@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from posepick.bench.summary import Run, error_table, jackknife, seed_subsets, summarise
+from posepick.bench.summary import BenchRun, error_table, jackknife, seed_subsets, summarise
 
 DOCS = Path(__file__).parents[1] / "docs"
 DESIGN = ("campus", "horse", "hands", "treadmill")
 CONFIRMATION = ("actions", "flies", "sports")
-Played = dict[str, list[Run]]
+Played = dict[str, list[BenchRun]]
 Results = dict[str, dict[str, Played]]
 """By study, set and strategy."""
 

@@ -18,9 +18,9 @@ import numpy as np
 from scipy.stats import t as student
 
 from posepick import models
+from posepick.bench.datasets import Dataset, load_dataset
 from posepick.bench.replay import Replay, Trace
-from posepick.bench.sets import Dataset, load_set
-from posepick.bench.summary import labels_to_reach, seed_subsets
+from posepick.bench.summary import cost_to_reach, seed_subsets
 from posepick.render.poses import plot_picks
 
 SHARED = Path(os.environ.get("POSEPICK_SHARED", Path(__file__).parents[2] / "shared"))
@@ -56,7 +56,7 @@ def mean_of(values, form: str) -> str:
 
 
 def load(name: str, pool: int = 600, test: int = 150) -> Dataset:
-    return load_set(SETS[name], complete=name != "actions").thinned(pool, test)
+    return load_dataset(SETS[name], complete=name != "actions").thinned(pool, test)
 
 
 def replay_of(data: Dataset) -> Replay:
@@ -108,7 +108,7 @@ def log_saving(ours: np.ndarray, theirs: np.ndarray) -> float:
     logs = []
     for at in range(1, len(SCHEDULE)):
         sign, better, worse = (1, ours, theirs) if ours[at] <= theirs[at] else (-1, theirs, ours)
-        needed = labels_to_reach(worse[at], SCHEDULE, better)[0] - SCHEDULE[0]
+        needed = cost_to_reach(worse[at], SCHEDULE, better)[0] - SCHEDULE[0]
         logs.append(-sign * np.log(max(needed / (SCHEDULE[at] - SCHEDULE[0]), 1 / CLAMP)))
     return float(np.mean(logs))
 

@@ -16,7 +16,7 @@ import numpy as np
 from scipy import stats
 
 from posepick import models
-from posepick.bench.sets import Dataset, load_set
+from posepick.bench.datasets import Dataset, load_dataset
 from posepick.core.files import replacing
 
 SHARED = Path(os.environ.get("POSEPICK_SHARED", Path(__file__).parents[2] / "shared"))
@@ -29,7 +29,9 @@ Result = dict[str, float]
 
 @lru_cache(maxsize=1)
 def labelled_set(name: str) -> Dataset:
-    return load_set((SHARED / "data" if name in SETS else OUT / "depth") / name, name not in PARTLY_LABELLED)
+    return load_dataset(
+        (SHARED / "data" if name in SETS else OUT / "depth") / name, name not in PARTLY_LABELLED
+    )
 
 
 def drawn(data: Dataset, labels: int | None, seed: int) -> np.ndarray:

@@ -13,7 +13,7 @@ from pathlib import Path
 from model import drawn, labelled_set, row
 
 from posepick import models
-from posepick.bench.sets import Dataset
+from posepick.bench.datasets import Dataset
 
 BUDGETS = (10, 20, 40, 80)
 POOL = 600

@@ -7,7 +7,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from posepick.bench.compare import Benchmark, benchmark
+    from posepick.bench.compare import benchmark
+    from posepick.bench.results import Benchmark
     from posepick.core.errors import PosepickError, UsageError
     from posepick.core.poses import Poses, Visibility
     from posepick.core.progress import listening
@@ -81,7 +82,8 @@ __all__ = [
     "unlabel",
 ]
 _HOMES = {
-    "bench.compare": ["Benchmark", "benchmark"],
+    "bench.compare": ["benchmark"],
+    "bench.results": ["Benchmark"],
     "core.errors": ["PosepickError", "UsageError"],
     "core.poses": ["Poses", "Visibility"],
     "core.progress": ["listening"],

@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 from support.projects import coco_labels, flagged, walk
-from support.stand_in_model import Remembering, use_stand_in
+from support.stand_in_model import Remembering
 from support.videos import numbered_video
 from typer.testing import CliRunner
 
@@ -11,22 +11,6 @@ import posepick
 from posepick import PosepickError
 from posepick.cli import app
 from posepick.strategies import STRATEGIES, Choice
-
-
-@pytest.fixture
-def labelled_set(tmp_path, monkeypatch):
-    use_stand_in(monkeypatch)
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("POSEPICK_CACHE", str(tmp_path / "cache"))
-    video = numbered_video(tmp_path / "set" / "cam.mp4", 90)
-    path = coco_labels(
-        video.with_name("labels.json"), {i: flagged(p) for i, p in enumerate(walk(90))}, video=video
-    )
-    content = json.loads(path.read_text())
-    for image in content["images"]:
-        image["split"] = "pool" if image["frame_id"] % 3 else "test"
-    path.write_text(json.dumps(content))
-    return path.parent
 
 
 def with_strategy(monkeypatch, strategy):
@@ -116,3 +100,30 @@ def test_a_strategy_that_needs_a_model_starts_cold_at_random(labelled_set):
     assert result.runs[0].picks == result.reference[0].picks
     assert result.runs[1].picks != result.reference[1].picks
     assert list(result.summary) == ["random, then vatl"]
+
+
+@pytest.mark.parametrize("strategy", ["auto", "random", "coreset", "continuity", "vatl"])
+@pytest.mark.parametrize("sampled", [600, 20])
+def test_the_same_labels_give_the_same_picks_through_bench_and_pick(
+    labelled_set, tmp_path, monkeypatch, strategy, sampled
+):
+    """The user's project has the set's video of the pool, and bench's first labels from a file."""
+    monkeypatch.setattr("posepick.loop.picking.pool.SAMPLED", sampled)
+    labels = json.loads((labelled_set / "labels.json").read_text())
+    labels["videos"].append({"id": 2, "file_name": numbered_video(labelled_set / "other.mp4", 80).name})
+    for image in labels["images"]:
+        image["split"] = "pool"
+    labels["images"].append(labels["images"][0] | {"id": 0, "video_id": 2, "split": "test"})
+    labels["annotations"].append(labels["annotations"][0] | {"id": 0, "image_id": 0})
+    (labelled_set / "labels.json").write_text(json.dumps(labels))
+    options = {"strategies": [strategy], "budgets": [4, 10], "seeds": 2, "whole_frames": True}
+    *_, first, second = posepick.benchmark(labelled_set, **options).runs
+
+    video, project = labelled_set / "cam.mp4", tmp_path / "project"
+    mine = coco_labels(
+        labelled_set / "mine.json", {i: flagged(walk([i])[0]) for i in first.picks}, video=video
+    )
+    posepick.import_files([video, mine], complete=True, project=project)
+    posepick.train(seed=1, project=project)
+    picked = posepick.pick(n=6, strategy=strategy, seed=1, audit=0, project=project)
+    assert [each.frame for each in picked.picks] == second.picks

@@ -12,7 +12,7 @@ import pytest
 
 import posepick
 from posepick import Project, models
-from posepick.bench.sets import load_set
+from posepick.bench.datasets import load_dataset
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -20,7 +20,7 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 @pytest.fixture
 def horse(shared, monkeypatch):
     monkeypatch.setattr(models.builtin, "available", lambda: False)
-    return load_set(shared / "data" / "horse")
+    return load_dataset(shared / "data" / "horse")
 
 
 def recipe(name, tool, folder, changes, **env):

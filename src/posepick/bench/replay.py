@@ -1,28 +1,42 @@
-"""The loop replayed on a labelled set, with labels revealed as they are picked."""
+"""The loop replayed on a labelled set: a project's own selection and fit, with labels revealed as picked."""
 
 import base64
-import functools
-from collections.abc import Sequence
+import shutil
+import tempfile
+import weakref
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from hashlib import sha256
-from typing import Any
+from functools import cached_property, lru_cache, partial
+from pathlib import Path
+from typing import Any, Literal
 
 import numpy as np
 
 from posepick import models
-from posepick.bench.footage import Sees, pool_of, thumbnails_of
-from posepick.bench.memo import Memo, code_digest, source_digest
-from posepick.bench.sets import Dataset
-from posepick.bench.summary import Run
+from posepick.bench.cache import StepCache, code_digest, strategy_digest
+from posepick.bench.datasets import Dataset
+from posepick.bench.labeller import scratch_clicks
+from posepick.bench.pool_project import PoolProject, store_label
+from posepick.bench.summary import BenchRun
 from posepick.core.errors import PosepickError
 from posepick.core.files import user_cache
+from posepick.core.heatmaps import Heatmaps
 from posepick.core.poses import Poses
 from posepick.core.progress import listening
-from posepick.models import Effort, Model
+from posepick.loop.modelling import training
+from posepick.loop.modelling.estimator import Estimator, source_pictures
+from posepick.loop.modelling.model_choice import TrainingConfig
+from posepick.loop.outcome import Outcome
+from posepick.loop.picking.pool import Extras
+from posepick.loop.picking.selection import Selection
+from posepick.models import Effort, Model, Picture
+from posepick.project import Project, Run
 from posepick.render.poses import Pair
-from posepick.strategies import resolve
-from posepick.strategies.pool import LackingError
+from posepick.strategies.pool import LackingError, Place
 
+Sees = Literal["model", "predictions", "pixels"]
+"""What a strategy is offered besides pixels: the model's predictions, features and heatmaps; its
+predictions alone, as if they were imported; or nothing."""
 PICTURED = 5
 """Picks of each round whose poses are drawn."""
 
@@ -36,25 +50,58 @@ class Trace:
     """The first picks of each round."""
 
 
+class _Unsaved(Estimator):
+    """A model that is fitted only if a strategy consults it, and that is given the set's boxes on crops."""
+
+    def __init__(
+        self,
+        project: Project,
+        run: Run,
+        fit: Callable[[], Model],
+        pictures: dict[str, Picture],
+        features: bool,
+    ) -> None:
+        super().__init__(project, run)
+        self._fit, self._pictures, self._features = fit, pictures, features
+
+    def obstacle(self) -> None:
+        return None
+
+    @property
+    def has_features(self) -> bool:
+        return self._features
+
+    @cached_property
+    def model(self) -> Model:
+        return self._fit()
+
+    def _of_set(self, pictures: Sequence[Picture]) -> list[Picture]:
+        return [self._pictures.get(picture.key, picture) for picture in pictures]
+
+    def predict(self, pictures: Sequence[Picture]) -> Poses:
+        return super().predict(self._of_set(pictures))
+
+    def features(self, pictures: Sequence[Picture]) -> np.ndarray:
+        return super().features(self._of_set(pictures))
+
+    def heatmaps(self, pictures: Sequence[Picture]) -> Heatmaps:
+        return super().heatmaps(self._of_set(pictures))
+
+
 class Replay:
     """The loop's steps on one set. Each is done once, and then read from the cache."""
 
     def __init__(
-        self, data: Dataset, crops: bool, effort: Effort, backbone: str, kind: str = models.DEFAULT_MODEL
+        self, data: Dataset, crops: bool, effort: Effort = "quick", config: TrainingConfig | None = None
     ) -> None:
-        self._kind, self._has_features = kind, models.kind(kind).has_features()
-        self._data, self._crops, self._effort, self._backbone = data, crops, effort, backbone
-        pictures = data.pictures(range(len(data.frames)), crops=False)
-        content = sha256(repr(([p.key for p in pictures], data.split.tolist(), data.skeleton)).encode())
-        for column in (data.truth.frame, data.truth.points, data.truth.visibility, data.truth.area):
-            content.update(np.ascontiguousarray(column).tobytes())
-        facts = [(frame.number, frame.complete, frame.camera) for frame in data.frames]
-        code = code_digest("core", "models", "bench/sets.py", salt=models.kind(kind).fingerprint())
-        self._memo = Memo(user_cache() / "bench", content.hexdigest(), facts, crops, effort, backbone, code)
-        self.identity = content.hexdigest(), sha256(repr((facts, code)).encode()).hexdigest()
+        self._data, self._crops, self._effort, self._config = data, crops, effort, config or TrainingConfig()
+        self._kind = models.kind(self._config.model)
+        code = code_digest("core", "models", "bench/datasets.py", salt=self._kind.fingerprint())
+        self.identity = data.digest(), code
         """Equal on two machines if they have the same set and the same model's code."""
-        self._model = functools.lru_cache(maxsize=8)(self._fit)
-        self._thumbnail = thumbnails_of(data)
+        self._cache = StepCache(self.identity, crops, effort, self._config.backbone)
+        self._model = lru_cache(maxsize=8)(self._fit)
+        self._kept: set[int] = set()
 
     def run(
         self,
@@ -65,42 +112,146 @@ class Replay:
         *,
         cold: bool = False,
         sees: Sees = "model",
-    ) -> list[Run]:
+    ) -> list[BenchRun]:
         """Start from `schedule[0]` random labels, and let the strategy pick up to each later number.
 
         In a `cold` start it picks the first labels too, from pixels, or at random if it needs more.
         """
-        sees = "predictions" if sees == "model" and not self._has_features else sees
-        runs: list[Run] = []
+        runs: list[BenchRun] = []
         trace = trace or Trace()
         labelled: tuple[int, ...] = ()
         for budget in schedule:
             chooser = strategy if labelled or cold else "random"
-            code = (
-                code_digest("strategies", "signals", "tracking", "bench/footage.py", "bench/replay.py")
-                if chooser != "random"
-                else ""
-            )
-            function = resolve(chooser)
-            inputs = code, source_digest(function), getattr(function, "fingerprint", ""), trace.state
-            offered: Sees = sees if labelled else "pixels"
+            given = chooser, seed, labelled, budget, trace.state, sees if labelled else "pixels"
             with listening(None):
-                step = self._memo.get(
-                    ("pick", chooser, inputs, seed, labelled, budget, offered),
-                    functools.partial(self._pick, chooser, seed, labelled, budget, trace.state, offered),
+                step = self._cache.get(
+                    ("pick", strategy_digest(chooser), *given), partial(self._step, *given)
                 )
                 picks = step["picks"]
-                trace.state = {name: base64.b64decode(text) for name, text in step["shelf"].items()}
+                trace.state = {name: base64.b64decode(text) for name, text in step["state"].items()}
                 if step["predicted"]:
                     trace.poses[f"{len(labelled)} to {budget} labels"] = self._pairs(picks, step["predicted"])
                 labelled = tuple(sorted([*labelled, *picks]))
                 scores = self.score(seed, labelled)
-            runs.append(Run(strategy, seed, budget, picks=picks, stand_in=step["stand_in"], **scores))
+            runs.append(BenchRun(strategy, seed, budget, picks=picks, stand_in=step["stand_in"], **scores))
         return runs
 
     def score(self, seed: int, labelled: tuple[int, ...]) -> dict[str, Any]:
-        """The test split's measures, for a model that learns from these sorted frames."""
-        return self._memo.get(("score", seed, labelled), functools.partial(self._score, seed, labelled))
+        """The cost of these sorted frames' labels, and the test measures of a model that learns them."""
+
+        def measure() -> dict[str, Any]:
+            pictures = self._data.pictures(self._data.test, self._crops)
+            return self._data.measures(self._model(seed, labelled).predict(pictures), self._crops)
+
+        subjects = self._data.labels(labelled, crops=True)
+        spent = {"subjects": len(subjects), "clicks": scratch_clicks(subjects, len(labelled))}
+        return self._cache.get(("score", seed, labelled), measure) | spent
+
+    def error(self, seed: int, train: list[int], scored: list[int]) -> float:
+        """Of a fresh model that learns from some frames, on others."""
+
+        def measure() -> float:
+            predicted = self._fit(seed, tuple(sorted(train))).predict(
+                self._data.pictures(scored, self._crops)
+            )
+            return self._data.evaluate(predicted, scored, self._crops).error or 0.0
+
+        return self._cache.get(("error", seed, train, scored), measure)
+
+    def choose(
+        self,
+        strategy: str,
+        seed: int,
+        labelled: Sequence[int],
+        n: int,
+        model: Callable[[], Model],
+        state: dict[str, bytes] | None = None,
+        sees: Sees = "model",
+    ) -> tuple[list[int], str]:
+        """What `pick --audit 0` takes in a project with these labels and this model, and who picked it."""
+        data, pool = self._data, self._pool
+        with Project.rehearsal(pool.folder) as project:
+            self._reveal(project, labelled)
+            estimator = None
+            if sees != "pixels":
+                run = project.runs.add_model(data.skeleton, len(labelled), 0, lambda _: None)
+                features = sees == "model" and self._kind.has_features()
+                estimator = _Unsaved(project, run, model, self._pictures, features)
+            extras = Extras(state, partial(self._trial, seed, project), most_predicted=len(data.pool))
+            outcome = Outcome()
+            chosen = Selection(project, outcome, estimator, dry_run=True, extras=extras).choose(
+                n, strategy, seed, 0
+            )
+        if outcome.problems or len(chosen) != n:
+            raise outcome.fail(f"The strategy {strategy} did not return {n} different open frames.")
+        picker = next((entry.strategy for entry in chosen if entry.strategy != strategy), None)
+        return [pool.indices[entry.source.id, entry.frame] for entry in chosen], picker or strategy
+
+    @cached_property
+    def _pool(self) -> PoolProject:
+        folder = Path(tempfile.mkdtemp(prefix="posepick-"))
+        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+        return PoolProject(self._data, folder)
+
+    @cached_property
+    def _pictures(self) -> dict[str, Picture]:
+        """The set's picture for each of the project's, by its key."""
+        with Project(self._pool.folder) as project:
+            keys = [source_pictures(project, source, [n])[0].key for source, n in self._pool.places.values()]
+        return dict(zip(keys, self._data.pictures(self._pool.places, self._crops), strict=True))
+
+    def _reveal(self, project: Project, labelled: Sequence[int]) -> None:
+        """Put the labels into a rehearsal. Their images stay in the real project, for the next one."""
+        with Project(project.home) as real, project.transaction():
+            for index in labelled:
+                source, number = self._pool.places[index]
+                if index not in self._kept:
+                    real.frames.keep_image(source, number, self._data.pixels(index))
+                    self._kept.add(index)
+                label, complete = self._data.labels([index], self._crops), self._data.frames[index].complete
+                store_label(project, project.frames.ensure(source, number), label, complete)
+
+    def _trial(self, seed: int, project: Project, train: Sequence[Place], scored: Sequence[Place]) -> float:
+        sources = project.sources.footage()
+        known = {(frame.source, frame.frame) for frame, _ in project.frames.labelled()}
+        groups = [[(sources[footage].id, frame) for footage, frame in group] for group in (train, scored)]
+        if not known.issuperset(groups[0] + groups[1]):
+            raise PosepickError("A strategy may try the model on labelled frames only.")
+        learnt, held = ([self._pool.indices[place] for place in group] for group in groups)
+        return self.error(seed, learnt, held)
+
+    def _fit(self, seed: int, labelled: tuple[int, ...]) -> Model:
+        examples = self._data.examples(labelled, self._crops)
+        fit = partial(training.fitted, effort=self._effort, seed=seed, config=self._config)
+        with Project(self._pool.folder) as project:
+            return fit(project, self._data.skeleton, examples, cache_dir=user_cache() / "features")
+
+    def _step(
+        self,
+        strategy: str,
+        seed: int,
+        labelled: tuple[int, ...],
+        budget: int,
+        state: dict[str, bytes],
+        sees: Any,
+    ) -> dict[str, Any]:
+        state, model, n = dict(state), partial(self._model, seed, labelled), budget - len(labelled)
+        try:
+            picks, picker = self.choose(strategy, seed, labelled, n, model, state, sees)
+        except LackingError:
+            if labelled:
+                raise
+            picks, picker = self.choose("random", seed, labelled, n, model, state, sees)
+        pictured = self._data.pictures(
+            picks[:PICTURED] if labelled and strategy != "random" else [], self._crops
+        )
+        predicted = model().predict(pictured) if pictured else Poses.empty(self._data.skeleton)
+        return {
+            "picks": picks,
+            "stand_in": None if picker == strategy else picker,
+            "state": {name: base64.b64encode(content).decode() for name, content in state.items()},
+            "predicted": [predicted.at(i).xy.ravel().tolist() for i in range(len(pictured))],
+        }
 
     def _pairs(self, picks: list[int], predicted: list[list[float]]) -> list[Pair]:
         shape = -1, len(self._data.skeleton), 2
@@ -108,58 +259,3 @@ class Replay:
             (self._data.labels([index], self._crops).xy, np.reshape(points, shape))
             for index, points in zip(picks, predicted, strict=False)
         ]
-
-    def _fit(self, seed: int, labelled: tuple[int, ...]) -> Model:
-        model = models.create(self._data.skeleton, self._kind, backbone=self._backbone)
-        model.fit(self._data.examples(labelled, self._crops), seed=seed, effort=self._effort)
-        return model
-
-    def error(self, seed: int, train: list[int], scored: list[int]) -> float:
-        """Of a fresh model that learns from some frames, on others."""
-        return self._memo.get(("error", seed, train, scored), lambda: self._error(seed, train, scored))
-
-    def _error(self, seed: int, train: list[int], scored: list[int]) -> float:
-        predicted = self._fit(seed, tuple(sorted(train))).predict(self._data.pictures(scored, self._crops))
-        return self._data.evaluate(predicted, scored, self._crops).error or 0.0
-
-    def _pick(
-        self,
-        strategy: str,
-        seed: int,
-        labelled: tuple[int, ...],
-        budget: int,
-        state: dict[str, bytes],
-        sees: Sees,
-    ) -> dict[str, Any]:
-        data, state, model = self._data, dict(state), functools.partial(self._model, seed, labelled)
-        error, n = functools.partial(self.error, seed), budget - len(labelled)
-        pool, indices = pool_of(data, self._crops, labelled, model, error, state, self._thumbnail, sees)
-        try:
-            choices = resolve(strategy)(pool, n, np.random.default_rng([seed, len(labelled)]))
-        except LackingError:
-            if labelled:
-                raise
-            return self._pick("random", seed, labelled, budget, state, sees) | {"stand_in": "random"}
-        wanted = {(choice.footage, choice.frame) for choice in choices}
-        if len(choices) != n or len(wanted & indices.keys()) != n:
-            raise PosepickError(f"The strategy {strategy} did not return {n} different open frames.")
-        picks = [indices[choice.footage, choice.frame] for choice in choices]
-        pictured = data.pictures(picks[:PICTURED] if labelled and strategy != "random" else [], self._crops)
-        predicted = model().predict(pictured) if pictured else Poses.empty(data.skeleton)
-        return {
-            "picks": picks,
-            "stand_in": next((choice.stand_in for choice in choices if choice.stand_in), None),
-            "shelf": {name: base64.b64encode(content).decode() for name, content in state.items()},
-            "predicted": [predicted.at(i).xy.ravel().tolist() for i in range(len(pictured))],
-        }
-
-    def _score(self, seed: int, labelled: tuple[int, ...]) -> dict[str, Any]:
-        data, test = self._data, self._data.test
-        predicted = self._model(seed, labelled).predict(data.pictures(test, self._crops))
-        measured = data.evaluate(predicted, test, self._crops)
-        if measured.error is None:
-            raise PosepickError(f"{data.folder} has no test subject with enough labelled points to score.")
-        names = ("error", "ap", "pck", "recall", "precision", "error_3d")
-        return {name: getattr(measured, name) for name in names} | {
-            "subjects": len(data.labels(labelled, True))
-        }

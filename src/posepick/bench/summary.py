@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.stats import t as student
@@ -11,7 +12,7 @@ Interval = tuple[float, float] | None
 
 
 @dataclass(frozen=True)
-class Run:
+class BenchRun:
     """The test scores of one strategy and seed at one number of labels."""
 
     strategy: str
@@ -26,6 +27,8 @@ class Run:
     error_3d: float | None
     picks: list[int]
     """The frames added in this round, as places in the set's order of source and time."""
+    clicks: int
+    """What all its labels cost. In a replay they are counted as made from scratch."""
     stand_in: str | None = None
     """The strategy that picked them, if the one asked for could not."""
 
@@ -34,6 +37,7 @@ class Run:
 class Point:
     labels: int
     subjects: float
+    clicks: float
     error: float
     interval: Interval
     ap: float | None
@@ -44,26 +48,26 @@ class Point:
 class Summary:
     curve: list[Point]
     at: list[int]
-    """The budgets that `saving` and `reduction` are taken over."""
+    """The labels, or in a live run the clicks, that `saving` and `reduction` are taken over."""
     saving: float | None = None
-    """Random labels for the same error, over labels used."""
+    """What the reference needs for the same error, over what was used."""
     saving_interval: Interval = None
     clamped: bool = False
-    """Whether an error lay beyond an end of random's curve."""
+    """Whether an error lay beyond an end of the reference's curve."""
     reduction: float | None = None
-    """The share by which the error is below random's."""
+    """The share by which the error is below the reference's."""
     reduction_interval: Interval = None
 
 
-def error_table(runs: Sequence[Run]) -> tuple[np.ndarray, np.ndarray]:
+def error_table(runs: Sequence[BenchRun]) -> tuple[np.ndarray, np.ndarray]:
     """One strategy's budgets, and its (seeds, budgets) errors."""
     errors = {(run.seed, run.labels): run.error for run in runs}
     seeds, budgets = (sorted(set(column)) for column in zip(*errors, strict=True))
     return np.array(budgets), np.array([[errors[seed, budget] for budget in budgets] for seed in seeds])
 
 
-def labels_to_reach(error: float, budgets: np.ndarray, curve: np.ndarray) -> tuple[float, bool]:
-    """Where random's curve first falls to `error`, interpolated in log labels, and whether it was clamped."""
+def cost_to_reach(error: float, budgets: np.ndarray, curve: np.ndarray) -> tuple[float, bool]:
+    """Where a curve first falls to `error`, interpolated in log budgets, and whether that was clamped."""
     below = np.flatnonzero(curve <= error)
     if not len(below):
         return float(budgets[-1]), True
@@ -79,38 +83,66 @@ def seed_subsets(seeds: int) -> list[np.ndarray]:
     return [everyone, *(np.delete(everyone, left_out) for left_out in range(seeds) if seeds > 1)]
 
 
-def summarise(runs: Sequence[Run], reference: Sequence[Run], first: int) -> Summary:
+def summarise(runs: Sequence[BenchRun], reference: Sequence[BenchRun], first: int) -> Summary:
     """One strategy's runs, paired by seed with random's. At `first` labels all strategies are the same."""
     budgets, errors = error_table(runs)
-    curve = [_point([run for run in runs if run.labels == budget]) for budget in budgets.tolist()]
     later = [budget for budget in budgets.tolist() if budget > first]
     at = list(HEADLINE_BUDGETS) if set(HEADLINE_BUDGETS) <= set(later) else later
     if not at or runs[0].strategy == "random":
-        return Summary(curve, at, *((1.0, None, False, 0.0) if at else ()))
+        return Summary(curve_of(runs), at, *((1.0, None, False, 0.0) if at else ()))
     ours = errors[:, np.isin(budgets, at)]
     steps, theirs = error_table(reference)
-    log_savings, reductions, clamped = [], [], []
-    for seeds in seed_subsets(len(errors)):
-        mean, random_mean = ours[seeds].mean(axis=0), theirs[seeds].mean(axis=0)
-        needed, beyond = zip(*(labels_to_reach(error, steps, random_mean) for error in mean), strict=True)
-        log_savings.append(float(np.log(np.array(needed) / at).mean()))
-        reductions.append(float(1 - (mean / random_mean[np.isin(steps, at)]).mean()))
-        clamped.append(any(beyond))
-    logs = jackknife(log_savings)
-    interval = logs and (float(np.exp(logs[0])), float(np.exp(logs[1])))
-    return Summary(
-        curve, at, float(np.exp(log_savings[0])), interval, clamped[0], reductions[0], jackknife(reductions)
+    comparisons = [
+        compare(at, ours[seeds].mean(axis=0), steps, theirs[seeds].mean(axis=0))
+        for seeds in seed_subsets(len(errors))
+    ]
+    return summary_of(curve_of(runs), at, comparisons)
+
+
+class Comparison(NamedTuple):
+    log_saving: float
+    reduction: float
+    clamped: bool
+
+
+def compare(at: Sequence[int], errors: np.ndarray, budgets: np.ndarray, curve: np.ndarray) -> Comparison:
+    """Our `errors` for the budgets `at`, against the reference's `curve` over its own `budgets`."""
+    needed, beyond = zip(*(cost_to_reach(error, budgets, curve) for error in errors), strict=True)
+    theirs = np.interp(np.log(at), np.log(budgets), curve)
+    return Comparison(
+        float(np.log(np.divide(needed, at)).mean()), float(1 - (errors / theirs).mean()), any(beyond)
     )
 
 
-def _point(runs: list[Run]) -> Point:
+def summary_of(curve: list[Point], at: list[int], comparisons: list[Comparison]) -> Summary:
+    """From a comparison on each of `seed_subsets`."""
+    whole = comparisons[0]
+    logs = jackknife([each.log_saving for each in comparisons])
+    interval = logs and (float(np.exp(logs[0])), float(np.exp(logs[1])))
+    reductions = jackknife([each.reduction for each in comparisons])
+    return Summary(
+        curve, at, float(np.exp(whole.log_saving)), interval, whole.clamped, whole.reduction, reductions
+    )
+
+
+def curve_of(runs: Sequence[BenchRun]) -> list[Point]:
+    """The means over the seeds, at each number of labels that all seeds reached."""
+    seeds = len({run.seed for run in runs})
+    groups = (
+        [run for run in runs if run.labels == labels] for labels in sorted({run.labels for run in runs})
+    )
+    return [_point(group) for group in groups if len(group) == seeds]
+
+
+def _point(runs: list[BenchRun]) -> Point:
     def mean(name: str) -> float | None:
         values = [getattr(run, name) for run in runs]
         return None if None in values else float(np.mean(values))
 
     errors = np.array([run.error for run in runs])
     means = [float(errors[seeds].mean()) for seeds in seed_subsets(len(runs))]
-    return Point(runs[0].labels, mean("subjects") or 0, means[0], jackknife(means), mean("ap"), mean("pck"))
+    spent = runs[0].labels, mean("subjects") or 0, mean("clicks") or 0
+    return Point(*spent, means[0], jackknife(means), mean("ap"), mean("pck"))
 
 
 def jackknife(values: list[float]) -> Interval:

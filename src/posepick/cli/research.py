@@ -9,17 +9,31 @@ from posepick.cli import show
 from posepick.cli.options import Json, Partial, Scheduler, Seed, Workers
 
 if TYPE_CHECKING:
-    from posepick.bench.compare import Benchmark
+    from posepick.bench.results import Benchmark
 
 
 def bench(
     labelled_set: Annotated[
         Path, typer.Argument(metavar="SET", help="A folder of COCO labels and their media.")
     ],
+    live: Annotated[
+        bool,
+        typer.Option("--live", help="Run the whole product with a simulated labeller, and count clicks."),
+    ] = False,
     strategies: Annotated[
-        str, typer.Option(help="Names, with commas between. Settings follow a name: matal:agents=20.")
-    ] = "random,auto",
-    budgets: Annotated[str, typer.Option(help="Numbers of labelled frames to measure at.")] = "10,20,40,80",
+        str | None,
+        typer.Option(
+            help="Names, with commas between. Settings follow a name: matal:agents=20.",
+            show_default="random,auto; with --live, auto",
+        ),
+    ] = None,
+    budgets: Annotated[
+        str | None,
+        typer.Option(
+            help="Numbers of labelled frames to measure at.",
+            show_default="10,20,40,80; with --live, as many as the saving needs",
+        ),
+    ] = None,
     seeds: Annotated[int, typer.Option(help="How many repeats.")] = 5,
     first: Annotated[
         int | None, typer.Option(help="Random labels that all start from. [default: 10]")
@@ -52,16 +66,16 @@ def bench(
 ) -> None:
     """Compare strategies by replaying the loop on a labelled set."""
     try:
-        numbers = [int(budget) for budget in budgets.split(",")]
+        numbers = None if budgets is None else [int(budget) for budget in budgets.split(",")]
     except ValueError:
         raise typer.BadParameter("--budgets takes whole numbers, such as 10,20,40.") from None
     with show.working():
-        from posepick import models
         from posepick.bench.compare import benchmark
 
         result = benchmark(
             labelled_set,
-            strategies=[name.strip() for name in strategies.split(",")],
+            live=live,
+            strategies=None if strategies is None else [name.strip() for name in strategies.split(",")],
             budgets=numbers,
             seeds=seeds,
             first=first,
@@ -73,7 +87,7 @@ def bench(
             test=test,
             effort=effort,
             model=model,
-            backbone=backbone or models.DEFAULT_BACKBONE,
+            backbone=backbone,
             out=out,
             scheduler=scheduler,
             workers=workers,
@@ -92,19 +106,27 @@ def _tables(result: "Benchmark") -> None:
         ends = f" ({interval[0]:{form}} to {interval[1]:{form}})" if interval else ""
         return "-" if value is None else f"{value:{form}}{ends}"
 
-    summaries = result.summary.items()
+    summaries, live = result.summary.items(), result.settings["live"]
     show.table(
-        ("strategy", "labels", "subjects", "error (95%)", "PCK@0.1", "AP"),
+        ("strategy", "labels", "clicks" if live else "subjects", "error (95%)", "PCK@0.1", "AP"),
         (
-            (name, p.labels, round(p.subjects), ranged(p.error, p.interval, ".4f"), p.pck, p.ap)
+            (
+                name,
+                p.labels,
+                round(p.clicks if live else p.subjects),
+                ranged(p.error, p.interval, ".4f"),
+                p.pck,
+                p.ap,
+            )
             for name, summary in summaries
             for p in summary.curve
         ),
     )
-    if compared := [(name, s) for name, s in summaries if name != "random" and s.at]:
+    if compared := [(name, s) for name, s in summaries if s.at and (live or name != "random")]:
+        saving, against = ("effort", "the reference") if live else ("label", "random")
         show.say("")
         show.table(
-            ("strategy", "at", "label saving (95%)", "less error than random (95%)"),
+            ("strategy", "at", f"{saving} saving (95%)", f"less error than {against} (95%)"),
             (
                 (
                     name,

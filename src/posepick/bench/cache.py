@@ -8,7 +8,8 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any, TypeVar
 
-from posepick.core.files import replacing
+from posepick.core.files import replacing, user_cache
+from posepick.strategies import resolve
 
 T = TypeVar("T")
 _PACKAGE = Path(__file__).parents[1]
@@ -17,25 +18,30 @@ _PACKAGE = Path(__file__).parents[1]
 @cache
 def code_digest(*parts: str, salt: str = "") -> str:
     """Changes whenever the source of these packages or modules of ours does, and with `salt`."""
-    files = [file for part in parts for file in sorted(_PACKAGE.glob(f"{part}/**/*.py")) or [_PACKAGE / part]]
+    files = [file for part in parts for file in sorted((_PACKAGE / part).rglob("*.py")) or [_PACKAGE / part]]
     return sha256(b"".join(file.read_bytes() for file in files) + salt.encode()).hexdigest()
 
 
-def source_digest(function: Callable[..., object]) -> str:
-    """Changes whenever the file that defines a plug-in does."""
-    module = inspect.getmodule(function)
-    path = getattr(module, "__file__", None)
-    return sha256(Path(path).read_bytes()).hexdigest() if path else ""
+def strategy_digest(spec: str) -> str:
+    """Changes with the code of a pick, the file that defines the strategy, and a file that it reads."""
+    strategy = resolve(spec)
+    path = getattr(inspect.getmodule(strategy), "__file__", None)
+    own = sha256(Path(path).read_bytes()).hexdigest() if path else ""
+    shared = "strategies", "signals", "tracking", "loop/picking", "bench/replay.py"
+    return code_digest(*shared, salt=own + getattr(strategy, "fingerprint", ""))
 
 
-class Memo:
-    def __init__(self, folder: Path, *terms: object) -> None:
+class StepCache:
+    def __init__(self, *terms: object) -> None:
         """`terms` are all that every step depends on."""
-        self._folder, self._terms = folder, terms
+        self._folder, self._terms = user_cache() / "bench", terms
+
+    def path(self, key: tuple[Any, ...]) -> Path:
+        return self._folder / sha256(repr((self._terms, key)).encode()).hexdigest()[:32]
 
     def get(self, key: tuple[Any, ...], work: Callable[[], T]) -> T:
         """The stored result for `key`, or else that of `work`, which JSON must be able to hold."""
-        path = self._folder / f"{sha256(repr((self._terms, key)).encode()).hexdigest()[:32]}.json"
+        path = self.path(key).with_suffix(".json")
         if not path.exists():
             result = json.dumps(work())
             with replacing(path) as scratch:

@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from posepick.bench.sets import load_set
+from posepick.bench.datasets import load_dataset
 from posepick.bench.splits import make_split
 from posepick.core.errors import PosepickError
 from posepick.core.geometry import Camera, extent
@@ -30,7 +30,7 @@ def write_set(folder, count=10, fields=lambda i: {}, depth=False, **top):
 
 
 def test_frames_pixels_and_truth_stay_together(tmp_path):
-    data = load_set(write_set(tmp_path, 12))
+    data = load_dataset(write_set(tmp_path, 12))
     assert [frame.number for frame in data.frames] == list(range(12))
     indices = [11, 3, 10]
     examples = data.examples(indices, crops=False)
@@ -42,13 +42,13 @@ def test_frames_pixels_and_truth_stay_together(tmp_path):
 
 
 def test_identities_are_held_apart(tmp_path):
-    data = load_set(write_set(tmp_path))
+    data = load_dataset(write_set(tmp_path))
     assert set(data.truth.track) == {0, 1}
     assert {*data.examples([2], crops=True)[0].poses.track, *data.labels([2], crops=False).track} == {-1}
 
 
 def test_crop_boxes_are_jittered_by_a_fixed_tenth(tmp_path):
-    data, again = load_set(write_set(tmp_path, 40)), load_set(tmp_path)
+    data, again = load_dataset(write_set(tmp_path, 40)), load_dataset(tmp_path)
     boxes = np.vstack([picture.boxes for picture in data.pictures(range(40), crops=True)])
     true = extent(data.truth.xy)
     shift = (boxes[:, :2] + boxes[:, 2:] / 2 - true[:, :2] - true[:, 2:] / 2) / true[:, 2:]
@@ -60,14 +60,14 @@ def test_crop_boxes_are_jittered_by_a_fixed_tenth(tmp_path):
 
 def test_completeness_comes_from_the_caller_or_the_image(tmp_path):
     write_set(tmp_path, 5, lambda i: {"complete": True} if i == 1 else {})
-    assert [frame.complete for frame in load_set(tmp_path).frames] == [False, True, False, False, False]
+    assert [frame.complete for frame in load_dataset(tmp_path).frames] == [False, True, False, False, False]
     write_set(tmp_path, 5)
-    assert all(example.complete for example in load_set(tmp_path, True).examples(range(5), False))
-    assert not any(frame.complete for frame in load_set(tmp_path, False).frames)
+    assert all(example.complete for example in load_dataset(tmp_path, True).examples(range(5), False))
+    assert not any(frame.complete for frame in load_dataset(tmp_path, False).frames)
 
 
 def test_stated_splits_are_kept_and_thinning_is_seeded(tmp_path):
-    data = load_set(write_set(tmp_path, 30, lambda i: {"split": "test" if i < 6 else "Train"}))
+    data = load_dataset(write_set(tmp_path, 30, lambda i: {"split": "test" if i < 6 else "Train"}))
     assert data.test.tolist() == list(range(6))
     thin = data.thinned(pool=4, seed=1)
     assert (thin.pool // 6).tolist() == [1, 2, 3, 4]
@@ -76,7 +76,7 @@ def test_stated_splits_are_kept_and_thinning_is_seeded(tmp_path):
 
 
 def test_depth_sets_keep_their_16_bits_and_camera(tmp_path):
-    data = load_set(write_set(tmp_path, depth=True, camera={"fx": 50, "fy": 50, "cx": 32, "cy": 24}))
+    data = load_dataset(write_set(tmp_path, depth=True, camera={"fx": 50, "fy": 50, "cx": 32, "cy": 24}))
     (example,) = data.examples([4], crops=True)
     assert example.picture.camera == Camera(50, 50, 32, 24)
     assert example.picture.load()[0, 0] == 1004
@@ -88,7 +88,7 @@ def test_video_frames_are_read_by_number(tmp_path):
         for i in range(20):
             video.write(np.full((48, 64, 3), 10 * i, np.uint8))
     videos = [{"id": 1, "file_name": "clip.mp4"}]
-    data = load_set(write_set(tmp_path, 10, lambda i: {"video_id": 1, "frame_id": 2 * i}, videos=videos))
+    data = load_dataset(write_set(tmp_path, 10, lambda i: {"video_id": 1, "frame_id": 2 * i}, videos=videos))
     assert data.frames[7].number == 14
     assert data.pictures([7], crops=False)[0].load().mean() == pytest.approx(140, abs=3)
 
@@ -103,7 +103,7 @@ def test_video_frames_are_read_by_number(tmp_path):
 )
 def test_a_faulty_set_is_refused(tmp_path, fields, message):
     with pytest.raises(PosepickError, match=message):
-        load_set(write_set(tmp_path, 3, lambda i: fields if i == 1 else {}))
+        load_dataset(write_set(tmp_path, 3, lambda i: fields if i == 1 else {}))
 
 
 def test_several_videos_are_split_by_video():
@@ -122,6 +122,6 @@ def test_one_main_video_is_split_in_blocks_with_gaps(source):
 
 
 def test_a_real_set(shared):
-    data = load_set(shared / "data" / "campus")
+    data = load_dataset(shared / "data" / "campus")
     assert (len(data.pool), len(data.test)) == (1628, 426)
     assert data.pixels(int(data.test[-1])).shape == (288, 360, 3)

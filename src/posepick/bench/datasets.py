@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -24,7 +25,7 @@ _SPLITS = {"pool": "pool", "train": "pool", "test": "test", "val": "test", "vali
 
 
 @dataclass(frozen=True)
-class Frame:
+class DatasetFrame:
     """One frame of a set, and where its pixels are."""
 
     source: Path
@@ -41,7 +42,7 @@ class Dataset:
     """Frames in order of source and time. Every method takes indices into `frames`."""
 
     folder: Path
-    frames: tuple[Frame, ...]
+    frames: tuple[DatasetFrame, ...]
     split: np.ndarray
     """`pool`, `test` or `gap` for each frame."""
     truth: Poses
@@ -62,6 +63,15 @@ class Dataset:
     @property
     def test(self) -> np.ndarray:
         return np.flatnonzero(self.split == "test")
+
+    def digest(self) -> str:
+        """Equal for two datasets only if their pictures, labels and splits are."""
+        keys = [picture.key for picture in self.pictures(range(len(self.frames)), crops=False)]
+        facts = [(frame.number, frame.complete, frame.camera) for frame in self.frames]
+        content = hashlib.sha256(repr((keys, facts, self.split.tolist(), self.skeleton)).encode())
+        for column in (self.truth.frame, self.truth.points, self.truth.visibility, self.truth.area):
+            content.update(np.ascontiguousarray(column).tobytes())
+        return content.hexdigest()
 
     def thinned(self, pool: int | None = None, test: int | None = None, seed: int = 0) -> "Dataset":
         """At most so many pool and test frames, one drawn from each equal stretch; the rest become `gap`."""
@@ -116,6 +126,14 @@ class Dataset:
         )
         return scores if len(cameras) == 1 else replace(scores, error_3d=None)
 
+    def measures(self, predicted: Poses, crops: bool) -> dict[str, Any]:
+        """What a run records of a model's predictions for the test split."""
+        measured = self.evaluate(predicted, self.test, crops)
+        if measured.error is None:
+            raise PosepickError(f"{self.folder} has no test subject with enough labelled points to score.")
+        names = ("error", "ap", "pck", "recall", "precision", "error_3d")
+        return {name: getattr(measured, name) for name in names}
+
     def _rows(self, index: int, crops: bool) -> np.ndarray:
         rows = np.arange(*np.searchsorted(self.truth.frame, [index, index + 1]))
         if crops:
@@ -138,11 +156,11 @@ class Dataset:
         return self._videos[path]
 
 
-def load_set(folder: Path, complete: bool = True) -> Dataset:
+def load_dataset(folder: Path, complete: bool = True) -> Dataset:
     """Read the labels in `folder`. Where they do not say, `complete` says if every subject is labelled."""
-    path = _labels_file(folder)
+    path = labels_file(folder)
     file = formats.read(path)
-    frames: list[Frame] = []
+    frames: list[DatasetFrame] = []
     stated: list[object] = []
     parts: list[Poses] = []
     for clip in file.clips:
@@ -167,7 +185,7 @@ def load_set(folder: Path, complete: bool = True) -> Dataset:
     return Dataset(folder, tuple(frames), split, truth, median_size, np.hstack([corner, sides]))
 
 
-def _labels_file(folder: Path) -> Path:
+def labels_file(folder: Path) -> Path:
     if not folder.is_dir():
         raise PosepickError(f"{folder} is not a folder. Give one with COCO keypoint labels and their media.")
     if (folder / "labels.json").is_file():
@@ -178,20 +196,20 @@ def _labels_file(folder: Path) -> Path:
     return found[0]
 
 
-def _frames(folder: Path, clip: Clip, complete: bool) -> list[Frame]:
+def _frames(folder: Path, clip: Clip, complete: bool) -> list[DatasetFrame]:
     """A frame for each of `clip.frames`."""
     numbers = clip.frames.tolist()
     whole = [complete] * len(numbers) if clip.complete is None else clip.complete.tolist()
     if clip.images is None:
         video = _locate(folder, clip.video or "")
-        return [Frame(video, n, None, None, known) for n, known in zip(numbers, whole, strict=True)]
+        return [DatasetFrame(video, n, None, None, known) for n, known in zip(numbers, whole, strict=True)]
     images = [_locate(folder, clip.images[n]) for n in numbers]
     places: dict[Path, dict[Path, int]] = {}
     for image in sorted(set(images), key=lambda image: natural_key(image.name)):
         beside = places.setdefault(image.parent, {})
         beside[image] = len(beside)
     return [
-        Frame(image.parent, places[image.parent][image], image, _camera(clip.tags.get(n, {})), known)
+        DatasetFrame(image.parent, places[image.parent][image], image, _camera(clip.tags.get(n, {})), known)
         for n, image, known in zip(numbers, images, whole, strict=True)
     ]
 
@@ -214,7 +232,7 @@ def _boxes(poses: Poses, median_size: float) -> np.ndarray:
     return np.hstack([boxes[:, :2] + (boxes[:, 2:] - sides) / 2, sides])
 
 
-def _split(path: Path, frames: list[Frame], stated: list[object]) -> np.ndarray:
+def _split(path: Path, frames: list[DatasetFrame], stated: list[object]) -> np.ndarray:
     if all(name is None for name in stated):
         source = np.unique([str(frame.source) for frame in frames], return_inverse=True)[1]
         split = make_split(source, np.array([frame.number for frame in frames]))

@@ -1,0 +1,131 @@
+"""A simulated labeller's whole job in a real project: `pick`, correct the pre-labels, `train`, and again."""
+
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import count, takewhile
+from typing import Any
+
+from filelock import FileLock
+
+from posepick import models
+from posepick.bench.cache import StepCache, code_digest, strategy_digest
+from posepick.bench.datasets import Dataset
+from posepick.bench.labeller import Labeller
+from posepick.bench.pool_project import PoolProject, store_label
+from posepick.bench.summary import BenchRun
+from posepick.core.progress import report
+from posepick.loop.modelling.estimator import PRELABELLED, Estimator, catch_up
+from posepick.loop.modelling.model_choice import TrainingConfig
+from posepick.loop.modelling.training import train
+from posepick.loop.picking.pick import pick
+from posepick.models import Effort
+from posepick.project import Cost, Project
+from posepick.strategies.pool import LackingError
+
+FIRST_ROUND = 5
+"""The labeller trains at this many labels, at each doubling, and at each budget."""
+
+
+@dataclass(frozen=True)
+class LiveJob:
+    strategy: str
+    seed: int
+    tolerance: float
+    budgets: tuple[int, ...]
+    """The numbers of labelled frames, audit frames included, at which the model is measured."""
+    enough: int | None = None
+    """The work ends at the first budget that has cost so many clicks."""
+
+
+def doublings(first: int, last: int) -> list[int]:
+    """`first`, twice that and so on, and `last`."""
+    return [*takewhile(last.__gt__, (first << power for power in count())), last]
+
+
+class LiveRun:
+    """Each step first looks at what the project has, so a run that was stopped goes on where it was."""
+
+    def __init__(self, data: Dataset, job: LiveJob, effort: Effort, config: TrainingConfig) -> None:
+        self._data, self._job, self._effort, self._config = data, job, effort, config
+        self._labeller = Labeller(job.tolerance, data.median_size)
+        self._rounds = sorted({*doublings(FIRST_ROUND, job.budgets[-1]), *job.budgets})
+        code = code_digest("", salt=models.kind(config.model).fingerprint()), strategy_digest(job.strategy)
+        self._cache = StepCache(
+            "live", data.digest(), code, effort, config, job.strategy, job.seed, job.tolerance
+        )
+        self._folder = self._cache.path(("project", job.budgets))
+
+    def run(self) -> list[BenchRun]:
+        # Two benchmarks that share a run take turns, and the second finds it done.
+        with FileLock(self._folder.with_suffix(".lock")):
+            runs = list(self._runs())
+            shutil.rmtree(self._folder, ignore_errors=True)
+        return runs
+
+    def _runs(self) -> Iterator[BenchRun]:
+        job, earlier = self._job, 0
+        for budget in job.budgets:
+            rounds = [labels for labels in self._rounds if labels <= budget]
+            found = self._cache.get(("measured", rounds), partial(self._measure, rounds))
+            picks, earlier = found.pop("picks")[earlier:], budget
+            yield BenchRun(job.strategy, job.seed, budget, picks=picks, **found)
+            if job.enough and found["clicks"] >= job.enough:
+                return
+
+    @cached_property
+    def _pool(self) -> PoolProject:
+        return PoolProject(self._data, self._folder)
+
+    def _measure(self, rounds: list[int]) -> dict[str, Any]:
+        data, job = self._data, self._job
+        with Project(self._pool.folder) as project:
+            for labels in rounds:
+                self._pick(project, labels)
+                self._label(project, labels)
+                if (run := project.runs.model()) is None or run.stamp != project.frames.training_stamp():
+                    model, backbone = self._config.model, self._config.backbone
+                    train(
+                        effort=self._effort,
+                        seed=job.seed,
+                        model=model,
+                        backbone=backbone,
+                        project=project.home,
+                    )
+            run = project.runs.model()
+            assert run
+            predicted = Estimator(project, run).predict(data.pictures(data.test, crops=False))
+            frames = sorted(project.frames.done(), key=lambda frame: frame.id)
+            clicks = sum(cost.clicks for cost in project.costs.by_frame()) + project.frames.count("skipped")
+        picks = [self._pool.indices[frame.source, frame.frame] for frame in frames]
+        spent = {"picks": picks, "subjects": len(data.labels(picks, crops=True)), "clicks": clicks}
+        return data.measures(predicted, crops=False) | spent
+
+    def _pick(self, project: Project, labels: int) -> None:
+        if (n := labels - project.frames.count()) <= 0:
+            return
+        pick_by = partial(pick, n=n, seed=self._job.seed, project=project.home)
+        try:
+            picked = pick_by(strategy=self._job.strategy)
+        except LackingError:
+            if project.runs.model():
+                raise
+            picked = pick_by(strategy="random")
+        if picked.problems or len(picked.picks) != n:
+            raise picked.fail(f"The strategy {self._job.strategy} did not return {n} different open frames.")
+
+    def _label(self, project: Project, labels: int) -> None:
+        """Work through the queue. As behind the page, the model pre-labels its head as the work goes on."""
+        while queued := project.frames.in_state("queued", limit=PRELABELLED):
+            catch_up(project)
+            for frame in queued:
+                index = self._pool.indices[frame.source, frame.frame]
+                run, prelabel = project.runs.prelabel(frame) or (None, None)
+                truth = self._data.labels([index], crops=False)
+                label, clicks = self._labeller.correct(truth, prelabel)
+                complete = self._data.frames[index].complete and not truth.crowd.any()
+                store_label(
+                    project, frame, label, complete, Cost(clicks, None, prelabel, run.name if run else None)
+                )
+        report(f"{self._job.strategy}, seed {self._job.seed}: labels", labels, self._rounds[-1])
