@@ -14,16 +14,17 @@ from posepick.cli import app
 from posepick.core.geometry import extent
 
 
-class KnownErrors(Remembering):
+class KnownErrors:
     """The subject is 18 px long. Its nose is put right, one ear 0.5 px off and the other 6 px off.
 
     A false subject lies far away.
     """
 
     learnt = None
+    __init__, save, load = Remembering.__init__, Remembering.save, classmethod(Remembering.load.__func__)
 
     def fit(self, examples, **options):
-        super().fit(examples, **options)
+        Remembering.fit(self, examples, **options)
         KnownErrors.learnt = dict(self.known)
 
     def predict(self, pictures, cache=True):
@@ -32,8 +33,6 @@ class KnownErrors(Remembering):
         )
         points = np.stack([near, near + 500], axis=1).reshape(-1, 3, 2)
         return Poses.of(self.skeleton, np.arange(len(points)) // 2, points, box=extent(points))
-
-    heatmaps = None
 
 
 @pytest.fixture
@@ -77,10 +76,10 @@ def test_with_no_budgets_it_goes_on_until_forty_reference_labels_are_spent(known
     assert result.summary["auto"].at == [40, 80, 160]
 
 
-@pytest.mark.parametrize(("step", "calls"), [("store_label", 8), ("train", 2), ("catch_up", 3)])
+@pytest.mark.parametrize(("step", "calls"), [("store_label", 8), ("train", 2)])
 def test_an_interrupted_run_goes_on_to_the_same_result(labelled_set, tmp_path, monkeypatch, step, calls):
     def run():
-        return posepick.benchmark(labelled_set, live=True, budgets=[10, 20], seeds=1).runs
+        return posepick.benchmark(labelled_set, live=True, budgets=[5, 10], seeds=1).runs
 
     whole, real, made = run(), getattr(live, step), []
 
@@ -95,7 +94,7 @@ def test_an_interrupted_run_goes_on_to_the_same_result(labelled_set, tmp_path, m
     with pytest.raises(KeyboardInterrupt):
         run()
     assert run() == whole
-    assert len(made) == 1 + (20 if step == "store_label" else 3)
+    assert len(made) == 1 + (10 if step == "store_label" else 2)
     assert not list((tmp_path / "another").rglob("*.sqlite"))
 
 

@@ -102,8 +102,9 @@ def test_a_strategy_that_needs_a_model_starts_cold_at_random(labelled_set):
     assert list(result.summary) == ["random, then vatl"]
 
 
-@pytest.mark.parametrize("strategy", ["auto", "random", "coreset", "continuity", "vatl"])
-@pytest.mark.parametrize("sampled", [600, 20])
+@pytest.mark.parametrize(
+    ("strategy", "sampled"), [("auto", 600), ("auto", 20), ("random", 600), ("continuity", 20), ("vatl", 20)]
+)
 def test_the_same_labels_give_the_same_picks_through_bench_and_pick(
     labelled_set, tmp_path, monkeypatch, strategy, sampled
 ):

@@ -48,11 +48,11 @@ def live(*errors_by_clicks):
 
 
 def test_the_effort_saving_is_read_at_the_cost_of_10_20_and_40_reference_labels():
-    """At 100, 200 and 400 clicks our errors are 0.5, 0.3 and 0.1. They cost the reference 200, 800, 3200."""
-    summary = summarise_effort(live({50: 0.7, 200: 0.3, 400: 0.1}), REFERENCE)
+    """At 100, 200 and 400 clicks our errors are 0.5, 0.3 and 0.2. They cost the reference 200, 800, 1600."""
+    summary = summarise_effort(live({50: 0.7, 200: 0.3, 400: 0.2}), REFERENCE)
     assert (summary.at, summary.clamped, summary.saving_interval) == ([100, 200, 400], False, None)
-    assert summary.saving == pytest.approx((2 * 4 * 8) ** (1 / 3))
-    assert summary.reduction == pytest.approx((1 / 6 + 2 / 5 + 3 / 4) / 3)
+    assert summary.saving == pytest.approx((2 * 4 * 4) ** (1 / 3))
+    assert summary.reduction == pytest.approx((1 / 6 + 2 / 5 + 1 / 2) / 3)
 
 
 def test_a_mark_that_was_not_spent_moves_and_an_error_past_the_reference_is_clamped():
