@@ -14,17 +14,16 @@ from posepick.cli import app
 from posepick.core.geometry import extent
 
 
-class KnownErrors:
+class KnownErrors(Remembering):
     """The subject is 18 px long. Its nose is put right, one ear 0.5 px off and the other 6 px off.
 
     A false subject lies far away.
     """
 
     learnt = None
-    __init__, save, load = Remembering.__init__, Remembering.save, classmethod(Remembering.load.__func__)
 
     def fit(self, examples, **options):
-        Remembering.fit(self, examples, **options)
+        super().fit(examples, **options)
         KnownErrors.learnt = dict(self.known)
 
     def predict(self, pictures, cache=True):

@@ -32,7 +32,9 @@ class Remembering:
     def heatmaps(self, pictures):
         poses = self.predict(pictures)
         shape = poses.placed.shape
-        embeddings = np.broadcast_to(self.features(pictures).reshape(-1, 1, 1, 1), (*shape, 1, 1))
+        embeddings = np.broadcast_to(
+            self.features(pictures)[poses.frame].reshape(-1, 1, 1, 1), (*shape, 1, 1)
+        )
         return Heatmaps(
             poses,
             np.full((*shape, 2, 2), 0.25),

@@ -1,6 +1,6 @@
 """Time from the key that accepts a frame to the next frame on screen.
 
-    python benchmarks/page_latency.py [CASE...]
+    python -m benchmarks.speed.page_latency [CASE...]
 
 The cases are idle, training, queue and large. The data is found through POSEPICK_SHARED (default ../shared).
 """
@@ -14,14 +14,14 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from benchmarks.common import OUT, ROOT, SHARED
 from posepick import import_files
 from posepick.project import Project, Queued
 
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
+sys.path.append(str(ROOT / "tests"))
 from web.driver import LAPTOP, Command, Tab, chromium, expect
 from web.scenes import no_loop
 
-SHARED = Path(os.environ.get("POSEPICK_SHARED", Path(__file__).parents[2] / "shared"))
 FRAMES, LOOK_MS = 200, 300
 CASES = {  # frames queued, whether the model trains meanwhile, and how much the images are enlarged
     "idle": (FRAMES + 30, False, 1),
@@ -83,12 +83,11 @@ def measure(folder: Path, trains: bool) -> np.ndarray:
 
 
 def main(cases: list[str]) -> None:
-    out = Path(__file__).with_name("out")
-    out.mkdir(exist_ok=True)
+    OUT.mkdir(exist_ok=True)
     print("| case | frames | during training | median ms | 95th percentile | most | load average |")
     for case in cases:
         queued, trains, enlarge = CASES[case]
-        with tempfile.TemporaryDirectory(dir=out) as scratch:
+        with tempfile.TemporaryDirectory(dir=OUT) as scratch:
             os.environ["POSEPICK_CACHE"] = scratch
             build(folder := Path(scratch, "project").resolve(), queued, enlarge)
             times, training = measure(folder, trains).T

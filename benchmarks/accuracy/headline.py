@@ -1,26 +1,22 @@
-"""What `auto` saves, beside the baselines: python benchmarks/headline.py [STUDY...] [SET...]
+"""What `auto` saves, beside the baselines: python -m benchmarks.accuracy.headline [STUDY...] [SET...]
 
 With no argument, this runs every study and rewrites the tables and curves of docs/results.md. Finished steps
 are cached, so it resumes. The data is found through POSEPICK_SHARED (default ../shared).
 """
 
-import os
 import sys
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
-from headline_report import CONFIRMATION, DESIGN, Results, write
 
-from posepick import models
-from posepick.bench.compare import RANDOM_REACH, beyond_random
-from posepick.bench.datasets import Dataset, load_dataset
+from benchmarks.accuracy.headline_report import CONFIRMATION, DESIGN, Results, write
+from benchmarks.common import load_set
+from posepick.bench.datasets import Dataset
+from posepick.bench.label_saving import RANDOM_REACH, beyond_random
 from posepick.bench.replay import Replay
 from posepick.bench.summary import BenchRun
 
-SHARED = Path(os.environ.get("POSEPICK_SHARED", Path(__file__).parents[2] / "shared"))
 POOL, TEST = 600, 150
-PARTLY_LABELLED = ("campus", "actions", "sports")
 VIDEOS = ("campus", "horse", "actions", "flies")
 BUDGETS = (10, 20, 40, 80)
 BASELINES = ("kmeans", "jump", "least-confidence", "multi-peak-entropy", "coreset", "lcmd", "vatl")
@@ -50,13 +46,13 @@ STUDIES = {
 
 
 def load(name: str) -> Dataset:
-    return load_dataset(SHARED / "data" / name, complete=name not in PARTLY_LABELLED).thinned(POOL, TEST)
+    return load_set(name).thinned(POOL, TEST)
 
 
 def play(study: Study, name: str) -> dict[str, list[BenchRun]]:
     """Each strategy's runs on one set, and random's as far as a saving needs them."""
     data = load(name)
-    replay = Replay(data, study.crops, "quick", models.DEFAULT_BACKBONE)
+    replay = Replay(data, study.crops)
     seeds = {"random": max(study.seeds.values()), **study.seeds}
     played: dict[str, list[BenchRun]] = {strategy: [] for strategy in seeds}
     for seed in range(seeds["random"]):
@@ -76,7 +72,7 @@ def play(study: Study, name: str) -> dict[str, list[BenchRun]]:
 def thorough(name: str) -> dict[str, list[BenchRun]]:
     """The thorough model, trained on the frames that were picked with the quick one."""
     data = load(name)
-    quick, slow = (Replay(data, True, effort, models.DEFAULT_BACKBONE) for effort in ("quick", "thorough"))
+    quick, slow = (Replay(data, True, effort) for effort in ("quick", "thorough"))
     played: dict[str, list[BenchRun]] = {"random": [], "auto": []}
     for seed in range(3):
         for strategy, runs in played.items():

@@ -1,4 +1,4 @@
-"""Make docs/images/page.png from the generated demo video: python benchmarks/page_picture.py"""
+"""Make docs/images/page.png from the generated demo video: python -m benchmarks.reports.page_picture"""
 
 import os
 import sys
@@ -9,9 +9,9 @@ from pathlib import Path
 from PIL import Image
 
 import posepick
+from benchmarks.common import ROOT
 from posepick.demo.figures import write_video
 
-ROOT = Path(__file__).parents[1]
 sys.path.append(str(ROOT / "tests"))
 
 

@@ -1,6 +1,6 @@
 """200 picks from an archive of videos with predictions of 17 keypoints. Whole processes.
 
-python benchmarks/archive.py [--keep] [--inputs-only] [--hours-each H] [VIDEOS...]
+python -m benchmarks.speed.archive [--keep] [--inputs-only] [--hours-each H] [VIDEOS...]
 
 The default is 1, 10 and 200 videos of an hour, which needs 15 GB under POSEPICK_SCRATCH. Each size is
 timed for a first pick in a new project, a second pick, and `status` once all those frames have labels.
@@ -10,7 +10,17 @@ import argparse
 import shutil
 from functools import partial
 
-from timing import POSEPICK, SCRATCH, SHARED, apart, described, kept, loop_video, measure, write_table
+from benchmarks.common import SHARED
+from benchmarks.speed.timing import (
+    POSEPICK,
+    SCRATCH,
+    apart,
+    described,
+    kept,
+    loop_video,
+    measure,
+    write_table,
+)
 
 HOUR, LOOP, KEYPOINTS, PICKS = 108_000, 1080, 17, 200
 REAL = SHARED / "predictions/fly-pair"

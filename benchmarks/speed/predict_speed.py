@@ -1,4 +1,4 @@
-"""`predict` beside its bare backbone: python benchmarks/predict_speed.py [SET...] [--repeats N]
+"""`predict` beside its bare backbone: python -m benchmarks.speed.predict_speed [SET...] [--repeats N]
 
 Each is a process of its own, with PyTorch's usual threads. The bare backbone is timm's network alone, cut to
 the three stages that the model uses, in the same number type and memory layout. It runs the batches that
@@ -11,6 +11,7 @@ Use a quiet machine. --repeats 0 only makes the models and the clips.
 
 import argparse
 import json
+import os
 import shutil
 import statistics
 import sys
@@ -19,7 +20,8 @@ import time
 from functools import partial
 from pathlib import Path
 
-from timing import SCRATCH, SHARED, apart, described, loop_video, measure
+from benchmarks.common import ROOT, SHARED
+from benchmarks.speed.timing import SCRATCH, apart, described, loop_video, measure
 
 CLIPS = {"campus": ("camera0.mp4", 512), "flies": ("flies.mp4", 80)}
 LABELS = 20
@@ -101,11 +103,13 @@ def compare(name, repeats):
         apart(prepare, name, folder)
         measure(sys.executable, "-c", WARM_UP, cwd=folder)
     runs = {side: [] for side in SIDES}
+    command = sys.executable, "-m", __spec__.name
+    paths = {"PYTHONPATH": os.pathsep.join([str(ROOT), *sys.path])}
     for _ in range(repeats):
         with tempfile.TemporaryDirectory(dir=folder) as scratch:
             shutil.copytree(folder / "project", Path(scratch, "project"))
             for side, found in runs.items():
-                run, said = measure(sys.executable, Path(__file__).resolve(), "--side", side, cwd=scratch)
+                run, said = measure(*command, "--side", side, cwd=scratch, env=paths)
                 found.append(run | json.loads(said.splitlines()[-1]))
     if not repeats:
         return

@@ -1,6 +1,6 @@
 """20 picks from 100,000 frames of 640x480 H.264, by posepick and by DeepLabCut. Whole processes.
 
-python benchmarks/against_deeplabcut.py DEEPLABCUT_PYTHON [jumps] [clean] [none] [import]
+python -m benchmarks.speed.against_deeplabcut DEEPLABCUT_PYTHON [jumps] [clean] [none] [import]
 
 `jumps`: predictions in which DeepLabCut's default rule flags 2% of the frames. `clean`: almost none.
 `none`: no predictions. `import`: DeepLabCut's import alone, which is the least that it can take.
@@ -14,7 +14,18 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from timing import POSEPICK, SCRATCH, SHARED, apart, described, kept, loop_video, measure, median, write_table
+from benchmarks.common import SHARED
+from benchmarks.speed.timing import (
+    POSEPICK,
+    SCRATCH,
+    apart,
+    described,
+    kept,
+    loop_video,
+    measure,
+    median,
+    write_table,
+)
 
 FRAMES, PICKS, RUNS = 100_000, 20, 3
 REAL = SHARED / "predictions/openfield"

@@ -1,4 +1,4 @@
-"""Time the built-in model: python benchmarks/model_speed.py quick|thorough [SET...]
+"""Time the built-in model: python -m benchmarks.speed.model_speed quick|thorough [SET...]
 
 Each quick job runs twice: with an empty cache, and then with its features cached. Use a quiet machine.
 """
@@ -10,8 +10,8 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from model import drawn, labelled_set, row
-
+from benchmarks.accuracy.model import drawn, labelled_set
+from benchmarks.common import row
 from posepick import models
 from posepick.bench.datasets import Dataset
 

@@ -1,4 +1,6 @@
-"""Measure the built-in model's accuracy: python benchmarks/model.py crops|frames|thorough|depth [SET...]
+"""Measure the built-in model's accuracy.
+
+python -m benchmarks.accuracy.model crops|frames|thorough|depth [SET...]
 
 Labels are drawn at random from the pool, and the whole test split is scored. Each fit's result is kept under
 benchmarks/out/model, so a run resumes; delete that folder after changing the model. The data is found
@@ -7,22 +9,18 @@ through POSEPICK_SHARED (default ../shared), and `depth` needs render_depth.py t
 
 import argparse
 import json
-import os
 import time
 from functools import lru_cache
-from pathlib import Path
 
 import numpy as np
 from scipy import stats
 
+from benchmarks.common import OUT, PARTLY_LABELLED, SHARED, row
 from posepick import models
 from posepick.bench.datasets import Dataset, load_dataset
 from posepick.core.files import replacing
 
-SHARED = Path(os.environ.get("POSEPICK_SHARED", Path(__file__).parents[2] / "shared"))
-OUT = Path(__file__).parent / "out"
 SETS = ("campus", "horse", "hands", "treadmill", "actions", "flies", "sports")
-PARTLY_LABELLED = ("campus", "actions", "sports")
 SEEDS = 3
 Result = dict[str, float]
 
@@ -70,10 +68,6 @@ def spread(results: list[Result], key: str, digits: int = 3) -> str:
         if len(values) < 2
         else f"{text} ± {stats.t.ppf(0.975, len(values) - 1) * stats.sem(values):.{digits}f}"
     )
-
-
-def row(*cells: object) -> None:
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
 def crops(names: list[str], seeds: int) -> None:

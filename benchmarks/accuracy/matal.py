@@ -1,54 +1,34 @@
 """MATAL against its baselines, with the built-in model.
 
-python benchmarks/matal.py run SET [SEED...] [STRATEGY...]    replay one set; finished steps are cached
-python benchmarks/matal.py report                             tables and pictures from whatever has run
+python -m benchmarks.accuracy.matal run SET [SEED...] [STRATEGY...]    replay one set; it resumes
+python -m benchmarks.accuracy.matal report                             tables and pictures so far
 
-SET is hands, treadmill, actions or depth, which benchmarks/render_depth.py makes. The data is found through
+SET is hands, treadmill, actions or depth, which render_depth.py makes. The data is found through
 POSEPICK_SHARED (default ../shared).
 """
 
 import json
-import os
 import sys
 import time
 from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
-from scipy.stats import t as student
 
-from posepick import models
+from benchmarks.common import OUT, SHARED, header, ranged, row
 from posepick.bench.datasets import Dataset, load_dataset
 from posepick.bench.replay import Replay, Trace
 from posepick.bench.summary import cost_to_reach, seed_subsets
 from posepick.render.poses import plot_picks
 
-SHARED = Path(os.environ.get("POSEPICK_SHARED", Path(__file__).parents[2] / "shared"))
-OUT = Path(__file__).parent / "out" / "matal"
+RESULTS = OUT / "matal"
 SETS = {name: SHARED / "data" / name for name in ("hands", "treadmill", "actions")}
-SETS["depth"] = OUT.parent / "depth" / "nyu-1"
+SETS["depth"] = OUT / "depth" / "nyu-1"
 SCHEDULE = np.array([100, 140, 200, 280])
 BORROWED = "borrowed"
 """A team that was trained on another set."""
 ROWS = ("random", "matal", "matal-untrained", "matal-single", "coreset", BORROWED, "auto")
 CLAMP = 4
-
-
-def row(*cells: object) -> None:
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
-def header(*cells: object) -> None:
-    print()
-    row(*cells)
-    row(*["---"] * len(cells))
-
-
-def ranged(values: list[float], form: str, change=lambda value: value) -> str:
-    """A statistic on all seeds and on each of the jackknife's subsets, with its 95% interval."""
-    whole, *others = values
-    half = student.ppf(0.975, len(others) - 1) * np.sqrt((len(others) - 1) * np.var(others))
-    return f"{change(whole):{form}} ({change(whole - half):{form}} to {change(whole + half):{form}})"
 
 
 def mean_of(values, form: str) -> str:
@@ -60,7 +40,7 @@ def load(name: str, pool: int = 600, test: int = 150) -> Dataset:
 
 
 def replay_of(data: Dataset) -> Replay:
-    return Replay(data, True, "quick", models.DEFAULT_BACKBONE)
+    return Replay(data, crops=True)
 
 
 def lent_team(name: str, seed: int) -> Path:
@@ -68,7 +48,7 @@ def lent_team(name: str, seed: int) -> Path:
     lender = "treadmill" if name == "hands" else "hands"
     trace = Trace()
     replay_of(load(lender)).run("matal", seed, SCHEDULE[:2].tolist(), trace)
-    path = OUT / f"{lender}-{seed}-for-{name}.npz"
+    path = RESULTS / f"{lender}-{seed}-for-{name}.npz"
     path.write_bytes(trace.state["matal.npz"])
     return path
 
@@ -76,7 +56,7 @@ def lent_team(name: str, seed: int) -> Path:
 def run(name: str, seeds: list[int], rows: list[str]) -> None:
     data = load(name)
     replay = replay_of(data)
-    OUT.mkdir(parents=True, exist_ok=True)
+    RESULTS.mkdir(parents=True, exist_ok=True)
     for seed in seeds:
         for strategy in rows:
             began, trace = time.perf_counter(), Trace()
@@ -84,10 +64,10 @@ def run(name: str, seeds: list[int], rows: list[str]) -> None:
             runs = replay.run(spec, seed, SCHEDULE.tolist(), trace)
             if any(each.stand_in for each in runs):
                 sys.exit(f"{strategy} fell back to another strategy on {name}")
-            (OUT / f"{name}.{strategy}.{seed}.json").write_text(json.dumps(list(map(asdict, runs))))
+            (RESULTS / f"{name}.{strategy}.{seed}.json").write_text(json.dumps(list(map(asdict, runs))))
             if (strategy, seed) == ("matal", 0):
                 title = f"MATAL's first picks on {name}"
-                plot_picks(trace.poses, data.skeleton.edges, title, OUT / f"matal-picks-{name}.png")
+                plot_picks(trace.poses, data.skeleton.edges, title, RESULTS / f"matal-picks-{name}.png")
             errors = " ".join(f"{each.error:.4f}" for each in runs)
             print(name, seed, strategy, errors, f"{time.perf_counter() - began:.0f} s", flush=True)
 
@@ -95,7 +75,7 @@ def run(name: str, seeds: list[int], rows: list[str]) -> None:
 def errors_of(name: str, strategy: str) -> np.ndarray:
     """(seeds, budgets), for the seeds from 0 up that have run."""
     found = []
-    while (path := OUT / f"{name}.{strategy}.{len(found)}.json").exists():
+    while (path := RESULTS / f"{name}.{strategy}.{len(found)}.json").exists():
         found.append([each["error"] for each in json.loads(path.read_text())])
     return np.array(found)
 
@@ -162,7 +142,7 @@ def plot(results: dict[str, dict[str, np.ndarray]]) -> None:
         axes.grid(alpha=0.25)
     figure.supylabel("mean test error", fontsize=10)
     figure.legend(lines.values(), lines, loc="outside lower center", ncols=len(ROWS), frameon=False)
-    figure.savefig(OUT / "matal-curves.png")
+    figure.savefig(RESULTS / "matal-curves.png")
 
 
 if __name__ == "__main__":

@@ -1,18 +1,19 @@
-"""Measure the error signals and the tracker: python benchmarks/signals.py [nyu] [gate] [tracker] [speed]
+"""Measure the error signals and the tracker.
+
+python -m benchmarks.accuracy.signals [nyu] [gate] [tracker] [speed]
 
 The data is found through POSEPICK_SHARED (default ../shared).
 """
 
-import os
 import sys
 import time
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 from scipy.stats import rankdata
 
+from benchmarks.common import SHARED, row
 from posepick import formats
 from posepick.core.poses import Poses
 from posepick.core.presets import COCO_17
@@ -21,14 +22,9 @@ from posepick.signals import Recording, score
 from posepick.signals.continuity import scenes, tracking_failures
 from posepick.tracking import track, track_chunks
 
-SHARED = Path(os.environ.get("POSEPICK_SHARED", Path(__file__).parents[2] / "shared"))
 SECOND_SUBJECT = 2440
 MODELS = ("deepprior", "deepprior_pp", "v2v")
 BLOCK, RESAMPLES = 100, 400
-
-
-def row(*cells: object) -> None:
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
 def nyu_poses(name: str) -> Poses:

@@ -1,4 +1,4 @@
-"""The experiment of Mori et al., on the data at hand: python benchmarks/continuity.py [SEED...]
+"""The experiment of Mori et al., on the data at hand: python -m benchmarks.accuracy.continuity [SEED...]
 
 A model learns from sports stills, and predicts pedestrians on whole frames. Each strategy ranks those frames
 once, and the model is trained again on the stills and the head of the ranking. With no argument, this runs
@@ -10,18 +10,15 @@ from dataclasses import replace
 from functools import cache, partial
 
 import numpy as np
-from headline import SHARED
-from headline_report import fill, ranged, table
-from posepick.bench.footage import pool_of, thumbnails_of
 
+from benchmarks.common import fill, load_set, ranged, table
 from posepick import models
-from posepick.bench.cache import StepCache, code_digest
-from posepick.bench.datasets import Dataset, load_dataset
+from posepick.bench.cache import StepCache, code_digest, strategy_digest
+from posepick.bench.datasets import Dataset
+from posepick.bench.replay import Replay
 from posepick.bench.summary import seed_subsets
-from posepick.core.files import user_cache
 from posepick.core.metrics import evaluate
 from posepick.core.skeleton import Skeleton
-from posepick.strategies import resolve
 
 STILLS, TEST = 200, 150
 STRETCHES, STRETCH = 6, 50
@@ -38,7 +35,7 @@ STRATEGIES = ("random", "continuity", "auto")
 
 
 def pedestrians() -> Dataset:
-    data = load_dataset(SHARED / "data" / "campus", complete=False).thinned(None, TEST)
+    data = load_set("campus").thinned(None, TEST)
     numbers = np.array([data.frames[i].number for i in data.pool])
     unbroken = np.flatnonzero(numbers[STRETCH - 1 :] - numbers[: 1 - STRETCH] == STRETCH - 1)
     starts = unbroken[((np.arange(STRETCHES) + 0.5) * len(unbroken) / STRETCHES).astype(int)]
@@ -50,11 +47,11 @@ def pedestrians() -> Dataset:
 def experiment(seed: int) -> dict[str, list[float]]:
     """Each strategy's AP with 0%, each of SHARES, and 100% of the pool."""
     stills, video = (
-        load_dataset(SHARED / "data" / "sports", complete=False).thinned(STILLS, None),
+        load_set("sports").thinned(STILLS, None),
         pedestrians(),
     )
-    code = code_digest("core", "models", "bench/sets.py")
-    memo = StepCache(user_cache() / "bench", "continuity", STILLS, video.split.tolist(), code, seed)
+    code = code_digest("core", "models", "bench/datasets.py")
+    memo = StepCache("continuity", STILLS, video.split.tolist(), code, seed)
 
     @cache
     def fitted(added: tuple[int, ...]) -> models.Model:
@@ -63,9 +60,8 @@ def experiment(seed: int) -> dict[str, list[float]]:
         return model
 
     def ranking(strategy: str) -> list[int]:
-        pool, places = pool_of(video, False, (), partial(fitted, ()), None, {}, thumbnails_of(video))
-        choices = resolve(strategy)(pool, round(SHARES[-1] * len(places)), np.random.default_rng(seed))
-        return [places[choice.footage, choice.frame] for choice in choices]
+        n = round(SHARES[-1] * len(video.pool))
+        return Replay(video, crops=False).choose(strategy, seed, (), n, partial(fitted, ()))[0]
 
     def precision(added: tuple[int, ...]) -> float:
         predicted = fitted(added).predict(video.pictures(video.test, False))
@@ -74,7 +70,7 @@ def experiment(seed: int) -> dict[str, list[float]]:
 
     found = {}
     for strategy in STRATEGIES:
-        code = code_digest("strategies", "signals", "tracking", "bench/footage.py")
+        code = strategy_digest(strategy)
         ranked = memo.get(("ranking", strategy, code), partial(ranking, strategy))
         heads = [[], *(ranked[: round(share * len(video.pool))] for share in SHARES), video.pool.tolist()]
         added = [tuple(sorted(head)) for head in heads]

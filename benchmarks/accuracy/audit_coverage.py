@@ -1,28 +1,28 @@
-"""Replay when-to-stop on real predictions: python benchmarks/audit_coverage.py coverage|gain|review [SET...]
+"""Replay when-to-stop on real predictions.
+
+python -m benchmarks.accuracy.audit_coverage coverage|gain|review [SET...]
 
 The data is found through POSEPICK_SHARED (default ../shared). Predictions are made once and kept in
 benchmarks/out/audit; delete that folder after a change to the model.
 """
 
-import os
 import sys
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 
+from benchmarks.common import OUT, SHARED, load_set, row
 from posepick import models
-from posepick.bench.datasets import Dataset, load_dataset
+from posepick.bench.datasets import Dataset
 from posepick.core.estimate import Estimate, forecast, mean_error
 from posepick.core.metrics import evaluate, median_subject_size, scorable, subject_sizes
 from posepick.core.poses import COLUMNS, Poses
 from posepick.core.skeleton import Skeleton
 from posepick.loop.evaluation.suspect_labels import doubts
 
-SHARED = Path(os.environ.get("POSEPICK_SHARED", Path(__file__).parents[2] / "shared"))
-OUT = Path(__file__).parent / "out" / "audit"
+RESULTS = OUT / "audit"
 NYU = {"nyu-1": slice(2440), "nyu-2": slice(2440, None)}
 NYU_MODELS = ("deepprior", "deepprior_pp", "v2v")
 COMPLETE = {"horse", "flies", "treadmill", "hands"}
@@ -31,13 +31,9 @@ FAULTS = ("sides swapped", "pair swapped", "point moved")
 HELD_OUT, DRAWS = 300, 4000
 
 
-def row(*cells: object) -> None:
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
 @cache
 def labelled_set(name: str) -> Dataset:
-    return load_dataset(SHARED / "data" / name, complete=name in COMPLETE)
+    return load_set(name)
 
 
 @cache
@@ -46,12 +42,12 @@ def predicted(name: str, labels: int) -> tuple[Poses, Poses]:
     data, rng = labelled_set(name), np.random.default_rng(0)
     pool = rng.permutation(data.pool)
     held = np.sort(rng.permutation([*pool[max(CURVE) :], *data.test])[:HELD_OUT])
-    path = OUT / f"{name}-{labels}.npz"
+    path = RESULTS / f"{name}-{labels}.npz"
     if not path.exists():
         model = models.create(data.skeleton)
         model.fit(data.examples(np.sort(pool[:labels]), crops=False))
         poses = model.predict(data.pictures(held, crops=False))
-        OUT.mkdir(parents=True, exist_ok=True)
+        RESULTS.mkdir(parents=True, exist_ok=True)
         np.savez(path, **{column: getattr(poses, column) for column in COLUMNS})
     return data.labels(held, crops=False), Poses(data.skeleton, **np.load(path))
 

@@ -1,12 +1,13 @@
 """Whole-process times of the main commands, beside a plain decode of the same video.
 
-python benchmarks/commands.py [pick] [demo]
+python -m benchmarks.speed.commands [pick] [demo]
 """
 
 import sys
 import tempfile
 
-from timing import POSEPICK, SHARED, described, measure, median
+from benchmarks.common import SHARED
+from benchmarks.speed.timing import POSEPICK, described, measure, median
 
 DECODE = "import av, sys; all(av.open(sys.argv[1]).decode(video=0))"
 

@@ -1,4 +1,4 @@
-"""Render depth images of the real hand poses of the NYU test set: python benchmarks/render_depth.py
+"""Render depth images of the real hand poses of the NYU test set: python -m benchmarks.accuracy.render_depth
 
 Each bone becomes a capsule, in front of a wall, with noise and with no reading at steep edges. The two
 subjects become two COCO-format sets under benchmarks/out/depth. The poses (Tompson et al. 2014) are found
@@ -6,17 +6,16 @@ through POSEPICK_SHARED (default ../shared).
 """
 
 import json
-import os
 from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks.common import OUT, SHARED
 from posepick.core.geometry import Camera, extent
 from posepick.media import save_png
 
-SHARED = Path(os.environ.get("POSEPICK_SHARED", Path(__file__).parents[2] / "shared"))
-OUT = Path(__file__).parent / "out" / "depth"
+RESULTS = OUT / "depth"
 CAMERA = Camera(588.03, 587.07, 320, 240)
 WIDTH, HEIGHT = 640, 480
 SUBJECTS = {"nyu-1": range(0, 2440, 3), "nyu-2": range(2440, 8252, 7)}
@@ -88,5 +87,5 @@ def write_set(folder: Path, poses: np.ndarray) -> None:
 if __name__ == "__main__":
     truth = np.load(SHARED / "data/nyu/poses.npz")["truth"]
     for subject, frames in SUBJECTS.items():
-        write_set(OUT / subject, truth[list(frames)])
-        print(OUT / subject, len(frames), "frames")
+        write_set(RESULTS / subject, truth[list(frames)])
+        print(RESULTS / subject, len(frames), "frames")

@@ -1,38 +1,17 @@
-"""The tables and curves of docs/results.md, from the runs of benchmarks/headline.py."""
+"""The tables and curves of docs/results.md, from the runs of benchmarks/accuracy/headline.py."""
 
-import re
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 
-from posepick.bench.summary import BenchRun, error_table, jackknife, seed_subsets, summarise
+from benchmarks.common import DOCS, fill, ranged, table
+from posepick.bench.summary import BenchRun, error_table, seed_subsets, summarise
 
-DOCS = Path(__file__).parents[1] / "docs"
 DESIGN = ("campus", "horse", "hands", "treadmill")
 CONFIRMATION = ("actions", "flies", "sports")
 Played = dict[str, list[BenchRun]]
 Results = dict[str, dict[str, Played]]
 """By study, set and strategy."""
-
-
-def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
-
-
-def fill(name: str, text: str) -> None:
-    """Replace what stands between the two comments that bear this name."""
-    page = DOCS / "results.md"
-    pattern = re.compile(rf"(<!-- {name} -->\n).*?(<!-- /{name} -->)", re.DOTALL)
-    filled, count = pattern.subn(lambda found: f"{found[1]}{text}\n{found[2]}", page.read_text())
-    assert count == 1, f"{page} has no place for {name}"
-    page.write_text(filled)
-
-
-def ranged(values: Sequence[float], form: str, change=float) -> str:
-    """A statistic on all seeds and on each of the jackknife's subsets, with its 95% interval."""
-    low, high = jackknife(list(values))
-    return f"{change(values[0]):{form}} ({change(low):{form}} to {change(high):{form}})"
 
 
 def measures(played: Played, strategy: str, first: int, seeds: int | None = None) -> np.ndarray:

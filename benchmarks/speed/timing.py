@@ -11,8 +11,8 @@ import time
 import warnings
 from pathlib import Path
 
-SHARED = Path(os.environ.get("POSEPICK_SHARED", "../shared")).resolve()
-OUT = Path(__file__).resolve().parent / "out"
+from benchmarks.common import OUT
+
 SCRATCH = Path(os.environ.get("POSEPICK_SCRATCH", OUT / "scratch")).resolve()
 POSEPICK = (sys.executable, "-m", "posepick")
 

@@ -1,4 +1,4 @@
-"""What corrections teach the error signal: python benchmarks/corrections.py [SET...]
+"""What corrections teach the error signal: python -m benchmarks.accuracy.corrections [SET...]
 
 With no argument, this runs on every set and rewrites the table in docs/results.md.
 """
@@ -7,10 +7,11 @@ import sys
 from collections.abc import Iterator
 
 import numpy as np
-from headline import load
-from headline_report import CONFIRMATION, DESIGN, fill, ranged, table
-from signals import MODELS, SECOND_SUBJECT, auroc, nyu_poses
 
+from benchmarks.accuracy.headline import load
+from benchmarks.accuracy.headline_report import CONFIRMATION, DESIGN
+from benchmarks.accuracy.signals import MODELS, SECOND_SUBJECT, auroc, nyu_poses
+from benchmarks.common import fill, ranged, table
 from posepick import models
 from posepick.bench.summary import seed_subsets
 from posepick.core.poses import Poses

@@ -1,20 +1,21 @@
-"""Kill the labelling server 200 times while it saves: python benchmarks/page_kills.py [KILLS]"""
+"""Kill the labelling server 200 times while it saves: python -m benchmarks.speed.page_kills [KILLS]"""
 
 import os
 import sys
 import tempfile
 from pathlib import Path
 
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from benchmarks.common import OUT, ROOT
+
+sys.path.append(str(ROOT / "tests"))
 
 
 def main(kills: int) -> None:
     from web.kills import kill_cycles
     from web.scenes import make_project, no_loop
 
-    out = Path(__file__).with_name("out")
-    out.mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=out) as scratch:
+    OUT.mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=OUT) as scratch:
         os.environ["POSEPICK_CACHE"] = scratch
         folder = Path(scratch, "project").resolve()
         make_project(folder).close()

@@ -1,4 +1,4 @@
-"""MATAL's settings, reward and speed: python benchmarks/matal_studies.py STUDY [SET]
+"""MATAL's settings, reward and speed: python -m benchmarks.accuracy.matal_studies STUDY [SET]
 
 settings    team sizes and split ratios, judged by the fast estimator
 meta        the episodes that retraining needs, with and without meta-parameters
@@ -10,8 +10,9 @@ import sys
 import time
 
 import numpy as np
-from matal import header, load, mean_of, replay_of, row
 
+from benchmarks.accuracy.matal import load, mean_of, replay_of
+from benchmarks.common import header, row
 from posepick import models, signals
 from posepick.core.poses import Poses
 from posepick.core.presets import HAND_21

@@ -1,0 +1,50 @@
+"""What the benchmarks share: where things are, the sets, and Markdown tables.
+
+Run a benchmark from the repository's root, as in `python -m benchmarks.accuracy.effort`.
+This module imports nothing heavy, since a child process's peak memory starts at its parent's.
+"""
+
+import os
+import re
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+SHARED = Path(os.environ.get("POSEPICK_SHARED", ROOT.parent / "shared")).resolve()
+DOCS, REPORTS, OUT = ROOT / "docs", ROOT / "benchmarks" / "reports", ROOT / "benchmarks" / "out"
+PARTLY_LABELLED = ("campus", "actions", "sports")
+
+
+def load_set(name):
+    from posepick.bench.datasets import load_dataset
+
+    return load_dataset(SHARED / "data" / name, complete=name not in PARTLY_LABELLED)
+
+
+def row(*cells):
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def header(*cells):
+    print()
+    row(*cells)
+    row(*["---"] * len(cells))
+
+
+def table(titles, rows):
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in (titles, ["---"] * len(titles), *rows))
+
+
+def fill(name, text, page=DOCS / "results.md"):
+    """Replace what stands between the two comments that bear this name."""
+    pattern = re.compile(rf"(<!-- {name} -->\n).*?(<!-- /{name} -->)", re.DOTALL)
+    filled, count = pattern.subn(lambda found: f"{found[1]}{text}\n{found[2]}", page.read_text())
+    assert count == 1, f"{page} has no place for {name}"
+    page.write_text(filled)
+
+
+def ranged(values, form, change=float):
+    """A statistic on all seeds and on each of the jackknife's subsets, with its 95% interval."""
+    from posepick.bench.summary import jackknife
+
+    low, high = jackknife(list(values))
+    return f"{change(values[0]):{form}} ({change(low):{form}} to {change(high):{form}})"
