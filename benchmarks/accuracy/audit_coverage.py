@@ -25,7 +25,6 @@ from posepick.loop.evaluation.suspect_labels import doubts
 RESULTS = OUT / "audit"
 NYU = {"nyu-1": slice(2440), "nyu-2": slice(2440, None)}
 NYU_MODELS = ("deepprior", "deepprior_pp", "v2v")
-COMPLETE = {"horse", "flies", "treadmill", "hands"}
 CURVE = (10, 20, 40, 80)
 FAULTS = ("sides swapped", "pair swapped", "point moved")
 HELD_OUT, DRAWS = 300, 4000
