@@ -9,9 +9,9 @@ from support.videos import numbered_video
 from posepick.core.files import replacing
 from posepick.core.poses import Poses
 from posepick.core.skeleton import Skeleton
+from posepick.loop.labelling import standing
 from posepick.project import Project, Queued
-from posepick.web import standing
-from posepick.web.background import LOCK, NEWS
+from posepick.project.paths import LOCK, NEWS
 
 MOUSE = Skeleton.from_names(["nose", "left_ear", "right_ear"], [("nose", "left_ear")])
 POSE = np.array([[40.0, 30.0], [52.0, 22.0], [52.0, 40.0]])

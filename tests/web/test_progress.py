@@ -11,7 +11,7 @@ from posepick import models
 from posepick.core.poses import Poses
 from posepick.loop.evaluation import reviewing
 from posepick.loop.evaluation.status import set_target, status
-from posepick.web.worker import Worker
+from posepick.loop.labelling.worker import Worker
 
 AUDITED = range(4, 12)
 

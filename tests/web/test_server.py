@@ -23,7 +23,7 @@ from posepick import media, web
 from posepick.core.errors import PosepickError
 from posepick.core.geometry import Camera
 from posepick.core.presets import LSP_14
-from posepick.web.background import NEWS
+from posepick.project.paths import NEWS
 from posepick.web.guard import MOST_BYTES
 
 

@@ -8,9 +8,9 @@ from web.scenes import AUDIT, POSE, give_label, queue
 
 from posepick.core.errors import PosepickError
 from posepick.core.progress import report
+from posepick.loop.labelling import refill, schedule, worker
 from posepick.loop.modelling import training
-from posepick.web import standing, worker
-from posepick.web.background import NEWS
+from posepick.project.paths import NEWS
 
 
 @pytest.fixture
@@ -31,7 +31,7 @@ def loop(project, monkeypatch):
 
     monkeypatch.setattr(training, "fitted", fitted)
     monkeypatch.setattr(worker.models.builtin, "available", lambda: True)
-    for module in (training, worker, worker.picking):
+    for module in (training, worker, refill.queueing):
         monkeypatch.setattr(module, "catch_up", lambda *_: None)
     monkeypatch.setattr(worker, "review", lambda **_: loop.reviews.append(project.frames.count_training()))
     loop.worker, loop.step = worker.Worker(project, lambda: loop.now), step
@@ -51,7 +51,7 @@ def test_it_retrains_after_a_few_labels_or_a_pause_and_never_for_audit_frames(pr
     label(project, 1)
     loop.step()
     assert loop.fits == [3]
-    loop.step(worker.PAUSE_SECONDS + 1)
+    loop.step(schedule.PAUSE_SECONDS + 1)
     give_label(project, AUDIT, POSE)
     assert loop.step()["status"]["audit"] == 1
     loop.step(100)
@@ -106,7 +106,7 @@ def test_a_thorough_model_stays_until_the_user_lets_it_go(project, loop):
     label(project, 3)
     news = loop.step(100)
     assert (news["kept"], news["untrained"], news["errors"], loop.fits) == (True, 3, [], [3])
-    standing.let_go_of_model(project)
+    schedule.let_go_of_model(project)
     loop.step()
     assert project.runs.model().id > thorough.id
 

@@ -8,8 +8,8 @@ from web.scenes import POSE, give_label, queue
 
 import posepick
 from posepick import models
-from posepick.web import worker
-from posepick.web.background import NEWS
+from posepick.loop.labelling import schedule, worker
+from posepick.project.paths import NEWS
 
 
 @pytest.fixture
@@ -31,7 +31,7 @@ def step(project, loop):
 def test_a_model_chosen_meanwhile_trains_and_prelabels_and_is_spared_the_review(project, tool):
     project.db.set("active_run", "model")
     queue(project, project.sources.all()[0], range(25, 50))
-    label(project, worker.FIRST_REVIEW)
+    label(project, schedule.FIRST_REVIEW)
     loop = worker.Worker(project)
     assert not step(project, loop)["can_train"]
     posepick.model(tool.settings, project=project.home)

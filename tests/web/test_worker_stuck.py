@@ -11,8 +11,9 @@ from web.scenes import POSE, give_label
 
 import posepick
 from posepick.core.errors import PosepickError
-from posepick.web import refill, worker
-from posepick.web.background import NEWS, Background
+from posepick.loop.labelling import refill, worker
+from posepick.project.paths import NEWS
+from posepick.web.background import Background
 
 
 @pytest.fixture(autouse=True)

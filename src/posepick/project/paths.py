@@ -6,6 +6,8 @@ from pathlib import Path
 
 from posepick.core.files import replacing
 
+LOCK, NEWS, LOG = "cache/page/loop.lock", "cache/page/news.json", "cache/page/loop.log"
+"""Of the loop behind the labelling page: only one runs at a time, and it tells in NEWS what it is doing."""
 _STARTS = "models/start-"
 
 

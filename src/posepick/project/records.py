@@ -75,6 +75,10 @@ class Frame:
     label: int | None
     """The id of its current label."""
 
+    def title(self, source: str) -> str:
+        """What the user knows it as, given the name of its source."""
+        return f"{source}, {self.file or f'frame {self.frame}'}"
+
     @classmethod
     def from_row(cls, row: sqlite3.Row, paths: Paths) -> Self:
         return cls(

@@ -15,9 +15,11 @@ from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from posepick.core.errors import PosepickError
-from posepick.loop.evaluation.status import set_target
+from posepick.loop.evaluation.report import report_html
+from posepick.loop.evaluation.status import set_target, status
+from posepick.loop.labelling import schedule, standing
 from posepick.project import ConflictError, Frame, Project
-from posepick.web import messages, pictures, reading, standing, writing
+from posepick.web import messages, pictures, reading, writing
 from posepick.web.background import Background
 from posepick.web.guard import Guard
 
@@ -119,7 +121,7 @@ class Service:
         return Response(path.read_bytes(), media_type=_TYPES[path.suffix])
 
     async def _report(self, _: Request) -> Response:
-        report = await self._slow.run(standing.report)
+        report = await self._slow.run(lambda project: report_html(status(project=project.home)))
         return HTMLResponse(report, headers={"content-security-policy": _REPORT_POLICY})
 
     async def _state(self, request: Request) -> Response:
@@ -176,7 +178,7 @@ class Service:
         return JSONResponse({"label": None})
 
     async def _review(self, _: Request) -> Response:
-        return JSONResponse({"obstacle": await self._writes.run(standing.ask_for_check)})
+        return JSONResponse({"obstacle": await self._writes.run(schedule.ask_for_review)})
 
     async def _change(self, work: Callable[..., object], *arguments: Any) -> Response:
         """Make a change that the user waits for, and that the page never tries again by itself."""
@@ -199,4 +201,4 @@ class Service:
         return await self._change(set_target, sent.value)
 
     async def _retrain(self, _: Request) -> Response:
-        return await self._change(standing.let_go_of_model)
+        return await self._change(schedule.let_go_of_model)

@@ -1,26 +1,20 @@
-"""The background process, from the server's side; run as a module, that process's entry point.
-
-It lives as long as the server holds a lock: so it ends with the server, however that ends. (A pipe would do,
-but on Windows a thread that waits on standard input hangs the import of NumPy.)
-It says what it is doing in a file, which any server of the project can read.
-"""
+"""The background process, from the server's side. Any server of the project can read its news."""
 
 import json
 import os
 import subprocess
 import sys
-import threading
 import time
 import uuid
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from filelock import BaseFileLock, FileLock
+from filelock import FileLock
 
-LOCK, NEWS, LOG = "cache/page/loop.lock", "cache/page/news.json", "cache/page/loop.log"
+from posepick.project.paths import LOCK, LOG, NEWS
+from posepick.web import background_process
+
 RESTART_SECONDS = 60
-NICENESS = 5
 
 
 class Background:
@@ -35,9 +29,10 @@ class Background:
         self._alive.acquire()
         spare = str(max(1, (os.cpu_count() or 1) - 1))
         self._started = time.monotonic()
+        paths = self._folder, self._alive.lock_file, self._folder / LOCK, self._folder / NEWS
         with (self._folder / LOG).open("ab") as log:
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", __name__, self._folder, self._alive.lock_file],
+                [sys.executable, "-P", "-m", background_process.__name__, *paths],
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
@@ -66,40 +61,4 @@ class Background:
     def close(self) -> None:
         self._process.kill()
         self._process.wait()
-        _let_go(self._alive)
-
-
-def _let_go(lock: BaseFileLock) -> None:
-    lock.release()
-    with suppress(OSError):
-        Path(lock.lock_file).unlink()
-
-
-def _end_with_server(alive: Path) -> None:
-    try:
-        lock = FileLock(alive)
-        lock.acquire(poll_interval=0.2)
-        _let_go(lock)
-    finally:
-        os._exit(0)
-
-
-def _main(folder: Path, alive: Path) -> None:
-    threading.Thread(target=_end_with_server, args=(alive,), daemon=True).start()
-    if hasattr(os, "nice"):
-        os.nice(NICENESS)
-    # With two servers on one project, the second one's process waits here to take over.
-    with FileLock(folder / LOCK).acquire(poll_interval=0.5):
-        with suppress(OSError):
-            (folder / NEWS).unlink()
-        from posepick.project import Project
-        from posepick.web.worker import Worker
-
-        worker = Worker(Project(folder))
-        while True:
-            worker.step()
-            time.sleep(0.25)
-
-
-if __name__ == "__main__":
-    _main(Path(sys.argv[1]), Path(sys.argv[2]))
+        background_process.let_go(self._alive)

@@ -90,12 +90,8 @@ def done(project: Project, skip: int) -> Json:
     return {"frames": listed, "more": len(frames) > LISTED}
 
 
-def title_of(frame: Frame, source: str) -> str:
-    return f"{source}, {frame.file or f'frame {frame.frame}'}"
-
-
 def _brief(frame: Frame, source: str) -> Json:
-    return {"id": frame.id, "title": title_of(frame, source), "state": frame.state, "audit": frame.audit}
+    return {"id": frame.id, "title": frame.title(source), "state": frame.state, "audit": frame.audit}
 
 
 def describe(project: Project, frame: Frame) -> Json:

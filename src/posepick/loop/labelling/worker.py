@@ -13,26 +13,17 @@ from posepick.core.files import replacing
 from posepick.core.memory_errors import OUT_OF_MEMORY, is_out_of_memory
 from posepick.core.progress import listening
 from posepick.loop.evaluation.reviewing import review
+from posepick.loop.labelling import refill, schedule, standing
 from posepick.loop.modelling import model_choice, training
 from posepick.loop.modelling.estimator import Estimator, catch_up
 from posepick.loop.picking.selection import frames_left
 from posepick.project import Project
-from posepick.web import refill, standing
-from posepick.web.background import LOG, NEWS
+from posepick.project.paths import LOG, NEWS
 
-FEWEST_QUEUED, MOST_QUEUED = 8, 60
-SECONDS_A_LABEL = 3
-"""A quick user's pace. The queue is kept long enough to outlast a training and a pick at this pace."""
-FIRST_TRAINING = 3
-GROWTH = 0.1
-"""Retrain once this share of the labels, and at least FIRST_TRAINING, are new, or the user pauses."""
-PAUSE_SECONDS = 10
-"""A pause is this long, or as long as the last training if that was longer."""
-FIRST_REVIEW, REVIEW_GROWTH = 20, 1.5
 RETRY_SECONDS = 60
 
 
-class _Displacing(Exception):
+class _DisplacingError(Exception):
     """A thorough model arrived, or the user chose another kind, while a quick one was being trained."""
 
 
@@ -78,7 +69,7 @@ class Worker:
             with listening(lambda _, done, total: self._progress(task, done, total)):
                 work()
             self._failed.pop(task, None)
-        except _Displacing:
+        except _DisplacingError:
             pass
         except (PosepickError, OSError) as error:
             self._failed[task] = self._clock(), f"{task}: {error}"
@@ -91,9 +82,9 @@ class Worker:
         project = self._project
         self._not_stuck()
         if task == "Training" and (
-            standing.keeps_model(project) or model_choice.kind_of(project) != self._kind
+            schedule.keeps_model(project) or model_choice.kind_of(project) != self._kind
         ):
-            raise _Displacing
+            raise _DisplacingError
         # The queue comes first. A quick training is soon over, so its better picks are worth a short queue.
         slow = task == "Checking labels" or (task == "Training" and not self._kind.abilities.trains_quickly)
         if slow or (task == "Training" and refill.is_nearly_empty(project)):
@@ -123,8 +114,7 @@ class Worker:
     def _refill_if_low(self) -> None:
         project = self._project
         busy = self._training_seconds + self._picking_seconds
-        wanted = min(max(FEWEST_QUEUED, round(busy / SECONDS_A_LABEL)), MOST_QUEUED)
-        if (short := wanted - len(project.frames.in_state("queued", limit=wanted))) > 0:
+        if short := schedule.frames_short(project, busy):
             exhausted = not frames_left(project, project.sources.footage())
             self._news["exhausted"] = exhausted
             if not exhausted:
@@ -161,18 +151,14 @@ class Worker:
         self._attempt("Grading", lambda: self._tell(status=standing.summary(project)), quiet=True)
 
     def _training_due(self) -> bool:
-        frames, run = self._project.frames, self._project.runs.model()
-        labels, new = frames.count_training(), frames.count_training(since=(run and run.stamp) or 0)
-        kept = standing.keeps_model(self._project)
-        self._news |= {"kept": kept, "untrained": new, "wanted": max(FIRST_TRAINING - labels, 0)}
-        if not self._news["can_train"] or kept or not new:
+        project, run = self._project, self._project.runs.model()
+        new = project.frames.count_training(since=(run and run.stamp) or 0)
+        kept = schedule.keeps_model(project)
+        wanted = max(schedule.FIRST_TRAINING - project.frames.count_training(), 0)
+        self._news |= {"kept": kept, "untrained": new, "wanted": wanted}
+        if not self._news["can_train"] or kept:
             return False
-        # A model that learnt from a wrong label is replaced, however few are left.
-        misled = run and self._project.runs.outdated(run) and model_choice.has_training_data(self._project)
-        if labels < FIRST_TRAINING and not misled:
-            return False
-        paused = self._clock() - self._stamped > max(PAUSE_SECONDS, self._training_seconds)
-        return paused or new >= max(FIRST_TRAINING, GROWTH * labels)
+        return schedule.training_due(project, new, self._clock() - self._stamped, self._training_seconds)
 
     def _train(self) -> None:
         began = self._clock()
@@ -181,10 +167,8 @@ class Worker:
 
     def _review_due(self) -> bool:
         """It takes three trainings, so it is left to models that train quickly."""
-        wanted = max(FIRST_REVIEW, REVIEW_GROWTH * self._project.settings.labels_reviewed)
         quick = self._kind.abilities.trains_quickly and self._news["can_train"]
-        asked = self._project.settings.review_asked
-        return quick and (asked or self._project.frames.count_training() >= wanted)
+        return quick and schedule.review_due(self._project)
 
     def _review(self) -> None:
         labels = self._project.frames.count_training()

@@ -4,12 +4,11 @@ import json
 import time
 from typing import Any
 
-from posepick.loop.evaluation import advice, findings, reviewing
-from posepick.loop.evaluation.report import facts, report_html
+from posepick.loop.evaluation import advice, findings
+from posepick.loop.evaluation.report import facts
 from posepick.loop.evaluation.status import DEFAULT_TARGET, status
-from posepick.loop.modelling import model_choice
+from posepick.loop.labelling.schedule import obstacle_to_review
 from posepick.project import Project
-from posepick.web.reading import title_of
 
 MOST_LISTED = 200
 
@@ -21,7 +20,7 @@ def basis(project: Project) -> dict[str, Any]:
     return {
         "target": target,
         "basis": json.dumps([runs, target, (skeleton := project.skeleton) and skeleton.names]),
-        "checking": project.settings.review_asked and not _obstacle_to_check(project),
+        "checking": project.settings.review_asked and not obstacle_to_review(project),
     }
 
 
@@ -46,7 +45,7 @@ def summary(project: Project) -> dict[str, Any]:
             {
                 "id": found.id,
                 "label": found.label,
-                "title": title_of(frame, project.sources.get(frame.source).name),
+                "title": frame.title(project.sources.get(frame.source).name),
                 "subject": found.subject,
                 "keypoints": found.keypoints,
                 "reason": found.reason,
@@ -55,35 +54,3 @@ def summary(project: Project) -> dict[str, Any]:
             if (frame := project.frames.get(found.id))
         ],
     }
-
-
-def _obstacle_to_check(project: Project) -> str | None:
-    """Why the background process cannot check the labels, if so."""
-    if project.frames.count_training() < reviewing.FEWEST:
-        return f"A check needs {reviewing.FEWEST} labels besides the audit frames."
-    if not model_choice.kind_of(project).abilities.trains_quickly:
-        return "A check trains your model three times. To start one, run `posepick review`."
-    if not model_choice.can_train(project):
-        return "A check needs training: pip install 'posepick[train]'"
-    return None
-
-
-def ask_for_check(project: Project) -> str | None:
-    """Have the background process check the labels, or say why it cannot."""
-    if not (obstacle := _obstacle_to_check(project)):
-        project.settings.review_asked = True
-    return obstacle
-
-
-def report(project: Project) -> str:
-    return report_html(status(project=project.home))
-
-
-def keeps_model(project: Project) -> bool:
-    """Whether the newest model took a thorough training, which a quick one must not replace unasked."""
-    run = project.runs.model()
-    return run is not None and project.settings.thorough_run == run.id
-
-
-def let_go_of_model(project: Project) -> None:
-    project.settings.thorough_run = None

@@ -1,0 +1,67 @@
+"""When to refill the queue, to train, and to review the labels."""
+
+from posepick.loop.evaluation import reviewing
+from posepick.loop.modelling import model_choice
+from posepick.project import Project
+
+FEWEST_QUEUED, MOST_QUEUED = 8, 60
+SECONDS_A_LABEL = 3
+"""A quick user's pace. The queue is kept long enough to outlast a training and a pick at this pace."""
+FIRST_TRAINING = 3
+GROWTH = 0.1
+"""Retrain once this share of the labels, and at least FIRST_TRAINING, are new, or the user pauses."""
+PAUSE_SECONDS = 10
+"""A pause is this long, or as long as the last training if that was longer."""
+FIRST_REVIEW, REVIEW_GROWTH = 20, 1.5
+
+
+def frames_short(project: Project, busy_seconds: float) -> int:
+    """How many frames the queue lacks, if a training and a pick take this long."""
+    wanted = min(max(FEWEST_QUEUED, round(busy_seconds / SECONDS_A_LABEL)), MOST_QUEUED)
+    return wanted - len(project.frames.in_state("queued", limit=wanted))
+
+
+def training_due(project: Project, new: int, idle_seconds: float, training_seconds: float) -> bool:
+    """`new` labels have changed since the last training, and the latest of them `idle_seconds` ago."""
+    if not new:
+        return False
+    labels, run = project.frames.count_training(), project.runs.model()
+    # A model that learnt from a wrong label is replaced, however few are left.
+    misled = run and project.runs.outdated(run) and model_choice.has_training_data(project)
+    if labels < FIRST_TRAINING and not misled:
+        return False
+    paused = idle_seconds > max(PAUSE_SECONDS, training_seconds)
+    return paused or new >= max(FIRST_TRAINING, GROWTH * labels)
+
+
+def keeps_model(project: Project) -> bool:
+    """Whether the newest model took a thorough training, which a quick one must not replace unasked."""
+    run = project.runs.model()
+    return run is not None and project.settings.thorough_run == run.id
+
+
+def let_go_of_model(project: Project) -> None:
+    project.settings.thorough_run = None
+
+
+def review_due(project: Project) -> bool:
+    wanted = max(FIRST_REVIEW, REVIEW_GROWTH * project.settings.labels_reviewed)
+    return project.settings.review_asked or project.frames.count_training() >= wanted
+
+
+def obstacle_to_review(project: Project) -> str | None:
+    """Why the background process cannot check the labels, if so."""
+    if project.frames.count_training() < reviewing.FEWEST:
+        return f"A check needs {reviewing.FEWEST} labels besides the audit frames."
+    if not model_choice.kind_of(project).abilities.trains_quickly:
+        return "A check trains your model three times. To start one, run `posepick review`."
+    if not model_choice.can_train(project):
+        return "A check needs training: pip install 'posepick[train]'"
+    return None
+
+
+def ask_for_review(project: Project) -> str | None:
+    """Have the background process check the labels, or say why it cannot."""
+    if not (obstacle := obstacle_to_review(project)):
+        project.settings.review_asked = True
+    return obstacle
