@@ -8,12 +8,25 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from posepick.core.errors import PosepickError
+
 FULL = "The disk is full, or a quota is used up. Make room, and try again: all that was saved is still there."
 
 
 def is_full(error: BaseException) -> bool:
     """Whether a write failed for lack of room: on the disk, in a quota, or under a limit on a file's size."""
     return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Turn the system's refusal to read `path` into a user's error."""
+    try:
+        yield
+    except FileNotFoundError as error:
+        raise PosepickError(f"{path} does not exist. Check the path.") from error
+    except OSError as error:
+        raise PosepickError(f"{path} cannot be read: {error.strerror or error}.") from error
 
 
 @contextmanager

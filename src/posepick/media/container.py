@@ -11,7 +11,8 @@ from av.container import InputContainer
 from av.video.stream import VideoStream
 
 from posepick.core.errors import PosepickError
-from posepick.media.files import is_image, reading
+from posepick.core.files import reading
+from posepick.media.files import is_image
 from posepick.media.images import MAX_PIXELS, too_large
 
 # Only demuxers that read the one file given: no playlists, concat scripts or image patterns.

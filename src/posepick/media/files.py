@@ -6,14 +6,13 @@ import struct
 import time
 import unicodedata
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from posepick.core.errors import PosepickError
-from posepick.core.files import natural_key
+from posepick.core.files import natural_key, reading
 
 VIDEO_SUFFIXES = frozenset(
     {".mp4", ".m4v", ".mov", ".3gp", ".mj2", ".avi", ".mkv", ".webm", ".ts", ".mts", ".m2ts", ".mpg", ".mpeg"}
@@ -54,7 +53,7 @@ def is_stack(path: Path | str) -> bool:
             return False
     except (OSError, ValueError, struct.error):
         return False
-    from posepick.media.stack import has_frames
+    from posepick.media.tiff import has_frames
 
     return has_frames(Path(path))
 
@@ -71,17 +70,6 @@ def _has_one_page(path: Path) -> bool:
         (tags,) = struct.unpack(f"{order}H", file.read(2))
         file.seek(12 * tags, os.SEEK_CUR)
         return file.read(4) == bytes(4)
-
-
-@contextmanager
-def reading(path: Path) -> Iterator[None]:
-    """Turn the system's refusal to read `path` into a user's error."""
-    try:
-        yield
-    except FileNotFoundError as error:
-        raise PosepickError(f"{path} does not exist. Check the path.") from error
-    except OSError as error:
-        raise PosepickError(f"{path} cannot be read: {error.strerror or error}.") from error
 
 
 def image_names(folder: Path) -> list[str]:

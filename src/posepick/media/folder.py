@@ -9,9 +9,10 @@ from pathlib import Path
 import numpy as np
 
 from posepick.core.errors import PosepickError
+from posepick.core.files import reading
 from posepick.core.geometry import Camera
 from posepick.media.base import BadFramesError, Media
-from posepick.media.files import image_names, reading
+from posepick.media.files import image_names
 from posepick.media.images import deep_values, image_size, read_image
 
 

@@ -10,9 +10,8 @@ import numpy as np
 from PIL import ExifTags, Image, PngImagePlugin, TiffImagePlugin, UnidentifiedImageError
 
 from posepick.core.errors import PosepickError
-from posepick.core.files import replacing
+from posepick.core.files import reading, replacing
 from posepick.media.brightness import to_rgb
-from posepick.media.files import reading
 
 MAX_PIXELS = 80_000_000
 """The largest image or video frame that is read."""

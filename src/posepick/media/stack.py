@@ -1,9 +1,7 @@
 """A TIFF of many pages as a video."""
 
-import logging
 import math
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -14,41 +12,10 @@ from PIL import ExifTags, Image
 from posepick.core.errors import PosepickError
 from posepick.media.base import BadFramesError, Media
 from posepick.media.brightness import to_rgb
-from posepick.media.files import reading
 from posepick.media.images import MAX_PIXELS, UPRIGHT, fit, too_large
+from posepick.media.tiff import open_tiff, parsing
 
 _COLOURS = 3
-
-logging.getLogger("tifffile").addHandler(logging.NullHandler())  # What matters of its warnings is raised.
-
-
-@contextmanager
-def _parsing(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except (PosepickError, MemoryError):
-        raise
-    except Exception as error:  # Each codec has errors of its own.
-        raise PosepickError(f"{path} is a damaged TIFF ({error}). Copy it again.") from error
-
-
-def _open(path: Path) -> tifffile.TiffFile:
-    """The one file, even where its OME metadata names others."""
-    with reading(path):
-        path.stat()
-    with _parsing(path):
-        return tifffile.TiffFile(path, _multifile=False)
-
-
-def has_frames(path: Path) -> bool:
-    """Whether a TIFF holds several pictures of one size. A preview or a pyramid's level is no frame."""
-    try:
-        with _open(path) as file, _parsing(path):
-            if (file.imagej_metadata or {}).get("images", 1) > 1:
-                return True
-            return any(page.shape == file.pages.first.shape for page in file.pages[1:3])
-    except PosepickError:
-        return False
 
 
 class Stack(Media):
@@ -58,7 +25,7 @@ class Stack(Media):
         self.path = Path(path)
         self._file: tifffile.TiffFile | None = None
         self._fallback: Image.Image | None = None
-        with _open(self.path) as file, _parsing(self.path):
+        with open_tiff(self.path) as file, parsing(self.path):
             first = file.pages.first
             if first.imagewidth * first.imagelength > MAX_PIXELS:
                 raise too_large(self.path)
@@ -131,7 +98,7 @@ class Stack(Media):
     def _values(self, frame: int) -> np.ndarray:
         """Grey or RGB values as they are stored."""
         try:
-            with _parsing(self.path):
+            with parsing(self.path):
                 channels = [self._page(page) for page in self._pages[frame].tolist()]
                 if len(channels) == 1:
                     return channels[0]
@@ -143,7 +110,7 @@ class Stack(Media):
             ) from error
 
     def _page(self, number: int) -> np.ndarray:
-        file = self._file = self._file or _open(self.path)
+        file = self._file = self._file or open_tiff(self.path)
         page: Any = file.pages[0 if self._in_one_run else number].aspage()
         if page.shape != file.pages.first.shape:
             raise PosepickError("it has another size than the first")

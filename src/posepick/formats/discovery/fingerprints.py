@@ -4,11 +4,11 @@ from hashlib import sha256
 from pathlib import Path
 
 from posepick import media
+from posepick.core.files import reading
 from posepick.formats.discovery.many_files import files_of_run
 from posepick.formats.probe import checking
 from posepick.formats.tools.deeplabcut.run_record import record_path
 from posepick.formats.tools.yolo import dataset
-from posepick.media.files import reading
 
 
 def fingerprint(paths: list[Path]) -> str:
