@@ -22,6 +22,8 @@ SAVED = {
     "title and empty rows": lambda text: "Day 1, box x\n,,\n" + text.replace("\n", "\n,,\n\n"),
     "quoted": lambda text: "".join('"' + line.replace(",", '","') + '"\n' for line in text.splitlines()),
     "a margin and a note": lambda text: "".join(f",{line},note\n" for line in text.splitlines()),
+    "a note of two lines": lambda text: text.replace("\n", ',"a, ""b""\nc"\n'),
+    "as R has it": lambda text: text.replace(",,,", ",NA,NA,NA").replace(",a,", ', "a",'),
     "twice over": lambda text: text + text,
     "no last cells": lambda text: text.replace(",,,\n", "\n"),
     "other headings": lambda text: text.replace("frame,track", "Frame #,Animal ID").replace("x,", "X (px),"),
@@ -94,6 +96,7 @@ def test_each_video_is_a_clip_and_images_are_in_natural_order(put):
         ("frame,a_x,a_y\n0,0.1,0.2\n1,0.3,0.4\n", "not pixels"),
         ("frame,a_x,a_y\n0.5,5,6\n", "Line 2 has no image, and no frame"),
         ("frame,a_x,a_y\n0,5,6,7\n", "Line 2 has 4 cells"),
+        ('frame,a_x,a_y\n0,"5,6\n1,5,6\n', "line 2 has a quotation mark that is not closed"),
         ('frame,a_x,a_y\n0,"1,234",6\n', "thousands separator"),
         ('frame,a_x,a_y\n0,1.5,"6,5"\n', "decimal mark is unclear"),
         ("frame,a_x,a_y,a_visibility\n0,5,6,7\n", "If it is a confidence"),
@@ -127,3 +130,9 @@ def test_a_small_file_cannot_stand_for_huge_arrays(put):
     rows = "".join(f"{n},k{n % 1000},5,6\n" for n in range(6000))
     with pytest.raises(PosepickError, match="limit"):
         formats.read(put("a.csv", "frame,keypoint,x,y\n" + rows))
+
+
+def test_a_file_that_ends_inside_a_name_gives_no_such_keypoint(put):
+    file = formats.read(put("a.csv", LONG + "8,b,no"))
+    assert (file.skeleton.names, file.clips[0].frames.tolist()) == (("nose", "tail"), [3, 7])
+    assert "Line 5 has 3 cells" in file.problems[0]

@@ -80,6 +80,7 @@ def test_a_table_saved_another_way_gives_the_same_poses(put, saved):
         (HEAD.replace("tail", "nose") + BODY, "two columns"),
         (HEAD.replace(",y,", ",w,") + BODY, "lacks the x or y"),
         (HEAD.replace("bodyparts", "parts") + BODY, "must start with the rows scorer"),
+        (HEAD.replace("bodyparts", "animals,a,a,a,a,a,a\nbodyparts") + BODY, "must start with the rows"),
         ("", "is empty"),
     ],
 )

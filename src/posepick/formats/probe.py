@@ -1,5 +1,6 @@
 """A file on its way in: what readers look at to recognise it, each part read once."""
 
+import csv
 import errno
 import io
 import json
@@ -20,11 +21,12 @@ T = TypeVar("T")
 MAX_JSON_BYTES = 1 << 30
 MAX_LINE_CHARS = 1 << 24
 MAX_ROWS = 100_000_000
+MAX_COLUMNS = 30_000
 MAX_FILES = 2_000_000
 JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[\[{\]])')
 _HEAD_BYTES = 1 << 16
 # h5py raises RuntimeError for a damaged index.
-_DAMAGE = (OSError, ValueError, LookupError, OverflowError, RuntimeError)
+_DAMAGE = (OSError, ValueError, LookupError, OverflowError, RuntimeError, csv.Error)
 
 
 @contextmanager
@@ -101,6 +103,13 @@ def _cause(error: Exception) -> str:
     if re.search("^.?(Can't|Unable to) ", said):
         return "its HDF5 data is damaged"
     return said
+
+
+def check_size(rows: int, columns: int) -> None:
+    if rows > MAX_ROWS or columns > MAX_COLUMNS:
+        raise PosepickError(
+            f"It is past the limit of {MAX_ROWS:,} rows and {MAX_COLUMNS:,} columns. Split it."
+        )
 
 
 def decoded(start: bytes) -> str:

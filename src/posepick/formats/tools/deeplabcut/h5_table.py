@@ -8,9 +8,9 @@ import numpy as np
 
 from posepick.core.errors import PosepickError
 from posepick.formats.hdf5 import NUMBERS, TEXTS, array, attribute, open_h5
-from posepick.formats.probe import Probe, checking
+from posepick.formats.probe import Probe, check_size, checking
 from posepick.formats.tools.deeplabcut.plain_data import Array, plain_data
-from posepick.formats.tools.deeplabcut.table import Table, block_rows, check_size, other_columns, pose_columns
+from posepick.formats.tools.deeplabcut.table import Table, block_rows, other_columns, pose_columns
 
 KEYS = ("df_with_missing", "keypoints", "tracks", "predictions")
 _MOST_PICKLED_BYTES = 1 << 26

@@ -9,10 +9,8 @@ import numpy as np
 
 from posepick.core.errors import PosepickError
 from posepick.core.files import natural_key
-from posepick.formats.cells import MAX_COLUMNS
 from posepick.formats.model import CHUNK_FRAMES
 from posepick.formats.paths import forward
-from posepick.formats.probe import MAX_ROWS
 
 COORDS = ("x", "y", "likelihood")
 VISIBLE = "visible"
@@ -81,13 +79,6 @@ def row_name(image: str) -> str:
 
 def block_rows(columns: int) -> int:
     return min(CHUNK_FRAMES, _BLOCK_CELLS // max(columns, 1))
-
-
-def check_size(rows: int, columns: int) -> None:
-    if rows > MAX_ROWS or columns > MAX_COLUMNS:
-        raise PosepickError(
-            f"It is past the limit of {MAX_ROWS:,} rows and {MAX_COLUMNS:,} columns. Split it."
-        )
 
 
 def heading(cell: str) -> str:

@@ -27,7 +27,7 @@ def stored_table(probe: Probe, left_out: LeftOut | None = None) -> Table | None:
     """The table in an H5 or a CSV. Of an H5's tables that differ, it is the one that the CSV repeats."""
     path = probe.path
     if not (keys := probe.once(table_keys)):
-        return read_csv(path, head, left_out).ordered() if (head := probe.once(header)) else None
+        return read_csv(head, left_out).ordered() if (head := probe.once(header)) else None
     tables = [first := read_h5(path, keys[0]).ordered()]
     # A run's table stays as the model wrote it. Labels are saved again and again, by tools with other keys.
     for key in () if isinstance(first.rows, np.ndarray) else keys[1:]:
@@ -39,7 +39,7 @@ def stored_table(probe: Probe, left_out: LeftOut | None = None) -> Table | None:
     if not any(difference(first, other) for other in tables[1:]):
         return first
     if (twin := twin_of(path)) and (head := header(Probe(twin))):
-        saved_last = read_csv(twin, head).ordered()
+        saved_last = read_csv(head).ordered()
         if same := [table for table in tables if not difference(table, saved_last)]:
             return same[0]
     raise PosepickError(

@@ -4,8 +4,9 @@ import re
 from dataclasses import dataclass
 
 from posepick.core.errors import PosepickError
-from posepick.formats.cells import MAX_COLUMNS, from_text, split
-from posepick.formats.probe import Probe, lines
+from posepick.formats.cells import from_text
+from posepick.formats.probe import Probe, check_size
+from posepick.formats.reading.csv_file import CsvFile, find_table
 from posepick.formats.reading.records import BOXES_ONLY
 from posepick.formats.tools.deeplabcut.csv_table import has_heading_words, header
 from posepick.formats.tools.plain_csv import mediapipe
@@ -54,13 +55,11 @@ _WIDE = (
 _BOX_NAMES = {"x1", "y1", "x2", "y2", "xcenter", "ycenter", "xcentre", "ycentre"}
 BOX = ("box_left", "box_top", "box_width", "box_height")
 _NAMES_X = re.compile(r"(?i)(?<![a-z])x(?![a-z])")
-_TITLE_LINES = 50
 
 
 @dataclass(frozen=True)
 class Header:
-    separator: str
-    line: int
+    file: CsvFile
     names: list[str]
     fields: dict[str, int]
     """The columns that speak of a whole row."""
@@ -108,15 +107,9 @@ class Header:
 
 def find_header(probe: Probe) -> Header | None:
     """The first line that names x and y columns, under any title."""
-    if b"\0" in probe.head or re.match(r"\s*[<{\[]", probe.text) or not _NAMES_X.search(probe.text):
+    if re.match(r"\s*[<{\[]", probe.text) or probe.path.suffix.lower() in (".yaml", ".yml"):
         return None
-    if probe.once(header) or has_heading_words(probe) or probe.path.suffix.lower() in (".yaml", ".yml"):
-        return None
-    for number, line in zip(range(1, _TITLE_LINES), lines(probe.path), strict=False):
-        found = [head for s in ",;\t|" if s in line and (head := _header(split(line, s), s, number))]
-        if found:
-            return max(found, key=lambda head: len(head.points) + len(head.fields))
-    return None
+    return None if probe.once(header) or has_heading_words(probe) else find_table(probe, _NAMES_X, _header)
 
 
 def _key(name: str) -> str:
@@ -128,10 +121,9 @@ def _bare(name: str) -> str:
     return re.sub(r"(?i) ?[(\[](px|pixels?)[)\]]$", "", name)
 
 
-def _header(cells: list[str], separator: str, line: int) -> Header | None:
-    if len(cells) > MAX_COLUMNS:
-        raise PosepickError(f"It is past the limit of {MAX_COLUMNS:,} columns. Split it.")
-    names = [from_text(cell) for cell in cells]
+def _header(file: CsvFile) -> Header | None:
+    names = [from_text(cell) for cell in file.cells(next(file.rows())[1])]
+    check_size(0, len(names))
     said = {i: _ROW_FIELD[key] for i, name in enumerate(names) if (key := _key(name)) in _ROW_FIELD}
     if not set(BOX) <= set(said.values()) or {"box_left", "box_top"} & _repeated(list(said.values())):
         # Then `box_x` is a keypoint's.
@@ -164,7 +156,7 @@ def _header(cells: list[str], separator: str, line: int) -> Header | None:
         twice += [names[i]] if points.setdefault(name, {}).setdefault(field, i) != i else []
     if not any(columns.keys() >= {"x", "y"} for columns in points.values()):
         return None
-    return Header(separator, line, names, fields, points, twice, normalised)
+    return Header(file, names, fields, points, twice, normalised)
 
 
 def _has_place(columns: list[tuple[None, str, int]]) -> bool:

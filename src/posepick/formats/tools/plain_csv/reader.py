@@ -36,7 +36,7 @@ def read(probe: Probe) -> PoseFile:
     head = probe.once(find_header)
     assert head is not None
     head.check()
-    rows = _Rows(PlainTable(probe.path, head), head, probe)
+    rows = _SortedRows(PlainTable(head), head, probe)
     order = rows.sound[np.argsort(rows.clip[rows.sound], kind="stable")]
     groups = np.split(order, np.flatnonzero(np.diff(rows.clip[order])) + 1)
     notes = tuple(f"{probe.path}: {note}." for note in (*rows.points.notes, *_passed_over(rows.table, head)))
@@ -74,7 +74,7 @@ def _joined(*codes: np.ndarray) -> np.ndarray:
     return np.argsort(np.argsort(np.unique(key, return_index=True)[1]))[key]
 
 
-class _Rows:
+class _SortedRows:
     """A table's rows, sorted out into clips and instances."""
 
     def __init__(self, table: PlainTable, head: Header, probe: Probe) -> None:
@@ -230,7 +230,7 @@ class _Rows:
             instance = slot = _joined(frame, *told, np.where(nameless, content.ravel(), -1))
         earlier = given[np.unique(slot, return_index=True)[1]][slot]
         differs = ((given != earlier) & ~(np.isnan(given) & np.isnan(earlier))).any(axis=(1, 2))
-        self._refuse(
+        table.refuse(
             rows[differs],
             "repeats a frame's subject with other points. Remove it, or tell the two apart in a column "
             "`track` or `instance`.",
@@ -244,10 +244,6 @@ class _Rows:
         else:
             values = given[first]
         return self._instances(rows[first], frame[first], values)
-
-    def _refuse(self, rows: np.ndarray, why: str) -> None:
-        if len(rows):
-            raise PosepickError(f"Line {self.table.lines[rows[0]]} {why}")
 
     def _instances(self, rows: np.ndarray, frame: np.ndarray, values: np.ndarray) -> Poses:
         """`values` are x, y, depth, confidence and flag. A row with nothing in it only lists its frame."""
