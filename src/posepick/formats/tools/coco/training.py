@@ -7,7 +7,7 @@ from pathlib import Path
 from posepick.core.errors import PosepickError
 from posepick.formats.model import Written
 from posepick.formats.probe import Probe, checking
-from posepick.formats.reading.records import Record, identity
+from posepick.formats.reading.records import Record, as_record, identity, needed
 from posepick.formats.writing.outgoing import updating
 
 _SIDES = ("train", "val")
@@ -29,8 +29,8 @@ def _is_ours(path: Path, part: Record) -> bool:
     """Whether it is as its own checksum says, or just what the labels beside it give."""
     try:
         with checking(path):
-            there = Probe(path).json
-            check = there["info"].pop("check", None)
+            there = as_record(Probe(path).json)
+            check = needed(there, "info", dict).pop("check", None)
     except PosepickError:
         return False
     return _check(there) in (check, _check(part))

@@ -18,7 +18,7 @@ from posepick.formats.declarations import Writer
 from posepick.formats.model import Export, ExportedFrame, ExportedPredictions, Key, Row, Written
 from posepick.formats.paths import forward, locate
 from posepick.formats.probe import MAX_JSON_BYTES, Probe, checking
-from posepick.formats.reading.records import Record, identity, whole
+from posepick.formats.reading.records import Record, identity, optional, whole
 from posepick.formats.tools.coco import reader
 from posepick.formats.tools.coco.entries import annotation_entries, category_entry, triples
 from posepick.formats.tools.coco.training import save_splits, split_paths
@@ -103,7 +103,7 @@ class _Document:
         if path.exists() and self.what != "predictions":
             self._open()
         for name in ("videos", "categories"):
-            self.data[name] = self.data.get(name) or []
+            self.data[name] = optional(self.data, name, list, dict)
         posed = [category for category in self.data["categories"] if category.get("keypoints")]
         self.export = export.for_skeleton(reader.category_skeleton(posed[0])) if posed else export
         self.skeleton = self.export.skeleton
@@ -123,6 +123,10 @@ class _Document:
         self.pictures: dict[Path, ExportedFrame] = {}
         self.written, self.changed = Written([path]), not path.exists()
 
+    @property
+    def _is_ours(self) -> bool:
+        return isinstance(info := self.data.get("info"), dict) and "posepick" in info
+
     def _open(self) -> None:
         probe = Probe(self.path)
         if not reader.recognises(probe):
@@ -131,8 +135,7 @@ class _Document:
             raise PosepickError(f"{file.problems[0]} Mend it, or export to a new place.")
         kinds = {clip.kind for clip in file.clips if len(clip.read())}
         self.data = probe.json
-        info = self.data.get("info")
-        holds = {info["posepick"]} if isinstance(info, dict) and "posepick" in info else kinds
+        holds = {str(self.data["info"]["posepick"])} if self._is_ours else kinds
         if holds - {self.what}:
             raise PosepickError(
                 f"It holds {' and '.join(sorted(holds))}, which must not be mixed with {self.what}. "
@@ -142,7 +145,7 @@ class _Document:
     def _place(self, image: Record, filmed: set[str]) -> object:
         if identity(image.get("video_id")) in filmed:
             return identity(image["video_id"]), whole(image["frame_id"])
-        return self._resolved(image.get("source_image") or image.get("file_name") or "")
+        return self._resolved(optional(image, "source_image", str) or optional(image, "file_name", str))
 
     def _resolved(self, named: str) -> Path:
         return (locate(named, self.path) or self.path.parent / forward(named)).resolve()
@@ -154,7 +157,7 @@ class _Document:
 
     def follow_skeleton(self) -> None:
         """Give a file of ours the keypoints that were added since, as not labelled."""
-        for category in self.data["categories"] if "posepick" in (self.data.get("info") or {}) else ():
+        for category in self.data["categories"] if self._is_ours else ():
             theirs = reader.category_skeleton(category)
             if added := added_keypoints(self.export, theirs):
                 grown, self.changed = theirs.extended(added), True
@@ -286,7 +289,7 @@ class _Document:
         if name not in self.classes:
             posed = [c for c in self.data["categories"] if c.get("keypoints")]
             if name is None:
-                alone = posed if len(posed) == 1 and "posepick" not in (self.data.get("info") or {}) else []
+                alone = posed if len(posed) == 1 and not self._is_ours else []
                 same = [c for c in posed if c.get("default")] or alone
             else:
                 same = [c for c in posed if c.get("name") == name and not c.get("default")]

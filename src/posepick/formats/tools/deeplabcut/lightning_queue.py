@@ -9,6 +9,7 @@ import numpy as np
 
 from posepick.formats.model import ExportedFrame
 from posepick.formats.probe import checking, lines
+from posepick.formats.reading.records import as_record, needed, optional
 from posepick.formats.tools.deeplabcut.labeled_data import LabeledData
 from posepick.formats.tools.deeplabcut.table import row_name
 from posepick.formats.writing.outgoing import Losses, rounded, updating
@@ -21,18 +22,19 @@ def update_queue(labels: Path, frames: LabeledData, queued: dict[str, ExportedFr
     path = labels.with_suffix(".unlabeled.jsonl")
     with checking(path):
         listed = [json.loads(line) for line in lines(path) if line.strip()] if path.exists() else []
-        entries = {row_name(entry["frame_path"]): entry for entry in listed}
+        entries = {row_name(needed(as_record(entry), "frame_path", str)): entry for entry in listed}
+        prelabels = {image: optional(entry, "predictions", dict) for image, entry in entries.items()}
     gone = {row_name(row.image or "") for row in frames.export.dropped if row.path.stem == "machinelabels"}
     gone |= set(filter(frames.sheet(labels).has_points, entries))
     entries = {image: entry for image, entry in entries.items() if image not in gone}
     for image, item in queued.items():
         if item.row in frames.export.edited:
             continue
-        there = (entries.get(image) or {}).get("predictions") or {"model_name": _MODEL}
+        there = prelabels[image] if image in entries else {}
         points = _points(item, frames)
         if not points and (item.audit or image not in entries):
             entries[image] = {"frame_path": image, "predictions": None}
-        elif there["model_name"] == _MODEL and there.get("predictions") != points:
+        elif (not there or there.get("model_name") == _MODEL) and there.get("predictions") != points:
             made = {"model_name": _MODEL, "date_time": int(1000 * time.time()), "predictions": points}
             entries[image] = {"frame_path": image, "predictions": made}
     if list(entries.values()) != listed:

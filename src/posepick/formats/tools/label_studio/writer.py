@@ -13,7 +13,7 @@ from posepick.formats.declarations import Writer
 from posepick.formats.model import DEFAULT_CLASS, Export, ExportedFrame, Written
 from posepick.formats.origin import to_corner
 from posepick.formats.probe import Probe
-from posepick.formats.reading.records import Record
+from posepick.formats.reading.records import Record, as_record, optional
 from posepick.formats.tools.label_studio.config import labelling_config
 from posepick.formats.tools.label_studio.reader import sent_with
 from posepick.formats.tools.label_studio.regions import IDENTITY, OCCLUDED
@@ -58,8 +58,8 @@ WRITER = Writer(
 
 def _names_in(path: Path) -> list[str]:
     tasks = Probe(path).json
-    found = [task for task in tasks if "data" in task] if isinstance(tasks, list) else []
-    return [sent_with(task).get("name", "") for task in found]
+    found = [task for task in tasks if "data" in as_record(task)] if isinstance(tasks, list) else []
+    return [optional(sent_with(task), "name", str) for task in found]
 
 
 def _task(name: str, item: ExportedFrame, poses: Poses, what: str) -> Record:

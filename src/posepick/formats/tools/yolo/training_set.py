@@ -11,6 +11,7 @@ from posepick.core.errors import PosepickError
 from posepick.core.progress import steps
 from posepick.formats.model import ANY_SUFFIX, Export, ExportedFrame, Key, Row, Written
 from posepick.formats.probe import checking
+from posepick.formats.reading.records import as_record
 from posepick.formats.tools.yolo.dataset import SPLITS, swapped
 from posepick.formats.tools.yolo.lines import Lines
 from posepick.formats.writing import splits
@@ -101,7 +102,7 @@ def _sides(
 ) -> dict[Key, str]:
     lines.losses.labels(items.values())
     with checking(plan := root / _PLAN):
-        planned = json.loads(plan.read_bytes()) if plan.exists() else {}
+        planned = as_record(json.loads(plan.read_bytes())) if plan.exists() else {}
     earlier = {key: planned[_stem(item)] for key, item in items.items() if planned.get(_stem(item)) in SPLITS}
     for key, item in items.items():
         picture = _picture_of(item.row, root)
