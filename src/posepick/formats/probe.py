@@ -126,9 +126,13 @@ def lines(path: Path) -> Iterator[str]:
             yield line
 
 
-def load_json(path: Path) -> Any:
+def check_json_size(path: Path) -> None:
     if path.stat().st_size > MAX_JSON_BYTES:
         raise PosepickError(f"{path} is past the limit of 1 GiB for a JSON file. Split it.")
+
+
+def load_json(path: Path) -> Any:
+    check_json_size(path)
     return json.loads(path.read_bytes())
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from posepick.core.errors import PosepickError
 from posepick.core.poses import Poses
-from posepick.formats.probe import MAX_JSON_BYTES, MAX_LINE_CHARS, Probe
+from posepick.formats.probe import MAX_LINE_CHARS, Probe, check_json_size
 from posepick.formats.reading.left_out import LeftOut, batches
 from posepick.formats.reading.records import Record, as_record
 
@@ -48,8 +48,7 @@ def is_list_of(probe: Probe, fits: Callable[[Record], bool]) -> bool:
 
 def entries(path: Path) -> Iterator[Any]:
     """The entries of a list that is not empty."""
-    if path.stat().st_size > MAX_JSON_BYTES:
-        raise PosepickError(f"{path} is past the limit of 1 GiB for a JSON file. Split it.")
+    check_json_size(path)
     decode = json.JSONDecoder().raw_decode
     with path.open(encoding="utf-8-sig") as file:
         text = file.read(_BLOCK_CHARS)

@@ -54,6 +54,11 @@ def guessed_skeleton(records: Iterable[Record]) -> Skeleton:
     return skeleton_for(counts.most_common(1)[0][0] if counts else 17)
 
 
+def refuse_boxes(records: Sequence[Record]) -> None:
+    if records and not any(record.get("keypoints") for record in records):
+        raise PosepickError(BOXES_ONLY)
+
+
 def refuse_fractions(points: np.ndarray) -> None:
     """Some tools can be set to write fractions of the picture's size, and their files do not say so."""
     values = points[np.isfinite(points)]
@@ -139,10 +144,11 @@ def truth(value: Any) -> bool:
     return str(value).lower() in ("true", "1", "1.0")
 
 
-def numbered(names: Iterable[str | None]) -> tuple[list[int], list[str]]:
-    """An index for each name, -1 for None, and the distinct names."""
+def named(column: str, names: Iterable[str | None]) -> dict[str, Any]:
+    """The arguments of `Poses.of` for the `track` or the `category` of each instance, from its name."""
     seen: dict[str, int] = {}
-    return [-1 if name is None else seen.setdefault(name, len(seen)) for name in names], list(seen)
+    index = [-1 if name is None else seen.setdefault(name, len(seen)) for name in names]
+    return {column: index, f"{column}_names": list(seen)}
 
 
 def numbers_in(record: Record, key: str) -> np.ndarray:
@@ -179,10 +185,8 @@ def _field(record: Record, key: str) -> str:
 def instance_columns(records: Sequence[Record], track_key: str = "track_id") -> dict[str, Any]:
     """The columns of `Poses` that are one value an instance."""
     tracks = (identity(r.get(track_key)) for r in records)
-    track, track_names = numbered(None if name in ("None", "-1", "") else name for name in tracks)
     return {
-        "track": track,
-        "track_names": track_names,
+        **named("track", (None if name in ("None", "-1", "") else name for name in tracks)),
         "score": numbers(records, "score", 1)[:, 0],
         "box": numbers(records, "bbox", 4),
         "area": numbers(records, "area", 1)[:, 0],
@@ -199,14 +203,12 @@ def detections(
     found = (triples[..., 2] != 0) & np.isfinite(triples[..., :2]).all(axis=-1)
     # Class 1 is the only class of nearly every model, and these files do not name it.
     classes = (identity(r.get("category_id", 1)) for r in records)
-    category, category_names = numbered(None if name == "1" else name for name in classes)
     return Poses.of(
         skeleton,
         frames,
         triples[..., :2],
         confidence=np.where(found, triples[..., 2], np.nan),
         visibility=np.where(found, Visibility.VISIBLE, Visibility.ABSENT),
-        category=category,
-        category_names=category_names,
+        **named("category", (None if name == "1" else name for name in classes)),
         **instance_columns(records, track_key),
     )

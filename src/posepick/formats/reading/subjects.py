@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,7 +12,7 @@ from posepick.core.poses import Poses, Visibility
 from posepick.core.skeleton import Skeleton
 from posepick.formats.model import DEFAULT_CLASS
 from posepick.formats.origin import from_corner
-from posepick.formats.reading.records import numbered, spelt
+from posepick.formats.reading.records import named, spelt
 
 MAX_POINTS = 20_000_000
 
@@ -37,9 +36,12 @@ class DrawnSubject:
 
 
 def coordinate(value: Any) -> float:
-    with suppress(TypeError, ValueError):
-        if not isinstance(value, bool) and abs(number := float(value)) < 1e9:
-            return number
+    try:  # `suppress` would take longer than the rest, for every point of a file.
+        number = math.nan if isinstance(value, bool) else float(value)
+    except (TypeError, ValueError):
+        number = math.nan
+    if abs(number) < 1e9:
+        return number
     raise ValueError(f"{spelt(value)} is not a coordinate")
 
 
@@ -63,17 +65,13 @@ def poses_of(skeleton: Skeleton, frames: Mapping[int, Sequence[DrawnSubject]]) -
     for i, (_, subject) in enumerate(rows):
         for name, point in subject.points.items():
             values[i, index[name]] = point
-    track, track_names = numbered(subject.track for _, subject in rows)
-    category, category_names = numbered(None if s.category == DEFAULT_CLASS else s.category for _, s in rows)
     drawn = Poses.of(
         skeleton,
         [frame for frame, _ in rows],
         values[..., :2],
         visibility=values[..., 2],
         box=np.array([subject.box or [np.nan] * 4 for _, subject in rows]).reshape(-1, 4),
-        track=track,
-        track_names=track_names,
-        category=category,
-        category_names=category_names,
+        **named("track", (subject.track for _, subject in rows)),
+        **named("category", (None if s.category == DEFAULT_CLASS else s.category for _, s in rows)),
     )
     return from_corner(drawn)

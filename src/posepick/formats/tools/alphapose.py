@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from posepick.core.errors import PosepickError
 from posepick.core.files import natural_key
 from posepick.core.poses import Poses
 from posepick.core.presets import LAYOUTS
@@ -15,7 +14,6 @@ from posepick.formats.probe import Probe
 from posepick.formats.reading.json_lists import entries, first_records, is_list_of, json_object, poses_in
 from posepick.formats.reading.left_out import LeftOut
 from posepick.formats.reading.records import (
-    BOXES_ONLY,
     Record,
     chunked,
     detections,
@@ -23,6 +21,7 @@ from posepick.formats.reading.records import (
     needed,
     numbers_in,
     optional,
+    refuse_boxes,
 )
 
 _FRAME = re.compile(r"(0|[1-9][0-9]{0,8})\.jpg")
@@ -41,8 +40,7 @@ def _is_detection(record: Record) -> bool:
 
 def read(probe: Probe) -> PoseFile:
     by_image, first = json_object(probe), first_records(probe)
-    if first and not any(record.get("keypoints") for record in first):
-        raise PosepickError(BOXES_ONLY)
+    refuse_boxes(first)
     skeleton = LAYOUTS["openpose-18"] if by_image else guessed_skeleton(first)
     seen: dict[str, int] = {}
 

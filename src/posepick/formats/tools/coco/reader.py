@@ -19,7 +19,6 @@ from posepick.formats.probe import Probe
 from posepick.formats.reading.json_lists import json_object
 from posepick.formats.reading.left_out import LeftOut
 from posepick.formats.reading.records import (
-    BOXES_ONLY,
     Record,
     as_record,
     chunked,
@@ -27,6 +26,7 @@ from posepick.formats.reading.records import (
     identity,
     needed,
     optional,
+    refuse_boxes,
     spelt,
     truth,
     whole_in,
@@ -106,8 +106,7 @@ def _of_listed_images(data: Record, strays: LeftOut) -> list[Record]:
 
 def _classes(data: Record, in_parts: bool) -> Classes:
     annotations = data["annotations"]
-    if annotations and not any(record.get("keypoints") for record in annotations):
-        raise PosepickError(BOXES_ONLY)
+    refuse_boxes(annotations)
     categories = by_id(optional(data, "categories", list, of=dict), "categories")
     own = {key: category_skeleton(c) for key, c in categories.items() if c.get("keypoints")}
     if in_parts:

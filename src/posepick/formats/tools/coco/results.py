@@ -9,12 +9,12 @@ from posepick.formats.probe import Probe
 from posepick.formats.reading.json_lists import entries, first_records, is_empty_list, is_list_of, poses_in
 from posepick.formats.reading.left_out import LeftOut
 from posepick.formats.reading.records import (
-    BOXES_ONLY,
     Record,
     chunked,
     detections,
     guessed_skeleton,
     identity,
+    refuse_boxes,
     whole_in,
 )
 from posepick.formats.tools import alphapose
@@ -35,8 +35,7 @@ def _is_detection(record: Record) -> bool:
 
 def read(probe: Probe) -> PoseFile:
     first = first_records(probe)
-    if first and not any(record.get("keypoints") for record in first):
-        raise PosepickError(BOXES_ONLY)
+    refuse_boxes(first)
     in_parts = wholebody.has_parts(first)
     skeleton = wholebody.SKELETON if in_parts else guessed_skeleton(first)
 

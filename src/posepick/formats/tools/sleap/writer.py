@@ -143,9 +143,9 @@ class _Package:
         stale += [self._row(row, kind) for row in export.dropped]
         self._remove([at for at in stale if not queue or self.editor.videos[at[0]].embedded], kind)
         for items in by_source(export).values():
-            self.add_items(items, queue)
-        for sequence in export.sequences:
-            self.add_sequence(sequence, export.overwrite)
+            self.add_frames(items, queue)
+        for predicted in export.sequences:
+            self.add_predictions(predicted, export.overwrite)
 
     def _row(self, row: Row, kind: int) -> tuple[int, int]:
         """The (video, frame) that the reader gave as this row."""
@@ -167,7 +167,7 @@ class _Package:
             self.editor.changed = True
 
     def _showing(self, item: ExportedFrame) -> list[tuple[int, int]]:
-        """Each (video, frame) at which the file shows an item's very picture, linked videos first."""
+        """Each (video, frame) at which the file shows this very picture, linked videos first."""
         if item.file_name:
             places = self.images.get((item.source / item.file_name).resolve(), [])
         else:
@@ -185,14 +185,14 @@ class _Package:
         return same_picture(read_image(item.image), self.editor.picture(video, frame))
 
     def _place(self, item: ExportedFrame, queue: bool) -> tuple[int, int] | None:
-        """Where the file shows an item already. A queued audit frame needs a place with no prediction."""
+        """Where the file shows a frame already. A queued audit frame needs a place with no prediction."""
         holds, places = self.editor.holds, self._showing(item)
         labelled = [place for place in places if holds(*place, USER)]
         bare = [place for place in places if not (queue and item.audit and holds(*place, PREDICTED))]
         return next(iter(labelled or bare), None)
 
     def _places(self, items: list[ExportedFrame], queue: bool) -> list[tuple[int, int]]:
-        """The (video, frame) of each of one source's items, which is made if the file lacks it."""
+        """The (video, frame) of each of one source's frames, which is made if the file lacks it."""
         lacking = []
         for item in items:
             if not queue and item.key in self.found:
@@ -203,7 +203,7 @@ class _Package:
                 self.apart += bool(self._showing(item))
                 lacking.append(item)
         if lacking:
-            (self._add_images if items[0].file_name else self._add_frames)(lacking)
+            (self._add_images if items[0].file_name else self._add_video_frames)(lacking)
         places = [self.found[item.key] for item in items]
         if not items[0].file_name:
             self.outside += sum(not self.editor.videos[video].embedded for video, _ in places)
@@ -218,7 +218,7 @@ class _Package:
                 self.editor.embed(video, frame, rgb_png(item))
                 self.found[item.key] = video, frame
 
-    def _add_frames(self, items: list[ExportedFrame]) -> None:
+    def _add_video_frames(self, items: list[ExportedFrame]) -> None:
         editor, first = self.editor, items[0]
         entries, entry = self.videos.setdefault(first.source.resolve(), []), _source_entry(first, None)
         if first.linkable and any(not editor.videos[i].embedded for i in entries):
@@ -237,7 +237,7 @@ class _Package:
     def _flat(self, poses: Poses) -> Poses:
         return self.losses.flatten(poses.with_skeleton(self.editor.skeleton))
 
-    def add_items(self, items: list[ExportedFrame], queue: bool) -> None:
+    def add_frames(self, items: list[ExportedFrame], queue: bool) -> None:
         editor, kind = self.editor, PREDICTED if queue else USER
         places = self._places(items, queue)
         for item, (video, frame) in zip(items, places, strict=True):
@@ -262,37 +262,37 @@ class _Package:
             more = [{"video": str(v), "frame_idx": f, "group": 0} for v, f in places if (v, f) not in there]
             editor.append_json("suggestions_json", more)
 
-    def add_sequence(self, sequence: ExportedPredictions, overwrite: bool) -> None:
-        editor, names = self.editor, list(sequence.file_names or ()) or None
-        entry = _source_entry(sequence, names)
+    def add_predictions(self, predicted: ExportedPredictions, overwrite: bool) -> None:
+        editor, names = self.editor, list(predicted.file_names or ()) or None
+        entry = _source_entry(predicted, names)
         if names:
             same = [i for i, v in enumerate(editor.videos) if list(v.images or ()) == entry["filename"]]
         else:
-            same = self.videos.get(sequence.source.resolve(), [])
+            same = self.videos.get(predicted.source.resolve(), [])
         linked = [i for i in same if not editor.videos[i].embedded]
         video = linked[0] if linked else editor.add_video(entry)
         there = [
             f for i, f in editor.rows if i == editor.video_ids[video] and editor.holds(video, f, PREDICTED)
         ]
         if there and not overwrite:
-            if not self._has_predictions(video, sequence):
+            if not self._has_predictions(video, predicted):
                 self.written.problems.append(
-                    f"{self.path} has other predictions for {sequence.source_name}, which were kept. "
+                    f"{self.path} has other predictions for {predicted.source_name}, which were kept. "
                     "Export to a new file, or add --overwrite to replace them."
                 )
             return
         self._remove([(video, frame) for frame in there], PREDICTED)
-        for poses in sequence.chunks():
+        for poses in predicted.chunks():
             self.editor.add(video, self._flat(poses), PREDICTED)
 
-    def _has_predictions(self, video: int, sequence: ExportedPredictions) -> bool:
+    def _has_predictions(self, video: int, predicted: ExportedPredictions) -> bool:
         """Whether the file's predictions for a video are these very ones."""
         entry, skeleton = self.editor.videos[video], self.editor.skeleton
         clips = reader.read(Probe(self.path)).clips
         theirs = (
             c for c in clips if (c.kind, c.video, c.images) == ("predictions", entry.name, entry.images)
         )
-        ours = (Losses("").flatten(poses.with_skeleton(skeleton)) for poses in sequence.chunks())
+        ours = (Losses("").flatten(poses.with_skeleton(skeleton)) for poses in predicted.chunks())
         return _sums(ours) == _sums(next(theirs).chunks())
 
     def notes(self, export: Export) -> list[str]:

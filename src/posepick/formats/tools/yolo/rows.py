@@ -12,7 +12,7 @@ from posepick.core.poses import Poses, Visibility
 from posepick.core.skeleton import MAX_KEYPOINTS, Skeleton
 from posepick.formats.model import DEFAULT_CLASS
 from posepick.formats.probe import checking, lines
-from posepick.formats.reading.records import BOXES_ONLY, numbered
+from posepick.formats.reading.records import BOXES_ONLY, named
 
 MAX_FILE_BYTES = 1 << 24
 _BOX = 5
@@ -91,8 +91,8 @@ def shape_of(rows: Sequence[list[float]], count: int | None) -> KeypointShape:
         for extra in (0, 1, 2)
         if values > extra and (values - extra) % dims == 0
     ]
-    if named := [shape for shape in shapes if shape.count == count]:
-        return max(named, key=lambda shape: shape.fit(rows))
+    if told := [shape for shape in shapes if shape.count == count]:
+        return max(told, key=lambda shape: shape.fit(rows))
     if shapes[0] == KeypointShape(17, 3) and shapes[0].fit(rows) > 0.5:
         return shapes[0]
     best, *others = sorted(((shape.fit(rows), i) for i, shape in enumerate(shapes)), reverse=True)
@@ -133,8 +133,6 @@ def poses_of(
     box = np.array([row[1:_BOX] for row in rows]).reshape(-1, 4)
     box[:, :2] -= box[:, 2:] / 2
     after = [_score_and_track(row[shape.width :]) for row in rows]
-    track, track_names = numbered(name for _, name in after)
-    category, category_names = numbered(_class(int(row[0]), classes) for row in rows)
     with np.errstate(over="ignore"):
         return Poses.of(
             skeleton,
@@ -144,10 +142,8 @@ def poses_of(
             confidence=None if labels else np.where(missing, np.nan, third),
             box=box,
             score=[score for score, _ in after],
-            track=track,
-            track_names=track_names,
-            category=category,
-            category_names=category_names,
+            **named("track", (name for _, name in after)),
+            **named("category", (_class(int(row[0]), classes) for row in rows)),
         )
 
 
