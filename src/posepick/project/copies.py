@@ -6,14 +6,14 @@ from pathlib import Path
 from posepick.project.database import Database
 from posepick.project.paths import Paths
 from posepick.project.records import Frame, Source
-from posepick.project.settings import Settings
+from posepick.project.storage import Storage
 
 
-class Copies:
+class Copies(Storage):
     """A copy has the bytes of the project's own picture, so only files of the same length are read."""
 
-    def __init__(self, db: Database, paths: Paths, settings: Settings) -> None:
-        self._db, self._paths, self._settings = db, paths, settings
+    def __init__(self, db: Database, paths: Paths) -> None:
+        super().__init__(db, paths)
         self._by_length: dict[int, list[int]] = {}
         self._newest = 0
 

@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 
 from posepick.core.poses import Poses
-from posepick.project.database import Database
-from posepick.project.keypoints import Keypoints
+from posepick.project.storage import Storage
 
 
 @dataclass(frozen=True)
@@ -32,10 +31,7 @@ class FrameCost:
     """False if the frame's first label has no cost, so that these are only corrections."""
 
 
-class Costs:
-    def __init__(self, db: Database, keypoints: Keypoints) -> None:
-        self._db, self._keypoints = db, keypoints
-
+class Costs(Storage):
     def add(self, label: int, poses: Poses, cost: Cost) -> None:
         """Call it in the transaction that adds the label, which has these poses."""
         self._db.insert(

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from posepick.core.files import path_from
 from posepick.project.database import Database, ReadOnlyError
+from posepick.project.storage import Storage
 
 
 @dataclass(frozen=True)
@@ -61,14 +62,11 @@ class Document:
             self.db.run("DELETE FROM bases WHERE document = ? AND frame = ?", self._id(), frame)
 
 
-class Documents:
-    def __init__(self, db: Database, home: Path) -> None:
-        self._db, self._home = db, home
-
+class Documents(Storage):
     def open(self, path: Path) -> Document:
         """It is known again where it was, or where it has moved to together with the project."""
         path = path.resolve()
-        nearby = path_from(self._home, path)
+        nearby = path_from(self._paths.home, path)
         query = "SELECT * FROM documents WHERE path = ?1 OR nearby = ?2 ORDER BY path = ?1 DESC"
         if not (rows := self._db.rows(query, path.as_posix(), nearby)):
             return Document(self._db, path.as_posix(), nearby, {}, 0, 0)
@@ -82,7 +80,7 @@ class Documents:
     def forget_gone(self, folder: Path, exists: Callable[[Path], bool]) -> None:
         """A file that was deleted has no edits to keep, so the next one of its name starts afresh."""
         for row in self._db.rows("SELECT * FROM documents"):
-            places = {Path(row["path"]), (self._home / row["nearby"]).resolve()}
+            places = {Path(row["path"]), (self._paths.home / row["nearby"]).resolve()}
             if any(place.is_relative_to(folder.resolve()) and not exists(place) for place in places):
                 self._db.run("DELETE FROM bases WHERE document = ?", row["id"])
 

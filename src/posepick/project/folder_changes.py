@@ -21,7 +21,7 @@ from posepick.project.frames import Frames
 from posepick.project.paths import Paths
 from posepick.project.records import Frame, Source
 from posepick.project.runs import Runs
-from posepick.project.settings import Settings
+from posepick.project.storage import Storage
 
 _FORMER = re.compile(r"~former[0-9]+(?=\.[^.]+$)")
 """Marks the name of a picture whose file now holds another."""
@@ -44,15 +44,13 @@ def _is_sound(path: Path) -> bool:
     return True
 
 
-class FolderChanges:
+class FolderChanges(Storage):
     """What differs between a source as the project knows it and the folder at `path`."""
 
-    def __init__(
-        self, source: Source, path: Path, db: Database, paths: Paths, settings: Settings, frames: Frames
-    ) -> None:
-        self._source, self._path = source, path
-        self._db, self._paths, self._settings, self._frames = db, paths, settings, frames
-        stored = settings.checksums[source.id]
+    def __init__(self, db: Database, paths: Paths, source: Source, path: Path) -> None:
+        super().__init__(db, paths)
+        self._source, self._path, self._frames = source, path, Frames(db, paths)
+        stored = self._settings.checksums[source.id]
         self._before = {name: Checksum(*entry) for name, entry in stored.items()}
         self._now = {name: checksum(path / name, self._before.get(name)) for name in image_names(path)}
         for name, was in self._before.items():
@@ -134,7 +132,7 @@ class FolderChanges:
         if self._now != self._before:
             self._settings.checksums[self._source.id] = self._now
 
-    def follow(self, runs: Runs) -> None:
+    def follow(self) -> None:
         """Move frames and predictions to their pictures' new numbers. Call it in a transaction.
 
         A frame whose picture is gone moves past the end with its labels, and its predictions go.
@@ -144,7 +142,7 @@ class FolderChanges:
             places = self._places(numbers)
             self._move_frames(numbers)
             if len(places) != len(numbers) or (places != np.arange(len(places))).any():
-                runs.renumber(self._source, places)
+                Runs(self._db, self._paths).renumber(self._source, places)
         self.record()
 
     def _places(self, numbers: dict[str, int]) -> np.ndarray:

@@ -8,14 +8,9 @@ from typing import Any, NamedTuple
 
 from posepick.core.errors import PosepickError
 from posepick.core.poses import Poses
-from posepick.project.copies import Copies
 from posepick.project.costs import Cost, Costs
-from posepick.project.database import Database
-from posepick.project.keypoints import Keypoints
-from posepick.project.paths import Paths
 from posepick.project.queue import FrameQueue
 from posepick.project.records import Frame, Label, Source
-from posepick.project.settings import Settings
 
 
 class ConflictError(PosepickError):
@@ -35,18 +30,6 @@ class Origin(NamedTuple):
 
 
 class Frames(FrameQueue):
-    def __init__(
-        self,
-        db: Database,
-        paths: Paths,
-        settings: Settings,
-        copies: Copies,
-        keypoints: Keypoints,
-        costs: Costs,
-    ) -> None:
-        super().__init__(db, paths, settings, copies)
-        self._keypoints, self._costs = keypoints, costs
-
     def last_labelled(self, limit: int) -> list[Frame]:
         """The frames to train on, the most recently labelled first."""
         return self._where("state = 'labelled' AND NOT audit ORDER BY label DESC LIMIT ?", limit)
@@ -110,9 +93,8 @@ class Frames(FrameQueue):
         with self._db.transaction():
             subjects = self._keypoints.encode(poses, with_confidence=False, before=self._stored(base))
             label = self._append(frame, base, origin, complete, subjects)
-            self._db.update("frames", frame.id, label=label, state="labelled")
             if cost:
-                self._costs.add(label, poses, cost)
+                Costs(self._db, self._paths).add(label, poses, cost)
         return label
 
     def _append(
@@ -127,16 +109,19 @@ class Frames(FrameQueue):
         if self._db.value("SELECT label FROM frames WHERE id = ?", frame.id) != base:
             raise ConflictError(f"Frame {frame.frame} was labelled elsewhere in the meantime.")
         facts = {"created": time.time(), "origin": origin, "complete": complete, "withdrawal": withdrawal}
-        return self._db.insert("labels", frame=frame.id, subjects=subjects, **facts)
+        label = self._db.insert("labels", frame=frame.id, subjects=subjects, **facts)
+        if withdrawal:
+            self._db.update("frames", frame.id, label=None, state="skipped")
+        else:
+            self._db.update("frames", frame.id, label=label, state="labelled")
+        return label
 
     def withdraw(self, frame: Frame, *, base: int | None, origin: str = "unlabel") -> int:
         """Take the label `base` away, and count the frame as skipped. Returns the id of the record."""
         if base is None:
             raise PosepickError(f"Frame {frame.frame} has no label to withdraw.")
         with self._db.transaction():
-            record = self._append(frame, base, origin, False, "[]", withdrawal=True)
-            self._db.update("frames", frame.id, label=None, state="skipped")
-        return record
+            return self._append(frame, base, origin, False, "[]", withdrawal=True)
 
     def withdrawn(self, frame: Frame) -> Label | None:
         """The label that `restore` would bring back."""
@@ -150,9 +135,8 @@ class Frames(FrameQueue):
                 raise ConflictError(f"Frame {frame.frame} has no withdrawn label to restore.")
             subjects = self._db.value("SELECT subjects FROM labels WHERE id = ?", old.id)
             label = self._append(frame, None, old.origin, old.complete, subjects)
-            self._db.update("frames", frame.id, label=label, state="labelled")
             if cost:
-                self._costs.add(label, old.poses, cost)
+                Costs(self._db, self._paths).add(label, old.poses, cost)
         return label
 
     def _stored(self, label: int | None) -> list[dict[str, Any]]:

@@ -4,19 +4,14 @@ import time
 from collections.abc import Iterable
 
 from posepick.core.poses import Poses
-from posepick.project.database import Database
-from posepick.project.keypoints import Keypoints
 from posepick.project.records import Frame, Run
-from posepick.project.settings import Settings
+from posepick.project.storage import Storage
 
 MAY_TRAIN = 2
 """Of a tool that trains nothing itself, but whose own export of all its labels could be trained on."""
 
 
-class Handoffs:
-    def __init__(self, db: Database, settings: Settings, keypoints: Keypoints) -> None:
-        self._db, self._settings, self._keypoints = db, settings, keypoints
-
+class Handoffs(Storage):
     def add(self, sent: Iterable[tuple[Frame, Poses]], *, trains: int) -> None:
         """Record pre-labels that go to another tool. `trains` is 0, MAY_TRAIN, or 1 if it surely does."""
         with self._db.transaction():

@@ -7,10 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from posepick.project.copies import Copies
-from posepick.project.database import Database
-from posepick.project.paths import Paths
 from posepick.project.records import Frame, Source, State
-from posepick.project.settings import Settings
+from posepick.project.storage import Storage
 
 
 @dataclass(frozen=True)
@@ -27,10 +25,7 @@ class Queued:
     audit: bool = False
 
 
-class FrameQueue:
-    def __init__(self, db: Database, paths: Paths, settings: Settings, copies: Copies) -> None:
-        self._db, self._paths, self._settings, self._copies = db, paths, settings, copies
-
+class FrameQueue(Storage):
     def _where(self, condition: str, *values: object) -> list[Frame]:
         return [
             Frame.from_row(row, self._paths)
@@ -91,7 +86,8 @@ class FrameQueue:
         rows = self._db.rows(
             "SELECT frame FROM frames WHERE source = ? AND frame < ?", source.id, source.frames
         )
-        return {row[0] for row in rows} | self._copies.of(source) | set(self._settings.excluded[source.id])
+        copies = Copies(self._db, self._paths).of(source)
+        return {row[0] for row in rows} | copies | set(self._settings.excluded[source.id])
 
     def count_in(self, source: Source) -> int:
         return len(self.spent(source))

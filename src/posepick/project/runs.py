@@ -16,12 +16,10 @@ import numpy as np
 from posepick.core.errors import UsageError
 from posepick.core.poses import Poses
 from posepick.core.skeleton import Skeleton
-from posepick.project.database import Database
-from posepick.project.keypoints import Keypoints, stored_skeleton
-from posepick.project.paths import Paths
+from posepick.project.keypoints import stored_skeleton
 from posepick.project.predictions import NewPredictions, Predictions
 from posepick.project.records import Frame, Run, Source
-from posepick.project.settings import Settings
+from posepick.project.storage import Storage
 
 OWN_MODEL = "model"
 """The name that stands for the newest training of the project's own model."""
@@ -34,10 +32,7 @@ def _renamed(skeleton: Skeleton, names: Mapping[str, str]) -> Skeleton:
     return replace(skeleton, names=tuple({**spare, **names}.get(name, name) for name in skeleton.names))
 
 
-class Runs:
-    def __init__(self, db: Database, paths: Paths, settings: Settings, keypoints: Keypoints) -> None:
-        self._db, self._paths, self._settings, self._keypoints = db, paths, settings, keypoints
-
+class Runs(Storage):
     def _from(self, row: sqlite3.Row) -> Run:
         skeleton = stored_skeleton(row["skeleton"])
         model = self._paths.file(row["model"]) if row["model"] else None

@@ -21,8 +21,7 @@ from posepick.project.database import Database
 from posepick.project.frames import Frames
 from posepick.project.paths import Paths
 from posepick.project.records import Source
-from posepick.project.runs import Runs
-from posepick.project.settings import Settings
+from posepick.project.storage import Storage
 
 if TYPE_CHECKING:
     from posepick.media import Media
@@ -30,12 +29,10 @@ if TYPE_CHECKING:
     from posepick.project.folder_changes import FolderChanges
 
 
-class Sources:
-    def __init__(
-        self, db: Database, paths: Paths, settings: Settings, frames: Frames, runs: Runs, copies: Copies
-    ) -> None:
-        self._db, self._paths, self._settings = db, paths, settings
-        self._frames, self._runs, self._copies = frames, runs, copies
+class Sources(Storage):
+    def __init__(self, db: Database, paths: Paths, frames: Frames, copies: Copies) -> None:
+        super().__init__(db, paths)
+        self._frames, self._copies = frames, copies
         self._open: tuple[tuple[int, str], Media] | None = None
         self.news: list[str] = []
         """What the user should hear of the sources that were found changed."""
@@ -134,7 +131,7 @@ class Sources:
     def _changes(self, source: Source, path: Path) -> FolderChanges:
         from posepick.project.folder_changes import FolderChanges
 
-        return FolderChanges(source, path, self._db, self._paths, self._settings, self._frames)
+        return FolderChanges(self._db, self._paths, source, path)
 
     def add(self, path: Path, *, footage: bool = True, name: str | None = None) -> Source:
         """Add a video or image folder. A known one is relinked if it moved, and brought up to date.
@@ -196,7 +193,7 @@ class Sources:
                 if not source.is_video:
                     changes = self._changes(source, media.path)
                     self._tell_of_replaced(media.path, changes.replaced)
-                    changes.follow(self._runs)
+                    changes.follow()
                 self._db.update("sources", source.id, **self._facts(media))
                 if white:
                     self._settings.white[source.id] = white

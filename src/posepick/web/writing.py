@@ -1,6 +1,7 @@
 """The changes that the page may make to a project."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
 
 from posepick.core.errors import PosepickError
@@ -10,16 +11,30 @@ from posepick.core.skeleton import Skeleton
 from posepick.project import Cost, Frame, Label, Project
 from posepick.web.messages import AboutFrame, NewLabel, NewSkeleton, SentCost, SentSubject
 from posepick.web.reading import key_of
-from posepick.web.receipts import once
 
 
 class RefusedError(PosepickError):
     """Sending the same again will not help."""
 
 
-def _check_same(project: Project, frame: Frame, sent: AboutFrame) -> None:
+def _once(
+    project: Project, frame: Frame, sent: AboutFrame, change: Callable[[Frame, int | None], int | None]
+) -> int | None:
+    """Make a change once, however often and by whichever tab it is sent.
+
+    `change` is given the frame as it is now and the label that the user saw, and gives the new label.
+    """
     if sent.key != key_of(project, frame):
         raise RefusedError(f"This was made for {sent.key}, which the project no longer holds.")
+    with project.transaction():
+        receipts = project.settings.receipts[frame.id]
+        if sent.id in receipts:
+            return receipts[sent.id]
+        base = receipts.get(sent.base) if isinstance(sent.base, str) else sent.base
+        label = change(project.frames.get(frame.id) or frame, base)
+        if sent.id:
+            project.settings.receipts[frame.id] = receipts | {sent.id: label}
+        return label
 
 
 def skip(project: Project, frame: Frame, sent: AboutFrame) -> None:
@@ -31,13 +46,11 @@ def skip(project: Project, frame: Frame, sent: AboutFrame) -> None:
         else:
             project.frames.withdraw(frame, base=base, origin="page")
 
-    _check_same(project, frame, sent)
-    once(project, frame, sent, change)
+    _once(project, frame, sent, change)
 
 
 def requeue(project: Project, frame: Frame, sent: AboutFrame) -> None:
-    _check_same(project, frame, sent)
-    once(project, frame, sent, lambda frame, _: project.frames.skip(frame, False))
+    _once(project, frame, sent, lambda frame, _: project.frames.skip(frame, False))
 
 
 def save(project: Project, frame: Frame, sent: NewLabel) -> int | None:
@@ -62,8 +75,7 @@ def save(project: Project, frame: Frame, sent: NewLabel) -> int | None:
             raise RefusedError(f"Two subjects have the identity {twice[0]!r}. Give each its own.")
         return frames.save_label(frame, poses, complete=sent.complete, origin="page", base=base, cost=cost)
 
-    _check_same(project, frame, sent)
-    return once(project, frame, sent, change)
+    return _once(project, frame, sent, change)
 
 
 def _ids(project: Project, sent: NewLabel) -> list[int]:

@@ -8,11 +8,10 @@ from posepick.core.progress import listening, steps
 from posepick.loop.evaluation.findings import Finding, against_stored, check, listed
 from posepick.loop.evaluation.grading import Grader
 from posepick.loop.evaluation.held_out import Graded
-from posepick.loop.modelling.estimator import kept_pictures
+from posepick.loop.modelling.estimator import kept_examples
 from posepick.loop.modelling.model_choice import can_train
 from posepick.loop.modelling.training import fitted
 from posepick.loop.outcome import Outcome, PathLike
-from posepick.models import Example
 from posepick.project import DEFAULT_PROJECT, Frame, Label, Project
 
 FOLDS = 3
@@ -67,18 +66,14 @@ def review(*, accept: bool = False, seed: int = 0, project: PathLike = DEFAULT_P
 def _cross_validated(project: Project, labelled: list[tuple[Frame, Label]], seed: int) -> list[Graded]:
     """Each label with the prediction of a model that was trained on the other folds."""
     skeleton = project.need_skeleton()
-    pictures = kept_pictures(project, (frame for frame, _ in labelled))
+    examples = kept_examples(project, labelled, skeleton)
     # Labels are in order of time, so each model sees every stretch of the footage.
     folds = np.arange(len(labelled)) % FOLDS
     sample = []
     for fold in steps(range(FOLDS), "Cross-validating", FOLDS):
-        examples = [
-            Example(pictures[i], label.poses, label.complete)
-            for i, (_, label) in enumerate(labelled)
-            if folds[i] != fold
-        ]
+        learnt = [examples[i] for i in np.flatnonzero(folds != fold)]
         held = np.flatnonzero(folds == fold)
         with listening(None):
-            poses = fitted(project, skeleton, examples, seed=seed).predict([pictures[i] for i in held])
+            poses = fitted(project, skeleton, learnt, seed=seed).predict([examples[i].picture for i in held])
         sample += [Graded(*labelled[i], skeleton, poses.at(at).to_records()) for at, i in enumerate(held)]
     return sample
