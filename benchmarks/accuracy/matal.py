@@ -19,7 +19,7 @@ from benchmarks.common import OUT, SHARED, header, ranged, row
 from posepick.bench.datasets import Dataset, load_dataset
 from posepick.bench.replay import Replay, Trace
 from posepick.bench.summary import cost_to_reach, seed_subsets
-from posepick.render.poses import plot_picks
+from posepick.render.plots import plot_picks
 
 RESULTS = OUT / "matal"
 SETS = {name: SHARED / "data" / name for name in ("hands", "treadmill", "actions")}

@@ -38,11 +38,17 @@ def capsules(joints: np.ndarray) -> list[tuple[np.ndarray, np.ndarray, float]]:
     return [*result, (wrist, wrist + 1.5 * (wrist - joints[PALM]), 24.0)]
 
 
+def to_image(points: np.ndarray) -> np.ndarray:
+    """From camera space to (x, y, depth) in the image."""
+    depth = points[..., 2:]
+    return np.hstack([points[..., :2] * (CAMERA.fx, CAMERA.fy) / depth + (CAMERA.cx, CAMERA.cy), depth])
+
+
 def render(pose: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """(HEIGHT, WIDTH) uint16 depth in mm, for joints given as x, y and depth."""
     depth = np.full((HEIGHT, WIDTH), float(WALL_MM))
     for start, end, radius in capsules(CAMERA.to_space(pose)):
-        for x, y, z in CAMERA.to_image(np.linspace(start, end, 2 + int(np.linalg.norm(end - start) / 3))):
+        for x, y, z in to_image(np.linspace(start, end, 2 + int(np.linalg.norm(end - start) / 3))):
             pitch = z / CAMERA.fx
             reach = radius / pitch + 1
             left, right = np.clip([x - reach, x + reach], 0, WIDTH).astype(int)

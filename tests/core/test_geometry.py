@@ -41,7 +41,8 @@ def test_nothing_gives_no_warning():
 @given(arrays(float, (3, 3), elements=st.floats(1, 2000)))
 def test_camera_round_trip(points):
     camera = Camera(588, -587, 320, 240)
-    assert_allclose(camera.to_image(camera.to_space(points)), points)
+    x, y, depth = camera.to_space(points).T
+    assert_allclose(np.column_stack([588 * x / depth + 320, -587 * y / depth + 240, depth]), points)
 
 
 def test_camera_by_hand():

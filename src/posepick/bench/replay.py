@@ -31,7 +31,7 @@ from posepick.loop.picking.pool import Extras
 from posepick.loop.picking.selection import Selection
 from posepick.models import Effort, Model, Picture
 from posepick.project import Project, Run
-from posepick.render.poses import Pair
+from posepick.render.plots import Pair
 from posepick.strategies.pool import LackingError, Place
 
 Sees = Literal["model", "predictions", "pixels"]

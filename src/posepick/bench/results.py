@@ -11,8 +11,7 @@ from posepick.bench.replay import Trace
 from posepick.bench.summary import BenchRun, Point, Summary
 from posepick.core.files import replacing
 from posepick.core.skeleton import Skeleton
-from posepick.render.curves import Curve, plot_curves
-from posepick.render.poses import plot_picks
+from posepick.render.plots import Curve, plot_curves, plot_picks
 
 
 @dataclass(frozen=True)

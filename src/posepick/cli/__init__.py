@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from posepick import __version__
-from posepick.cli import advising, files, labelling, picking, research, training, upkeep
+from posepick.cli import advising, files, picking, research, training, upkeep
 from posepick.cli.options import OptionalProject
 
 app = typer.Typer(
@@ -19,7 +19,7 @@ app = typer.Typer(
 )
 COMMANDS: dict[str, Callable[..., None]] = {
     "pick": picking.pick,
-    "label": labelling.label,
+    "label": picking.label,
     "unlabel": upkeep.unlabel,
     "train": training.train,
     "predict": training.predict,

@@ -4,15 +4,14 @@ import csv
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
+import posepick
 from posepick.cli import show
 from posepick.cli.options import PROJECT, AllowMismatch, Json, KeypointNames, Partial, ProjectFolder, Stride
-
-if TYPE_CHECKING:
-    from posepick.loop.files.inspecting import Scored
+from posepick.loop.outcome import Outcome, counted
 
 
 def import_(
@@ -38,9 +37,7 @@ def import_(
 ) -> None:
     """Bring in labels and predictions."""
     with show.working():
-        from posepick.loop.importing.import_files import import_files
-
-        result = import_files(
+        result = posepick.import_files(
             files,
             project=project,
             media=media or (),
@@ -51,16 +48,11 @@ def import_(
             keypoints=keypoints,
             stride=stride,
         )
-    if as_json:
-        show.print_json(result)
-    else:
-        show.say(
-            f"Labelled frames: {result.added} added, {result.changed} changed, {result.unchanged} unchanged, "
-            f"{f'{result.withdrawn} withdrawn, ' if result.withdrawn else ''}{result.left_out} left out."
-        )
-        for run in result.runs:
-            show.say(f"Predictions: run {run}")
-    show.finish(result)
+    summary = (
+        f"Labelled frames: {result.added} added, {result.changed} changed, {result.unchanged} unchanged, "
+        f"{f'{result.withdrawn} withdrawn, ' if result.withdrawn else ''}{result.left_out} left out."
+    )
+    show.tell(result, as_json, summary, *(f"Predictions: run {run}" for run in result.runs))
 
 
 def export(
@@ -86,27 +78,17 @@ def export(
 ) -> None:
     """Write the queue, the labels or the predictions for another tool."""
     with show.working():
-        from posepick.loop.exporting import export as exporting
-        from posepick.loop.outcome import counted
-
-        result = exporting.export(
+        result = posepick.export(
             format, dest, what=what, with_audit=with_audit, run=run, overwrite=overwrite, project=project
         )
-    if as_json:
-        show.print_json(result)
-    else:
-        show.say(f"Exported the {result.what}: {counted(result.frames, 'frame')}.")
-        for file in result.files:
-            show.say(str(file))
-    show.finish(result)
+    summary = f"Exported the {result.what}: {counted(result.frames, 'frame')}."
+    show.tell(result, as_json, summary, *result.files)
 
 
 def inspect(file: Path, keypoints: KeypointNames = None, as_json: Json = False) -> None:
     """Say what a video, a folder or a file of poses holds."""
     with show.working():
-        from posepick.loop.files import inspecting
-
-        facts = inspecting.inspect(file, keypoints=keypoints)
+        facts = posepick.inspect(file, keypoints=keypoints)
     if as_json:
         show.print_json(facts)
         return
@@ -127,10 +109,8 @@ def score(
     """Score each frame of a predictions file, as CSV: higher is more likely wrong."""
     with show.working():
         from posepick.formats.cells import as_text
-        from posepick.loop.files import inspecting
-        from posepick.loop.outcome import Outcome
 
-        scored = inspecting.score(poses, signal=signal, keypoints=keypoints, stride=stride)
+        scored = posepick.score(poses, signal=signal, keypoints=keypoints, stride=stride)
     header = ("frame", "score", "reason", "source")
     if as_json:
         show.print_json([dict(zip(header, row, strict=True)) for row in _score_rows(scored)])
@@ -143,7 +123,7 @@ def score(
     show.finish(Outcome(notes=list(notes), problems=problems))
 
 
-def _score_rows(scored: "list[Scored]") -> Iterator[tuple[int, float, str, str]]:
+def _score_rows(scored: "list[posepick.Scored]") -> Iterator[tuple[int, float, str, str]]:
     for each in scored:
         for frame, value in zip(each.scores.frame.tolist(), each.scores.score.tolist(), strict=True):
             source = each.images[frame] if each.images else each.video or ""
@@ -160,9 +140,7 @@ def evaluate(
 ) -> None:
     """Measure predictions against labels: AP, PCK, error, recall and precision."""
     with show.working():
-        from posepick.loop.files import evaluating
-
-        result = evaluating.evaluate(truth, poses, partial=partial, keypoints=keypoints, stride=stride)
+        result = posepick.evaluate(truth, poses, partial=partial, keypoints=keypoints, stride=stride)
     measures = result.measures.to_dict()
     if as_json:
         show.print_json(measures)

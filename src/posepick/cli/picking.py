@@ -1,11 +1,13 @@
-"""The command `pick`."""
+"""The commands `pick` and `label`."""
 
+import json
 import os
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+import posepick
 from posepick.cli import show
 from posepick.cli.options import (
     PROJECT,
@@ -76,17 +78,14 @@ def pick(
 ) -> None:
     """Queue the frames most worth labelling, across all videos."""
     with show.working():
-        from posepick.loop.picking import pick as picking
-        from posepick.loop.picking.steering import Steering
-
-        result = picking.pick(
+        result = posepick.pick(
             media or (),
             poses=poses or (),
             n=n,
             strategy=strategy,
             seed=seed,
             audit=audit,
-            steering=Steering(
+            steering=posepick.Steering(
                 only=only or (),
                 during=during or (),
                 focus=focus or (),
@@ -116,3 +115,31 @@ def pick(
             "Label them with `posepick label`, or in your own tool: `posepick export FORMAT DEST`.", err=True
         )
     show.finish(result)
+
+
+def label(
+    media: Annotated[
+        list[Path] | None, typer.Argument(help="Videos or folders to add first.", show_default=False)
+    ] = None,
+    no_browser: Annotated[bool, typer.Option("--no-browser", help="Only print the address.")] = False,
+    port: Annotated[
+        int | None, typer.Option(metavar="P", help="0 takes any free port. [default: the project's own]")
+    ] = None,
+    strategy: Annotated[
+        str | None, typer.Option(help="What refills the queue, from now on. [default: auto]")
+    ] = None,
+    project: ProjectFolder = PROJECT,
+    as_json: Json = False,
+) -> None:
+    """Label in the browser, while the model learns and the queue refills."""
+    with show.working():
+        page = posepick.label(
+            media or (), browser=not no_browser, port=port, strategy=strategy, project=project
+        )
+    with page:
+        show.say(json.dumps({"url": page.url}) if as_json else page.url)
+        try:
+            show.finish(page.outcome)
+        finally:  # A video that could not be added is told at once, and the others are labelled.
+            show.say("The labelling page is at that address. Press Ctrl+C to stop.", err=True)
+            page.wait()

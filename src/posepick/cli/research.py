@@ -148,7 +148,7 @@ def demo(
 ) -> None:
     """Run the whole loop on a generated video, with a simulated labeller."""
     with show.working():
-        from posepick.demo import run_demo
+        from posepick.demo.rounds import run_demo
 
         result = run_demo(folder, seed=seed)
     if as_json:

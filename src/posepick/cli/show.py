@@ -1,7 +1,5 @@
 """Results to standard output; progress, notes and errors to standard error."""
 
-from __future__ import annotations
-
 import dataclasses
 import io
 import json
@@ -11,37 +9,29 @@ import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import typer
 
-from posepick.core.errors import PosepickError, UsageError
+from posepick.core.errors import OUT_OF_MEMORY, PosepickError, UsageError, is_out_of_memory
 from posepick.core.files import FULL, is_full
-from posepick.core.memory_errors import OUT_OF_MEMORY, is_out_of_memory
 from posepick.core.progress import Listener, listening
-
-if TYPE_CHECKING:
-    from posepick.loop.outcome import Outcome
+from posepick.loop.outcome import Outcome
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def say(text: str, *, err: bool = False) -> None:
     """Print a line. Control characters in users' text never reach the terminal."""
-    _escape_the_unprintable()
     print(_CONTROL.sub("?", text), file=sys.stderr if err else sys.stdout, flush=True)
-
-
-def _escape_the_unprintable() -> None:
-    """Have standard output show a letter that its encoding lacks by its number, as standard error does."""
-    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors != "backslashreplace":
-        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 @contextmanager
 def working() -> Iterator[None]:
     """Show the block's progress, and turn a user's mistake into one message and an exit status."""
-    _escape_the_unprintable()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A letter that the encoding lacks is then shown by its number, as on standard error.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with _bars() if sys.stderr.isatty() else _lines() as listener, listening(listener):
             yield
@@ -115,6 +105,15 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 
 def number(value: object) -> str:
     return "-" if value is None else f"{value:.3g}" if isinstance(value, float) else str(value)
+
+
+def tell(outcome: Outcome, as_json: bool, *lines: object) -> None:
+    """Print the outcome as JSON, or else the `lines`, and `finish`."""
+    if as_json:
+        print_json(outcome)
+    else:
+        say("\n".join(map(str, lines)))
+    finish(outcome)
 
 
 def finish(outcome: Outcome) -> None:

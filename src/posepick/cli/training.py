@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
+import posepick
 from posepick.cli import show
 from posepick.cli.options import PROJECT, Json, ProjectFolder, Scheduler, Seed, Workers
 
@@ -30,16 +31,11 @@ def train(
 ) -> None:
     """Fit the project's model to its labels."""
     with show.working():
-        from posepick.loop.modelling import training
-
-        result = training.train(
+        result = posepick.train(
             effort=effort, seed=seed, model=model, backbone=backbone, start=start, project=project
         )
-    if as_json:
-        show.print_json(result)
-    else:
-        show.say(f"Trained on {result.labels} labelled frames in {result.seconds:.0f} s: {result.model}")
-    show.finish(result)
+    summary = f"Trained on {result.labels} labelled frames in {result.seconds:.0f} s: {result.model}"
+    show.tell(result, as_json, summary)
 
 
 def predict(
@@ -56,20 +52,11 @@ def predict(
 ) -> None:
     """Run the project's model on every frame. If stopped, it resumes."""
     with show.working():
-        from posepick.loop.modelling import predicting
-
-        result = predicting.predict(
+        result = posepick.predict(
             media or (), draw=draw, scheduler=scheduler, workers=workers, project=project
         )
-    if as_json:
-        show.print_json(result)
-    else:
-        show.say(
-            f"Predicted {result.frames} new frames. Next: posepick export FORMAT DEST --what predictions"
-        )
-        for video in result.videos:
-            show.say(str(video))
-    show.finish(result)
+    summary = f"Predicted {result.frames} new frames. Next: posepick export FORMAT DEST --what predictions"
+    show.tell(result, as_json, summary, *result.videos)
 
 
 def model(
@@ -79,13 +66,8 @@ def model(
 ) -> None:
     """Show or choose the model that the project trains."""
     with show.working():
-        from posepick.loop.modelling import model_choice
-
-        result = model_choice.model(use, project=project)
-    if as_json:
-        show.print_json(result)
-    else:
-        show.say(f"model: {result.settings or result.name}")
-        if result.settings:
-            show.say(f"train: {shlex.join(result.train)}\npredict: {shlex.join(result.predict)}")
-    show.finish(result)
+        result = posepick.model(use, project=project)
+    lines = [f"model: {result.settings or result.name}"]
+    if result.settings:
+        lines += [f"train: {shlex.join(result.train)}", f"predict: {shlex.join(result.predict)}"]
+    show.tell(result, as_json, *lines)

@@ -5,8 +5,10 @@ from typing import Annotated
 
 import typer
 
+import posepick
 from posepick.cli import show
 from posepick.cli.options import PROJECT, Json, ProjectFolder
+from posepick.loop.outcome import counted
 
 
 def skeleton(
@@ -27,10 +29,8 @@ def skeleton(
 ) -> None:
     """Show or change the project's keypoints. No change loses a label."""
     with show.working():
-        from posepick.loop import upkeep
-
         names = dict([rename] if rename else []) | dict([swap, swap[::-1]] if swap else [])
-        changed = upkeep.skeleton(use, add=add or (), rename=names, remove=remove or (), project=project)
+        changed = posepick.skeleton(use, add=add or (), rename=names, remove=remove or (), project=project)
         described = changed.to_dict()
     if as_json:
         show.print_json(described)
@@ -49,15 +49,9 @@ def unlabel(
 ) -> None:
     """Withdraw labels. They stay in the history, and can be restored."""
     with show.working():
-        from posepick.loop import withdrawing
-        from posepick.loop.outcome import counted
-
-        result = (withdrawing.restore if restore else withdrawing.unlabel)(source, frames, project=project)
-    if as_json:
-        show.print_json(result)
-    else:
-        show.say(f"{'Restored' if restore else 'Withdrew'} {counted(len(result.frames), 'label')}.")
-    show.finish(result)
+        result = (posepick.restore if restore else posepick.unlabel)(source, frames, project=project)
+    did = "Restored" if restore else "Withdrew"
+    show.tell(result, as_json, f"{did} {counted(len(result.frames), 'label')}.")
 
 
 def runs(
@@ -67,9 +61,7 @@ def runs(
 ) -> None:
     """List the models whose predictions the project has, or switch between them."""
     with show.working():
-        from posepick.loop import upkeep
-
-        found = upkeep.runs(use=use, project=project)
+        found = posepick.runs(use=use, project=project)
     if as_json:
         show.print_json(found)
     else:
@@ -86,13 +78,5 @@ def relink(
 ) -> None:
     """Find videos and image folders that have moved."""
     with show.working():
-        from posepick.loop import upkeep
-
-        result = upkeep.relink(places or (), forget=forget, project=project)
-    if as_json:
-        show.print_json(result)
-    else:
-        show.say(f"Relinked {len(result.relinked)}.")
-        for path in result.relinked:
-            show.say(str(path))
-    show.finish(result)
+        result = posepick.relink(places or (), forget=forget, project=project)
+    show.tell(result, as_json, f"Relinked {len(result.relinked)}.", *result.relinked)

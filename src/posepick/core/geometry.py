@@ -73,11 +73,5 @@ class Camera:
     def to_space(self, points: np.ndarray) -> np.ndarray:
         """From (x, y, depth) in the image to camera space, in the unit of the depth."""
         depth = points[..., 2:]
-        return np.concatenate(
-            [(points[..., :2] - (self.cx, self.cy)) * depth / (self.fx, self.fy), depth], -1
-        )
-
-    def to_image(self, points: np.ndarray) -> np.ndarray:
-        """From camera space to (x, y, depth) in the image."""
-        depth = points[..., 2:]
-        return np.concatenate([points[..., :2] * (self.fx, self.fy) / depth + (self.cx, self.cy), depth], -1)
+        across = (points[..., :2] - (self.cx, self.cy)) * depth / (self.fx, self.fy)
+        return np.concatenate([across, depth], -1)

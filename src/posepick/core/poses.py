@@ -1,7 +1,7 @@
 """The one pose type: flat arrays with a row an instance."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from enum import IntEnum
 from typing import Any
 
@@ -20,20 +20,6 @@ class Visibility(IntEnum):
     """Not in the picture; in a prediction, not detected."""
     OCCLUDED = 1
     VISIBLE = 2
-
-
-COLUMNS = (
-    "frame",
-    "points",
-    "confidence",
-    "visibility",
-    "track",
-    "score",
-    "box",
-    "area",
-    "crowd",
-    "category",
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -253,3 +239,6 @@ class Poses:
             crowd=[bool(r.get("crowd")) for r in records],
             **named,
         )
+
+
+COLUMNS = tuple(column.name for column in fields(Poses) if column.type is np.ndarray)

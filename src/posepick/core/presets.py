@@ -90,17 +90,11 @@ def with_face_and_hands(body: Skeleton, face: int, hands: bool) -> Skeleton:
 
 def _person(names: list[str], *chains: str) -> Skeleton:
     """A body whose edges are those of `chains`, the limbs, the face and the feet that it has points for."""
-    usual = [
-        chain
-        for side in _SIDES
-        for chain in (
-            f"nose {side}_eye {side}_ear",
-            f"{side}_heel {side}_ankle {side}_big_toe {side}_small_toe",
-        )
-    ]
-    held = [chain for chain in usual if set(chain.split()) <= set(names)]
+    for side in _SIDES:
+        usual = f"nose {side}_eye {side}_ear", f"{side}_heel {side}_ankle {side}_big_toe {side}_small_toe"
+        chains += tuple(chain for chain in usual if set(chain.split()) <= set(names))
     head = [name for name in names if name.endswith(("nose", "eye", "ear", "head", "neck"))]
-    return _body(names, [*chains, *held], head, _TORSO)
+    return _body(names, list(chains), head, _TORSO)
 
 
 _FEET = [f"{side}_{point}" for side in _SIDES for point in ("big_toe", "small_toe", "heel")]

@@ -12,6 +12,7 @@ from posepick.media import VideoWriter
 SIZE = (384, 240)
 _FINER = 2
 _SHIRTS = ("#d9534f", "#3f7fd1")
+_ARM, _LEG = ("shoulder", "elbow", "wrist"), ("hip", "knee", "ankle")
 _LIMB_COLOURS = {"left": ("#f2c14e", "#f7e1b5"), "right": ("#2e9e6b", "#1d3b4f")}
 
 
@@ -50,16 +51,9 @@ def _figure(frames: int, home: float, rng: np.random.Generator) -> np.ndarray:
     joints["head_top"] = joints["neck"] - bone(wave(0, 0.3), 22)
     for side, sign in (("left", 1), ("right", -1)):
         across = straight + sign * np.pi / 2
-        for names, root, first, bend, length in (
-            (
-                ("shoulder", "elbow", "wrist"),
-                joints["neck"] + bone(across, 13),
-                wave(1.2, 1),
-                wave(0.5, 1.2),
-                22,
-            ),
-            (("hip", "knee", "ankle"), pelvis + bone(across, 8), wave(0.4, 0.4), wave(-0.3, 0.5), 28),
-        ):
+        arm = joints["neck"] + bone(across, 13), wave(1.2, 1), wave(0.5, 1.2), 22
+        leg = pelvis + bone(across, 8), wave(0.4, 0.4), wave(-0.3, 0.5), 28
+        for names, (root, first, bend, length) in ((_ARM, arm), (_LEG, leg)):
             middle = root + bone(sign * first, length)
             places = root, middle, middle + bone(sign * (first + bend), length)
             joints |= {f"{side}_{name}": place for name, place in zip(names, places, strict=True)}
@@ -69,7 +63,7 @@ def _figure(frames: int, home: float, rng: np.random.Generator) -> np.ndarray:
 def _paint(pen: ImageDraw.ImageDraw, joints: np.ndarray, shirt: str) -> None:
     at = dict(zip(LSP_14.names, map(tuple, joints.tolist()), strict=True))
 
-    def limbs(*names: str) -> None:
+    def limbs(names: tuple[str, ...]) -> None:
         for side, colours in _LIMB_COLOURS.items():
             chain = [at[f"{side}_{name}"] for name in names]
             for start, end, colour in zip(chain, chain[1:], colours, strict=False):
@@ -77,8 +71,8 @@ def _paint(pen: ImageDraw.ImageDraw, joints: np.ndarray, shirt: str) -> None:
                 for place in (start, end):
                     pen.circle(place, 3.5 * _FINER, colour)
 
-    limbs("hip", "knee", "ankle")
+    limbs(_LEG)
     pen.polygon([at[name] for name in ("left_shoulder", "right_shoulder", "right_hip", "left_hip")], shirt)
-    limbs("shoulder", "elbow", "wrist")
+    limbs(_ARM)
     neck, top = np.array(at["neck"]), np.array(at["head_top"])
     pen.circle(((neck + top) / 2).tolist(), float(np.linalg.norm(top - neck)) / 2, "#8a5a3c")

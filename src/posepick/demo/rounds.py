@@ -17,7 +17,7 @@ from posepick.loop.modelling.estimator import source_pictures
 from posepick.loop.outcome import PathLike
 from posepick.loop.picking.pick import pick
 from posepick.project import Project
-from posepick.render.curves import Curve, plot_curves
+from posepick.render.plots import Curve, plot_curves
 from posepick.render.sheet import Tile, contact_sheet
 
 FRAMES = 600

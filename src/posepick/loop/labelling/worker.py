@@ -8,9 +8,8 @@ from contextlib import suppress
 from typing import Any
 
 from posepick import models
-from posepick.core.errors import PosepickError
+from posepick.core.errors import OUT_OF_MEMORY, PosepickError, is_out_of_memory
 from posepick.core.files import replacing
-from posepick.core.memory_errors import OUT_OF_MEMORY, is_out_of_memory
 from posepick.core.progress import listening
 from posepick.loop.evaluation.reviewing import review
 from posepick.loop.labelling import refill, schedule, standing
