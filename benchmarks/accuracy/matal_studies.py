@@ -36,10 +36,10 @@ class Vectors:
         self.points[labels.frame, 0] = labels.xy
         self.embeddings = models.create(data.skeleton).features(data.pictures(self.indices, True))
         self.pool, self.test = np.split(np.arange(len(self.indices)), [len(data.pool)])
-        self.judge = Labelled.of(data.skeleton, self.points, self.embeddings).estimator
+        self.judge = Labelled(data.skeleton, self.points, self.embeddings).estimator
 
     def simulation(self, rows: np.ndarray, batch: int = 10, split: Split = (3, 6, 1)) -> Simulation:
-        labelled = Labelled.of(self.data.skeleton, self.points[rows], self.embeddings[rows])
+        labelled = Labelled(self.data.skeleton, self.points[rows], self.embeddings[rows])
         return Simulation(labelled, np.arange(len(rows)), batch, split, labelled.estimator.error)
 
     def cut(self, team: Team, known: np.ndarray, batches: tuple[int, ...], rng: np.random.Generator) -> float:

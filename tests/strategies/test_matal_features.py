@@ -19,7 +19,7 @@ NO_POINTS = np.zeros((0, 0, 2))
 
 
 def parts_of(skeleton, points=NO_POINTS):
-    chains = Chains.of(skeleton, points)
+    chains = Chains(skeleton, points)
     return [[chains.bones[i] for i in part] for part in chains.parts]
 
 
@@ -29,7 +29,7 @@ def hands(count, dims=2, seed=0):
 
 
 def test_the_matrix_and_its_triangle_by_hand():
-    chains = Chains.of(ARM, NO_POINTS)
+    chains = Chains(ARM, NO_POINTS)
     flat = chains.matrices(np.array([[1.0, 1], [4, 5], [4, 7], [3, 7]]))  # Bones (3, 4), (0, 2), (-1, 0).
     assert flat.tolist() == [[25, 8, -3], [8, 4, 0], [-3, 0, 1]]
     assert chains.features(flat)[0].tolist() == [25, 8, -3, 4, 0, 1]
@@ -87,7 +87,7 @@ def test_a_huge_skeleton_is_refused():
 @pytest.mark.parametrize("skeleton", [HAND_21, COCO_17])
 def test_a_part_cut_from_the_whole_is_the_parts_own_matrix(skeleton):
     points = np.random.default_rng(0).normal(size=(len(skeleton), 3))
-    chains = Chains.of(skeleton, NO_POINTS)
+    chains = Chains(skeleton, NO_POINTS)
     for feature, part in zip(chains.features(chains.matrices(points))[1:], parts_of(skeleton), strict=True):
         bones = np.array([points[j] - points[i] for i, j in part])
         assert feature == pytest.approx((bones @ bones.T)[np.triu_indices(len(part))])

@@ -33,7 +33,7 @@ EPISODE = [Transition(seen(1, 2), 3, seen(2, 1)), Transition(seen(2, 1), 5, None
 
 def test_the_meta_loss_is_equation_3():
     # The sums of values are 2x1 + 3x2 = 8 and 2x2 + 3x1 = 7.
-    loss, _ = learning.meta_loss(linear_team(2, 3), EPISODE, 0.5)
+    loss, _ = learning.td_loss(linear_team(2, 3), None, EPISODE, 0.5)
     assert loss == (8 - 3 - 0.5 * 7) ** 2 + (7 - 5) ** 2
 
 
@@ -51,7 +51,7 @@ def test_gradients_match_finite_differences(agents):
     first[:, 0] = second[:, 0] = 1
     steps = [Transition(first, 0.7, second), Transition(second, -0.2, None)]
     for loss in (
-        lambda t: learning.meta_loss(t, steps, 0.9),
+        lambda t: learning.td_loss(t, None, steps, 0.9),
         lambda t: learning.td_loss(t, target, steps, 0.9),
     ):
         nudge = 1e-7 * rng.normal(size=team.weights.shape)
@@ -81,7 +81,7 @@ def planted(seed, count=120, batch=6):
     def error(train, scored):
         return 1 - len(set(kind[train])) / KINDS
 
-    return Simulation(Labelled.of(ARM, points, embeddings), np.arange(count), batch, (3, 6, 1), error)
+    return Simulation(Labelled(ARM, points, embeddings), np.arange(count), batch, (3, 6, 1), error)
 
 
 def kinds_added(team, problem):
@@ -128,13 +128,13 @@ def test_the_simulated_pool_shows_predictions_and_never_its_labels():
     rng = np.random.default_rng(0)
     points, embeddings = rng.normal(size=(40, 1, 4, 2)), rng.normal(size=(40, 5))
     known, pool = np.arange(10), np.arange(10, 40)
-    honest = Labelled.of(ARM, points, embeddings)
+    honest = Labelled(ARM, points, embeddings)
 
     def inputs(shuffled):
         """Shuffling labels changes no scale that is taken from them all."""
         changed = points.copy()
         changed[shuffled] = points[shuffled[::-1]]
-        problem = replace(planted(0), labelled=Labelled.of(ARM, changed, embeddings))
+        problem = replace(planted(0), labelled=Labelled(ARM, changed, embeddings))
         return problem.round(pool, known, 0).inputs([3])
 
     plain = replace(planted(0), labelled=honest).round(pool, known, 0).inputs([3])

@@ -23,6 +23,7 @@ _FINGERS = {
 _LEGS = [*reversed(_LIMBS["right_leg"]), *_LIMBS["left_leg"]]
 _ARMS = [*reversed(_LIMBS["right_arm"]), *_LIMBS["left_arm"]]
 _TORSO = ["left_shoulder", "right_shoulder", "left_hip", "right_hip"]
+_TORSO_OUTLINE = "left_shoulder right_shoulder right_hip left_hip left_shoulder"
 
 
 def _body(names: list[str], chains: list[str], head: list[str], torso: list[str]) -> Skeleton:
@@ -40,7 +41,7 @@ COCO_17 = _body(
     [
         "left_shoulder left_ear left_eye nose right_eye right_ear right_shoulder",
         "left_eye right_eye",
-        "left_shoulder right_shoulder right_hip left_hip left_shoulder",
+        _TORSO_OUTLINE,
     ],
     head=_COCO_NAMES[:5],
     torso=_TORSO,
@@ -130,17 +131,13 @@ LAYOUTS = PRESETS | {
             *("left_ear", "right_ear", "mouth_left", "mouth_right"),
             *(f"{side}_{joint}" for joint in _MEDIAPIPE_JOINTS for side in _SIDES),
         ],
-        *("left_shoulder right_shoulder right_hip left_hip left_shoulder", "mouth_left mouth_right"),
+        *(_TORSO_OUTLINE, "mouth_left mouth_right"),
         *(f"{s}_thumb {s}_wrist {s}_index {s}_pinky {s}_wrist" for s in _SIDES),
         *(f"{s}_ankle {s}_heel {s}_foot_index {s}_ankle" for s in _SIDES),
     ),
     "halpe-26": HALPE_26,
     "halpe-136": with_face_and_hands(HALPE_26, 68, True),
-    "wholebody-133": with_face_and_hands(
-        _person([*_COCO_NAMES, *_FEET], "left_shoulder right_shoulder right_hip left_hip left_shoulder"),
-        68,
-        True,
-    ),
+    "wholebody-133": with_face_and_hands(_person([*_COCO_NAMES, *_FEET], _TORSO_OUTLINE), 68, True),
 }
 """The presets, and the orders in which well-known models write their keypoints."""
 Keypoints = str | Path | Sequence[str] | Skeleton

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
+from posepick.core.geometry import nan_mean
 from posepick.core.poses import Poses
 from posepick.core.registry import Registry
-from posepick.signals.order import in_time_order
 from posepick.signals.recording import Recording
 from posepick.signals.scores import VERSION, Scores
 
@@ -54,5 +54,16 @@ def score_source(
     chunks: Callable[[], Iterable[Poses]], frames: np.ndarray, signal: str, *, video: bool
 ) -> Scores:
     """`score`, with images taken as ordered where their poses show it or the signal needs it."""
-    ordered = video or signal == "continuity" or in_time_order(next(iter(chunks())))
+    ordered = video or signal == "continuity" or _in_time_order(next(iter(chunks())))
     return score(chunks, frames, signal, ordered)
+
+
+def _in_time_order(poses: Poses) -> bool:
+    """True if a frame's pose is typically much nearer to the next frame's than to a distant frame's."""
+    points = poses.xy[np.unique(poses.frame, return_index=True)[1]]
+    step, leap = (
+        nan_mean(np.linalg.norm(points - np.roll(points, shift, axis=0), axis=-1), 1)
+        for shift in (1, len(points) // 3)
+    )
+    known = ~np.isnan(step + leap)
+    return bool(known.any() and np.median(step[known]) <= 0.5 * np.median(leap[known]))

@@ -11,7 +11,7 @@ from posepick.signals.norms import Norms
 from posepick.signals.recording import Block, Recording
 from posepick.signals.scene import Scene
 from posepick.signals.scores import Scores
-from posepick.tracking import identify
+from posepick.tracking import Tracker
 
 Part = Callable[[Scene, Norms], np.ndarray]
 """Notes its findings in the scene, and gives each frame's expected error, summed over its subjects."""
@@ -33,7 +33,7 @@ def _tracks(block: Block, recording: Recording) -> np.ndarray:
         return np.arange(len(poses))
     if recording.most <= 1:
         return np.zeros(len(poses), int)
-    return identify(replace(poses, frame=block.ticks[np.searchsorted(block.frames, poses.frame)]))
+    return Tracker().identify(replace(poses, frame=block.ticks[np.searchsorted(block.frames, poses.frame)]))
 
 
 jump = partial(combine, (motion.jump,))

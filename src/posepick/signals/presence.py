@@ -76,10 +76,8 @@ def _flickers(scene: Scene, whole: np.ndarray) -> np.ndarray:
     first, last = scene.run
     frames = last - first + 1
     # For each frame, and one more: whether the model looked at the frame just before it.
-    joined = np.concatenate([[False], np.diff(scene.block.ticks) == 1, [False]])
-    resumes = np.concatenate(
-        [[False], (np.diff(scene.track) == 0) & (np.diff(scene.tick) <= _WITNESSES), [False]]
-    )
+    joined = np.pad(np.diff(scene.block.ticks) == 1, 1)
+    resumes = np.pad((np.diff(scene.track) == 0) & (np.diff(scene.tick) <= _WITNESSES), 1)
     brief = (frames <= BRIEF) & joined[scene.at[first]] & joined[scene.at[last] + 1]
     brief &= ~resumes[first] & ~resumes[last + 1]
     scene.suspect[:, brief] = True

@@ -123,13 +123,8 @@ class Scene:
         order = np.lexsort((-strength, at))
         best = order[np.diff(at[order], prepend=-1) != 0]
         best = best[strength[best] > self._strength[at[best]]]
-        verdict = self._verdict
-        for column, values in (
-            (self._strength, strength),
-            (verdict.cause, cause),
-            (verdict.keypoint, keypoint),
-            (verdict.amount, amount),
-        ):
+        columns = self._strength, self._verdict.cause, self._verdict.keypoint, self._verdict.amount
+        for column, values in zip(columns, (strength, cause, keypoint, amount), strict=True):
             column[at[best]] = np.broadcast_to(values, at.shape)[best]
 
     def blame(self, flagged: np.ndarray, severity: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

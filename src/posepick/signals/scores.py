@@ -17,44 +17,31 @@ VERSION = 2
 
 
 class Cause(IntEnum):
-    """Why a frame is in doubt. Those up to EMPTY name no suspicion."""
+    """Why a frame is in doubt, as a stored number and a sentence. Those up to EMPTY name no suspicion."""
 
-    NONE = 0
-    EMPTY = 1
-    RETURNS = 2
-    STRAYS = 3
-    LEAPS = 4
-    WOBBLES = 5
-    ODD = 6
-    UNSURE = 7
-    VANISHES = 8
-    MISSING = 9
-    FEWER = 10
-    APPEARS = 11
-    FRAGMENT = 12
-    SWAP = 13
-    MOVES = 14
-    DROPS = 15
+    NONE = 0, "nothing stands out in the predictions"
+    EMPTY = 1, "no subject was detected"
+    RETURNS = 2, "{name} jumps {amount:.0f} px and returns"
+    STRAYS = 3, "{name} is {amount:.0f} px off its path through the neighbouring frames"
+    LEAPS = 4, "{name} jumps {amount:.0f} px from the frame before"
+    WOBBLES = 5, "a subject's points wobble by {amount:.0f} px in the frames around this one"
+    ODD = 6, "{name} is in an unusual place for the rest of the pose"
+    UNSURE = 7, "{name} has confidence {amount:.2f}"
+    VANISHES = 8, "{name} vanishes for {amount:.0f} frame{s}"
+    MISSING = 9, "{name} is missing, though it is usually found"
+    FEWER = 10, "{amount:.0f} subject{s} fewer than usual"
+    APPEARS = 11, "a subject appears for only {amount:.0f} frame{s}"
+    FRAGMENT = 12, "a detection has only {amount:.0f} point{s}"
+    SWAP = 13, "two subjects swap identities"
+    MOVES = 14, "{name} moves {amount:.1f} px between this frame and a neighbour"
+    DROPS = 15, "{name} is missing, though it is found in the frames before and after"
 
+    sentence: str
 
-_SENTENCES = {
-    Cause.NONE: "nothing stands out in the predictions",
-    Cause.EMPTY: "no subject was detected",
-    Cause.RETURNS: "{name} jumps {amount:.0f} px and returns",
-    Cause.STRAYS: "{name} is {amount:.0f} px off its path through the neighbouring frames",
-    Cause.LEAPS: "{name} jumps {amount:.0f} px from the frame before",
-    Cause.WOBBLES: "a subject's points wobble by {amount:.0f} px in the frames around this one",
-    Cause.ODD: "{name} is in an unusual place for the rest of the pose",
-    Cause.UNSURE: "{name} has confidence {amount:.2f}",
-    Cause.VANISHES: "{name} vanishes for {amount:.0f} frame{s}",
-    Cause.MISSING: "{name} is missing, though it is usually found",
-    Cause.FEWER: "{amount:.0f} subject{s} fewer than usual",
-    Cause.APPEARS: "a subject appears for only {amount:.0f} frame{s}",
-    Cause.FRAGMENT: "a detection has only {amount:.0f} point{s}",
-    Cause.SWAP: "two subjects swap identities",
-    Cause.MOVES: "{name} moves {amount:.1f} px between this frame and a neighbour",
-    Cause.DROPS: "{name} is missing, though it is found in the frames before and after",
-}
+    def __new__(cls, number: int, sentence: str = "") -> "Cause":
+        cause = int.__new__(cls, number)
+        cause._value_, cause.sentence = number, sentence
+        return cause
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,7 +108,7 @@ class Scores:
         keypoint, amount = self.keypoint[at], self.amount[at]
         name = skeleton.names[keypoint].replace("_", " ") if keypoint >= 0 else "a subject"
         name = f"keypoint {name}" if name.isdigit() else name
-        return _SENTENCES[Cause(self.cause[at])].format(name=name, amount=amount, s="s" * int(amount != 1))
+        return Cause(self.cause[at]).sentence.format(name=name, amount=amount, s="s" * int(amount != 1))
 
     def doubtful(self, frame: int) -> bool:
         """Whether the frame's reason names a real suspicion."""

@@ -37,9 +37,8 @@ class Shapes:
         variance, axes = np.linalg.eigh((offsets @ offsets.T).astype(float) / offsets.shape[1])
         ridge = _RIDGE * variance.mean() * (1 + 10 * len(offsets) / offsets.shape[1]) + _NOISE**2
         self._residual = ((axes * (ridge / (variance + ridge))) @ axes.T).astype(np.float32)
-        self._main = (axes * np.sqrt(variance.clip(0) / (variance + 30 * ridge)))[:, -_AXES:].astype(
-            np.float32
-        )
+        main = axes * np.sqrt(variance.clip(0) / (variance + 30 * ridge))
+        self._main = main[:, -_AXES:].astype(np.float32)
         odd = self.oddness(sample[..., :: 1 + sample.shape[2] // 500])
         self.usual = float(np.median(odd.max(axis=0)))
 

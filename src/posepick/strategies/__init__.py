@@ -23,9 +23,9 @@ STRATEGIES: Registry[Strategy] = Registry(
         "coreset": "posepick.strategies.baselines.distance:coreset",
         "lcmd": "posepick.strategies.baselines.distance:lcmd",
         "vatl": "posepick.strategies.baselines.vatl:vatl",
-        "matal": "posepick.strategies.matal:matal",
-        "matal-single": "posepick.strategies.matal:single",
-        "matal-untrained": "posepick.strategies.matal:untrained",
+        "matal": "posepick.strategies.matal.strategy:matal",
+        "matal-single": "posepick.strategies.matal.strategy:single",
+        "matal-untrained": "posepick.strategies.matal.strategy:untrained",
     },
 )
 

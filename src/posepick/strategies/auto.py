@@ -7,7 +7,7 @@ import numpy as np
 from posepick.strategies.cover import Step, Subjects, cover
 from posepick.strategies.pool import Choice, Pool
 from posepick.strategies.scenes import scenes_of
-from posepick.strategies.shortlist import Sample, join, open_sample, taken_sample, time_of
+from posepick.strategies.shortlist import Sample, all_taken, in_order, open_sample
 from posepick.strategies.subjects import by_embeddings, by_pose, worth
 
 CANDIDATES = 4000
@@ -35,31 +35,29 @@ def auto(pool: Pool, n: int, rng: np.random.Generator) -> list[Choice]:
     if (n := min(n, total)) == 0:
         return []
     sample = open_sample(pool, n, max(CANDIDATES, 6 * n), max(UNSEEN, 3 * n), rng)
-    taken = taken_sample(pool, TAKEN, rng)
+    every_taken = all_taken(pool)
+    taken, marks = every_taken.at_most(TAKEN, rng), every_taken.time
     gap = min(GAP, total / (4 * (n + len(taken))))
-    marks = np.concatenate([time_of(i, footage.taken_frames()) for i, footage in enumerate(pool.footage)])
 
     predicted, unseen = sample[~np.isnan(sample.error_score)], sample[np.isnan(sample.error_score)]
     if pool.has_features:
         predicted = _thinned(predicted, worth(predicted), max(LOOKED_AT, 3 * n), rng)
     steps, seen, subjects = list[Step](), np.zeros(len(predicted), bool), None
     if len(predicted):
-        both = _in_order(predicted, taken)
+        both = in_order(predicted, taken)
         subjects = by_embeddings(pool, both) if pool.has_features else by_pose(pool, both, rng)
         seen = np.isin(predicted.time, subjects.time)
     empty = _thinned(predicted[~seen], worth(predicted)[~seen], max(EMPTY, 3 * n), rng)
-    if len(blank := _in_order(unseen, empty)):
-        steps = _among_blank(pool, blank, predicted[seen], taken, n, gap, marks, rng)
+    if len(blank := in_order(unseen, empty)):
+        frames, share = _among_blank(pool, blank, predicted[seen], taken, rng)
+        count = max(round(n * share), n - int(seen.sum()))
+        found = cover(frames, np.isin(frames.time, taken.time), count, gap, marks)
+        steps = [replace(step, share=step.share * share) for step in found]
     if subjects is not None:
         marks = np.union1d(marks, np.array([step.time for step in steps], np.int64))
         steps += cover(subjects, np.isin(subjects.time, taken.time), n - len(steps), gap, marks)
     choices = _explained(pool, sample, steps, total, len(taken) > 0)
     return sorted(choices, key=lambda choice: -choice.score)
-
-
-def _in_order(*samples: Sample) -> Sample:
-    joined = join(list(samples))
-    return joined[np.argsort(joined.time)]
 
 
 def _thinned(sample: Sample, worths: np.ndarray, limit: int, rng: np.random.Generator) -> Sample:
@@ -74,36 +72,23 @@ def _thinned(sample: Sample, worths: np.ndarray, limit: int, rng: np.random.Gene
 
 
 def _among_blank(
-    pool: Pool,
-    blank: Sample,
-    seen: Sample,
-    taken: Sample,
-    n: int,
-    gap: float,
-    marks: np.ndarray,
-    rng: np.random.Generator,
-) -> list[Step]:
-    """The share of the `n` picks that is due to the frames with no predicted subject.
+    pool: Pool, blank: Sample, seen: Sample, taken: Sample, rng: np.random.Generator
+) -> tuple[Subjects, float]:
+    """The frames with no predicted subject, described for `cover`, and the share of the picks due to them.
 
     Some frames that are `seen` to hold one are decoded too, to tell a missed subject from an empty scene.
     """
     empty = ~np.isnan(blank.error_score)
     near = seen[np.isin(seen.footage, blank.footage[empty])]
     references = near[rng.permutation(len(near))[: max(_REFERENCES, empty.sum() // 2)]]
-    every = _in_order(blank, references, taken[np.isin(taken.footage, blank.footage) | (len(seen) == 0)])
-    scenes = scenes_of(pool, every, rng)
+    every = in_order(blank, references, taken[np.isin(taken.footage, blank.footage) | (len(seen) == 0)])
+    embeddings, content = scenes_of(pool, every, rng)
     is_blank = np.isin(every.time, blank.time)
-    content = scenes.content[is_blank]
-    expected = float(blank.weight @ np.where(empty, MISSED * (2 * (content - _BARE)).clip(0, 1), 1))
+    expected = float(blank.weight @ np.where(empty, MISSED * (2 * (content[is_blank] - _BARE)).clip(0, 1), 1))
     share = expected / (expected + seen.weight.sum()) if len(seen) else 1.0
-    count = max(round(n * share), n - len(seen))
-    kept = is_blank | np.isin(every.time, taken.time)
-    filled = scenes.content[:, None]
-    frames = Subjects(
-        every.time, scenes.embeddings[:, None], filled > _BARE, filled * every.weight[:, None], every.weight
-    )
-    steps = cover(frames[kept], ~is_blank[kept], count, gap, marks)
-    return [replace(step, share=step.share * share) for step in steps]
+    filled, need = content[:, None] > _BARE, (content * every.weight)[:, None]
+    frames = Subjects(every.time, embeddings[:, None], filled, need, every.weight)
+    return frames[is_blank | np.isin(every.time, taken.time)], share
 
 
 def _explained(pool: Pool, sample: Sample, steps: list[Step], total: int, any_taken: bool) -> list[Choice]:

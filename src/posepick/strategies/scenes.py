@@ -1,14 +1,11 @@
 """Frames in which no subject has been predicted, compared by their pixels."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from PIL import Image
 
-from posepick.core.progress import steps
 from posepick.strategies import spaces
 from posepick.strategies.pool import Pool
-from posepick.strategies.shortlist import Sample
+from posepick.strategies.shortlist import Sample, thumbnails
 
 _SIDE = 24
 _THUMBNAIL_SIDE = 4 * _SIDE
@@ -18,21 +15,13 @@ _NOISE = 4
 """Grey levels by which a tiny picture of an empty scene may differ from the backdrop."""
 
 
-@dataclass(frozen=True)
-class Scenes:
-    embeddings: np.ndarray
-    content: np.ndarray
-    """How much of each frame differs from its footage's backdrop: 1 for the upper quarter, 0 for nothing."""
+def scenes_of(pool: Pool, sample: Sample, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Each frame's embedding (tiny pixels, the edges of what is not backdrop, its moment) and its content.
 
-
-def scenes_of(pool: Pool, sample: Sample, rng: np.random.Generator) -> Scenes:
-    """Each frame in tiny pixels, the edges of what differs from its backdrop, and its moment."""
-    thumbnails = (
-        np.asarray(Image.fromarray(rgb).resize((_SIDE, _SIDE), Image.Resampling.BOX), np.float32)
-        for index, rows in sample.by_footage()
-        for rgb, _ in pool.footage[index].thumbnails(sample.frame[rows], _THUMBNAIL_SIDE)
-    )
-    pixels = np.array(list(steps(thumbnails, "Looking at frames", len(sample))))
+    The content is how much of it differs from its footage's backdrop: 1 for the upper quarter, 0 for nothing.
+    """
+    images = (image for image, _ in thumbnails(pool, sample, _THUMBNAIL_SIDE))
+    pixels = np.array([image.resize((_SIDE, _SIDE), Image.Resampling.BOX) for image in images], np.float32)
     moving, content = np.zeros(pixels.shape[:3], np.float32), np.ones(len(sample))
     for _, rows in sample.by_footage():
         if len(rows) >= _ENOUGH_FOR_BACKDROP:
@@ -43,16 +32,15 @@ def scenes_of(pool: Pool, sample: Sample, rng: np.random.Generator) -> Scenes:
             peak = moving[rows].max(axis=(1, 2))
             content[rows[peak < min(_NOISE, np.quantile(peak, 0.98) / 4)]] = 0
     moment = spaces.moment(sample.footage, sample.frame, rng)
-    return Scenes(spaces.balanced((0.4, pixels), (0.2, _edges(moving)), (0.4, moment)), content)
+    return spaces.balanced((0.4, pixels), (0.2, _edges(moving)), (0.4, moment)), content
 
 
 def _edges(grey: np.ndarray) -> np.ndarray:
     """Histograms of the gradient's direction on a coarse grid. A flat picture gives nearly zero."""
     down, right = (slope[..., None] for slope in np.gradient(grey, axis=(1, 2)))
     angles = np.arange(_DIRECTIONS, dtype=np.float32) * 2 * np.pi / _DIRECTIONS
-    along = np.maximum(right * np.cos(angles) + down * np.sin(angles), 0) ** 2 / (
-        np.hypot(right, down) + 1e-6
-    )
+    along = np.maximum(right * np.cos(angles) + down * np.sin(angles), 0) ** 2
+    along /= np.hypot(right, down) + 1e-6
     cells = along.reshape(len(grey), _CELLS, -1, _CELLS, _SIDE // _CELLS, _DIRECTIONS).mean(axis=(2, 4))
     histograms = np.sqrt(cells).reshape(len(grey), -1)
     return histograms / (np.linalg.norm(histograms, axis=1, keepdims=True) + 0.5)

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
+from PIL import Image
 
+from posepick.core.progress import steps
 from posepick.strategies.pool import Choice, Footage, Pool
 
 _BATCH = 200
@@ -23,11 +25,20 @@ class Sample:
     error_score: np.ndarray
     """The error signal; NaN where there is no prediction."""
 
+    @classmethod
+    def of(cls, footage: np.ndarray, frame: np.ndarray) -> "Sample":
+        """Frames that stand for themselves alone, and have no error signal."""
+        return cls(footage, frame, np.ones(len(frame)), np.full(len(frame), np.nan))
+
     def __len__(self) -> int:
         return len(self.frame)
 
     def __getitem__(self, rows: np.ndarray) -> "Sample":
         return Sample(self.footage[rows], self.frame[rows], self.weight[rows], self.error_score[rows])
+
+    def at_most(self, limit: int, rng: np.random.Generator) -> "Sample":
+        """Up to `limit` of the frames, drawn at random."""
+        return self[np.sort(rng.permutation(len(self))[:limit])]
 
     def by_footage(self) -> list[tuple[int, np.ndarray]]:
         """Each footage's index, with its rows."""
@@ -38,17 +49,18 @@ class Sample:
 
     @property
     def time(self) -> np.ndarray:
-        return time_of(self.footage, self.frame)
+        """Frame numbers on one line, with the footages far apart."""
+        return (self.footage << 40) + self.frame
 
 
-def time_of(footage: np.ndarray | int, frame: np.ndarray) -> np.ndarray:
-    """Frame numbers on one line, with the footages far apart."""
-    return (footage << 40) + frame
-
-
-def join(samples: list[Sample]) -> Sample:
+def join(*samples: Sample) -> Sample:
     columns = ("footage", "frame", "weight", "error_score")
     return Sample(*(np.concatenate([getattr(sample, name) for sample in samples]) for name in columns))
+
+
+def in_order(*samples: Sample) -> Sample:
+    joined = join(*samples)
+    return joined[np.argsort(joined.time)]
 
 
 def batches(pool: Pool, sample: Sample) -> Iterator[tuple[Footage, np.ndarray]]:
@@ -58,12 +70,20 @@ def batches(pool: Pool, sample: Sample) -> Iterator[tuple[Footage, np.ndarray]]:
             yield pool.footage[index], rows[first : first + _BATCH]
 
 
-def taken_sample(pool: Pool, limit: int, rng: np.random.Generator) -> Sample:
-    """The frames already labelled or queued, or `limit` of them at random."""
+def thumbnails(pool: Pool, sample: Sample, max_side: int) -> Iterator[tuple[Image.Image, float]]:
+    """Each of the sample's frames as a small picture, with its scale. This decodes them."""
+    decoded = (
+        (Image.fromarray(rgb), scale)
+        for index, rows in sample.by_footage()
+        for rgb, scale in pool.footage[index].thumbnails(sample.frame[rows], max_side)
+    )
+    return steps(decoded, "Looking at frames", len(sample))
+
+
+def all_taken(pool: Pool) -> Sample:
+    """The frames already labelled or queued."""
     frames = [footage.taken_frames() for footage in pool.footage]
-    owners = np.repeat(np.arange(len(frames)), list(map(len, frames)))
-    everything = Sample(owners, np.concatenate(frames), np.ones(len(owners)), np.full(len(owners), np.nan))
-    return everything[np.sort(rng.permutation(len(owners))[:limit])]
+    return Sample.of(np.repeat(np.arange(len(frames)), list(map(len, frames))), np.concatenate(frames))
 
 
 def within(frames: np.ndarray, marks: np.ndarray, gap: float) -> np.ndarray:
@@ -91,18 +111,15 @@ def open_sample(pool: Pool, n: int, predicted: int, unseen: int, rng: np.random.
             # Predictions for every tenth frame speak for the frames between them.
             covered = within(frames, frames[known], 2 * np.median(np.diff(frames[known])))
         if known.any():
-            rows, weight = _worst_and_typical(
-                error_score[known], math.ceil(predicted * share * covered.mean()), rng
-            )
+            quota = math.ceil(predicted * share * covered.mean())
+            rows, weight = _worst_and_typical(error_score[known], quota, rng)
             weight *= covered.sum() / known.sum()
-            samples.append(
-                Sample(np.full(len(rows), index), frames[known][rows], weight, error_score[known][rows])
-            )
+            rows = np.flatnonzero(known)[rows]
+            samples.append(Sample(np.full(len(rows), index), frames[rows], weight, error_score[rows]))
         if len(rest := frames[~covered]):
             rows, weight = _spread(footage, rest, math.ceil(unseen * share * len(rest) / len(frames)), rng)
             samples.append(Sample(np.full(len(rows), index), rest[rows], weight, np.full(len(rows), np.nan)))
-    sample = join(samples)
-    return sample[np.argsort(sample.time)]
+    return in_order(*samples)
 
 
 def _windows(count: int, windows: int) -> np.ndarray:

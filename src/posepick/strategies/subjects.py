@@ -28,39 +28,33 @@ def by_embeddings(pool: Pool, sample: Sample) -> Subjects:
     rows, embeddings, presence, uncertainty = map(np.concatenate, zip(*found, strict=True))
     if len(rows):
         embeddings -= embeddings.mean(axis=0)
-        embeddings /= (
-            np.sqrt(embeddings.shape[2] * (embeddings**2).sum(axis=-1, keepdims=True).mean(axis=0)) + 1e-12
-        )
+        squares = (embeddings**2).sum(axis=-1, keepdims=True).mean(axis=0)
+        embeddings /= np.sqrt(embeddings.shape[2] * squares) + 1e-12
     embeddings = embeddings.reshape(*presence.shape, embeddings.shape[2] * embeddings.shape[3])
     need = uncertainty * sample.weight[rows, None]
     return Subjects(sample.time[rows], embeddings, presence > 0.5, need, _shared(sample, rows))
 
 
 def _columns(heat: Heatmaps, rows: np.ndarray) -> tuple[np.ndarray, ...]:
-    count = heat.presence.shape[1]
-    kept = np.ix_(spaces.first_few(rows), np.linspace(0, count - 1, min(count, MOST_PARTS)).astype(int))
+    first, count = spaces.first_few(rows), heat.presence.shape[1]
+    kept = np.ix_(first, np.linspace(0, count - 1, min(count, MOST_PARTS)).astype(int))
     uncertainty = (heat.presence * (1 + _LEAST_UNCERTAINTY) - np.nan_to_num(heat.poses.confidence)).clip(0)
     uncertainty += _MISS * heat.risk[:, None] * heat.presence
-    return (
-        rows[kept[0][:, 0]],
-        heat.embeddings[kept].astype(np.float32),
-        heat.presence[kept],
-        uncertainty[kept],
-    )
+    return rows[first], heat.embeddings[kept].astype(np.float32), heat.presence[kept], uncertainty[kept]
 
 
 def by_pose(pool: Pool, sample: Sample, rng: np.random.Generator) -> Subjects:
     """A subject is one part: its posture, place and moment. It needs no decoding."""
-    items = spaces.items_of(pool, sample)
-    real = ~np.isnan(items.points[..., 0]).all(axis=1)
-    rows, points = items.row[real], items.points[real]
+    rows, points, confidence = spaces.items_of(pool, sample)
+    real = ~np.isnan(points[..., 0]).all(axis=1)
+    rows, points = rows[real], points[real]
     embeddings, need = np.empty((0, 1, 1), np.float32), np.empty((0, 1))
     if len(rows):
         moment = spaces.moment(sample.footage[rows], sample.frame[rows], rng)
         blocks = (0.76, _posture(points)), (0.12, nan_mean(points, 1)), (0.12, moment)
         embeddings, weight = spaces.balanced(*blocks)[:, None], sample.weight[rows]
         signal = _over_usual(sample.error_score, sample.weight)[rows]
-        uncertainty = _over_usual(_uncertainty(items.confidence[real]), weight, otherwise=(1 + signal) / 2)
+        uncertainty = _over_usual(_uncertainty(confidence[real]), weight, otherwise=(1 + signal) / 2)
         need = ((uncertainty + _alarm(signal)) * weight)[:, None]
     return Subjects(sample.time[rows], embeddings, np.ones(need.shape, bool), need, _shared(sample, rows))
 

@@ -1,5 +1,5 @@
 """Identities for poses that have none, or broken ones."""
 
-from posepick.tracking.tracker import MAX_GAP, identify, track, track_chunks
+from posepick.tracking.tracker import MAX_GAP, Tracker, track, track_chunks
 
-__all__ = ["MAX_GAP", "identify", "track", "track_chunks"]
+__all__ = ["MAX_GAP", "Tracker", "track", "track_chunks"]

@@ -27,7 +27,7 @@ def track(poses: Poses) -> Poses:
 
 def track_chunks(chunks: Iterable[Poses]) -> Iterator[Poses]:
     """`track` for chunks in frame order that split no frame. A track has one name in all of them."""
-    tracker = _Tracker()
+    tracker = Tracker()
     for poses in chunks:
         numbers = tracker.identify(poses)
         used = np.unique(numbers[numbers >= 0])
@@ -35,12 +35,7 @@ def track_chunks(chunks: Iterable[Poses]) -> Iterator[Poses]:
         yield replace(poses, track=local, track_names=tuple(map(str, used.tolist())))
 
 
-def identify(poses: Poses) -> np.ndarray:
-    """(N,) the track numbers that `track` gives."""
-    return _Tracker().identify(poses)
-
-
-class _Tracker:
+class Tracker:
     """Remembers the last pose of each live track, and nothing else."""
 
     def __init__(self) -> None:
@@ -49,6 +44,7 @@ class _Tracker:
         self._count = 0
 
     def identify(self, poses: Poses) -> np.ndarray:
+        """(N,) the track numbers of the next chunk, or -1 for a pose with no point."""
         numbers = np.full(len(poses), -1, np.int64)
         rows = np.flatnonzero(poses.placed.any(axis=1))
         frame = poses.frame[rows]

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 from PIL import Image
 
-from posepick.core.progress import steps
-from posepick.strategies.baselines.clusters import Clusters
+from posepick.strategies.baselines.distance import Clusters
 from posepick.strategies.pool import Choice, Pool
+from posepick.strategies.shortlist import Sample, thumbnails
 
 WIDTH = 30
 EPSILON = 20
@@ -27,12 +27,11 @@ def kmeans(pool: Pool, n: int, rng: np.random.Generator) -> list[Choice]:
 def jump(pool: Pool, n: int, rng: np.random.Generator) -> list[Choice]:
     """`kmeans` among the frames in which a point has jumped. If those are too few, among the rest too."""
     scores = [footage.scores("largest-step") for footage in pool.footage]
-    flagged = np.concatenate(
-        [
-            np.zeros(size, bool) if found is None else found.at(footage.open_frames(), 0) > EPSILON
-            for footage, found, size in zip(pool.footage, scores, pool.sizes(), strict=True)
-        ]
-    )
+    flags = [
+        np.zeros(size, bool) if found is None else found.at(footage.open_frames(), 0) > EPSILON
+        for footage, found, size in zip(pool.footage, scores, pool.sizes(), strict=True)
+    ]
+    flagged = np.concatenate(flags)
     choices = []
     for choice in _clustered(pool, np.flatnonzero(flagged), n, rng):
         found, frame = scores[choice.footage], choice.frame
@@ -53,34 +52,25 @@ def _clustered(pool: Pool, positions: np.ndarray, n: int, rng: np.random.Generat
     """The score is the cluster's share of the frames. An empty cluster gives way to a random frame."""
     if (n := min(n, len(positions))) == 0:
         return []
-    places = pool.frames_at(
-        positions[np.linspace(0, len(positions) - 1, min(len(positions), MOST_FRAMES), dtype=int)]
-    )
-    owner = _minibatch_kmeans(_grey(pool, np.array(places)), n, rng)
+    even = np.linspace(0, len(positions) - 1, min(len(positions), MOST_FRAMES), dtype=int)
+    sample = Sample.of(*np.transpose(pool.frames_at(positions[even])))
+    owner = _minibatch_kmeans(_grey(pool, sample), n, rng)
     shares = np.bincount(owner) / len(owner)
     order = rng.permutation(len(owner))
     members = np.zeros(len(owner), bool)
     members[order[np.unique(owner[order], return_index=True)[1]]] = True
     scores = np.where(members, shares[owner], 0)
-    choices = []
-    for i in order[np.argsort(-scores[order], kind="stable")[:n]]:
-        footage, frame = places[i]
-        reason = f"one of a cluster of {shares[owner[i]]:.0%} of the frames"
-        choices.append(Choice(footage, frame, float(scores[i]), reason))
-    return choices
+    best = order[np.argsort(-scores[order], kind="stable")[:n]]
+    reason = "one of a cluster of {:.0%} of the frames"
+    return [sample.choice(row, scores[row], reason.format(shares[owner[row]])) for row in best]
 
 
-def _grey(pool: Pool, places: np.ndarray) -> np.ndarray:
+def _grey(pool: Pool, sample: Sample) -> np.ndarray:
     """A row a frame. All take the shape of the first, since one clustering spans all footage."""
-    thumbnails = (
-        Image.fromarray(rgb).convert("L")
-        for index in np.unique(places[:, 0])
-        for rgb, _ in pool.footage[index].thumbnails(places[places[:, 0] == index, 1], _THUMBNAIL_SIDE)
-    )
     rows, size = [], None
-    for image in steps(thumbnails, "Looking at frames", len(places)):
+    for image, _ in thumbnails(pool, sample, _THUMBNAIL_SIDE):
         size = size or (WIDTH, int(np.clip(round(WIDTH * image.height / image.width), 1, 4 * WIDTH)))
-        rows.append(np.asarray(image.resize(size, Image.Resampling.BOX)).ravel())
+        rows.append(np.asarray(image.convert("L").resize(size, Image.Resampling.BOX)).ravel())
     pixels = np.array(rows, np.float32)
     return pixels - pixels.mean(axis=0)
 
@@ -95,9 +85,8 @@ def _minibatch_kmeans(items: np.ndarray, n: int, rng: np.random.Generator) -> np
     centres, counts = items[seeds], np.zeros(len(seeds))
     for _ in range(_BATCHES):
         batch = items[rng.integers(len(items), size=_BATCH)]
-        hit, which, members = np.unique(
-            Clusters(batch, centres).owner, return_inverse=True, return_counts=True
-        )
+        owner = Clusters(batch, centres).owner
+        hit, which, members = np.unique(owner, return_inverse=True, return_counts=True)
         sums = (which == np.arange(len(hit))[:, None]).astype(np.float32) @ batch
         counts[hit] += members
         centres[hit] += (sums - members[:, None] * centres[hit]) / counts[hit, None]

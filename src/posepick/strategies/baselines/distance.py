@@ -3,12 +3,32 @@
 import numpy as np
 
 from posepick.strategies.baselines.candidates import appearance, even_sample
-from posepick.strategies.baselines.clusters import Clusters
 from posepick.strategies.pool import Choice, Pool
-from posepick.strategies.shortlist import Sample, join, taken_sample
+from posepick.strategies.shortlist import Sample, all_taken, join
 
-CANDIDATES = 4000
 TAKEN = 4000
+
+
+class Clusters:
+    """Assigns items to their nearest centre as centres are added."""
+
+    def __init__(self, items: np.ndarray, centres: np.ndarray) -> None:
+        self.items = items
+        self._norms = np.einsum("ij,ij->i", items, items)
+        self.count = 0
+        self.owner = np.zeros(len(items), np.int64)
+        self.distance = np.full(len(items), np.inf)
+        """Squared, to the nearest centre."""
+        for start in range(0, len(centres), 256):
+            self.add(centres[start : start + 256])
+
+    def add(self, centres: np.ndarray) -> None:
+        distances = self._norms[:, None] - 2 * self.items @ centres.T + (centres**2).sum(axis=1)
+        nearest = distances.min(axis=1).clip(0)
+        closer = nearest < self.distance
+        self.owner[closer] = self.count + distances.argmin(axis=1)[closer]
+        self.distance[closer] = nearest[closer]
+        self.count += len(centres)
 
 
 def coreset(pool: Pool, n: int, rng: np.random.Generator) -> list[Choice]:
@@ -19,7 +39,7 @@ def coreset(pool: Pool, n: int, rng: np.random.Generator) -> list[Choice]:
     """
     if (n := min(n, int(pool.sizes().sum()))) == 0:
         return []
-    sample = even_sample(pool, n, CANDIDATES, rng)
+    sample = even_sample(pool, n, rng)
     clusters = clusters_of(pool, sample, rng)
     choices = []
     for _ in range(n):
@@ -40,7 +60,7 @@ def lcmd(pool: Pool, n: int, rng: np.random.Generator) -> list[Choice]:
     """
     if (n := min(n, int(pool.sizes().sum()))) == 0:
         return []
-    sample = even_sample(pool, n, CANDIDATES, rng)
+    sample = even_sample(pool, n, rng)
     clusters = clusters_of(pool, sample, rng)
     free = np.ones(len(sample), bool)
     choices = []
@@ -59,5 +79,5 @@ def lcmd(pool: Pool, n: int, rng: np.random.Generator) -> list[Choice]:
 
 def clusters_of(pool: Pool, sample: Sample, rng: np.random.Generator) -> Clusters:
     """The sample's frames, each assigned to the labelled or queued frame that it looks most like."""
-    embeddings = appearance(pool, join([sample, taken_sample(pool, TAKEN, rng)])).astype(float)
+    embeddings = appearance(pool, join(sample, all_taken(pool).at_most(TAKEN, rng))).astype(float)
     return Clusters(embeddings[: len(sample)], embeddings[len(sample) :])

@@ -8,7 +8,6 @@ from posepick.strategies.baselines.candidates import even_sample
 from posepick.strategies.pool import Choice, LackingError, Pool
 from posepick.strategies.shortlist import batches
 
-CANDIDATES = 4000
 PEAKS = 5
 
 
@@ -17,7 +16,7 @@ def multi_peak_entropy(pool: Pool, n: int, rng: np.random.Generator) -> list[Cho
     require_heatmaps(pool, "multi-peak-entropy")
     if (n := min(n, int(pool.sizes().sum()))) == 0:
         return []
-    sample = even_sample(pool, n, CANDIDATES, rng)
+    sample = even_sample(pool, n, rng)
     entropy = np.zeros(len(sample))
     for footage, rows in batches(pool, sample):
         heat = footage.heatmaps(sample.frame[rows])

@@ -15,7 +15,7 @@ from posepick.core.matching import pairs_within
 from posepick.core.poses import Poses
 from posepick.strategies.baselines.candidates import even_sample
 from posepick.strategies.baselines.distance import clusters_of
-from posepick.strategies.baselines.heat import CANDIDATES, require_heatmaps
+from posepick.strategies.baselines.heat import require_heatmaps
 from posepick.strategies.pool import Choice, Footage, Pool
 from posepick.strategies.shortlist import batches
 
@@ -40,7 +40,7 @@ class Vatl:
         require_heatmaps(pool, "vatl")
         if (n := min(n, int(pool.sizes().sum()))) == 0:
             return []
-        sample = even_sample(pool, n, CANDIDATES, rng)
+        sample = even_sample(pool, n, rng)
         change, rows, parts = np.zeros(len(sample)), [], []
         for footage, batch in batches(pool, sample):
             poses, changes = _heatmap_change(footage, sample.frame[batch])
@@ -59,7 +59,9 @@ class Vatl:
             far = np.sqrt(clusters.distance / scale) if np.isfinite(scale) else np.zeros(len(sample))
             row = int(np.where(free, (1 - trust) * far + self.weight * trust * uncertainty, -1).argmax())
             clusters.add(clusters.items[[row]])
-            scale, free[row] = scale if np.isfinite(scale) else float(clusters.distance.max()) or 1.0, False
+            free[row] = False
+            if not np.isfinite(scale):
+                scale = float(clusters.distance.max()) or 1.0
             reason = f"uncertainty {uncertainty[row]:.2f}, distance {far[row]:.2f} from the labels"
             choices.append(sample.choice(row, 1 - rank / n, reason))
         batch_now = []

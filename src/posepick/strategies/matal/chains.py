@@ -1,7 +1,6 @@
 """Kinetic Chain Space: a pose as the inner products of its bones, whole and in six parts."""
 
 from collections import Counter
-from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
@@ -29,15 +28,10 @@ BODY = _chains((0, 1, 2), (2, 3), (2, 4, 5, 6), (2, 7, 8, 9), (3, 10, 11, 12), (
 """The paper's head, torso, left and right arm, and left and right leg. The order is not MPII's."""
 
 
-@dataclass(frozen=True)
 class Chains:
     """A skeleton's bones, and which of them make up each part."""
 
-    bones: tuple[Bone, ...]
-    parts: tuple[tuple[int, ...], ...]
-
-    @classmethod
-    def of(cls, skeleton: Skeleton, points: np.ndarray) -> "Chains":
+    def __init__(self, skeleton: Skeleton, points: np.ndarray) -> None:
         """The paper's parts for its own two skeletons. Without edges, the nearest of `points` are joined."""
         edges = {(min(e), max(e)) for e in skeleton.edges if e[0] != e[1]}
         if (count := len(edges) or len(skeleton) - 1) > MOST_BONES:
@@ -47,9 +41,9 @@ class Chains:
         edges = edges or set(spanning_edges(points)) or {(0, 0)}
         known = (parts for parts in (HAND, BODY) if edges == {bone for part in parts for bone in part})
         parts = next(known, None) or _parts_of(sorted(edges))
-        bones = tuple(bone for part in parts for bone in part)
-        numbered = [tuple(map(bones.index, part)) for part in parts]
-        return cls(bones, tuple(numbered[i % len(numbered)] for i in range(PARTS)))
+        self.bones = tuple(bone for part in parts for bone in part)
+        numbered = [tuple(map(self.bones.index, part)) for part in parts]
+        self.parts = tuple(numbered[i % len(numbered)] for i in range(PARTS))
 
     def matrices(self, points: np.ndarray) -> np.ndarray:
         """(..., M, M) B Bᵀ (equations 1 and 2) of (..., K, 2 or 3) points. A missing joint gives NaN."""

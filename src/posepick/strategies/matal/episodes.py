@@ -18,25 +18,18 @@ Error = Callable[[np.ndarray, np.ndarray], float]
 """Trains an estimator on some labelled rows, and gives its error on others."""
 MOST_STEPS = 3
 META_TRAIN_SHARE = 0.4
-DRAWS = 3
 _CANDIDATES = 64
 _REWARD_SCALE = 10
 
 
-@dataclass(frozen=True)
 class Labelled:
     """The labels in hand, and what is made of them."""
 
-    spaces: Spaces
-    frames: FrameVectors
-    appearance: np.ndarray
-    estimator: FastEstimator
-
-    @classmethod
-    def of(cls, skeleton: Skeleton, points: np.ndarray, appearance: np.ndarray) -> "Labelled":
-        spaces = Spaces(skeleton, points, appearance)
-        frames = spaces.describe(points, appearance)
-        return cls(spaces, frames, appearance, FastEstimator(points, frames.vectors[-1][:, 0]))
+    def __init__(self, skeleton: Skeleton, points: np.ndarray, appearance: np.ndarray) -> None:
+        self.appearance = appearance
+        self.spaces = Spaces(skeleton, points, appearance)
+        self.frames = self.spaces.describe(points, appearance)
+        self.estimator = FastEstimator(points, self.frames.vectors[-1][:, 0])
 
     def predict(self, predicted: np.ndarray, appearance: np.ndarray) -> FrameVectors:
         """Frames with no label. The fast estimator predicts those in which the model gave no subject."""
@@ -58,9 +51,8 @@ class Transition:
 
 def labels_needed(batch: int, split: Split) -> int:
     """Enough for a pool of three batches, five frames to score on and two to start from."""
-    return math.ceil(
-        max(need * sum(split) / share for need, share in zip((5, 3 * batch, 2), split, strict=True))
-    )
+    needs = 5, 3 * batch, 2
+    return math.ceil(max(need * sum(split) / share for need, share in zip(needs, split, strict=True)))
 
 
 @dataclass(frozen=True)
@@ -71,7 +63,7 @@ class Simulation:
     batch: int
     split: Split
     error: Error
-    draws: int = DRAWS
+    draws: int = 3
     """Random batches whose mean fall in error is taken from the team's, since most of a fall is luck."""
 
     def halves(self, rng: np.random.Generator) -> tuple["Simulation", "Simulation"]:

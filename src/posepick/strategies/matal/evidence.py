@@ -5,21 +5,18 @@ import numpy as np
 from posepick.core.geometry import longer_side
 from posepick.core.poses import Poses
 from posepick.strategies.pool import Pool
-from posepick.strategies.shortlist import Sample
+from posepick.strategies.shortlist import Sample, all_taken
 
 MOST_SUBJECTS = 4
 
 
 def labelled_and_queued(pool: Pool) -> tuple[Sample, np.ndarray]:
     """The frames that are taken, and whether each has a label with a bone in it."""
-    frames = [footage.taken_frames() for footage in pool.footage]
     usable = []
-    for footage, taken in zip(pool.footage, frames, strict=True):
+    for footage in pool.footage:
         labels = footage.labels()
-        usable.append(np.isin(taken, [] if labels is None else _posed(labels).frame))
-    owners = np.repeat(np.arange(len(frames)), list(map(len, frames)))
-    sample = Sample(owners, np.concatenate(frames), np.ones(len(owners)), np.full(len(owners), np.nan))
-    return sample, np.concatenate(usable)
+        usable.append(np.isin(footage.taken_frames(), [] if labels is None else _posed(labels).frame))
+    return all_taken(pool), np.concatenate(usable)
 
 
 def dimensions(pool: Pool) -> int:

@@ -29,9 +29,8 @@ class FastEstimator:
 
     def predict_others(self, embeddings: np.ndarray) -> np.ndarray:
         """The same for frames outside the set, learnt from all of it."""
-        return self._regress(
-            np.arange(len(self._embeddings)), radial(embeddings * np.float32(WIDTH), self._embeddings)
-        )
+        kernel = radial(embeddings * np.float32(WIDTH), self._embeddings)
+        return self._regress(np.arange(len(self._embeddings)), kernel)
 
     def error(self, train: np.ndarray, rows: np.ndarray) -> float:
         """The mean distance over the subject's size, for the labelled points of `rows`."""

@@ -26,29 +26,22 @@ _TARGET_LAG = 0.02
 
 
 def td_loss(
-    team: Team, target: Team, steps: Sequence[Transition], discount: float
+    team: Team, target: Team | None, steps: Sequence[Transition], discount: float = DISCOUNT
 ) -> tuple[float, np.ndarray]:
-    """The summed squared error of Σq against r + discount x `target`'s Σq', and its gradient for `team`."""
-    inputs, _, _, errors = _errors(team, target, steps, discount)
-    return float(errors @ errors), team.gradient(inputs, 2 * errors)
+    """The summed squared error of Σq against r + discount x `target`'s Σq', and its gradient for `team`.
 
-
-def meta_loss(team: Team, steps: Sequence[Transition], discount: float) -> tuple[float, np.ndarray]:
-    """Equation 3. It has no target network, so its gradient runs through both sums of values."""
-    inputs, following, onward, errors = _errors(team, team, steps, discount)
-    gradient = team.gradient(inputs, 2 * errors) - team.gradient(following, 2 * onward * errors)
-    return float(errors @ errors), gradient
-
-
-def _errors(
-    team: Team, target: Team, steps: Sequence[Transition], discount: float
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    With no target network it is equation 3, the meta-loss, whose gradient runs through both sums of values.
+    """
     inputs = np.stack([step.inputs for step in steps])
     following = np.stack([step.inputs if step.following is None else step.following for step in steps])
     onward = np.array([0 if step.following is None else discount for step in steps], inputs.dtype)
     rewards = np.array([step.reward for step in steps], inputs.dtype)
-    errors = team.values(inputs).sum(axis=1) - rewards - onward * target.values(following).sum(axis=1)
-    return inputs, following, onward, errors
+    ahead = (target or team).values(following).sum(axis=1)
+    errors = team.values(inputs).sum(axis=1) - rewards - onward * ahead
+    gradient = team.gradient(inputs, 2 * errors)
+    if target is None:
+        gradient -= team.gradient(following, 2 * onward * errors)
+    return float(errors @ errors), gradient
 
 
 class Optimiser:
@@ -84,7 +77,7 @@ def train(team: Team, simulation: Simulation, episodes: int, rng: np.random.Gene
         memory.extend(steps)
         for _ in range(_UPDATES * len(steps)):
             drawn = [memory[i] for i in rng.integers(len(memory), size=_BATCH)]
-            gradient = td_loss(team, target, drawn, DISCOUNT)[1]
+            gradient = td_loss(team, target, drawn)[1]
             team = optimiser.step(team, gradient, _picks(drawn), PRIOR / len(memory), 1 - episode / episodes)
             target = Team(target.weights + _TARGET_LAG * (team.weights - target.weights))
     return team
@@ -98,7 +91,7 @@ def meta_train(meta: Team, simulation: Simulation, iterations: int, rng: np.rand
         with progress.listening(None):
             adapted = train(meta, smaller, INNER_EPISODES, rng)
         steps = [step for _ in range(META_TESTS) for step in larger.play(adapted, rng, EXPLORE)]
-        gradient = meta_loss(adapted, steps, DISCOUNT)[1]
+        gradient = td_loss(adapted, None, steps)[1]
         meta = optimiser.step(meta, gradient, _picks(steps), PRIOR / _MEMORY, 1 - iteration / iterations)
     return meta
 

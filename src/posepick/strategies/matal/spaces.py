@@ -73,7 +73,7 @@ class Spaces:
     def __init__(self, skeleton: Skeleton, points: np.ndarray, appearance: np.ndarray) -> None:
         """Take the usual pose and each space's scale from the labelled frames."""
         subjects = points[~np.isnan(points).all(axis=(2, 3))]
-        self._chains = Chains.of(skeleton, subjects)
+        self._chains = Chains(skeleton, subjects)
         matrices = self._chains.matrices(subjects)
         alike = unit_scale(matrices, np.ones(len(self._chains.bones)))
         self._usual = np.nan_to_num(nan_mean(alike.diagonal(axis1=1, axis2=2), 0))

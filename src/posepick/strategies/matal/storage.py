@@ -13,6 +13,7 @@ from posepick.strategies.matal.team import PARAMETERS, Team
 
 FORMAT_VERSION = 1
 _MOST_BYTES = 50_000_000
+_DAMAGE = (ValueError, KeyError, TypeError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error)
 
 
 @dataclass(frozen=True)
@@ -40,25 +41,16 @@ class SavedTeam:
                     raise ValueError("it is too large")
             with np.load(io.BytesIO(content), allow_pickle=False) as file:
                 header = json.loads(str(file["header"]))
-                if header["format"] != FORMAT_VERSION:
-                    raise ValueError(
-                        f"it has format {header['format']}, and this posepick reads {FORMAT_VERSION}"
-                    )
+                version = header["format"]
+                if version != FORMAT_VERSION:
+                    raise ValueError(f"it has format {version}, and this posepick reads {FORMAT_VERSION}")
                 team, meta = (file[key].astype(np.float32) for key in ("team", "meta"))
             if not (team.size and team.shape == meta.shape == (len(team), PARAMETERS)):
                 raise ValueError("its weights have the wrong shape")
             if not np.isfinite([team, meta]).all():
                 raise ValueError("some of its weights are not numbers")
             return cls(Team(team), Team(meta), int(header["labels"]), dict(header["recipe"]))
-        except (
-            ValueError,
-            KeyError,
-            TypeError,
-            EOFError,
-            MemoryError,
-            zipfile.BadZipFile,
-            zlib.error,
-        ) as error:
+        except _DAMAGE as error:
             raise PosepickError(
                 f"{name} is not a MATAL team: {error}. Give another file, or delete it to train a new team."
             ) from error

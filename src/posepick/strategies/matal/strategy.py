@@ -13,7 +13,7 @@ from posepick.core.progress import listening, report
 from posepick.strategies.auto import auto
 from posepick.strategies.baselines.candidates import appearance, even_sample
 from posepick.strategies.matal import evidence, learning
-from posepick.strategies.matal.episodes import DRAWS, Error, Labelled, Simulation, Split, labels_needed
+from posepick.strategies.matal.episodes import Error, Labelled, Simulation, Split, labels_needed
 from posepick.strategies.matal.rounds import Observation
 from posepick.strategies.matal.spaces import FrameVectors, stacked
 from posepick.strategies.matal.storage import SavedTeam
@@ -94,29 +94,23 @@ class Matal:
             return [replace(each, reason=each.reason + why, stand_in="auto") for each in auto(pool, n, rng)]
 
         limit = max(TAKEN, needed)
-        known, queued = (
-            part[np.sort(rng.permutation(len(part))[:limit])] for part in (taken[usable], taken[~usable])
-        )
-        candidates = even_sample(pool, n, CANDIDATES, rng)
-        embeddings, other_embeddings = np.split(
-            appearance(pool, join([known, queued, candidates])), [len(known)]
-        )
+        known, queued = taken[usable].at_most(limit, rng), taken[~usable].at_most(limit, rng)
+        candidates = even_sample(pool, n, rng, CANDIDATES)
+        embeddings = appearance(pool, join(known, queued, candidates))
         dims = evidence.dimensions(pool)
-        labelled = Labelled.of(pool.skeleton, evidence.points_of(pool, known, dims, labels=True), embeddings)
+        points = evidence.points_of(pool, known, dims, labels=True)
+        labelled = Labelled(pool.skeleton, points, embeddings[: len(known)])
         if self.episodes == 0:
             team = Team.untrained(self.agents, rng)
         elif kept and (self.borrowed or count < 2 * kept.labels):
             team = kept.team
         else:
-            team = self._train(pool, labelled, known, kept, count, rng)
+            team = self._train(pool, self._simulation(pool, labelled, known), kept, count, rng)
 
         predicted = tuple(evidence.points_of(pool, part, dims, labels=False) for part in (queued, candidates))
-        unknown = labelled.predict(stacked(predicted, np.nan), other_embeddings)
+        unknown = labelled.predict(stacked(predicted, np.nan), embeddings[len(known) :])
         picks = deploy(team, unknown[len(queued) :], labelled.frames + unknown[: len(queued)], n, rng)
-        return [
-            Choice(int(candidates.footage[row]), int(candidates.frame[row]), 1 - rank / n, reason)
-            for rank, (row, reason) in enumerate(picks)
-        ]
+        return [candidates.choice(row, 1 - rank / n, reason) for rank, (row, reason) in enumerate(picks)]
 
     @property
     def _recipe(self) -> dict[str, Any]:
@@ -130,20 +124,13 @@ class Matal:
         kept = SavedTeam.from_bytes(content, f"{STATE_FOLDER}/{self._file} in the project")
         return kept if kept.recipe == self._recipe else None
 
+    def _simulation(self, pool: Pool, labelled: Labelled, known: Sample) -> Simulation:
+        fast = Simulation(labelled, np.arange(len(known)), self.agents, self.split, labelled.estimator.error)
+        return fast if self.reward == "fast" else replace(fast, error=_model_error(pool, known), draws=1)
+
     def _train(
-        self,
-        pool: Pool,
-        labelled: Labelled,
-        known: Sample,
-        kept: SavedTeam | None,
-        count: int,
-        rng: np.random.Generator,
+        self, pool: Pool, simulation: Simulation, kept: SavedTeam | None, count: int, rng: np.random.Generator
     ) -> Team:
-        fast = self.reward == "fast"
-        error = labelled.estimator.error if fast else _model_error(pool, known)
-        simulation = Simulation(
-            labelled, np.arange(len(known)), self.agents, self.split, error, DRAWS if fast else 1
-        )
         episodes = self._recipe["episodes"]
         if kept:
             team, meta = learning.train(kept.meta, simulation, (episodes + 1) // 2, rng), kept.meta
@@ -154,6 +141,11 @@ class Matal:
         did = "Retrained the team from its meta-parameters" if kept else "Trained a team"
         pool.notes.append(f"{did} on {count} labelled frames. It is next retrained at {2 * count}.")
         return team
+
+
+matal = Matal()
+single = Matal(lone=True)
+untrained = Matal(episodes=0)
 
 
 def deploy(
@@ -173,9 +165,8 @@ def deploy(
         for turn, row in enumerate(picked):
             who = f"agent {turn + 1} of {len(team)}" if len(team) > 1 else "the single agent"
             ahead = (round.actions[:, 0] < round.actions[row, 0]).mean()
-            picks.append(
-                (int(shown[row]), f"picked by {who}; a newer pose than {ahead:.0%} of the candidates")
-            )
+            reason = f"picked by {who}; a newer pose than {ahead:.0%} of the candidates"
+            picks.append((int(shown[row]), reason))
         taken, free = (taken + candidates[shown[picked]])[-2 * TAKEN :], np.setdiff1d(free, shown[picked])
     return picks
 
