@@ -132,7 +132,7 @@ def test_fine_tuning_changes_its_own_backbone_only(fitted, output):
     weights = frozen.network.conv1.weight.clone()
     model = fitted(crops=True, effort="thorough")
     assert torch.equal(frozen.network.conv1.weight, weights)
-    assert not torch.equal(model._checkpoint.tuned.backbone.network.conv1.weight, weights)
+    assert not torch.equal(model._checkpoint.backbone.network.conv1.weight, weights)
     np.testing.assert_array_equal(output(fitted(crops=True)), before)
 
 

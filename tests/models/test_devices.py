@@ -8,7 +8,6 @@ import torch
 
 from posepick import models
 from posepick.core.errors import PosepickError
-from posepick.models import device
 from posepick.models.builtin.networks import agreement, compute
 
 TRIAL = agreement.trial
@@ -30,7 +29,7 @@ def apple(monkeypatch):
     def forget():
         compute._chosen.cache_clear()
         compute._agrees.cache_clear()
-        device.passed_over.clear()
+        models.builtin.passed_over.clear()
 
     monkeypatch.delenv("POSEPICK_DEVICE", raising=False)
     monkeypatch.setattr(compute, "_is_present", lambda name: name == "mps")

@@ -21,7 +21,7 @@ from posepick.models.base import (
     WithFeatures,
     name_of,
 )
-from posepick.models.device import device_notes
+from posepick.models.builtin import device_notes
 from posepick.models.kinds import DEFAULT_MODEL, MODELS, ModelKind, kind, saved_kind
 
 __all__ = [

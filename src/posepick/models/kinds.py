@@ -102,9 +102,6 @@ class BuiltinKind(ModelKind):
                 "The built-in model needs PyTorch and timm. Run: pip install torch timm safetensors"
             )
 
-    def check_saved(self, folder: Path) -> None:
-        """It writes its own name."""
-
     def fingerprint(self) -> str:
         return self.name
 

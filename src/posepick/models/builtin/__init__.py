@@ -2,6 +2,13 @@
 
 from importlib.util import find_spec
 
+passed_over: dict[str, str] = {}
+"""The accelerators that this process has found and does not use, each with a note for the user."""
+
+
+def device_notes() -> list[str]:
+    return list(passed_over.values())
+
 
 def available() -> bool:
     return all(find_spec(package) for package in ("torch", "timm", "safetensors"))

@@ -3,7 +3,8 @@
 import hashlib
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 import safetensors.torch
@@ -14,6 +15,7 @@ from posepick.core.errors import PosepickError
 from posepick.core.files import replacing
 from posepick.core.skeleton import Skeleton
 from posepick.models.base import MANIFEST
+from posepick.models.builtin.features.extractor import Extractor
 from posepick.models.builtin.networks.backbone import Backbone, frozen
 from posepick.models.builtin.networks.compute import compute
 from posepick.models.builtin.networks.detector import Detector
@@ -22,36 +24,35 @@ from posepick.models.builtin.networks.head import KeypointHead
 _VERSION = 1
 
 
-@dataclass(frozen=True)
-class FineTunedBackbone:
-    """It serves the keypoint head only."""
+class Checkpoint(nn.Module):
+    """The trained networks. It has a backbone only if that was fine-tuned, and it serves the head alone."""
 
-    backbone: Backbone
-    digest: str
+    def __init__(self, head: KeypointHead, detector: Detector | None, backbone: Backbone | None) -> None:
+        super().__init__()
+        self.head, self.detector, self.backbone = head, detector, backbone
 
-    @classmethod
-    def of(cls, backbone: Backbone) -> "FineTunedBackbone":
-        return cls(frozen(backbone), _digest(_serialised(backbone)))
+    def head_features(self, pretrained: Extractor) -> Extractor:
+        if (tuned := self.backbone) is None:
+            return pretrained
+        return replace(pretrained, identity=self._identity, backbone=lambda: tuned)
 
-
-@dataclass(frozen=True)
-class Checkpoint:
-    head: KeypointHead
-    detector: Detector | None
-    tuned: FineTunedBackbone | None
+    @cached_property
+    def _identity(self) -> str:
+        assert self.backbone
+        return _digest(_serialised(self.backbone))
 
 
 def save(folder: Path, skeleton: Skeleton, backbone: str, trained: Checkpoint) -> None:
     """The weights are named by their content and the manifest is written last, so the two always agree."""
-    head, detector, tuned = trained.head, trained.detector, trained.tuned
-    data = _serialised(_together(head, detector, tuned.backbone if tuned else None))
+    head, detector = trained.head, trained.detector
+    data = _serialised(trained)
     weights = folder / f"weights-{_digest(data)}.safetensors"
     manifest = {
         "name": "builtin",
         "version": _VERSION,
         "skeleton": skeleton.to_dict(),
         "backbone": backbone,
-        "tuned": tuned is not None,
+        "tuned": trained.backbone is not None,
         "head": {"channels": head.neck.channels, "dims": head.dims},
         "detector": detector and {"channels": detector.neck.channels, "size": detector.size},
         "weights": weights.name,
@@ -74,18 +75,15 @@ def load(folder: Path) -> tuple[Skeleton, str, Checkpoint]:
         head = KeypointHead(keypoints=len(skeleton), **manifest["head"])
         detector = manifest["detector"] and Detector(**manifest["detector"])
         backbone = Backbone(name, pretrained=False) if manifest["tuned"] else None
-        networks = _together(head, detector, backbone)
+        trained = Checkpoint(head, detector, backbone)
         stored = safetensors.torch.load((folder / Path(manifest["weights"]).name).read_bytes())
-        networks.load_state_dict({key: stored[_stored_key(key)] for key in networks.state_dict()})
+        trained.load_state_dict({key: stored[_stored_key(key)] for key in trained.state_dict()})
     except (OSError, ValueError, KeyError, TypeError, IndexError, RuntimeError, SafetensorError) as error:
         raise PosepickError(f"The model in {folder} cannot be read: {error}\nTrain it again.") from error
-    compute().place(networks).eval()
-    return skeleton, name, Checkpoint(head, detector, FineTunedBackbone.of(backbone) if backbone else None)
-
-
-def _together(head: nn.Module, detector: nn.Module | None, backbone: nn.Module | None) -> nn.Module:
-    parts = {"head": head, "detector": detector, "backbone": backbone}
-    return nn.ModuleDict({name: part for name, part in parts.items() if part is not None})
+    compute().place(trained).eval()
+    if backbone:
+        frozen(backbone)
+    return skeleton, name, trained
 
 
 def _serialised(network: nn.Module) -> bytes:

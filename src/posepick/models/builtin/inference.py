@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from itertools import groupby, islice
 
 import numpy as np
@@ -15,6 +15,7 @@ from posepick.core.heatmaps import Heatmaps
 from posepick.core.poses import Poses
 from posepick.core.skeleton import Skeleton
 from posepick.models.base import Picture
+from posepick.models.builtin.checkpoint import Checkpoint
 from posepick.models.builtin.data.subjects import crop_round
 from posepick.models.builtin.data.windows import Window
 from posepick.models.builtin.features import extractor
@@ -23,8 +24,7 @@ from posepick.models.builtin.hyperparameters import Hyperparameters
 from posepick.models.builtin.networks import detector as detection
 from posepick.models.builtin.networks.backbone import STRIDES
 from posepick.models.builtin.networks.compute import lanes
-from posepick.models.builtin.networks.detector import Detector
-from posepick.models.builtin.networks.head import EMBEDDING_LENGTH, GRID, HeadOutput, KeypointHead
+from posepick.models.builtin.networks.head import EMBEDDING_LENGTH, GRID, HeadOutput
 
 _PICTURES = 12
 _STREAMED = 8
@@ -37,19 +37,18 @@ _RISK_POWER = 6
 @dataclass(frozen=True)
 class Predictor:
     skeleton: Skeleton
-    head: KeypointHead
-    crop_features: Extractor
-    detector: Detector | None
+    trained: Checkpoint
     frame_features: Extractor
-    zooms: Sequence[float]
-    """Each subject is read in a crop of each of these sizes, and the readings are averaged."""
     hyper: Hyperparameters
+
+    @cached_property
+    def crop_features(self) -> Extractor:
+        return self.trained.head_features(self.frame_features)
 
     def chunks(self, pictures: Sequence[Picture]) -> Iterator[Heatmaps]:
         """The predictions, a few pictures at a time."""
-        dims = self.head.dims
         yield Heatmaps(
-            Poses.empty(self.skeleton, dims),
+            Poses.empty(self.skeleton, self.trained.head.dims),
             np.zeros((0, len(self.skeleton), GRID, GRID), np.float32),
             np.zeros((0, 4)),
             np.zeros((0, len(self.skeleton)), np.float32),
@@ -57,38 +56,38 @@ class Predictor:
             np.zeros(0),
         )
         for first, chunk in _in_chunks(pictures, _PICTURES):
-            yield from self._chunk(chunk, first, store=True)
+            yield from self._chunk(chunk, first)
 
     def stream(self, pictures: Sequence[Picture]) -> Poses:
-        """The poses alone, with no cache. This thread decodes ahead while others run the networks."""
+        """For features with no cache. This thread decodes ahead while others run the networks."""
         for features in (self.crop_features, self.frame_features):
             features.backbone()  # Once, and not in every thread.
-        parts = [Poses.empty(self.skeleton, self.head.dims)]
+        parts = [Poses.empty(self.skeleton, self.trained.head.dims)]
         running: deque[Future[list[Heatmaps]]] = deque()
         with lanes() as (pool, count):
             for first, chunk in _in_chunks(pictures, _STREAMED):
                 for picture in chunk:
                     picture.load()
-                running.append(pool.submit(self._chunk, chunk, first, store=False))
+                running.append(pool.submit(self._chunk, chunk, first))
                 if len(running) > count + 1:
                     parts += [found.poses for found in running.popleft().result()]
             parts += [found.poses for rest in running for found in rest.result()]
         return Poses.concatenate(parts)
 
-    def _chunk(self, pictures: Sequence[Picture], first: int, store: bool) -> list[Heatmaps]:
+    def _chunk(self, pictures: Sequence[Picture], first: int) -> list[Heatmaps]:
         """What is in these pictures, if anything, with their frames numbered from `first`."""
-        boxes, scores = zip(*self._boxes(pictures, store), strict=True)
+        boxes, scores = zip(*self._boxes(pictures), strict=True)
         frame = np.repeat(np.arange(len(pictures)), [len(each) for each in boxes])
         if not len(frame):
             return []
-        found = self._read(pictures, frame, np.concatenate(boxes), np.concatenate(scores), store)
+        found = self._read(pictures, frame, np.concatenate(boxes), np.concatenate(scores))
         return [replace(found, poses=found.poses.with_frames(found.poses.frame + first))]
 
-    def _boxes(self, pictures: Sequence[Picture], store: bool) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    def _boxes(self, pictures: Sequence[Picture]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Each picture's boxes, and the detector's scores: NaN for boxes that were given."""
-        size = self.detector.size if self.detector else 0
+        size = self.trained.detector.size if self.trained.detector else 0
         requests = ((p, detection.frame_window(size)) for p in pictures if p.boxes is None)
-        detected = self._detected(self.frame_features.entries(requests, detection.STRIDES, store))
+        detected = self._detected(self.frame_features.entries(requests, detection.STRIDES))
         for picture in pictures:
             if picture.boxes is not None:
                 yield np.reshape(picture.boxes, (-1, 4)), np.full(len(picture.boxes), np.nan)
@@ -98,26 +97,23 @@ class Predictor:
             yield boxes + growth * (-0.5, -0.5, 1, 1), scores
 
     def _detected(self, entries: Iterable[Entry]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        assert self.detector
+        assert self.trained.detector
         for (height, width), alike in groupby(entries, lambda e: extractor.grid(e, detection.STRIDES[0])):
             while batch := list(islice(alike, max(_FRAME_CELLS // (height * width), 1))):
-                found = self.detector.find(extractor.stages(batch, detection.STRIDES))
+                found = self.trained.detector.find(extractor.stages(batch, detection.STRIDES))
                 for entry, (boxes, scores) in zip(batch, found, strict=True):
                     yield boxes * entry["step"] - (0.5, 0.5, 0, 0), scores
 
     def _read(
-        self,
-        pictures: Sequence[Picture],
-        frame: np.ndarray,
-        boxes: np.ndarray,
-        scores: np.ndarray,
-        store: bool,
+        self, pictures: Sequence[Picture], frame: np.ndarray, boxes: np.ndarray, scores: np.ndarray
     ) -> Heatmaps:
+        # Each subject is read in a crop of each of these sizes, and the readings are averaged.
+        zooms = self.hyper.fine_tuned_zooms if self.trained.backbone else (1,)
         windows = [crop_round(box) for box in boxes]
-        views = [replace(window, step=window.step * zoom) for window in windows for zoom in self.zooms]
-        output = self._run_head([pictures[i] for i in frame.repeat(len(self.zooms))], views, store)
+        views = [replace(window, step=window.step * zoom) for window in windows for zoom in zooms]
+        output = self._run_head([pictures[i] for i in frame.repeat(len(zooms))], views)
         points, presence, agreement = (
-            values.reshape(len(boxes), len(self.zooms), *values.shape[1:])
+            values.reshape(len(boxes), len(zooms), *values.shape[1:])
             for values in (output.points, output.presence, output.agreement)
         )
         weights = agreement[..., None] ** 2 + 1e-9
@@ -133,16 +129,17 @@ class Predictor:
         poses = Poses.of(self.skeleton, frame, points, confidence=confidence, score=score, box=box)
         least, near = self.hyper.least_score, self.hyper.same_subject * boxes[:, 2:].max(axis=1)
         kept = given | _distinct(poses, near, ~given & (score >= least))
-        maps, embeddings = output.maps[:: len(self.zooms)], output.embeddings[:: len(self.zooms)]
+        maps, embeddings = output.maps[:: len(zooms)], output.embeddings[:: len(zooms)]
         risk = np.where(given, 0, least / np.fmax(score, least)) ** _RISK_POWER
         covered = np.array([window.box for window in windows])
         return Heatmaps(poses, maps, covered, presence, embeddings, risk)[kept]
 
-    def _run_head(self, pictures: Sequence[Picture], windows: Sequence[Window], store: bool) -> HeadOutput:
+    def _run_head(self, pictures: Sequence[Picture], windows: Sequence[Window]) -> HeadOutput:
         """A row for each window, with points in the picture's pixels and depth in mm."""
-        entries = list(self.crop_features.entries(zip(pictures, windows, strict=True), STRIDES, store))
+        entries = list(self.crop_features.entries(zip(pictures, windows, strict=True), STRIDES))
         batches = (entries[i : i + _CROPS] for i in range(0, len(entries), _CROPS))
-        parts = [vars(self.head.read(extractor.stages(batch, STRIDES), store)).values() for batch in batches]
+        heatmaps = self.crop_features.cache is not None  # A stream needs none.
+        parts = [self.trained.head.read(extractor.stages(batch, STRIDES), heatmaps) for batch in batches]
         output = HeadOutput(*map(np.concatenate, zip(*parts, strict=True)))
         for pose, window, entry in zip(output.points, windows, entries, strict=True):
             near, span = entry[DEPTH_RANGE]

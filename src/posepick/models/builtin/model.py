@@ -15,7 +15,7 @@ from posepick.core.poses import Poses
 from posepick.core.skeleton import Skeleton
 from posepick.models.base import Effort, Example, Model, PathLike, Picture
 from posepick.models.builtin import checkpoint
-from posepick.models.builtin.checkpoint import Checkpoint, FineTunedBackbone
+from posepick.models.builtin.checkpoint import Checkpoint
 from posepick.models.builtin.data.subjects import gather
 from posepick.models.builtin.features.appearance import appearance
 from posepick.models.builtin.features.cache import FeatureCache, size_limit
@@ -25,6 +25,7 @@ from posepick.models.builtin.inference import Predictor
 from posepick.models.builtin.networks import backbone as backbones
 from posepick.models.builtin.training.fit_detector import fit_detector
 from posepick.models.builtin.training.fit_head import fine_tune, fit_head
+from posepick.models.builtin.training.trainer import Trainer
 
 
 class BuiltinModel:
@@ -57,7 +58,7 @@ class BuiltinModel:
         if effort not in get_args(Effort):
             raise UsageError(f"There is no effort {effort!r}. Choose from: {', '.join(get_args(Effort))}.")
         labels = gather(examples, self.skeleton)
-        hyper, earlier, inherited = self.hyperparameters, None, None
+        earlier = inherited = None
         if start is not None:
             if not isinstance(start, BuiltinModel) or Path(start.backbone).name != Path(self.backbone).name:
                 raise PosepickError(
@@ -69,23 +70,24 @@ class BuiltinModel:
         pictures = [example.picture for example in examples]
         _check(pictures, earlier.head.dims == 3 if earlier else pictures[0].camera is not None)
         head_rng, detector_rng = np.random.default_rng(seed).spawn(2)
-        tuned = earlier.tuned if earlier else None
-        features = self._crop_features(tuned)
-        head = fit_head(labels, features, hyper, head_rng, inherited)
+        trainer = Trainer(labels, self.hyperparameters, head_rng)
+        features = earlier.head_features(self._frozen) if earlier else self._frozen
+        head = fit_head(trainer, features, inherited)
         detector = earlier.detector if earlier else None
-        detector = fit_detector(labels, self._frozen, hyper, detector_rng, detector)
+        detector = fit_detector(replace(trainer, rng=detector_rng), self._frozen, detector)
+        tuned = earlier.backbone if earlier else None
         if effort == "thorough":
-            tuned = FineTunedBackbone.of(fine_tune(labels, head, features.backbone(), hyper, head_rng))
+            tuned = backbones.frozen(fine_tune(trainer, head, features.backbone()))
         self._checkpoint = Checkpoint(head, detector, tuned)
 
     def predict(self, pictures: Sequence[Picture], cache: bool = True) -> Poses:
-        predictor = self._predictor(pictures)
         if not cache:
-            return predictor.stream(pictures)
-        return Poses.concatenate([chunk.poses for chunk in predictor.chunks(pictures)])
+            return self._predictor(pictures, replace(self._frozen, cache=None)).stream(pictures)
+        chunks = self._predictor(pictures, self._frozen).chunks(pictures)
+        return Poses.concatenate([chunk.poses for chunk in chunks])
 
     def heatmaps(self, pictures: Sequence[Picture]) -> Heatmaps:
-        return Heatmaps.concatenate(list(self._predictor(pictures).chunks(pictures)))
+        return Heatmaps.concatenate(list(self._predictor(pictures, self._frozen).chunks(pictures)))
 
     def features(self, pictures: Sequence[Picture]) -> np.ndarray:
         return appearance(pictures, self._frozen)
@@ -105,22 +107,15 @@ class BuiltinModel:
             raise PosepickError("The model has not been trained. Fit it to some labels first.")
         return self._checkpoint
 
-    def _crop_features(self, tuned: FineTunedBackbone | None) -> Extractor:
-        if tuned is None:
-            return self._frozen
-        return replace(self._frozen, identity=tuned.digest, backbone=lambda: tuned.backbone)
-
-    def _predictor(self, pictures: Sequence[Picture]) -> Predictor:
-        trained, hyper = self._trained(), self.hyperparameters
+    def _predictor(self, pictures: Sequence[Picture], features: Extractor) -> Predictor:
+        trained = self._trained()
         _check(pictures, trained.head.dims == 3)
         if trained.detector is None and any(picture.boxes is None for picture in pictures):
             raise PosepickError(
                 "The model was trained on crops, so it cannot find subjects. "
                 "Give boxes, or train it on whole frames."
             )
-        crops = self._crop_features(trained.tuned)
-        zooms = hyper.fine_tuned_zooms if trained.tuned else (1,)
-        return Predictor(self.skeleton, trained.head, crops, trained.detector, self._frozen, zooms, hyper)
+        return Predictor(self.skeleton, trained, features, self.hyperparameters)
 
 
 def _check(pictures: Sequence[Picture], depth: bool) -> None:

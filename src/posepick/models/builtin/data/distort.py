@@ -25,9 +25,8 @@ def bend(pixels: Tensor, points: np.ndarray, rng: np.random.Generator) -> tuple[
     bent = functional.grid_sample(pixels - 0.5, grid.to(pixels.device), align_corners=False) + 0.5
     old = new = torch.from_numpy(np.nan_to_num(points[..., :2]) * 2 / side - 1).float()[:, None]
     for _ in range(12):
-        new = old - functional.grid_sample(field, new, padding_mode="border", align_corners=False).permute(
-            0, 2, 3, 1
-        )
+        shift = functional.grid_sample(field, new, padding_mode="border", align_corners=False)
+        new = old - shift.permute(0, 2, 3, 1)
     moved = np.dstack([(new[:, 0].numpy() + 1) * side / 2, points[..., 2:]])
     return bent, np.where(np.isnan(points), np.nan, moved)
 

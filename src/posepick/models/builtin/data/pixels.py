@@ -24,8 +24,6 @@ class Cutout:
 
 @dataclass(frozen=True)
 class DecodedPicture:
-    """A decoded picture."""
-
     image: Image.Image
     focal: float | None
     """In pixels, for depth."""

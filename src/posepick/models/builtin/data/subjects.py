@@ -59,9 +59,8 @@ class TrainingSet:
     def rotation_and_flip(self, view: int, rng: np.random.Generator) -> tuple[float, bool]:
         """The angle of a subject's view number `view`, and whether it is mirrored."""
         wide = view % 8 == 6 or (self.turning and view % 4 in (1, 2))
-        angle = rng.uniform(-1, 1) * (
-            math.pi if wide else self.augmentation * _TILT * math.sqrt(rng.random())
-        )
+        share = rng.uniform(-1, 1)
+        angle = share * (math.pi if wide else self.augmentation * _TILT * math.sqrt(rng.random()))
         return angle, self.mirror is not None and (view + view // 4) % 2 == 1
 
     def crop(self, subject: LabelledSubject, view: int) -> Window:

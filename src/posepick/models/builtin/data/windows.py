@@ -71,9 +71,8 @@ class Window:
     def cut_upright(self, image: Image.Image) -> np.ndarray:
         """`cut` up to rounding, and several times quicker, for colour and a window that is not turned."""
         image, origin, axes = self._reduced(image)
-        xs, ys = (
-            origin[i] + axes[i, i] * (np.arange(n) + 0.5) for i, n in enumerate((self.width, self.height))
-        )
+        xs = origin[0] + axes[0, 0] * (np.arange(self.width) + 0.5)
+        ys = origin[1] + axes[1, 1] * (np.arange(self.height) + 0.5)
         x, y = (np.flatnonzero((at >= 0) & (at < n)) for at, n in zip((xs, ys), image.size, strict=True))
         pixels = np.tile(np.array(GREY, np.uint8), self.width)[None].repeat(self.height, 0)
         if len(x) and len(y):
@@ -97,9 +96,8 @@ class Window:
             high = np.clip(np.ceil(corners.max(axis=0) + self.step), 0, image.size).astype(int)
             if (high > low).all():
                 small = np.ceil((high - low) / self.step).astype(int)
-                image = image.resize(
-                    small.tolist(), Image.Resampling.HAMMING, (*low.tolist(), *high.tolist())
-                )
+                box = (*low.tolist(), *high.tolist())
+                image = image.resize(small.tolist(), Image.Resampling.HAMMING, box)
                 origin, axes = (origin - low) * small / (high - low), axes * small / (high - low)
         return image, origin, axes
 

@@ -13,7 +13,7 @@ from posepick.core import progress
 from posepick.models.base import Picture
 from posepick.models.builtin.data.subjects import crop_round
 from posepick.models.builtin.data.windows import SceneWindow, Window, whole
-from posepick.models.builtin.features.extractor import Entry, Extractor, Request
+from posepick.models.builtin.features.extractor import Entry, Extractor
 from posepick.models.builtin.networks.backbone import STRIDES
 
 _GRID = 4
@@ -24,21 +24,16 @@ LENGTH = _CHANNELS * _GRID**2
 
 def appearance(pictures: Sequence[Picture], features: Extractor) -> np.ndarray:
     """(n, LENGTH): of the mean of a picture's crops if it has boxes, else of the whole picture."""
-    boxed = [picture.boxes is not None and len(picture.boxes) > 0 for picture in pictures]
-    frame = SceneWindow("appearance", _overview)
-    frames = features.entries(
-        ((p, frame) for p, b in zip(pictures, boxed, strict=True) if not b), STRIDES[-1:], True
-    )
-    requests: list[Request] = [
-        (p, crop_round(box)) for p in pictures if p.boxes is not None for box in p.boxes
-    ]
-    crops = features.entries(requests, STRIDES, True)
+    counts = [0 if picture.boxes is None else len(picture.boxes) for picture in pictures]
+    unboxed = (picture for picture, count in zip(pictures, counts, strict=True) if not count)
+    overview = SceneWindow("appearance", _overview)
+    frames = features.entries(((picture, overview) for picture in unboxed), STRIDES[-1:])
+    requests = [(p, crop_round(box)) for p in pictures if p.boxes is not None for box in p.boxes]
+    crops = features.entries(requests, STRIDES)
     vectors = np.zeros((len(pictures), LENGTH), np.float32)
-    for i, picture in progress.steps(enumerate(pictures), "Looking at frames", len(pictures)):
-        count = 0 if picture.boxes is None else len(picture.boxes)
-        vectors[i] = np.mean(
-            [_vector(entry) for entry in (islice(crops, count) if count else [next(frames)])], axis=0
-        )
+    for i, count in progress.steps(enumerate(counts), "Looking at frames", len(pictures)):
+        entries = islice(crops, count) if count else [next(frames)]
+        vectors[i] = np.mean([_vector(entry) for entry in entries], axis=0)
     return vectors
 
 
@@ -55,6 +50,5 @@ def _vector(entry: Entry) -> np.ndarray:
 
 @cache
 def _projection(channels: int) -> torch.Tensor:
-    return torch.nn.init.orthogonal_(
-        torch.empty(_CHANNELS, channels), generator=torch.Generator().manual_seed(0)
-    )
+    generator = torch.Generator().manual_seed(0)
+    return torch.nn.init.orthogonal_(torch.empty(_CHANNELS, channels), generator=generator)

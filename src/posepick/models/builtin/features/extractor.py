@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -34,37 +35,32 @@ class Extractor:
     identity: str
     backbone: Callable[[], Backbone]
     """Called only on a miss, so that work from the cache never loads the backbone."""
-    cache: FeatureCache
+    cache: FeatureCache | None
 
-    def entries(self, requests: Iterable[Request], strides: Sequence[int], store: bool) -> Iterator[Entry]:
-        """An entry a request, in order. Requests that follow each other share one decoding of a picture.
-
-        Without `store`, the cache is neither read nor written.
-        """
+    def entries(self, requests: Iterable[Request], strides: Sequence[int]) -> Iterator[Entry]:
+        """An entry a request, in order. Requests that follow each other share one decoding of a picture."""
         ready: list[Entry] = []
         waiting: list[tuple[str, Cutout, Entry]] = []
-        decoded: tuple[Picture, DecodedPicture] | None = None
+        decode = lru_cache(maxsize=1)(DecodedPicture.of)
         for picture, window in requests:
             key = f"{VERSION}|{self.identity}|{picture.key}|{picture.camera}|{window.key}|{strides}"
-            ready.append((self.cache.get(key) if store else None) or {})
+            ready.append((self.cache.get(key) if self.cache else None) or {})
             if not ready[-1]:
-                if decoded is None or decoded[0] is not picture:
-                    decoded = picture, DecodedPicture.of(picture)
-                source = decoded[1]
+                source = decode(picture)
                 placed = window.window(source.image.size) if isinstance(window, SceneWindow) else window
                 ready[-1]["step"] = np.array([placed.step])
-                cutout = source.cutout(placed, one_subject=placed is window, exact=store)
+                cutout = source.cutout(placed, one_subject=placed is window, exact=self.cache is not None)
                 waiting.append((key, cutout, ready[-1]))
             pixels = sum(cutout.pixels.size // 3 for _, cutout, _ in waiting)
             if pixels >= _BATCH_PIXELS or len(ready) >= _BATCH_ENTRIES:
-                self._fill(waiting, strides, store)
+                self._fill(waiting, strides)
                 yield from ready
                 ready, waiting = [], []
-        self._fill(waiting, strides, store)
+        self._fill(waiting, strides)
         yield from ready
 
     @torch.no_grad()
-    def _fill(self, waiting: list[tuple[str, Cutout, Entry]], strides: Sequence[int], store: bool) -> None:
+    def _fill(self, waiting: list[tuple[str, Cutout, Entry]], strides: Sequence[int]) -> None:
         for kind in {(cutout.pixels.shape, cutout.depth) for _, cutout, _ in waiting}:
             alike = [each for each in waiting if (each[1].pixels.shape, each[1].depth) == kind]
             keys, cutouts, entries = zip(*alike, strict=True)
@@ -72,7 +68,7 @@ class Extractor:
             for stride, stage in zip(STRIDES, computed, strict=True):
                 if stride not in strides:
                     continue
-                if not store:
+                if not self.cache:
                     for entry, exact in zip(entries, stage.permute(0, 2, 3, 1), strict=True):
                         entry[f"values{stride}"] = exact
                     continue
@@ -83,7 +79,7 @@ class Extractor:
                     entry[f"codes{stride}"], entry[f"scale{stride}"] = code, scale
             for key, cutout, entry in zip(keys, cutouts, entries, strict=True):
                 entry[DEPTH_RANGE] = cutout.depth_range
-                if store:
+                if self.cache:
                     self.cache.put(key, entry)
 
 

@@ -84,17 +84,15 @@ def _create(name: str, pretrained: bool) -> tuple[nn.Module, int | None]:
             architecture = config["architecture"]
             colours = {key: config["pretrained_cfg"][key] for key in ("mean", "std")}
             options["pretrained_cfg_overlay"] = {"file": str(folder / "model.safetensors"), **colours}
-        strides = [
-            stage["reduction"] for stage in timm.create_model(architecture, **options).feature_info.info
-        ]
+        stages = timm.create_model(architecture, **options).feature_info.info
+        strides = [stage["reduction"] for stage in stages]
         patch = strides[0] if len(set(strides)) == 1 else None
         if patch:
             last = len(strides) - 1
             options |= {"out_indices": (last // 4, 2 * last // 3, last), "dynamic_img_size": True}
         else:
-            options["out_indices"] = [
-                max(i for i, found in enumerate(strides) if found == s) for s in STRIDES
-            ]
+            indices = [max(i for i, found in enumerate(strides) if found == s) for s in STRIDES]
+            options["out_indices"] = indices
         network = timm.create_model(architecture, pretrained=pretrained, **options)
     except Exception as error:  # timm and the hub client raise many kinds, with no common base
         raise PosepickError(

@@ -1,5 +1,6 @@
 """Where the model runs, and in what precision."""
 
+import os
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
@@ -11,10 +12,11 @@ from typing import Any, TypeVar
 import torch
 
 from posepick.core.errors import PosepickError
-from posepick.models import device as devices
+from posepick.models.builtin import passed_over
 from posepick.models.builtin.networks.agreement import disagreement
 
 M = TypeVar("M", bound=torch.nn.Module)
+DEVICES = ("auto", "cpu", "cuda", "mps")
 _MOST_LANES = 4
 """More threads than this would wait for Python's lock."""
 
@@ -40,11 +42,14 @@ def compute() -> Compute:
 
     Apple's aborts the process if several threads use it, so only the main thread does.
     """
-    return _chosen(devices.requested(), threading.current_thread() is threading.main_thread())
+    requested = os.environ.get("POSEPICK_DEVICE", "").strip().lower() or "auto"
+    return _chosen(requested, threading.current_thread() is threading.main_thread())
 
 
 @cache
 def _chosen(requested: str, main_thread: bool) -> Compute:
+    if requested not in DEVICES:
+        raise PosepickError(f"POSEPICK_DEVICE is {requested!r}. Give one of: {', '.join(DEVICES)}.")
     present = [name for name in ("cuda", "mps") if requested in ("auto", name) and _is_present(name)]
     if requested not in ("auto", "cpu", *present):
         raise PosepickError(f"POSEPICK_DEVICE is {requested}, and PyTorch finds no such device. Unset it.")
@@ -64,7 +69,7 @@ def _is_present(device: str) -> bool:
 @cache
 def _agrees(device: str) -> bool:
     if fault := disagreement(torch.device(device)):
-        devices.passed_over[device] = (
+        passed_over[device] = (
             f"The model runs on the CPU, since the GPU ({device}) failed a check: {fault}. A newer PyTorch "
             "may mend that. To skip the check and the GPU, set POSEPICK_DEVICE=cpu."
         )

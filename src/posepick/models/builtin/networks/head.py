@@ -1,7 +1,7 @@
 """The keypoint head: in a crop, every cell votes for where each keypoint is, with a weight."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -23,8 +23,7 @@ _NEAR = 0.1 * GRID / MARGIN
 """A tenth of the subject's size, in cells."""
 
 
-@dataclass(frozen=True, eq=False)
-class HeadOutput:
+class HeadOutput(NamedTuple):
     """What the head reads from N crops."""
 
     points: np.ndarray
@@ -57,13 +56,13 @@ class KeypointHead(nn.Module):
         """Take over from `other`, where our keypoints have the indices `order`, or -1 if they are new."""
         self.neck.load_state_dict(other.neck.state_dict())
         ours, theirs = np.flatnonzero(order >= 0).tolist(), order[order >= 0].tolist()
-        self.taught[ours] = other.taught[theirs].cpu()
-        for mine, given in zip(self.absent.parameters(), other.absent.parameters(), strict=True):
-            mine[ours] = given[theirs].cpu()
-        for mine, given in zip(self.votes.parameters(), other.votes.parameters(), strict=True):
-            mine.unflatten(0, (1 + self.dims, -1))[:, ours] = given.unflatten(0, (1 + self.dims, -1))[
-                :, theirs
-            ].cpu()
+        for mine, given in zip(self._by_keypoint(), other._by_keypoint(), strict=True):
+            mine[:, ours] = given[:, theirs].cpu()
+
+    def _by_keypoint(self) -> list[Tensor]:
+        """Views of all that it holds for each keypoint, with the keypoints along their second axis."""
+        tensors = (self.taught, *self.absent.parameters(), *self.votes.parameters())
+        return [tensor.unflatten(0, (-1, len(self.taught))) for tensor in tensors]
 
     def forward(self, stages: Sequence[Tensor]) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """Log weights (N, K, cells), votes in cells (N, dims, K, cells), the logit of presence (N, K), and
@@ -71,12 +70,8 @@ class KeypointHead(nn.Module):
         with compute().autocast():
             fine, overall = self.neck(stages)
             out, absent = self.votes(fine), self.absent(overall)
-        out = (
-            out.to(torch.float32, memory_format=torch.contiguous_format)
-            .flatten(2)
-            .unflatten(1, (1 + self.dims, -1))
-        )
-        logits, offsets = out.split([1, self.dims], dim=1)
+        out = out.to(torch.float32, memory_format=torch.contiguous_format).flatten(2)
+        logits, offsets = out.unflatten(1, (1 + self.dims, -1)).split([1, self.dims], dim=1)
         logits = logits.squeeze(1)
         total = logits.logsumexp(dim=-1)
         centres = functional.pad(cell_centres(GRID, GRID, out.device), (0, 0, 0, self.dims - 2))
@@ -90,15 +85,13 @@ class KeypointHead(nn.Module):
         truth = torch.from_numpy(scaled).to(device).transpose(1, 2)[..., None]
         known, truth = truth.isfinite(), truth.nan_to_num()
         placed = known[:, 0, :, 0]
-        lines = (-((truth[:, :2] - torch.arange(GRID, device=device) - 0.5) ** 2) / (2 * _SIGMA**2)).softmax(
-            -1
-        )
+        away = truth[:, :2] - torch.arange(GRID, device=device) - 0.5
+        lines = (-(away**2) / (2 * _SIGMA**2)).softmax(-1)
         lines = lines * (lines > 1e-4)  # denormal numbers are very slow
         target = (lines[:, 1, :, :, None] * lines[:, 0, :, None, :]).flatten(2)
         misses = votes - truth
-        voting = (target[:, None] * misses.abs()).sum(-1) + 0.3 * (log_weights.exp()[:, None] * misses).sum(
-            -1
-        ).abs()
+        spread = (target[:, None] * misses.abs()).sum(-1)
+        voting = spread + 0.3 * (log_weights.exp()[:, None] * misses).sum(-1).abs()
         place = (voting * known[..., 0]).sum(1) - (target * log_weights).sum(-1)
         stated = torch.from_numpy(visibility != Visibility.UNLABELLED).to(device)
         there = functional.binary_cross_entropy_with_logits(presence, placed.float(), stated.float())
@@ -123,13 +116,7 @@ class KeypointHead(nn.Module):
         if not heatmaps:
             return HeadOutput(points, presence, agreement, *np.zeros((2, len(points), 0)))
         seen, own = (weights @ values.flatten(2).transpose(1, 2).float() for values in (stages[1], fine))
-        embeddings = [functional.normalize(seen, dim=-1), own]
-        return HeadOutput(
-            points,
-            presence,
-            agreement,
-            weights.unflatten(-1, (GRID, GRID)).cpu().numpy(),
-            torch.stack([functional.pad(v, (0, EMBEDDING_LENGTH - v.shape[-1])) for v in embeddings], dim=2)
-            .cpu()
-            .numpy(),
-        )
+        kinds = functional.normalize(seen, dim=-1), own
+        embeddings = torch.stack([functional.pad(v, (0, EMBEDDING_LENGTH - v.shape[-1])) for v in kinds], 2)
+        maps = weights.unflatten(-1, (GRID, GRID))
+        return HeadOutput(points, presence, agreement, maps.cpu().numpy(), embeddings.cpu().numpy())

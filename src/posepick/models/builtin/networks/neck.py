@@ -12,9 +12,8 @@ _DROPOUT = 0.1
 
 def _layer(inputs: int, outputs: int, kernel: int = 1, stride: int = 1, dilation: int = 1) -> nn.Module:
     padding = dilation * ((kernel - 1) // 2)
-    return nn.Sequential(
-        nn.Conv2d(inputs, outputs, kernel, stride, padding, dilation, bias=False), nn.BatchNorm2d(outputs)
-    )
+    convolution = nn.Conv2d(inputs, outputs, kernel, stride, padding, dilation, bias=False)
+    return nn.Sequential(convolution, nn.BatchNorm2d(outputs))
 
 
 def _up(values: Tensor) -> Tensor:
@@ -67,9 +66,8 @@ class Neck(nn.Module):
         coarse = self.coarse(stages[-1]) + self.down(functional.avg_pool2d(fine.relu(), 2))
         if self.position:
             axis = torch.linspace(-2, 2, coarse.shape[-1], device=coarse.device)
-            coarse = coarse + self.position(
-                torch.stack(torch.meshgrid(axis, axis, indexing="xy"), -1)
-            ).permute(2, 0, 1)
+            places = torch.stack(torch.meshgrid(axis, axis, indexing="xy"), -1)
+            coarse = coarse + self.position(places).permute(2, 0, 1)
         coarse = coarse + self.before(coarse.relu())
         deep = self.deep[0](coarse.relu())
         for layer in self.deep[1:]:
@@ -83,7 +81,5 @@ class Neck(nn.Module):
 
 def cell_centres(height: int, width: int, device: torch.device) -> Tensor:
     """(2, height * width) x and y of every cell's centre, in cells."""
-    y, x = torch.meshgrid(
-        torch.arange(height, device=device), torch.arange(width, device=device), indexing="ij"
-    )
-    return torch.stack([x, y]).flatten(1) + 0.5
+    xs, ys = torch.arange(width, device=device), torch.arange(height, device=device)
+    return torch.stack(torch.meshgrid(xs, ys, indexing="xy")).flatten(1) + 0.5

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from functools import partial
 
 import numpy as np
 from torch import Tensor
@@ -13,7 +12,6 @@ from posepick.models.builtin.data.subjects import LabelledSubject, TrainingSet
 from posepick.models.builtin.data.windows import SceneWindow, Window
 from posepick.models.builtin.features import extractor
 from posepick.models.builtin.features.extractor import Entry, Extractor
-from posepick.models.builtin.hyperparameters import Hyperparameters
 from posepick.models.builtin.networks.compute import compute
 from posepick.models.builtin.networks.detector import (
     STRIDES,
@@ -23,23 +21,16 @@ from posepick.models.builtin.networks.detector import (
     frame_window,
     target,
 )
-from posepick.models.builtin.training.optimise import batches, optimise, steps_for
+from posepick.models.builtin.training.trainer import Trainer
 
 _HALF_BATCH = 6
 _MOST_TILES = 4000
 
 
-def fit_detector(
-    labels: TrainingSet,
-    features: Extractor,
-    hyper: Hyperparameters,
-    rng: np.random.Generator,
-    start: Detector | None,
-) -> Detector | None:
+def fit_detector(trainer: Trainer, features: Extractor, start: Detector | None) -> Detector | None:
     """Learn from the examples that are whole frames. If none of them holds a subject, `start` stays."""
-    frames: dict[int, list[LabelledSubject]] = {
-        i: [] for i, e in enumerate(labels.examples) if e.picture.boxes is None
-    }
+    labels, hyper, rng = trainer.labels, trainer.hyper, trainer.rng
+    frames = {i: list[LabelledSubject]() for i, e in enumerate(labels.examples) if e.picture.boxes is None}
     for subject in labels.subjects:
         frames.get(subject.example, []).append(subject)
     count = sum(map(len, frames.values()))
@@ -52,15 +43,9 @@ def fit_detector(
         example = labels.examples[i]
         complete = example.complete and len(subjects) == len(example.poses)
         around = [(subject, view) for subject in subjects for view in range(each)]
-        windows = [
-            SceneWindow(
-                f"round {s.seed} {labels.size:.3f} {_view(labels, s, v, 1).key}",
-                partial(_view_for_size, labels, s, v),
-            )
-            for s, v in around
-        ]
+        windows = [_scene(labels, subject, view) for subject, view in around]
         requests = [(example.picture, window) for window in (frame_window(labels.size), *windows)]
-        frame, *entries = features.entries(requests, STRIDES, True)
+        frame, *entries = features.entries(requests, STRIDES)
         step = float(frame["step"][0])
         for entry, (subject, view) in zip(entries, around, strict=True):
             views.append((entry, target(_boxes(subjects, _view(labels, subject, view, step)), complete)))
@@ -75,7 +60,7 @@ def fit_detector(
     else:
         detector.neck.prepare(sample)
     compute().place(detector)
-    order = batches(len(views), _HALF_BATCH, rng)
+    order = trainer.batches(len(views), _HALF_BATCH)
     # Most tiles are plain background. Drawing them by their last loss spends the steps on the hard ones.
     hardness = np.ones(len(tiles))
 
@@ -86,8 +71,8 @@ def fit_detector(
         hardness[drawn] = losses[:_HALF_BATCH].detach().cpu().numpy() + 0.02
         return losses.mean()
 
-    steps = steps_for(labels, hyper.detector_steps)
-    optimise(detector, loss, steps, "Training the detector", hyper, hyper.onward_lr_scale if start else 1)
+    lr_scale = hyper.onward_lr_scale if start else 1
+    trainer.optimise(detector, loss, trainer.steps(hyper.detector_steps), "Training the detector", lr_scale)
     return detector
 
 
@@ -100,8 +85,9 @@ def _view(labels: TrainingSet, subject: LabelledSubject, view: int, step: float)
     return Window(x, y, step * zoom, TILE, TILE, *labels.rotation_and_flip(view + 1, rng))
 
 
-def _view_for_size(labels: TrainingSet, subject: LabelledSubject, view: int, size: tuple[int, int]) -> Window:
-    return _view(labels, subject, view, frame_step(size, labels.size))
+def _scene(labels: TrainingSet, subject: LabelledSubject, view: int) -> SceneWindow:
+    key = f"round {subject.seed} {labels.size:.3f} {_view(labels, subject, view, 1).key}"
+    return SceneWindow(key, lambda size: _view(labels, subject, view, frame_step(size, labels.size)))
 
 
 def _boxes(subjects: list[LabelledSubject], window: Window) -> np.ndarray:

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import groupby
 
 import numpy as np
 import torch
@@ -15,67 +16,56 @@ from posepick.models.builtin.data.subjects import TrainingSet
 from posepick.models.builtin.data.windows import Window
 from posepick.models.builtin.features import extractor
 from posepick.models.builtin.features.extractor import DEPTH_RANGE, Extractor
-from posepick.models.builtin.hyperparameters import Hyperparameters
 from posepick.models.builtin.networks.backbone import STRIDES, Backbone
 from posepick.models.builtin.networks.compute import compute
 from posepick.models.builtin.networks.head import KeypointHead
-from posepick.models.builtin.training.optimise import batches, optimise, steps_for
+from posepick.models.builtin.training.trainer import Trainer
 
+Inherited = tuple[KeypointHead, np.ndarray]
+"""An earlier head, with the index there of each of our keypoints."""
 _BATCH = 12
 _MOST_VIEWS = 6000
 
 
-def fit_head(
-    labels: TrainingSet,
-    features: Extractor,
-    hyper: Hyperparameters,
-    rng: np.random.Generator,
-    start: tuple[KeypointHead, np.ndarray] | None,
-) -> KeypointHead:
-    """`start` is an earlier head, with the index there of each of our keypoints."""
+def fit_head(trainer: Trainer, features: Extractor, start: Inherited | None) -> KeypointHead:
+    labels, hyper = trainer.labels, trainer.hyper
     count = len(labels.subjects)
     each = int(np.clip(round(np.clip(4 * count, hyper.head_views, _MOST_VIEWS) / count), 1, 32))
     views = [(subject, labels.crop(subject, view)) for subject in labels.subjects for view in range(each)]
     requests = ((labels.examples[subject.example].picture, window) for subject, window in views)
-    entries = list(progress.steps(features.entries(requests, STRIDES, True), "Reading subjects", len(views)))
+    entries = list(progress.steps(features.entries(requests, STRIDES), "Reading subjects", len(views)))
     points, visibility = map(np.stack, zip(*(labels.target(*view) for view in views), strict=True))
     points = _relative(points, [entry[DEPTH_RANGE] for entry in entries])
 
     sample = extractor.stages(entries[:: max(1, len(entries) // 24)], STRIDES)
     depth = labels.examples[0].picture.camera is not None
     head = KeypointHead([stage.shape[1] for stage in sample], points.shape[1], 3 if depth else 2)
-    head.neck.noise.manual_seed(int(rng.integers(2**63)))
+    head.neck.noise.manual_seed(int(trainer.rng.integers(2**63)))
     if start:
         head.inherit(*start)
     else:
         head.neck.prepare(sample)
     head.taught |= torch.from_numpy((visibility > 0).any(axis=0))
     compute().place(head)
-    order = batches(len(views), _BATCH, rng)
+    order = trainer.batches(len(views), _BATCH)
 
     def loss() -> Tensor:
         rows = next(order)
-        return head.loss(
-            extractor.stages([entries[i] for i in rows], STRIDES), points[rows], visibility[rows]
-        )
+        stages = extractor.stages([entries[i] for i in rows], STRIDES)
+        return head.loss(stages, points[rows], visibility[rows])
 
     lr_scale = hyper.onward_lr_scale if start else 1
-    optimise(head, loss, steps_for(labels, hyper.head_steps), "Training", hyper, lr_scale)
+    trainer.optimise(head, loss, trainer.steps(hyper.head_steps), "Training", lr_scale)
     return head
 
 
-def fine_tune(
-    labels: TrainingSet,
-    head: KeypointHead,
-    backbone: Backbone,
-    hyper: Hyperparameters,
-    rng: np.random.Generator,
-) -> Backbone:
+def fine_tune(trainer: Trainer, head: KeypointHead, backbone: Backbone) -> Backbone:
     """Train `head` on, together with a copy of `backbone`, on views that never repeat. Returns the copy."""
-    backbone = compute().place(copy.deepcopy(backbone).float())
-    labels = replace(labels, augmentation=hyper.fine_tune_augmentation)
+    hyper, rng = trainer.hyper, trainer.rng
+    backbone = compute().place(copy.deepcopy(backbone).float()).train().requires_grad_()
+    labels = replace(trainer.labels, augmentation=hyper.fine_tune_augmentation)
     patches = _patches(labels)
-    order = batches(len(labels.subjects), _BATCH, rng)
+    order = trainer.batches(len(labels.subjects), _BATCH)
 
     def loss() -> Tensor:
         cutouts, targets = [], []
@@ -91,21 +81,18 @@ def fine_tune(
             stages = extractor.run(backbone, pixels if depth else recolour(pixels, rng), depth)
         return head.loss(stages, _relative(points, [cutout.depth_range for cutout in cutouts]), visibility)
 
-    group = {"params": list(backbone.train().requires_grad_().parameters()), "lr": hyper.backbone_lr}
-    steps = steps_for(labels, hyper.fine_tune_steps)
-    optimise(head, loss, steps, "Fine-tuning", hyper, hyper.fine_tune_lr_scale, [group])
+    steps = trainer.steps(hyper.fine_tune_steps)
+    trainer.optimise(head, loss, steps, "Fine-tuning", hyper.fine_tune_lr_scale, backbone)
     return backbone
 
 
 def _patches(labels: TrainingSet) -> list[tuple[Window, DecodedPicture]]:
     """Each subject's surroundings, so that memory does not grow with the size of the frames."""
     patches = []
-    source, last = None, -1
-    for subject in progress.steps(labels.subjects, "Reading subjects", len(labels.subjects)):
-        if source is None or subject.example != last:
-            source, last = DecodedPicture.of(labels.examples[subject.example].picture), subject.example
-        patch = labels.surroundings(subject)
-        patches.append((patch, source.part(patch)))
+    subjects = progress.steps(labels.subjects, "Reading subjects", len(labels.subjects))
+    for example, together in groupby(subjects, lambda subject: subject.example):
+        source = DecodedPicture.of(labels.examples[example].picture)
+        patches += [(patch, source.part(patch)) for patch in map(labels.surroundings, together)]
     return patches
 
 
