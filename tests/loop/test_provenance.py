@@ -13,7 +13,7 @@ from support.videos import decode_all, numbered_frame, numbered_video
 import posepick
 from posepick import PosepickError, Project
 from posepick.loop.evaluation import audit
-from posepick.models import provenance
+from posepick.loop.modelling import provenance
 
 AUDIT = 22
 

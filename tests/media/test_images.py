@@ -12,7 +12,8 @@ from support.videos import number_of, numbered_frame, numbered_video
 
 from posepick.core.errors import PosepickError
 from posepick.core.geometry import Camera
-from posepick.media import find_media, fingerprint, image_size, open_media, read_image, save_png, to_rgb
+from posepick.media import find_media, fingerprint, image_size, open_media, read_image, save_png
+from posepick.media.brightness import to_rgb
 
 SHAPES = st.tuples(st.integers(1, 9), st.integers(1, 9))
 

@@ -29,5 +29,5 @@ def connect(scheduler: str | None = None, workers: int | None = None) -> Iterato
     from posepick.cluster import clients
     from posepick.cluster.remote import Remote
 
-    with clients.started(workers) if workers else clients.joined(scheduler or "") as client:
+    with clients.quiet(), clients.started(workers) if workers else clients.joined(scheduler or "") as client:
         yield Remote(client)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Generator, Iterable
 from functools import partial
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import TypeVar
 
 from posepick.core.errors import PosepickError
 
@@ -12,7 +12,7 @@ T = TypeVar("T")
 Results = Generator[tuple[J, Callable[[], T]], None, None]
 
 
-class Executor(Protocol):
+class Executor:
     def map(self, work: Callable[[J], T], jobs: Iterable[J]) -> Results[J, T]:
         """Each job in order, with a function that gives `work(job)` or raises its error.
 
@@ -20,15 +20,11 @@ class Executor(Protocol):
         keep what it has loaded. A job may run twice, so it must change nothing. Only a few jobs are
         taken ahead, and closing the generator stops those.
         """
-
-
-class Here:
-    def map(self, work: Callable[[J], T], jobs: Iterable[J]) -> Results[J, T]:
         for job in jobs:
             yield job, partial(work, job)
 
 
-HERE: Executor = Here()
+HERE = Executor()
 
 
 def require_visible(path: Path) -> None:

@@ -17,24 +17,20 @@ _LOOPBACK = "127.0.0.1"
 _THREADS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 
 
-@contextmanager
-def joined(address: str) -> Iterator[Client]:
+def joined(address: str) -> Client:
     try:
         host, port = get_address_host_port(address)
     except (ValueError, NotImplementedError):
         host, port = "", 0
     if not (host and 0 < port < 65536):
         raise UsageError(f"--scheduler takes an address such as tcp://HOST:8786, and not {address!r}.")
-    with _quiet():
-        try:
-            client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-        except (OSError, TypeError, RuntimeError) as error:  # The last two are for TLS with no certificate.
-            raise PosepickError(
-                f"Cannot reach a Dask scheduler at {address}: {error}. Check the address, that the scheduler "
-                "is running, and any firewall or TLS settings."
-            ) from error
-        with client:
-            yield client
+    try:
+        return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, TypeError, RuntimeError) as error:  # The last two are for TLS with no certificate.
+        raise PosepickError(
+            f"Cannot reach a Dask scheduler at {address}: {error}. Check the address, that the scheduler "
+            "is running, and any firewall or TLS settings."
+        ) from error
 
 
 @contextmanager
@@ -47,7 +43,6 @@ def started(workers: int) -> Iterator[Client]:
         "distributed.worker.profile.enabled": False,
     }
     with ExitStack() as stack:
-        stack.enter_context(_quiet())
         stack.enter_context(dask.config.set(settings))
         stack.callback(_keep_only, set(os.environ))
         try:
@@ -76,7 +71,7 @@ def _keep_only(names: set[str]) -> None:
 
 
 @contextmanager
-def _quiet() -> Iterator[None]:
+def quiet() -> Iterator[None]:
     """Dask logs tracebacks for failures that it recovers from, or that are reported here as errors."""
     with ExitStack() as stack:
         for logger in map(logging.getLogger, ("distributed", "distributed.client")):

@@ -13,7 +13,7 @@ from typing import Any
 
 from distributed import Client, Future, KilledWorker
 
-from posepick.cluster.base import J, Results, T
+from posepick.cluster.base import Executor, J, Results, T
 from posepick.cluster.worker import code_version
 from posepick.core.errors import PosepickError
 from posepick.core.progress import report
@@ -22,7 +22,7 @@ AHEAD = 4
 """Jobs under way for each worker. Their results wait on the workers, and are fetched one at a time."""
 
 
-class Remote:
+class Remote(Executor):
     def __init__(self, client: Client) -> None:
         self._client, self._address = client, client.scheduler.address
         self._command_id = uuid.uuid4().hex

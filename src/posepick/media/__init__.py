@@ -3,17 +3,14 @@
 from pathlib import Path
 
 from posepick.media.base import BadFramesError, Media
-from posepick.media.brightness import to_rgb
 from posepick.media.files import find_media, fingerprint, is_image, is_stack, is_video
 from posepick.media.folder import ImageFolder
-from posepick.media.images import MAX_PIXELS, image_size, read_image, save_png
+from posepick.media.images import image_size, read_image, save_png
 from posepick.media.video import Video
 from posepick.media.writer import VideoWriter
 
 __all__ = [
-    "MAX_PIXELS",
     "BadFramesError",
-    "ImageFolder",
     "Media",
     "Video",
     "VideoWriter",
@@ -26,7 +23,6 @@ __all__ = [
     "open_media",
     "read_image",
     "save_png",
-    "to_rgb",
 ]
 
 

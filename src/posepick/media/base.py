@@ -50,8 +50,7 @@ class Media(ABC):
     def _read(self, frames: list[int], max_side: int | None, raw: bool) -> Iterator[np.ndarray]:
         """The pixels of `frames`, which are ascending, distinct and in range."""
 
-    @abstractmethod
-    def close(self) -> None:
+    def close(self) -> None:  # noqa: B027 (a folder keeps no file open)
         """Let go of any open file. A later read opens it again."""
 
     @cached_property
@@ -69,14 +68,13 @@ class Media(ABC):
 
     def scale_from(self, so_far: float | None) -> float | None:
         """`white` for a source that has been shown with `so_far` until now."""
+        return brightness.white_of(self._deep_sample(), so_far)
 
-        def sample() -> Iterator[np.ndarray]:
-            for frame in files.spread(len(self) - 1, brightness.SAMPLED):
-                with suppress(PosepickError):
-                    if (values := self._deep_values(frame)) is not None:
-                        yield values
-
-        return brightness.white_of(sample(), so_far)
+    def _deep_sample(self) -> Iterator[np.ndarray]:
+        for frame in files.spread(len(self) - 1, brightness.SAMPLED):
+            with suppress(PosepickError):
+                if (values := self._deep_values(frame)) is not None:
+                    yield values
 
     def stated_lengths(self) -> set[int]:
         """The numbers of frames that a tool which trusts the file's header may take it to have."""

@@ -53,11 +53,9 @@ def decoding(path: Path) -> Iterator[None]:
     try:
         yield
     except av.FFmpegError as error:
-        raise damaged(path, error.strerror) from error
-
-
-def damaged(path: Path, cause: str | None) -> PosepickError:
-    return PosepickError(f"{path} is damaged ({cause}). Copy it again, or re-encode it with ffmpeg.")
+        raise PosepickError(
+            f"{path} is damaged ({error.strerror}). Copy it again, or re-encode it with ffmpeg."
+        ) from error
 
 
 def check_whole(path: Path) -> None:
@@ -94,16 +92,9 @@ def _stated_size(file: BinaryIO, size: int) -> int:
                 break
             end += 8 + length
     elif head[4:] in (b"ftyp", b"moov", b"mdat", b"wide", b"free"):
-        at = 0
-        while at + 8 <= size:
-            file.seek(at)
-            length, kind = struct.unpack(">I4s", file.read(8))
-            length = int.from_bytes(file.read(8)) if length == 1 else length
-            if length < 8:
-                break
-            at += length
+        for kind, _, stop in boxes(file, 0, size):
             if kind in (b"moov", b"moof", b"mdat"):  # Cameras append other bytes that are no boxes.
-                end = at
+                end = stop
     elif head == b"\x30\x26\xb2\x75\x8e\x66\xcf\x11":
         _, _, properties = file.read(1 << 16).partition(ASF_FILE_PROPERTIES)
         if len(properties) > 64 and not properties[64] & 1:  # A broadcast has no size.
@@ -113,6 +104,18 @@ def _stated_size(file: BinaryIO, size: int) -> int:
         if file.read(1) == b"G":
             end = size + -size % TS_PACKET
     return end
+
+
+def boxes(file: BinaryIO, at: int, stop: int) -> Iterator[tuple[bytes, int, int]]:
+    """Each MP4 box in a span: its name, where its content starts, and where it says that it ends."""
+    while at + 8 <= stop:
+        file.seek(at)
+        length, kind = struct.unpack(">I4s", file.read(8))
+        length = int.from_bytes(file.read(8)) if length == 1 else length or stop - at
+        if length < 8:
+            return
+        at += length
+        yield kind, file.tell(), at
 
 
 def _ebml_length(file: BinaryIO) -> int:

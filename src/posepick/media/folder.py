@@ -30,10 +30,8 @@ class ImageFolder(Media):
         self.keyframes = np.arange(len(self.names))
         if (intrinsics := self.path / "camera.json").is_file():
             camera = _read_camera(intrinsics)
-            depth = any(
-                pixels.ndim == 2 for _, pixels in islice(self.read_sound(self.keyframes, raw=True), 1)
-            )
-            self.camera = camera if depth else None
+            first = islice(self.read_sound(self.keyframes, raw=True), 1)
+            self.camera = camera if any(pixels.ndim == 2 for _, pixels in first) else None
 
     def _first_size(self) -> tuple[int, int]:
         """Of the first image that has a readable header."""
@@ -55,9 +53,6 @@ class ImageFolder(Media):
 
     def _deep_values(self, frame: int) -> np.ndarray | None:
         return deep_values(self.path / self.names[frame])
-
-    def close(self) -> None:
-        """No file stays open between reads."""
 
 
 def _read_camera(path: Path) -> Camera:

@@ -1,32 +1,20 @@
 """Listing a video's packets: from the table that an MP4 or AVI file keeps, or by reading all of the file."""
 
-import struct
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from operator import attrgetter
 from pathlib import Path
-from typing import BinaryIO
 
 import av
 import numpy as np
 from av.container import InputContainer
 from av.video.stream import VideoStream
 
-from posepick.media.container import open_stream
+from posepick.media.container import boxes, open_stream
 
 MISSING = np.iinfo(np.int64).min
-PACKET = np.dtype(
-    [
-        ("pts", "i8"),
-        ("dts", "i8"),
-        ("pos", "i8"),
-        ("size", "i4"),
-        ("key", "?"),
-        ("discard", "?"),
-        ("corrupt", "?"),
-    ],
-    align=True,
-)
+_PLACE = [("pts", "i8"), ("dts", "i8"), ("pos", "i8"), ("size", "i4")]
+PACKET = np.dtype([*_PLACE, ("key", "?"), ("discard", "?"), ("corrupt", "?")], align=True)
 LONG = 5000
 """Packets from which the container's table is worth its checks."""
 _CHECKED, _STEP = 64, 100_000
@@ -41,10 +29,8 @@ def packets_of(container: InputContainer, stream: VideoStream) -> Iterator[av.Pa
 
 def list_packets(path: Path, container: InputContainer, stream: VideoStream) -> np.ndarray:
     """A PACKET for each packet of a newly opened stream, in file order."""
-    if (
-        container.format.name.startswith(("mov", "avi"))
-        and len(stream.index_entries) == stream.frames >= LONG
-    ):
+    has_table = container.format.name.startswith(("mov", "avi"))
+    if has_table and len(stream.index_entries) == stream.frames >= LONG:
         if (table := _from_table(path, container, stream)) is not None:
             return table
         container, stream = open_stream(path)
@@ -65,9 +51,8 @@ def _from_table(path: Path, container: InputContainer, stream: VideoStream) -> n
     entries = chain.from_iterable(map(_ENTRY, stream.index_entries))
     for start in range(0, len(table), _STEP):
         some = table[start : start + _STEP]
-        some["dts"], some["pos"], some["size"], flags = (
-            np.fromiter(entries, np.int64, 4 * len(some)).reshape(-1, 4).T
-        )
+        rows = np.fromiter(entries, np.int64, 4 * len(some)).reshape(-1, 4)
+        some["dts"], some["pos"], some["size"], flags = rows.T
         some["key"], some["discard"] = flags & _KEY, flags & _DISCARD
     delays = 0 if is_avi else _delays(path, stream.index, len(table))
     head = _described(islice(packets_of(container, stream), _CHECKED))
@@ -89,26 +74,14 @@ def _from_table(path: Path, container: InputContainer, stream: VideoStream) -> n
 def _delays(path: Path, track: int, count: int) -> np.ndarray | None:
     """How long after its decoding each packet of an MP4's track is shown: its `ctts` box, spelt out."""
     with path.open("rb") as file:
-        span = 0, path.stat().st_size
+        start, stop = 0, path.stat().st_size
         for name in (b"moov", b"trak", b"mdia", b"minf", b"stbl", b"ctts"):
-            found = next(islice(_boxes(file, name, *span), track if name == b"trak" else 0, None), None)
+            named = (box for box in boxes(file, start, stop) if box[0] == name)
+            found = next(islice(named, track if name == b"trak" else 0, None), None)
             if found is None:
                 return np.zeros(count, np.int64) if name == b"ctts" else None
-            span = found
-        file.seek(span[0] + 8)
-        content = file.read(min(max(span[1] - span[0] - 8, 0), 8 * count))
+            start, stop = found[1], min(found[2], stop)
+        file.seek(start + 8)
+        content = file.read(min(max(stop - start - 8, 0), 8 * count))
     repeats, delays = np.frombuffer(content, ">i4", len(content) // 8 * 2).reshape(-1, 2).T.astype(np.int32)
     return np.repeat(delays, repeats) if repeats.sum() == count and repeats.min() >= 0 else None
-
-
-def _boxes(file: BinaryIO, name: bytes, at: int, stop: int) -> Iterator[tuple[int, int]]:
-    """Where the content of each box of that name starts and ends."""
-    while at + 8 <= stop:
-        file.seek(at)
-        length, kind = struct.unpack(">I4s", file.read(8))
-        length = int.from_bytes(file.read(8)) if length == 1 else length or stop - at
-        if length < 8:
-            return
-        if kind == name:
-            yield file.tell(), min(at + length, stop)
-        at += length

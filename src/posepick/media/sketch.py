@@ -103,11 +103,9 @@ class Sketcher:
         if abs(ours.mean() - theirs.mean()) > _MOST_OFFSET:
             return False
         difference = _difference(ours, theirs)
-        allowed = max(_NOISE, _TAIL * float(np.quantile(difference, 0.9)), _SHARE * self._content(ours))
+        content = _worst(ours, self._backdrop)
+        allowed = max(_NOISE, _TAIL * float(np.quantile(difference, 0.9)), _SHARE * content)
         return bool(difference.max() <= min(allowed, _MOST_DIFFERENCE))
-
-    def _content(self, pixels: np.ndarray) -> float:
-        return _worst(pixels, self._backdrop)
 
     def shows(self, other: Sketch) -> bool:
         """Whether the other's frames are this video's, at the same numbers.
@@ -120,7 +118,7 @@ class Sketcher:
         telling = [
             frame
             for frame, pixels in ours.items()
-            if _SHARE * self._content(pixels) > max(_worst(pixels, other[frame]), _NOISE / 2)
+            if _SHARE * _worst(pixels, self._backdrop) > max(_worst(pixels, other[frame]), _NOISE / 2)
         ]
         if len(telling) < (2 if len(other) > 3 else 1):
             return False

@@ -91,16 +91,13 @@ class Video(Media):
         except OutOfStepError:
             if self._reindexed:
                 raise
-        self._reindex()
-        return self._pixels(frame, unwanted, max_side)
-
-    def _reindex(self) -> None:
-        """The timestamps may be wrong part of the way in, so learn the frames' order by decoding them."""
+        # The timestamps may be wrong part of the way in, so learn the frames' order by decoding them.
         self._reindexed = True
         with suppress(PosepickError):
             index = build_index(self.path, decode=True, strict=True)
             if len(index.order) == len(self):
                 self._use(index, save=True)
+        return self._pixels(frame, unwanted, max_side)
 
     def _lost_from(self, frame: int) -> BadFramesError:
         """The frames up to the next keyframe are built on the one that fails."""

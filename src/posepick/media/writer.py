@@ -1,9 +1,9 @@
 """Writing frames as an H.264 MP4."""
 
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from fractions import Fraction
 from pathlib import Path
-from types import TracebackType
 from typing import Self
 
 import av
@@ -12,11 +12,14 @@ import numpy as np
 from posepick.core.errors import UsageError
 from posepick.core.files import replacing
 
+_ENCODING = {"crf": "18", "preset": "veryfast"}
 
-class VideoWriter:
+
+class VideoWriter(ExitStack):
     """`with VideoWriter(path, fps) as video: video.write(rgb)`. The file appears if the block succeeds."""
 
     def __init__(self, path: Path | str, fps: float) -> None:
+        super().__init__()
         self.path = Path(path)
         if not 0.001 <= fps <= 100_000:
             raise UsageError(f"{self.path} cannot have {fps} frames a second. Give 0.001 to 100,000.")
@@ -24,16 +27,20 @@ class VideoWriter:
         self._count = 0
 
     def __enter__(self) -> Self:
-        with ExitStack() as stack:
-            scratch = stack.enter_context(replacing(self.path))
-            self._container = stack.enter_context(
-                av.open(f"file:{scratch.absolute()}", "w", "mp4", container_options={"movflags": "faststart"})
-            )
-            self._stream = self._container.add_stream(
-                "libx264", self._rate, {"crf": "18", "preset": "veryfast"}
-            )
-            self._stack = stack.pop_all()
+        self.enter_context(self._writing())
         return self
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        with replacing(self.path) as scratch:
+            options = {"movflags": "faststart"}
+            with av.open(f"file:{scratch.absolute()}", "w", "mp4", container_options=options) as container:
+                self._container = container
+                self._stream = container.add_stream("libx264", self._rate, _ENCODING)
+                yield
+                if not self._count:
+                    raise UsageError(f"{self.path} was given no frames. Write at least one.")
+                container.mux(self._stream.encode(None))
 
     def write(self, rgb: np.ndarray) -> None:
         """Add an (H, W, 3) uint8 frame, of the same size as the first."""
@@ -53,14 +60,3 @@ class VideoWriter:
         frame.pts = self._count
         self._container.mux(stream.encode(frame))
         self._count += 1
-
-    def __exit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
-    ) -> None:
-        if kind is not None:
-            self._stack.__exit__(kind, error, trace)
-            return
-        with self._stack:
-            if not self._count:
-                raise UsageError(f"{self.path} was given no frames. Write at least one.")
-            self._container.mux(self._stream.encode(None))

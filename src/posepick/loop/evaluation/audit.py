@@ -9,7 +9,7 @@ from zlib import crc32
 import numpy as np
 
 from posepick.loop.modelling.exposure import Exposure
-from posepick.models.provenance import Provenance
+from posepick.loop.modelling.provenance import Provenance
 from posepick.project import Project, Queued, Source
 
 ENOUGH = 30

@@ -14,8 +14,8 @@ from posepick.core.heatmaps import Heatmaps
 from posepick.core.poses import Poses
 from posepick.core.skeleton import Skeleton
 from posepick.loop.modelling.model_choice import settings_files
+from posepick.loop.modelling.provenance import Provenance
 from posepick.models import Example, Picture
-from posepick.models.provenance import Provenance
 from posepick.project import Frame, Label, Project, Run, Source
 
 PRELABELLED = 100
@@ -69,7 +69,7 @@ class Estimator:
     """One training of the project's model. It is loaded, with PyTorch, only when first used."""
 
     def __init__(self, project: Project, run: Run, model: models.Model | None = None) -> None:
-        """With a ready `model`, the run needs no saved files."""
+        """`model` is the run's own, if it is at hand already."""
         self._project, self.run, self._ready = project, run, model
         self.failed_earlier: dict[int, str] = {}
         """By their ids, the earlier runs that `catch_up` does not try again, with a note for the user."""
@@ -89,8 +89,6 @@ class Estimator:
 
     @property
     def has_features(self) -> bool:
-        if self._ready is not None:
-            return isinstance(self._ready, models.WithFeatures)
         assert self.run.model
         return models.kind(models.name_of(self.run.model)).has_features()
 

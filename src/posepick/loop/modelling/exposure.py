@@ -9,9 +9,8 @@ from hashlib import sha256
 from pathlib import PurePosixPath
 from typing import Literal
 
+from posepick.loop.modelling.provenance import FILE, Provenance
 from posepick.loop.modelling.recognition import recognised
-from posepick.loop.modelling.run_provenance import provenance_of_frames, provenance_of_model, records_of
-from posepick.models.provenance import FILE, Provenance
 from posepick.project import Frame, Project, Run
 
 Cause = Literal["learnt", "unknown start", "exported", "their project", "copy"]
@@ -57,7 +56,7 @@ class Exposure:
         assert run.model
         files = [run.model / FILE, *self._project.paths.starts()]
         terms = [(path.name, path.stat().st_mtime_ns) for path in files if path.exists()]
-        return self._compared(run, terms, lambda: provenance_of_model(self._project, run))
+        return self._compared(run, terms, lambda: Provenance.of_run(self._project, run))
 
     def _of_imported(self, run: Run) -> dict[int, Cause]:
         """It is taken to have learnt from its tool's labels, and from ours until it came in."""
@@ -72,8 +71,8 @@ class Exposure:
                         taught.add(origin.frame)
                 elif theirs and (not origin.handed_off or origin.created < came.get(origin.source, 0)):
                     causes[origin.frame] = "their project"
-            frames = map(project.frames.get, sorted(taught))
-            known = self._compared(run, sorted(taught), lambda: provenance_of_frames(project, frames))
+            frames = filter(None, map(project.frames.get, sorted(taught)))
+            known = self._compared(run, sorted(taught), lambda: Provenance.of_frames(project, list(frames)))
             causes |= dict.fromkeys(known.frames, "copy")
         return causes | dict.fromkeys(project.handoffs.exposed(run), "exported")
 
@@ -100,7 +99,8 @@ def among(project: Project, provenance: Provenance, frames: list[Frame]) -> list
     found = []
     for source in {frame.source for frame in frames} if provenance.pictures else ():
         ours = [frame for frame in frames if frame.source == source]
-        found += [(i, ours[j]) for i, j in recognised(provenance.pictures, records_of(project, ours))]
+        records = Provenance.of_frames(project, ours).pictures
+        found += [(i, ours[j]) for i, j in recognised(provenance.pictures, records)]
     return found
 
 

@@ -11,6 +11,7 @@ from posepick.cluster import require_visible
 from posepick.core.errors import PosepickError
 from posepick.core.geometry import Camera
 from posepick.core.poses import Poses
+from posepick.models import Picture
 
 
 @dataclass(frozen=True)
@@ -52,9 +53,7 @@ class RangePredictor:
 
     def _predict(self, job: FrameRange, frames: list[int], damage: list[str]) -> RangePredictions:
         read = partial(self._media(job).read, raw=job.camera is not None)
-        pictures = [
-            models.Picture(f"{job.fingerprint}:{n}", partial(read, n), camera=job.camera) for n in frames
-        ]
+        pictures = [Picture(f"{job.fingerprint}:{n}", partial(read, n), camera=job.camera) for n in frames]
         poses = self._loaded.predict(pictures, False) if pictures else Poses.empty(self._loaded.skeleton)
         seen = np.array(frames, np.int64)
         return RangePredictions(poses.with_frames(seen[poses.frame]), seen, damage)

@@ -106,9 +106,8 @@ def _finish(
                     frames = range(start, min(start + length, source.frames))
                     yield FrameRange(source.path, source.fingerprint, source.camera, source.white, frames)
 
-    work = RangePredictor(
-        run.model, settings_files(project), project.paths.feature_cache(), project.paths.video_indexes()
-    )
+    paths = project.paths
+    work = RangePredictor(run.model, settings_files(project), paths.feature_cache(), paths.video_indexes())
     with closing(_Saver(project, run)) as saver, closing(executor.map(work, jobs())) as results:
         for job, result in results:
             if (source := sources[job.fingerprint]).fingerprint in failed:
@@ -119,8 +118,7 @@ def _finish(
                     found = result()
             except PosepickError as error:
                 failed.add(source.fingerprint)
-                if str(error) not in outcome.problems:
-                    outcome.problems.append(str(error))
+                outcome.problem(str(error))
                 if isinstance(error, models.ModelError):
                     break
                 continue
@@ -165,11 +163,11 @@ class _Saver:
         if self._source and waiting:
             seen = np.concatenate([found.seen for _, found in waiting])
             # The run's keypoint names follow renames; the saved model's do not.
-            poses = Poses.concatenate(
-                [replace(found.poses, skeleton=self._run.skeleton) for _, found in waiting]
-            )
+            parts = [replace(found.poses, skeleton=self._run.skeleton) for _, found in waiting]
             stored = self._project.runs.start_predictions(self._run, self._source)
-            stored.append_stretch(poses, seen, range(waiting[0][0].start, waiting[-1][0].stop))
+            stored.append_stretch(
+                Poses.concatenate(parts), seen, range(waiting[0][0].start, waiting[-1][0].stop)
+            )
 
 
 def _draw(project: Project, source: Source, stored: Predictions, folder: Path) -> Path:

@@ -11,7 +11,7 @@ from itertools import compress
 import numpy as np
 from PIL import Image
 
-from posepick.models.provenance import SIDE, PictureRecord, thumbnails_of
+from posepick.loop.modelling.provenance import SIDE, PictureRecord, thumbnails_of
 
 FARTHEST = 0.2
 """How far hard compression or a change of size moves a thumbnail, as a share of its contrast."""

@@ -9,8 +9,7 @@ from posepick.core.skeleton import Skeleton
 from posepick.loop.importing.import_files import Imported, Importer
 from posepick.loop.modelling.estimator import kept_examples, load_model, save_model
 from posepick.loop.modelling.exposure import among
-from posepick.loop.modelling.run_provenance import provenance_of_folder, provenance_of_frames
-from posepick.models.provenance import Provenance
+from posepick.loop.modelling.provenance import Provenance
 from posepick.project import Project
 
 Fit = Callable[[Skeleton, list[models.Example]], models.Model]
@@ -37,7 +36,7 @@ def keep_start(project: Project, path: Path, kind: models.ModelKind, fit: Fit) -
         kind = models.kind(models.name_of(path))
         if not kind.abilities.takes_start:
             raise UsageError(f"The model in {path} is of a kind that no other can learn onward from.")
-        model, provenance = load_model(project, path), provenance_of_folder(path)
+        model, provenance = load_model(project, path), Provenance.of_folder(path)
         if run:  # Its keypoints may have been renamed since it was saved.
             model.skeleton = run.skeleton
     else:
@@ -60,7 +59,7 @@ def _fitted_to_file(project: Project, path: Path, fit: Fit) -> tuple[models.Mode
         if found.problems or not found.added:
             raise found.fail(f"{path} is neither a model, a project nor a file of labels.")
         skeleton, labelled = project.skeleton or scratch.need_skeleton(), scratch.frames.labelled()
-        whole = provenance_of_frames(scratch, (frame for frame, _ in labelled))
+        whole = Provenance.of_frames(scratch, [frame for frame, _ in labelled])
         audit = {place for place, _ in among(project, whole, project.frames.audit())}
         kept = [place for place in range(len(labelled)) if place not in audit]
         if not kept:

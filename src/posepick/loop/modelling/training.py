@@ -18,11 +18,10 @@ from posepick.loop.modelling.estimator import (
     save_model,
 )
 from posepick.loop.modelling.model_choice import TrainingConfig, config_of, remember
-from posepick.loop.modelling.run_provenance import provenance_of_frames, provenance_of_start
+from posepick.loop.modelling.provenance import Provenance
 from posepick.loop.modelling.starts import keep_start, load_start
 from posepick.loop.outcome import Outcome, PathLike
 from posepick.models import Effort, Example
-from posepick.models.provenance import Provenance
 from posepick.project import DEFAULT_PROJECT, Project
 
 CURVE_STEP = 1.3
@@ -79,11 +78,6 @@ def train(
     return outcome
 
 
-def examples_of(project: Project, skeleton: Skeleton) -> list[Example]:
-    """Every training label, in order of source and frame."""
-    return kept_examples(project, project.frames.labelled(), skeleton)
-
-
 def fitted(
     project: Project,
     skeleton: Skeleton,
@@ -121,9 +115,9 @@ def fit(
     kind = models.kind(used.model)
     examples = kept_examples(project, labelled, skeleton)
     model = fitted(project, skeleton, examples, effort=effort, seed=seed, config=used)
-    provenance = provenance_of_frames(project, (frame for frame, _ in labelled))
+    provenance = Provenance.of_frames(project, [frame for frame, _ in labelled])
     if used.start:
-        provenance = Provenance.joined([provenance, provenance_of_start(project.file(used.start))])
+        provenance = provenance.with_starts([project.file(used.start)])
     if kind.abilities.needs_trial:
         # On the frames that it is about to be asked for, so that it can keep these answers.
         model.predict(kept_pictures(project, awaiting(project)) or [each.picture for each in examples[:1]])
@@ -131,7 +125,7 @@ def fit(
     run = project.runs.add_model(skeleton, len(examples), stamp, save, ids)
     estimator = Estimator(project, run, model)
     if effort == "thorough":
-        project.settings.thorough_run = estimator.run.id
+        project.settings.thorough_run = run.id
     if config:
         remember(project, config)
     _prune_models(project)

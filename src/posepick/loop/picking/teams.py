@@ -10,6 +10,7 @@ from posepick.core.metrics import evaluate
 from posepick.core.poses import Poses
 from posepick.core.skeleton import Skeleton
 from posepick.loop.modelling import training
+from posepick.loop.modelling.estimator import kept_examples
 from posepick.models import Example
 from posepick.project import Project, Source
 from posepick.project.paths import StrategyState
@@ -30,8 +31,9 @@ class ProjectTrial:
     @cached_property
     def _examples(self) -> dict[tuple[int, int], Example]:
         with self._project.transaction():
-            places = [(frame.source, frame.frame) for frame, _ in self._project.frames.labelled()]
-            examples = training.examples_of(self._project, self._project.need_skeleton())
+            labelled = self._project.frames.labelled()
+            examples = kept_examples(self._project, labelled, self._project.need_skeleton())
+        places = [(frame.source, frame.frame) for frame, _ in labelled]
         return dict(zip(places, examples, strict=True))
 
     def __call__(self, train: Sequence[Place], scored: Sequence[Place]) -> float:

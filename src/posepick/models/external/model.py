@@ -67,10 +67,8 @@ class CommandModel:
         answers = self._answers if cache else dict(self._answers)
         unseen = {picture.key: picture for picture in pictures if picture.key not in answers}
         waiting = steps(unseen.values(), "Saving images", len(unseen))
-        left = len(unseen)
-        while left:
-            left -= len(found := self._run(waiting))
-            answers |= found
+        while not answers.keys() >= unseen.keys():
+            answers |= self._run(waiting)
         parts = [answers[picture.key].with_frames(i) for i, picture in enumerate(pictures)]
         return Poses.concatenate(parts or [Poses.empty(self.skeleton)])
 

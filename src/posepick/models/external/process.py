@@ -43,9 +43,8 @@ class CommandRun:
         with _watched(process, self.folder):
             self._wait(process)
         if (status := process.returncode) != 0:
-            raise self.failure(
-                f"was killed by signal {-status}" if status < 0 else f"failed with status {status}"
-            )
+            what = f"was killed by signal {-status}" if status < 0 else f"failed with status {status}"
+            raise self.failure(what)
 
     def _wait(self, process: subprocess.Popen[bytes]) -> None:
         heard, size = time.monotonic(), 0
