@@ -24,7 +24,7 @@ from .loop.upkeep import Relinked as Relinked, RunInfo as RunInfo
 from .loop.upkeep import relink as relink, runs as runs, skeleton as skeleton
 from .loop.withdrawing import Unlabelled as Unlabelled, restore as restore, unlabel as unlabel
 from .project import Project as Project
-from .web import label as label
 from .web.page import Page as Page
+from .web.page import label as label
 
 __version__: str

@@ -15,7 +15,7 @@ from web.kills import client_for
 from web.scenes import MOUSE, POSE, make_project, no_loop
 
 import posepick
-from posepick import Project, web
+from posepick import Project
 from posepick.cli import app
 from posepick.project.database import Database
 
@@ -129,7 +129,7 @@ def test_the_page_is_told_to_send_a_label_again_and_can_still_read(tmp_path):
     with (
         make_project(tmp_path / "project") as project,
         no_loop(project.home),
-        web.label(project=project.home, browser=False, port=0) as page,
+        posepick.label(project=project.home, browser=False, port=0) as page,
         client_for(page.url) as client,
     ):
 

@@ -36,7 +36,7 @@ def home(tmp_path_factory):
         label(project, add_source(project), range(30))
         for labels in (10, 20, 40):
             add_model(project, labels, 80 / labels**0.5)
-        project.rename_keypoint("nose", ODD)
+        project.rename_keypoints({"nose": ODD})
         return project.home
 
 

@@ -130,7 +130,7 @@ def test_review_cross_validates_and_status_remembers(project, monkeypatch):
     assert count_unchecked(project) == 1
     assert [finding.frame for finding in review(project=project.home).findings] == [4]
     project.sources.retire(source)
-    project.rename_keypoint("tail", "tip")
+    project.rename_keypoints({"tail": "tip"})
     assert status(project=project.home).review[0].reason == "far from where the model puts it: tip"
     project.remove_keypoint(SKELETON.names[0])
     assert status(project=project.home).review[0].keypoints == ["tip"]

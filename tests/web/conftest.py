@@ -4,7 +4,7 @@ import pytest
 from web.driver import LAPTOP, Tab, chromium, find_chromium
 from web.scenes import make_project, no_loop
 
-from posepick import web
+import posepick
 
 
 @pytest.fixture(scope="module")
@@ -37,7 +37,7 @@ def project(tmp_path):
 
 @pytest.fixture
 def page(project):
-    with web.label(project=project.home, browser=False, port=0) as served:
+    with posepick.label(project=project.home, browser=False, port=0) as served:
         yield served
 
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 import httpx
 import numpy as np
 
-from posepick import web
+import posepick
 from posepick.project import Project
 
 
@@ -19,7 +19,7 @@ def client_for(url):
 
 
 def _serve(folder, pipe):
-    page = web.label(project=folder, browser=False)
+    page = posepick.label(project=folder, browser=False)
     pipe.send(page.url)
     page.wait()
 

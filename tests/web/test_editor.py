@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from support.videos import number_of, numbered_video
 from web.scenes import AUDIT, MOUSE, POSE, give_label, labels_of, make_project, no_loop, predicted, queue
 
-from posepick import web
+import posepick
 from posepick.core.poses import Poses
 from posepick.core.skeleton import Skeleton
 from posepick.project import Project
@@ -79,7 +79,7 @@ def test_clicks_are_stored_to_half_a_pixel_under_zoom_on_a_rotated_video(tmp_pat
     with Project(tmp_path / "project", create=True) as project, no_loop(project.home):
         project.set_skeleton(MOUSE)
         queue(project, project.sources.add(video), [1])
-        with web.label(project=project.home, browser=False, port=0) as page:
+        with posepick.label(project=project.home, browser=False, port=0) as page:
             tab = open_tab(page.url)
             tab.shows(1)
             mouse = tab.page.mouse
@@ -233,7 +233,7 @@ def test_names_stay_text_and_the_picture_brightens(tmp_path, open_tab):
     with (
         make_project(tmp_path / "project", "a&lt;b.mp4", nasty) as project,
         no_loop(project.home),
-        web.label(project=project.home, browser=False, port=0) as page,
+        posepick.label(project=project.home, browser=False, port=0) as page,
     ):
         tab = open_tab(page.url)
         tab.shows(1)

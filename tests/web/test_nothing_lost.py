@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from web.driver import Command
 from web.scenes import labels_of, make_project, no_loop, noses, predicted
 
-from posepick import web
+import posepick
 
 
 def test_work_outlasts_a_killed_server_a_closed_tab_and_a_reload(project, open_tab):
@@ -86,7 +86,7 @@ def test_two_tabs_on_one_frame_see_both_versions_and_choose(project, page, tab, 
 def test_leftovers_never_land_in_a_new_project_in_the_same_folder(tmp_path, open_tab):
     folder = tmp_path / "project"
     make_project(folder).close()
-    with no_loop(folder), web.label(project=folder, browser=False) as page:
+    with no_loop(folder), posepick.label(project=folder, browser=False) as page:
         old = open_tab(page.url)
         old.shows(1)
     old.drag(predicted(2)[0], (20, 20))
@@ -98,7 +98,7 @@ def test_leftovers_never_land_in_a_new_project_in_the_same_folder(tmp_path, open
     with (
         make_project(folder) as project,
         no_loop(folder),
-        web.label(project=folder, browser=False, port=port) as page,
+        posepick.label(project=folder, browser=False, port=port) as page,
     ):
         expect(old["#alert"]).to_contain_text("another project")
         new = open_tab(page.url)

@@ -19,7 +19,8 @@ from web.driver import Command
 from web.kills import client_for, kill_cycles
 from web.scenes import AUDIT, MOUSE, POSE, labels_of, make_project, no_loop, queue
 
-from posepick import media, web
+import posepick
+from posepick import media
 from posepick.core.errors import PosepickError
 from posepick.core.geometry import Camera
 from posepick.core.presets import LSP_14
@@ -171,12 +172,12 @@ def test_an_unsent_label_outlasts_renamed_and_added_keypoints(project, client):
 
 def test_mistakes_get_a_message(project, tmp_path):
     with pytest.raises(PosepickError, match="posepick label VIDEO"):
-        web.label(project=tmp_path / "none", browser=False)
+        posepick.label(project=tmp_path / "none", browser=False)
     (tmp_path / "bad.mp4").write_text("not a video")
     with pytest.raises(PosepickError, match=r"bad\.mp4"):
-        web.label(tmp_path / "bad.mp4", project=tmp_path / "new", browser=False)
+        posepick.label(tmp_path / "bad.mp4", project=tmp_path / "new", browser=False)
     with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(PosepickError, match="--port"):
-        web.label(project=project.home, browser=False, port=taken.getsockname()[1])
+        posepick.label(project=project.home, browser=False, port=taken.getsockname()[1])
 
 
 def test_the_command_prints_its_address_and_stops_on_ctrl_c(project):

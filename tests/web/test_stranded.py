@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 from web.driver import LAPTOP, Tab
 from web.scenes import MOUSE, POSE, give_label, labels_of, make_project, no_loop, noses, predicted
 
-from posepick import web
+import posepick
 from posepick.core.skeleton import Skeleton
 from posepick.project import Project
 
@@ -23,7 +23,7 @@ WATCH = """() => {
 
 
 def serving(project, **options):
-    return web.label(project=project.home, browser=False, **options)
+    return posepick.label(project=project.home, browser=False, **options)
 
 
 def accept(tab, *frames):
@@ -119,10 +119,10 @@ def test_labels_follow_a_project_that_was_moved_and_not_its_copy(tmp_path, open_
         tab = open_tab(page.url).ready()
     accept(tab, 1)
     shutil.copytree(first, copy)
-    with no_loop(copy), web.label(project=copy, browser=False) as other:
+    with no_loop(copy), posepick.label(project=copy, browser=False) as other:
         assert urlsplit(other.url).query != urlsplit(page.url).query
     first.rename(moved)
-    with no_loop(moved), web.label(project=moved, browser=False) as again, Project(moved) as project:
+    with no_loop(moved), posepick.label(project=moved, browser=False) as again, Project(moved) as project:
         assert again.url == page.url
         tab.saved()
         assert noses(project, 1) == [[20, 11]]

@@ -40,9 +40,8 @@ def _steps_from(version: int) -> Iterator[str]:
 
     statement = ""
     for number in range(version + 1, FORMAT_VERSION + 1):
-        for line in (
-            (files(__package__) / f"format-{number}.sql").read_text("utf-8").splitlines(keepends=True)
-        ):
+        script = (files(__package__) / f"format-{number}.sql").read_text("utf-8")
+        for line in script.splitlines(keepends=True):
             if sqlite3.complete_statement(statement := statement + line):
                 yield statement
                 statement = ""
@@ -57,19 +56,17 @@ def _explained(path: Path) -> Iterator[None]:
         raise
     except sqlite3.DatabaseError as error:
         kind = getattr(error, "sqlite_errorname", "")
-        if kind == "SQLITE_FULL":
-            raise PosepickError(f"Cannot write to {path}. {FULL}") from error
         if kind.startswith(("SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_PERM")):
             raise ReadOnlyError(path.parent) from error
-        if kind.startswith("SQLITE_BUSY"):
-            raise PosepickError(
-                f"Another program is holding {path}. Let it finish, and try again."
-            ) from error
-        if kind.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
-            raise PosepickError(f"{path} is damaged: {error}. Restore it from a backup.") from error
-        raise PosepickError(
-            f"Cannot use {path}: {error}. Check that the disk is not full, and is still connected."
-        ) from error
+        if kind == "SQLITE_FULL":
+            message = f"Cannot write to {path}. {FULL}"
+        elif kind.startswith("SQLITE_BUSY"):
+            message = f"Another program is holding {path}. Let it finish, and try again."
+        elif kind.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+            message = f"{path} is damaged: {error}. Restore it from a backup."
+        else:
+            message = f"Cannot use {path}: {error}. Check that the disk is not full, and is still connected."
+        raise PosepickError(message) from error
 
 
 class Database:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import cache, lru_cache
 from pathlib import Path
 
 from posepick import media
@@ -21,17 +22,12 @@ class Encodings:
 
     def __init__(self, paths: Paths, frames: Frames) -> None:
         self._paths, self._frames = paths, frames
-        self._sketches: dict[str, sketch.Sketch] = {}
-        self._middles: dict[str, sketch.Sketch] = {}
-        self._latest: sketch.Sketcher | None = None
+        self._sketcher = lru_cache(1)(sketch.Sketcher)
+        self._stored = cache(lambda fingerprint: sketch.load(self._file(fingerprint)))
+        self._middle = cache(lambda source: self._from_file(source, source.frames // 2))
 
     def _file(self, fingerprint: str) -> Path:
         return self._paths.file(f"sketches/{fingerprint}.npz")
-
-    def _sketcher(self, video: media.Media) -> sketch.Sketcher:
-        if self._latest is None or self._latest.video is not video:
-            self._latest = sketch.Sketcher(video)
-        return self._latest
 
     def remember(self, video: media.Media) -> None:
         if not (path := self._file(video.fingerprint)).exists():
@@ -43,9 +39,7 @@ class Encodings:
         return next((source for source in candidates if self._is_same(source, new)), None)
 
     def _is_same(self, source: Source, new: sketch.Sketcher) -> bool:
-        if source.fingerprint not in self._sketches:
-            self._sketches[source.fingerprint] = sketch.load(self._file(source.fingerprint))
-        old = self._sketches[source.fingerprint]
+        old = self._stored(source.fingerprint)
         # Frames that every pair shares come first, so that many recordings of one length cost no more each.
         if new.contradicts({frame: old[frame] for frame in old.keys() & new.sketch.keys()}):
             return False
@@ -54,16 +48,11 @@ class Encodings:
         old = old or self._from_file(source, None)
         return new.shows(old) or new.shows({**self._kept(source), **old})
 
-    def _middle(self, source: Source) -> sketch.Sketch:
-        if source.fingerprint not in self._middles:
-            self._middles[source.fingerprint] = self._from_file(source, source.frames // 2)
-        return self._middles[source.fingerprint]
-
     def _from_file(self, source: Source, frame: int | None) -> sketch.Sketch:
         """One frame of the source's own file, or a whole sketch. Empty if the file is gone or changed."""
         with suppress(PosepickError):
             if media.fingerprint(source.path) == source.fingerprint:
-                with media.open_media(source.path, self._paths.video_indexes(), white=source.white) as video:
+                with media.open_media(source.path, self._paths.video_indexes, white=source.white) as video:
                     sketcher = sketch.Sketcher(video)
                     return sketcher.sketch if frame is None else sketcher.at([frame])
         return {}

@@ -10,7 +10,7 @@ from posepick.core.errors import PosepickError
 from posepick.core.poses import Poses
 from posepick.project.costs import Cost, Costs
 from posepick.project.queue import FrameQueue
-from posepick.project.records import Frame, Label, Source
+from posepick.project.records import Frame, Label, Source, record_of
 
 
 class ConflictError(PosepickError):
@@ -92,24 +92,16 @@ class Frames(FrameQueue):
             raise PosepickError("The label has no point. Place one, or mark the frame as empty.")
         with self._db.transaction():
             subjects = self._keypoints.encode(poses, with_confidence=False, before=self._stored(base))
-            label = self._append(frame, base, origin, complete, subjects)
+            label = self._append(frame, base, origin=origin, complete=complete, subjects=subjects)
             if cost:
                 Costs(self._db, self._paths).add(label, poses, cost)
         return label
 
-    def _append(
-        self,
-        frame: Frame,
-        base: int | None,
-        origin: str,
-        complete: bool,
-        subjects: str,
-        withdrawal: bool = False,
-    ) -> int:
+    def _append(self, frame: Frame, base: int | None, *, withdrawal: bool = False, **columns: object) -> int:
         if self._db.value("SELECT label FROM frames WHERE id = ?", frame.id) != base:
             raise ConflictError(f"Frame {frame.frame} was labelled elsewhere in the meantime.")
-        facts = {"created": time.time(), "origin": origin, "complete": complete, "withdrawal": withdrawal}
-        label = self._db.insert("labels", frame=frame.id, subjects=subjects, **facts)
+        columns |= {"created": time.time(), "withdrawal": withdrawal}
+        label = self._db.insert("labels", frame=frame.id, **columns)
         if withdrawal:
             self._db.update("frames", frame.id, label=None, state="skipped")
         else:
@@ -121,7 +113,7 @@ class Frames(FrameQueue):
         if base is None:
             raise PosepickError(f"Frame {frame.frame} has no label to withdraw.")
         with self._db.transaction():
-            return self._append(frame, base, origin, False, "[]", withdrawal=True)
+            return self._append(frame, base, origin=origin, complete=False, subjects="[]", withdrawal=True)
 
     def withdrawn(self, frame: Frame) -> Label | None:
         """The label that `restore` would bring back."""
@@ -134,7 +126,7 @@ class Frames(FrameQueue):
             if (old := self.withdrawn(frame)) is None:
                 raise ConflictError(f"Frame {frame.frame} has no withdrawn label to restore.")
             subjects = self._db.value("SELECT subjects FROM labels WHERE id = ?", old.id)
-            label = self._append(frame, None, old.origin, old.complete, subjects)
+            label = self._append(frame, None, origin=old.origin, complete=old.complete, subjects=subjects)
             if cost:
                 Costs(self._db, self._paths).add(label, old.poses, cost)
         return label
@@ -151,7 +143,7 @@ class Frames(FrameQueue):
         poses = self._keypoints.from_records(frame.frame, records)
         # A frame whose subjects have only removed keypoints is not empty.
         complete = bool(row["complete"]) and bool(len(poses) or not records)
-        return Label(row["id"], row["created"], row["origin"], complete, poses, bool(row["withdrawal"]))
+        return record_of(Label, row, complete=complete, poses=poses, withdrawal=bool(row["withdrawal"]))
 
     def versions(self, frame: Frame) -> list[Label]:
         """The frame's labels and withdrawals, oldest first."""

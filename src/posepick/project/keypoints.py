@@ -1,11 +1,10 @@
 """The project's skeleton. Each keypoint has an id that outlasts its names, and stored points go by id."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from itertools import count
 from typing import Any
 
 from posepick.core.errors import PosepickError
@@ -57,7 +56,7 @@ class Keypoints:
         return skeleton
 
     def ids(self) -> tuple[int, ...]:
-        """One for each keypoint of the skeleton."""
+        """One for each keypoint of the skeleton. No renaming or removal changes them."""
         return tuple(self._db.setting("keypoint_ids") or range(len(self.skeleton or ())))
 
     def _store(self, skeleton: Skeleton, ids: Sequence[int]) -> None:
@@ -75,22 +74,19 @@ class Keypoints:
             old, ids = self.skeleton, self.ids()
             known = dict(zip(old.names, ids, strict=True)) if old else {}
             if not set(known) <= set(skeleton.names):
-                if any(
-                    self._db.value(f"SELECT 1 FROM {t} LIMIT 1") for t in ("labels", "handoffs", "guesses")
-                ):
+                tables = "labels", "handoffs", "guesses"
+                if any(self._db.value(f"SELECT 1 FROM {table} LIMIT 1") for table in tables):
                     raise PosepickError(
                         f"The project has labels or exports with the keypoints {', '.join(known)}. "
                         "Add, rename or remove keypoints one by one, or start another project with -p."
                     )
                 self._db.set("former_names", {})
             former = self._db.setting("former_names", {})
-            removed = {
-                name: i for name, i in self._db.setting("removed_keypoints", {}).items() if i not in ids
-            }
-            if any(name in former for name in skeleton.names if name not in known | removed):
+            removed = self._db.setting("removed_keypoints", {})
+            known = {name: i for name, i in removed.items() if i not in ids} | known
+            if any(name in former for name in skeleton.names if name not in known):
                 self._begin_naming()
-            fresh = iter(range(self._made(), self._made() + len(skeleton)))
-            known = removed | known
+            fresh = count(self._made())
             self._store(skeleton, [known[name] if name in known else next(fresh) for name in skeleton.names])
 
     def rename(self, names: Mapping[int, str]) -> None:
@@ -154,9 +150,8 @@ class Keypoints:
             return theirs
         found = meant_by(theirs, self.namings()[: None if naming is None else naming + 1])
         spare = [f"{name} (unused)" if name in ours.names else name for name in theirs.names]
-        return replace(
-            theirs, names=tuple(ours.names[i] if i >= 0 else spare[at] for at, i in enumerate(found))
-        )
+        names = tuple(ours.names[i] if i >= 0 else spare[at] for at, i in enumerate(found))
+        return replace(theirs, names=names)
 
     def _removed_ids(self) -> dict[str, int]:
         """Each removed keypoint under its last name, unless another keypoint has taken that."""

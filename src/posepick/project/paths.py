@@ -1,7 +1,6 @@
 """Where each of a project's files lies."""
 
 import uuid
-from dataclasses import dataclass
 from pathlib import Path
 
 from posepick.core.files import replacing
@@ -11,11 +10,17 @@ LOCK, NEWS, LOG = "cache/page/loop.lock", "cache/page/news.json", "cache/page/lo
 _STARTS = "models/start-"
 
 
-@dataclass(frozen=True)
 class Paths:
-    home: Path
-    folder: Path
-    """New files go here. It differs from `home` only in a rehearsal."""
+    def __init__(self, home: Path, folder: Path) -> None:
+        """New files go in `folder`. It differs from `home` only in a rehearsal."""
+        self.home, self.folder = home, folder
+        self.unpacked = folder / "unpacked"
+        """The folder of pictures that came inside a file of labels."""
+        self.pick_lock = folder / "cache/pick.lock"
+        self.video_indexes = self.file("cache/index")
+        self.feature_cache = self.file("cache/features")
+        self.held_out_cache = self.file("cache/held-out.json")
+        self.provenance_cache = self.file("cache/glimpses")
 
     def file(self, relative: str) -> Path:
         """Where one of the project's files is, or is to be written."""
@@ -40,27 +45,8 @@ class Paths:
         number = len(list(self.folder.glob("sheets/pick-*"))) + 1
         return self.file(f"sheets/pick-{number:03d}.png")
 
-    def unpacked(self) -> Path:
-        """The folder of pictures that came inside a file of labels."""
-        return self.folder / "unpacked"
-
-    def pick_lock(self) -> Path:
-        return self.folder / "cache" / "pick.lock"
-
-    def video_indexes(self) -> Path:
-        return self.file("cache/index")
-
-    def feature_cache(self) -> Path:
-        return self.file("cache/features")
-
-    def held_out_cache(self) -> Path:
-        return self.file("cache/held-out.json")
-
     def exposure_cache(self, run: int) -> Path:
         return self.file(f"cache/exposure/{run}.json")
-
-    def glimpse_cache(self) -> Path:
-        return self.file("cache/glimpses")
 
 
 class StrategyState:

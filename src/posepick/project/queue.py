@@ -13,7 +13,7 @@ from posepick.project.storage import Storage
 
 @dataclass(frozen=True)
 class Queued:
-    """Why a frame is to be labelled."""
+    """Why a frame is to be labelled. The fields are columns of the `frames` table."""
 
     source: Source
     frame: int
@@ -89,8 +89,9 @@ class FrameQueue(Storage):
         copies = Copies(self._db, self._paths).of(source)
         return {row[0] for row in rows} | copies | set(self._settings.excluded[source.id])
 
-    def count_in(self, source: Source) -> int:
-        return len(self.spent(source))
+    def count_free(self, sources: Iterable[Source]) -> int:
+        """How many of the sources' frames can still be picked."""
+        return sum(source.frames - len(self.spent(source)) for source in sources)
 
     def keep_image(self, source: Source, frame: int, pixels: np.ndarray) -> None:
         """Save the project's own copy of a frame. Do this before queueing or labelling it."""
@@ -108,17 +109,8 @@ class FrameQueue(Storage):
 
         image = self._image_name(source, frame)
         width, height = image_size(self._paths.file(image))
-        row = self._db.insert(
-            "frames",
-            source=source.id,
-            frame=frame,
-            file=source.file_of(frame),
-            image=image,
-            width=width,
-            height=height,
-            state="queued",
-            **columns,
-        )
+        columns |= {"file": source.file_of(frame), "image": image, "width": width, "height": height}
+        row = self._db.insert("frames", source=source.id, frame=frame, state="queued", **columns)
         return self._where("id = ?", row)[0]
 
     def ensure(self, source: Source, frame: int) -> Frame:
@@ -131,21 +123,14 @@ class FrameQueue(Storage):
 
     def queue(self, wanted: Iterable[Queued]) -> list[Frame]:
         """Add frames to the end of the queue, leaving out any that the project already holds."""
+        added = []
         with self._db.transaction():
-            return [
-                self._add(
-                    entry.source,
-                    entry.frame,
-                    audit=entry.audit,
-                    strategy=entry.strategy,
-                    score=entry.score,
-                    reason=entry.reason,
-                    suspects=json.dumps([[int(i), int(k)] for i, k in entry.suspects]),
-                    run=entry.run,
-                )
-                for entry in wanted
-                if self.find(entry.source, entry.frame) is None
-            ]
+            for entry in wanted:
+                if self.find(entry.source, entry.frame) is None:
+                    columns = vars(entry).copy()
+                    columns["suspects"] = json.dumps([[int(i), int(k)] for i, k in entry.suspects])
+                    added.append(self._add(**columns))
+        return added
 
     def skip(self, frame: Frame, skipped: bool = True) -> None:
         """Take a frame off the queue for good, or put it back. A labelled frame stays labelled."""

@@ -2,17 +2,24 @@
 
 import json
 import sqlite3
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from pathlib import Path, PurePosixPath
-from typing import Literal, Self
+from typing import Any, Literal, Self, TypeVar
 
 from posepick.core.geometry import Camera
 from posepick.core.poses import Poses
 from posepick.core.skeleton import Skeleton
 from posepick.project.paths import Paths
 
+T = TypeVar("T", bound=Any)
 State = Literal["queued", "labelled", "skipped"]
+
+
+def record_of(kind: type[T], row: sqlite3.Row, **converted: object) -> T:
+    """Each field is the row's column of the same name, unless it is among the `converted`."""
+    plain = {each.name: row[each.name] for each in fields(kind) if each.name not in converted}
+    return kind(**plain, **converted)
 
 
 @dataclass(frozen=True)
@@ -81,21 +88,9 @@ class Frame:
 
     @classmethod
     def from_row(cls, row: sqlite3.Row, paths: Paths) -> Self:
-        return cls(
-            row["id"],
-            row["source"],
-            row["frame"],
-            row["file"],
-            paths.file(row["image"]),
-            (row["width"], row["height"]),
-            row["state"],
-            bool(row["audit"]),
-            row["score"],
-            row["reason"],
-            [(subject, point) for subject, point in json.loads(row["suspects"])],
-            row["run"],
-            row["label"],
-        )
+        image, size = paths.file(row["image"]), (row["width"], row["height"])
+        suspects = [(subject, point) for subject, point in json.loads(row["suspects"])]
+        return record_of(cls, row, image=image, size=size, audit=bool(row["audit"]), suspects=suspects)
 
 
 @dataclass(frozen=True)

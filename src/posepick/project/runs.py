@@ -18,11 +18,12 @@ from posepick.core.poses import Poses
 from posepick.core.skeleton import Skeleton
 from posepick.project.keypoints import stored_skeleton
 from posepick.project.predictions import NewPredictions, Predictions
-from posepick.project.records import Frame, Run, Source
+from posepick.project.records import Frame, Run, Source, record_of
 from posepick.project.storage import Storage
 
 OWN_MODEL = "model"
 """The name that stands for the newest training of the project's own model."""
+_SET_PREDICTIONS = "INSERT OR REPLACE INTO predictions VALUES (?, ?, ?, ?, ?, ?)"
 
 
 def _renamed(skeleton: Skeleton, names: Mapping[str, str]) -> Skeleton:
@@ -34,11 +35,8 @@ def _renamed(skeleton: Skeleton, names: Mapping[str, str]) -> Skeleton:
 
 class Runs(Storage):
     def _from(self, row: sqlite3.Row) -> Run:
-        skeleton = stored_skeleton(row["skeleton"])
         model = self._paths.file(row["model"]) if row["model"] else None
-        return Run(
-            row["id"], row["name"], row["maker"], skeleton, row["created"], model, row["labels"], row["stamp"]
-        )
+        return record_of(Run, row, skeleton=stored_skeleton(row["skeleton"]), model=model)
 
     def _first(self, clause: str, *values: object) -> Run | None:
         rows = self._db.rows(f"SELECT runs.* FROM runs {clause} LIMIT 1", *values)
@@ -97,14 +95,15 @@ class Runs(Storage):
 
     def stored(self, source: Source, run: Run | None = None) -> tuple[Run, Predictions] | None:
         """A run's predictions for a whole source. For the project's model, its newest stored ones."""
-        run = run or self.for_source(source)
-        for candidate in self._and_earlier(run) if run else ():
+        for candidate in self._and_earlier(run or self.for_source(source)):
             if found := self.predictions(candidate, source):
                 return candidate, found
         return None
 
-    def _and_earlier(self, run: Run) -> list[Run]:
-        return [r for r in reversed(self.all()) if r.model and r.id <= run.id] if run.model else [run]
+    def _and_earlier(self, run: Run | None) -> list[Run]:
+        if run and run.model:
+            return [earlier for earlier in reversed(self.all()) if earlier.model and earlier.id <= run.id]
+        return [run] if run else []
 
     def arrivals(self, run: Run) -> dict[int, float]:
         """When the run's predictions came in, by source."""
@@ -124,9 +123,7 @@ class Runs(Storage):
 
     def imported_from(self, fingerprint: str, source: Source | None = None) -> Run | None:
         """The run that already holds this file, for `source` or for any."""
-        for row in self._db.rows(
-            "SELECT run, source, folder FROM predictions WHERE fingerprint = ?", fingerprint
-        ):
+        for row in self._db.rows("SELECT * FROM predictions WHERE fingerprint = ?", fingerprint):
             if (source is None or source.id == row["source"]) and self._paths.file(row["folder"]).is_dir():
                 return self._first("WHERE id = ?", row["run"])
         return None
@@ -146,34 +143,20 @@ class Runs(Storage):
         folder, content = self._filled(skeleton, fill)
         with self._db.transaction():
             # The same points under other keypoints' names are another run.
+            alike = [run for run in self.all() if run.skeleton.names == skeleton.names]
             same = "UPDATE predictions SET fingerprint = ? WHERE source = ? AND content = ? AND run = ?"
-            for alike in (run for run in self.all() if run.skeleton.names == skeleton.names):
-                self._db.run(same, fingerprint, source.id, content, alike.id)
+            for run in alike:
+                self._db.run(same, fingerprint, source.id, content, run.id)
             if known := self.imported_from(fingerprint, source):
                 shutil.rmtree(self._paths.file(folder))
                 return known
-            self._db.run(
-                "DELETE FROM predictions WHERE source = ? AND fingerprint = ?", source.id, fingerprint
-            )
-            taken = {
-                row[0] for row in self._db.rows("SELECT run FROM predictions WHERE source = ?", source.id)
-            }
-            fitting = (
-                run
-                for run in self.all()
-                if (run.maker, run.skeleton.names, run.model) == (maker, skeleton.names, None)
-                and run.id not in taken
-            )
-            run = next(fitting, None) or self._add(maker, skeleton)
-            self._db.insert(
-                "predictions",
-                run=run.id,
-                source=source.id,
-                folder=folder,
-                fingerprint=fingerprint,
-                content=content,
-                created=time.time(),
-            )
+            lost = "DELETE FROM predictions WHERE source = ? AND fingerprint = ?"
+            self._db.run(lost, source.id, fingerprint)
+            fitting = (run for run in alike if run.maker == maker and not run.model)
+            taken = "SELECT 1 FROM predictions WHERE run = ? AND source = ?"
+            with_room = (run for run in fitting if not self._db.value(taken, run.id, source.id))
+            run = next(with_room, None) or self._add(maker, skeleton)
+            self._db.run(_SET_PREDICTIONS, run.id, source.id, folder, fingerprint, content, time.time())
             if self._settings.active_run is None:
                 self.use(run)
         return run
@@ -196,13 +179,7 @@ class Runs(Storage):
             if stored := self.predictions(run, source):
                 return stored
             folder, _ = self._filled(run.skeleton, lambda _: None)
-            self._db.run(
-                "INSERT OR REPLACE INTO predictions VALUES (?, ?, ?, NULL, NULL, ?)",
-                run.id,
-                source.id,
-                folder,
-                time.time(),
-            )
+            self._db.run(_SET_PREDICTIONS, run.id, source.id, folder, None, None, time.time())
         return Predictions(self._paths.file(folder), run.skeleton, self._keypoints.need())
 
     def add_model(
@@ -222,9 +199,8 @@ class Runs(Storage):
         with self._db.transaction():
             # Keypoints may have been renamed while it trained.
             now = dict(zip(self._keypoints.ids(), self._keypoints.need().names, strict=True))
-            skeleton = _renamed(
-                skeleton, {n: now[i] for n, i in zip(skeleton.names, ids, strict=False) if i in now}
-            )
+            names = {name: now[i] for name, i in zip(skeleton.names, ids, strict=False) if i in now}
+            skeleton = _renamed(skeleton, names)
             number = 1 + (self._db.value("SELECT max(id) FROM runs") or 0)
             return self._add(f"{OWN_MODEL}-{number}", skeleton, model=folder, labels=labels, stamp=stamp)
 
@@ -242,10 +218,8 @@ class Runs(Storage):
 
     def prediction(self, run: Run, frame: Frame) -> Poses | None:
         """What a run predicts for one frame, or None if it has not looked at it."""
-        subjects = self._db.value(
-            "SELECT subjects FROM guesses WHERE frame = ? AND run = ?", frame.id, run.id
-        )
-        if subjects is not None:
+        query = "SELECT subjects FROM guesses WHERE frame = ? AND run = ?"
+        if (subjects := self._db.value(query, frame.id, run.id)) is not None:
             return self._keypoints.decode(frame.frame, subjects)
         stored = self._predictions(run, frame.source)
         return stored.of_frame(frame.frame) if stored else None
@@ -257,7 +231,7 @@ class Runs(Storage):
     def prelabel(self, frame: Frame) -> tuple[Run, Poses] | None:
         """The prediction that labelling starts from. An audit frame never has one."""
         run = None if frame.audit else self._for_source(frame.source)
-        for candidate in self._and_earlier(run) if run else ():
+        for candidate in self._and_earlier(run):
             if (poses := self.prediction(candidate, frame)) is not None:
                 return candidate, poses
         return None
@@ -275,6 +249,5 @@ class Runs(Storage):
                 self._db.run("DELETE FROM predictions WHERE run = ? AND source = ?", run.id, source.id)
                 continue
             folder, _ = self._filled(run.skeleton, partial(old.copy_renumbered, places))
-            self._db.run(
-                "UPDATE predictions SET folder = ? WHERE run = ? AND source = ?", folder, run.id, source.id
-            )
+            move = "UPDATE predictions SET folder = ? WHERE run = ? AND source = ?"
+            self._db.run(move, folder, run.id, source.id)

@@ -20,7 +20,7 @@ from posepick.project.copies import Copies
 from posepick.project.database import Database
 from posepick.project.frames import Frames
 from posepick.project.paths import Paths
-from posepick.project.records import Source
+from posepick.project.records import Source, record_of
 from posepick.project.storage import Storage
 
 if TYPE_CHECKING:
@@ -46,19 +46,15 @@ class Sources(Storage):
         path = Path(row["path"])
         if not path.exists() and (nearby := self._paths.home / row["nearby"]).exists():
             path = nearby.resolve()
-        return Source(
-            row["id"],
-            row["name"],
-            path,
-            row["fingerprint"],
-            row["frames"],
-            (row["width"], row["height"]),
-            row["fps"],
-            row["files"],
-            Camera(**json.loads(row["camera"])) if row["camera"] else None,
-            row["stratum"],
-            bool(row["footage"]),
-            self._settings.white[row["id"]],
+        return record_of(
+            Source,
+            row,
+            path=path,
+            size=(row["width"], row["height"]),
+            listing=row["files"],
+            camera=Camera(**json.loads(row["camera"])) if row["camera"] else None,
+            is_footage=bool(row["footage"]),
+            white=self._settings.white[row["id"]],
         )
 
     def all(self) -> list[Source]:
@@ -146,28 +142,25 @@ class Sources(Storage):
             with self._db.transaction():
                 known = self._known(media.path)
                 self._retire_replaced(media.path, known)
-                if known is None:
-                    source = self._insert(media, footage, name)
-                else:
-                    if footage and not known.is_footage:
-                        self._db.update("sources", known.id, footage=True)
-                    source = self.get(known.id)
+                if known and footage and not known.is_footage:
+                    self._db.update("sources", known.id, footage=True)
+                source = self.get(known.id) if known else self._insert(media, footage, name)
         if known is None:
             if not source.is_video:
                 self._changes(source, source.path).record()
             return self._copies.record(source)
-        if self.in_place(source):
+        if self._in_place(source):
             return source if self._is_unchanged(source) else self.relink(source, source.path)
         return self.relink(source, media.path)
 
     def _retire_replaced(self, path: Path, present: Source | None) -> None:
         """Pick no more from a source whose file now holds another recording."""
-        for row in self._db.rows("SELECT id FROM sources WHERE path = ? AND footage", path.as_posix()):
-            if present is None or row["id"] != present.id:
-                self._db.update("sources", row["id"], footage=False)
-                self.news.append(
-                    f"{path} is now another recording. The earlier one's labels stay with its own pictures."
-                )
+        query = "SELECT id FROM sources WHERE path = ? AND footage AND id IS NOT ?"
+        for row in self._db.rows(query, path.as_posix(), present and present.id):
+            self._db.update("sources", row["id"], footage=False)
+            self.news.append(
+                f"{path} is now another recording. The earlier one's labels stay with its own pictures."
+            )
 
     def _insert(self, media: Media, footage: bool, name: str | None) -> Source:
         name = name or (media.path.name if media.names is not None else media.path.stem)
@@ -213,11 +206,10 @@ class Sources(Storage):
         self._db.update("sources", source.id, camera=json.dumps(asdict(camera)))
         return self.get(source.id)
 
-    def in_place(self, source: Source) -> bool:
+    def _in_place(self, source: Source) -> bool:
         """Whether the source is still at its path, in any encoding, or with other images if a folder."""
-        return (
-            source.path.exists() and (there := self.find(source.path)) is not None and there.id == source.id
-        )
+        there = self.find(source.path) if source.path.exists() else None
+        return there is not None and there.id == source.id
 
     def current(self, source: Source) -> Source:
         """The source as its file or folder now is. Refuses one that is gone, or is mostly or wholly another.
@@ -226,11 +218,9 @@ class Sources(Storage):
         """
         if self._is_unchanged(source):
             return source
-        if not self.in_place(source) or not (
-            source.is_video or self._changes(source, source.path).are_slight
-        ):
-            raise self._changed(source)
-        return self.relink(source, source.path)
+        if self._in_place(source) and (source.is_video or self._changes(source, source.path).are_slight):
+            return self.relink(source, source.path)
+        raise self._changed(source)
 
     def require(self, source: Source) -> Source:
         """As `current`, for a caller that holds frame numbers: it also refuses a folder that has changed."""
@@ -278,7 +268,7 @@ class Sources(Storage):
         """Any video or folder, with its index kept in the project."""
         from posepick.media import open_media
 
-        return open_media(path, self._paths.video_indexes(), white=white)
+        return open_media(path, self._paths.video_indexes, white=white)
 
     def _facts(self, media: Media) -> dict[str, object]:
         return {

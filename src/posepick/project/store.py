@@ -5,7 +5,6 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import Self
 
 from posepick.core.errors import PosepickError
 from posepick.core.skeleton import Skeleton
@@ -24,7 +23,7 @@ from posepick.project.sources import Sources
 DEFAULT_PROJECT = Path("pose-project")
 
 
-class Project:
+class Project(AbstractContextManager["Project"]):
     """A project folder. Use one object a thread; any number may have the folder open."""
 
     def __init__(
@@ -35,7 +34,6 @@ class Project:
         _home: Path | None = None,
     ) -> None:
         self.folder = Path(folder).resolve()
-        """New files go under `folder`. It differs from `home` only in a rehearsal."""
         self.home = _home or self.folder
         path = self.folder / database.FILE_NAME
         if not path.is_file():
@@ -58,9 +56,6 @@ class Project:
         self.runs = Runs(db, paths)
         self.sources = Sources(db, paths, self.frames, self.copies)
         self.documents = Documents(db, paths)
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
@@ -106,10 +101,6 @@ class Project:
     def set_skeleton(self, skeleton: Skeleton) -> None:
         self.keypoints.use(skeleton)
 
-    def keypoint_ids(self) -> tuple[int, ...]:
-        """One for each keypoint of the skeleton. No renaming or removal changes them."""
-        return self.keypoints.ids()
-
     def rename_keypoints(self, names: Mapping[str, str]) -> None:
         """All at once, so two names can be swapped. Files that use an old name are still understood."""
         with self.db.transaction():
@@ -117,9 +108,6 @@ class Project:
             new = {self._index_of(old): name for old, name in names.items()}
             self.keypoints.rename(new)
             self.runs.rename_keypoints({skeleton.names[i]: name for i, name in new.items()})
-
-    def rename_keypoint(self, old: str, new: str) -> None:
-        self.rename_keypoints({old: new})
 
     def remove_keypoint(self, name: str) -> None:
         """Its points stay stored, and return if the name is added again."""
@@ -130,6 +118,3 @@ class Project:
         skeleton = self.need_skeleton()
         index = int(skeleton.locate(Skeleton((name,)))[0])
         return index if index >= 0 else skeleton.index(name)
-
-    def in_our_words(self, theirs: Skeleton) -> Skeleton:
-        return self.keypoints.in_our_words(theirs)

@@ -1,11 +1,10 @@
-"""Starting and stopping the server."""
+"""`label`: starting and stopping the server."""
 
 import threading
 import webbrowser
 from collections.abc import Iterable
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
-from typing import Self
 
 import uvicorn
 
@@ -13,12 +12,12 @@ from posepick.core.errors import PosepickError, UsageError
 from posepick.loop.importing.import_files import Imported, Importer, require_any
 from posepick.loop.outcome import Outcome, PathLike, paths_of
 from posepick.loop.picking.queueing import page_strategy
-from posepick.project import Project
+from posepick.project import DEFAULT_PROJECT, Project
 from posepick.web import address
 from posepick.web.app import Service
 
 
-class Page:
+class Page(AbstractContextManager["Page"]):
     """A running server, in a thread of its own."""
 
     def __init__(self, project: Project, port: int | None, outcome: Outcome) -> None:
@@ -52,38 +51,42 @@ class Page:
         self._thread.join()
         self._service.close()
 
-    def __enter__(self) -> Self:
-        return self
-
     def __exit__(self, *_: object) -> None:
         self.close()
 
 
-def open_page(
-    media: PathLike | Iterable[PathLike],
-    browser: bool,
-    port: int | None,
-    strategy: str | None,
-    folder: PathLike,
+def label(
+    media: PathLike | Iterable[PathLike] = (),
+    *,
+    browser: bool = True,
+    port: int | None = None,
+    strategy: str | None = None,
+    project: PathLike = DEFAULT_PROJECT,
 ) -> Page:
+    """Add any new media, start serving the labelling page, and open it unless `browser` is false.
+
+    It returns at once: `Page.url` is the address, `Page.wait` blocks until Ctrl+C, and `Page.close` stops
+    the server. With no `port`, a project gets the one that it had last time. `strategy` refills the queue,
+    and is kept for next time; at first it is `auto`.
+    """
     if not 0 <= (port or 0) <= 65535:
         raise UsageError("--port must be 0 to 65535.")
     paths = paths_of(media)
     require_any(paths)
-    if not paths and not Path(folder).exists():
+    if not paths and not Path(project).exists():
         raise PosepickError(
-            f"There is no project in {folder}. Start one with `posepick label VIDEO`, or name yours with -p."
+            f"There is no project in {project}. Start one with `posepick label VIDEO`, or name yours with -p."
         )
-    with Project(folder, create=bool(paths)) as project:
-        page_strategy(project, strategy)
+    with Project(project, create=bool(paths)) as store:
+        page_strategy(store, strategy)
         added = Imported()
-        importer = Importer(project, added)
+        importer = Importer(store, added)
         importer.add_all(paths)
         importer.add_beside(importer.given)
         importer.tell_of_unused_runs()
-        if not project.sources.all():
-            raise added.fail(f"{project.home} has no video or image folder. Add one: posepick label VIDEO")
-        page = Page(project, port, added)
+        if not store.sources.all():
+            raise added.fail(f"{store.home} has no video or image folder. Add one: posepick label VIDEO")
+        page = Page(store, port, added)
     if browser:
         # Some browsers return only when they are closed.
         threading.Thread(target=webbrowser.open, args=(page.url,), daemon=True).start()

@@ -43,7 +43,7 @@ def _with_keypoints(project: Project, read: Callable[[], Json | None]) -> Json |
     """What `read` gives, with the keypoints that its points are in the order of."""
 
     def keypoints() -> Json:
-        return {"ids": project.keypoint_ids(), "names": (skeleton := project.skeleton) and skeleton.names}
+        return {"ids": project.keypoints.ids(), "names": (skeleton := project.skeleton) and skeleton.names}
 
     while True:
         before, found = keypoints(), read()

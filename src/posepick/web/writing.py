@@ -82,7 +82,7 @@ def _ids(project: Project, sent: NewLabel) -> list[int]:
     """The keypoint that each of the label's points belongs to."""
     count, skeleton = len(sent.names), project.skeleton
     if skeleton and 0 < count == len(set(sent.names)):
-        ids = list(project.keypoint_ids())
+        ids = list(project.keypoints.ids())
         if sent.ids is None:
             # Names alone are sure only where they are, or once were, those of the same places.
             theirs, namings = Skeleton(tuple(sent.names)), range(project.keypoints.naming() + 1)
@@ -114,7 +114,7 @@ def _cost(project: Project, frame: Frame, sent: SentCost) -> Cost:
 def _poses(project: Project, frame: Frame, ids: list[int], subjects: list[SentSubject]) -> Poses:
     """`ids` are the keypoints that the subjects' points belong to."""
     records = [subject.model_dump() for subject in subjects]
-    ours = project.keypoint_ids()
+    ours = project.keypoints.ids()
     for record in records:
         points, flags = (dict(zip(ids, record[column], strict=False)) for column in ("points", "visibility"))
         dims = max(map(len, record["points"]))  # A point that was moved has no depth; the others keep theirs.

@@ -72,7 +72,7 @@ def _salt(project: Project, seed: int) -> int:
 
 def _learnt_by_start(project: Project) -> dict[int, list[int]]:
     """Frame numbers by their video's length, which stays the same when a video is encoded again."""
-    start = project.settings.recipe.get("start")
+    start = project.settings.training_config.get("start")
     provenance = Provenance.load(project.file(start)) if start else None
     learnt: dict[int, list[int]] = {}
     for seen in provenance.pictures if provenance else ():

@@ -72,7 +72,7 @@ def listed(project: Project, grader: Grader) -> list[Finding]:
         latest = [
             (frame, project.frames.history(frame)[-1]) for frame in project.frames.last_labelled(LATEST)
         ]
-    found = project.settings.review_findings + check(against_stored(grader, latest), project.keypoint_ids())
+    found = project.settings.review_findings + check(against_stored(grader, latest), project.keypoints.ids())
     accepted = set(project.settings.review_accepted)
     findings: dict[tuple[int, int], Finding] = {}
     for each in sorted(found, key=lambda each: -each["score"]):
@@ -103,7 +103,7 @@ def count_unchecked(project: Project) -> int:
 def _finding(project: Project, frame: Frame, stored: dict) -> Finding | None:
     """None if its keypoints have been removed since."""
     source = project.sources.get(frame.source)
-    present = dict(zip(project.keypoint_ids(), project.need_skeleton().names, strict=True))
+    present = dict(zip(project.keypoints.ids(), project.need_skeleton().names, strict=True))
     names = [present[keypoint] for keypoint in stored["keypoints"] if keypoint in present]
     if not names:
         return None

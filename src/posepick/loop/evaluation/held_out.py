@@ -47,9 +47,9 @@ class HeldOut:
         self.exposure = Exposure(project)
         self._kept: dict[str, list[dict]] = {}
         self._used: dict[str, list[dict]] = {}
-        self._names = [*skeleton.names, *project.keypoint_ids()] if (skeleton := project.skeleton) else []
+        self._names = [*skeleton.names, *project.keypoints.ids()] if (skeleton := project.skeleton) else []
         with suppress(OSError, ValueError):
-            names, kept = json.loads(project.paths.held_out_cache().read_bytes())
+            names, kept = json.loads(project.paths.held_out_cache.read_bytes())
             self._kept = kept if names == self._names else {}
 
     def get(self, run: Run, frame: Frame, label: Label) -> Graded | None:
@@ -70,5 +70,5 @@ class HeldOut:
     def keep(self) -> None:
         """Save what was read for the next call, unless the project cannot be written."""
         if self._used.keys() - self._kept.keys():
-            with suppress(OSError), replacing(self._project.paths.held_out_cache()) as scratch:
+            with suppress(OSError), replacing(self._project.paths.held_out_cache) as scratch:
                 scratch.write_text(json.dumps([self._names, self._used]))

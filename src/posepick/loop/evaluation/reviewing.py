@@ -40,7 +40,7 @@ def review(*, accept: bool = False, seed: int = 0, project: PathLike = DEFAULT_P
                 store.settings.review_accepted = sorted(labels.union(store.settings.review_accepted))
             return Reviewed(accepted=len(labels))
         outcome = Reviewed()
-        training, ids = store.frames.labelled(), store.keypoint_ids()
+        training, ids = store.frames.labelled(), store.keypoints.ids()
         samples = [against_stored(grader, training)]
         if len(training) < FEWEST:
             outcome.notes.append(

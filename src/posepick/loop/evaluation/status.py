@@ -57,13 +57,12 @@ def status(*, target: float | None = None, project: PathLike = DEFAULT_PROJECT) 
         grade = grader.grade()
         count = store.frames.count
         queued, labelled, skipped = count("queued"), count("labelled"), count("skipped")
-        free = sum(source.frames - store.frames.count_in(source) for source in grader.sources.values())
         model = store.runs.model()
         untrained = store.frames.count_training(since=(model and model.stamp) or 0)
         progress = Progress(
             sources=len(grader.sources),
             queued=queued,
-            free=free,
+            free=store.frames.count_free(grader.sources.values()),
             untrained=untrained if has_training_data(store) else 0,
             outdated=store.runs.outdated(model) if model else 0,
             imported=any(not run.model for run in grader.runs.values()),

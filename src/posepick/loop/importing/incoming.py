@@ -50,7 +50,7 @@ class Incoming:
         if (ours := project.skeleton) and ours.names == numbers and not set(numbers) & set(named.names):
             with project.transaction():
                 for old, new in zip(numbers, named.names, strict=True):
-                    project.rename_keypoint(old, new)
+                    project.rename_keypoints({old: new})
                 project.set_skeleton(
                     replace(named, edges=ours.edges or named.edges, pairs=ours.pairs or named.pairs)
                 )

@@ -48,7 +48,7 @@ def names_for(file: PoseFile, ours: Skeleton | None, whose: str, outcome: Outcom
 def adopt(project: Project, theirs: Skeleton, path: Path, outcome: Outcome, *, grow: bool) -> Skeleton:
     """Give the project what it lacks of a skeleton: all of it, its edges or, with `grow`, its keypoints."""
     with project.transaction():
-        theirs, ours = project.in_our_words(theirs), project.skeleton
+        theirs, ours = project.keypoints.in_our_words(theirs), project.skeleton
         if ours is None:
             project.set_skeleton(theirs)
             return theirs

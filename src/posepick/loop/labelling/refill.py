@@ -11,7 +11,6 @@ from posepick.core.errors import PosepickError
 from posepick.loop.modelling.estimator import Estimator
 from posepick.loop.outcome import Outcome
 from posepick.loop.picking import queueing
-from posepick.loop.picking.selection import frames_left
 from posepick.project import Frame, Project
 
 BATCH = 10
@@ -72,7 +71,7 @@ def _refill(folder: Path) -> bool:
     """False if it failed. The loop tells the user why, once its own pick fails too."""
     try:
         with Project(folder) as project:
-            if is_nearly_empty(project) and frames_left(project, project.sources.footage()):
+            if is_nearly_empty(project) and project.frames.count_free(project.sources.footage()):
                 pick_without_model(project, BATCH)
     except (PosepickError, OSError):
         return False

@@ -15,7 +15,6 @@ from posepick.loop.evaluation.reviewing import review
 from posepick.loop.labelling import refill, schedule, standing
 from posepick.loop.modelling import model_choice, training
 from posepick.loop.modelling.estimator import Estimator, catch_up
-from posepick.loop.picking.selection import frames_left
 from posepick.project import Project
 from posepick.project.paths import LOG, NEWS
 
@@ -114,7 +113,7 @@ class Worker:
         project = self._project
         busy = self._training_seconds + self._picking_seconds
         if short := schedule.frames_short(project, busy):
-            exhausted = not frames_left(project, project.sources.footage())
+            exhausted = not project.frames.count_free(project.sources.footage())
             self._news["exhausted"] = exhausted
             if not exhausted:
                 self._attempt("Picking frames", lambda: self._pick(-(-short // refill.BATCH) * refill.BATCH))

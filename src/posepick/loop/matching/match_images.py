@@ -251,7 +251,7 @@ def unpacked(project: Project, file: PoseFile, clip: Clip) -> dict[int, Place]:
     """Make an image folder, inside the project, of those of a file's pictures that are no frame yet."""
     assert clip.embedded
     origin = PurePosixPath(clip.video or file.path.name)
-    folder = project.paths.unpacked() / _digest(str(origin).encode()) / (origin.stem or "images")
+    folder = project.paths.unpacked / _digest(str(origin).encode()) / (origin.stem or "images")
     names: dict[int, str] = {}
     places: dict[int, Place] = {}
     taken: set[tuple[int, int]] = set()

@@ -23,7 +23,7 @@ PRELABELLED = 100
 
 
 def load_model(project: Project, folder: Path, cache_dir: Path | None = None) -> models.Model:
-    return models.load(folder, cache_dir or project.paths.feature_cache(), settings_files(project))
+    return models.load(folder, cache_dir or project.paths.feature_cache, settings_files(project))
 
 
 def save_model(model: models.Model, kind: models.ModelKind, provenance: Provenance, folder: Path) -> None:

@@ -92,7 +92,7 @@ def remember(project: Project, config: TrainingConfig) -> None:
         with replacing(_record(project)) as scratch:
             scratch.write_text(json.dumps(settings_files(project) | {kind.name: config.model}))
     stored = asdict(replace(config, model=kind.name))
-    project.settings.recipe = {key: value for key, value in stored.items() if value}
+    project.settings.training_config = {key: value for key, value in stored.items() if value}
 
 
 def settings_files(project: Project) -> dict[str, str]:
@@ -102,7 +102,7 @@ def settings_files(project: Project) -> dict[str, str]:
 
 
 def _stored(project: Project) -> TrainingConfig:
-    return TrainingConfig(**project.settings.recipe)
+    return TrainingConfig(**project.settings.training_config)
 
 
 def _record(project: Project) -> Path:

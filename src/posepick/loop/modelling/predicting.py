@@ -107,7 +107,7 @@ def _finish(
                     yield FrameRange(source.path, source.fingerprint, source.camera, source.white, frames)
 
     paths = project.paths
-    work = RangePredictor(run.model, settings_files(project), paths.feature_cache(), paths.video_indexes())
+    work = RangePredictor(run.model, settings_files(project), paths.feature_cache, paths.video_indexes)
     with closing(_Saver(project, run)) as saver, closing(executor.map(work, jobs())) as results:
         for job, result in results:
             if (source := sources[job.fingerprint]).fingerprint in failed:

@@ -138,7 +138,7 @@ def _record(project: Project, source: Source, frame: Frame) -> PictureRecord:
 def _digest_and_thumbnail(project: Project, frame: Frame) -> bytes:
     """The digest of a frame's pixels and then its thumbnail, which are kept in the cache."""
     stat = frame.image.stat()
-    kept = project.paths.glimpse_cache() / f"{frame.id}-{stat.st_size}-{stat.st_mtime_ns}"
+    kept = project.paths.provenance_cache / f"{frame.id}-{stat.st_size}-{stat.st_mtime_ns}"
     with suppress(OSError):
         if len(noted := kept.read_bytes()) == _DIGEST + SIDE * SIDE:
             return noted

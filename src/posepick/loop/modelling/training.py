@@ -90,7 +90,7 @@ def fitted(
 ) -> models.Model:
     """A model made the project's way, and not stored. `cache_dir` takes the place of its feature cache."""
     config = config or config_of(project)
-    cache_dir = cache_dir or project.paths.feature_cache()
+    cache_dir = cache_dir or project.paths.feature_cache
     start = load_start(project, config.start, cache_dir) if config.start else None
     if start and not examples and start.skeleton.names == skeleton.names:
         return start
@@ -110,7 +110,7 @@ def fit(
     """Train and store a model, and bring pre-labels and audit predictions up to date."""
     with project.transaction():
         stamp, skeleton = project.frames.training_stamp(), project.need_skeleton()
-        ids, labelled = project.keypoint_ids(), project.frames.labelled()
+        ids, labelled = project.keypoints.ids(), project.frames.labelled()
     used = config or config_of(project)
     kind = models.kind(used.model)
     examples = kept_examples(project, labelled, skeleton)

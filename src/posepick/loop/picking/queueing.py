@@ -35,7 +35,7 @@ def one_at_a_time(project: Project) -> Iterator[None]:
     """Two picks that saw the same queue would choose the same frames."""
     from filelock import FileLock, Timeout
 
-    lock = FileLock(project.paths.pick_lock())
+    lock = FileLock(project.paths.pick_lock)
     try:
         lock.acquire(timeout=1)
     except PermissionError as error:

@@ -23,11 +23,6 @@ from posepick.project import Project, Queued, Source
 from posepick.strategies import Choice, Pool, select
 
 
-def frames_left(project: Project, sources: list[Source]) -> int:
-    """How many of the sources' frames are not yet labelled, queued or skipped."""
-    return sum(source.frames - project.frames.count_in(source) for source in sources)
-
-
 @dataclass
 class Selection:
     project: Project
@@ -51,7 +46,7 @@ class Selection:
         if n == 0:
             return own
         sources = self._sources(everything=audit > 0)
-        free = frames_left(self.project, sources) - sum(entry.source in sources for entry in own)
+        free = self.project.frames.count_free(sources) - sum(entry.source in sources for entry in own)
         if free < n:
             left = counted(free, "frame")
             self.outcome.note(
@@ -108,7 +103,7 @@ class Selection:
         self, sources: list[Source], n: int, settled: list[Queued]
     ) -> tuple[Pool, list[ProjectFootage]]:
         project, length = self.project, self._length(sources)
-        roomy = frames_left(project, sources) - len(settled) - length / 5 >= n
+        roomy = project.frames.count_free(sources) - len(settled) - length / 5 >= n
         audited = len(project.frames.audit()) + sum(entry.audit for entry in settled)
         clearance = audits.clearance(length, audited) if roomy else 0
         frames = [OpenFrames(project, each, settled, clearance, self.plan, self._damage) for each in sources]
