@@ -47,18 +47,18 @@ def relink(
             else:
                 outcome.problems.append(f"{source.path} was not found. Name its folder, or add --forget.")
         for source in store.sources.all():
-            gone = {
-                f.frame: f
-                for f in store.frames.of(source)
-                if f.frame < source.frames and not f.image.exists()
-            }
-            if gone and source.id not in lost:
-                for frame, pixels in store.sources.media(source).read_many(
-                    gone, raw=source.camera is not None
-                ):
-                    media.save_png(pixels, gone[frame].image, source.white)
-                outcome.notes.append(f"Restored {counted(len(gone), 'image')} from {source.path}.")
+            if source.id not in lost and (count := _restore_images(store, source)):
+                outcome.notes.append(f"Restored {counted(count, 'image')} from {source.path}.")
     return outcome
+
+
+def _restore_images(project: Project, source: Source) -> int:
+    held = (frame for frame in project.frames.of(source) if frame.frame < source.frames)
+    gone = {frame.frame: frame.image for frame in held if not frame.image.exists()}
+    if gone:
+        for frame, pixels in project.sources.media(source).read_many(gone, raw=source.camera is not None):
+            media.save_png(pixels, gone[frame], source.white)
+    return len(gone)
 
 
 def _in_place(source: Source) -> bool:
@@ -67,11 +67,9 @@ def _in_place(source: Source) -> bool:
 
 def _grown(source: Source, path: Path) -> bool:
     """Whether `path` is the source's folder with more images in it."""
-    return (
-        not source.is_video
-        and path.name == source.path.name
-        and all((path / n).exists() for n in source.files)
-    )
+    if source.is_video or path.name != source.path.name:
+        return False
+    return all((path / name).exists() for name in source.files)
 
 
 @dataclass(frozen=True)
@@ -121,7 +119,6 @@ def skeleton(
         if rename:
             store.rename_keypoints(rename)
         if added:
-            store.set_skeleton(
-                store.skeleton.extended(added) if store.skeleton else Skeleton.from_names(added)
-            )
+            old = store.skeleton
+            store.set_skeleton(old.extended(added) if old else Skeleton.from_names(added))
         return store.need_skeleton()

@@ -9,7 +9,6 @@ import os
 import secrets
 import socket
 import uuid
-from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -23,12 +22,19 @@ PORTS = range(20000, 30000)
 """Below the ports that systems hand to outgoing connections, so a project's own is likely to stay free."""
 
 
-@dataclass(frozen=True)
 class Address:
-    listener: socket.socket
-    token: str
-    identity: str
-    """What the browser files the project's unsent labels under."""
+    def __init__(self, project: Project, port: int | None) -> None:
+        """Listen on `port`, or else on the project's usual one or any free one."""
+        path, kept = _record_of(project)
+        self.listener = _listen([port] if port is not None else [kept["port"], 0])
+        self.token: str = kept["token"]
+        self.identity = path.stem
+        """What the browser files the project's unsent labels under."""
+        if port:
+            kept["port"] = port
+        with replacing(path) as scratch:
+            scratch.touch(0o600)
+            scratch.write_text(json.dumps(kept))
 
 
 def _record_of(project: Project) -> tuple[Path, dict[str, Any]]:
@@ -52,18 +58,6 @@ def _record_of(project: Project) -> tuple[Path, dict[str, Any]]:
         return found[0], records[found[0]] | whose
     path = usual.with_stem(secrets.token_hex(12)) if usual in records else usual
     return path, whose | {"token": secrets.token_urlsafe(24), "port": PORTS[int(path.stem, 16) % len(PORTS)]}
-
-
-def claim(project: Project, port: int | None) -> Address:
-    """Listen on `port`, or else on the project's usual one or any free one."""
-    path, kept = _record_of(project)
-    listener = _listen([port] if port is not None else [kept["port"], 0])
-    if port:
-        kept["port"] = port
-    with replacing(path) as scratch:
-        scratch.touch(0o600)
-        scratch.write_text(json.dumps(kept))
-    return Address(listener, kept["token"], path.stem)
 
 
 def _listen(ports: list[int]) -> socket.socket:

@@ -13,7 +13,7 @@ from posepick.loop.importing.import_files import Imported, Importer, require_any
 from posepick.loop.outcome import Outcome, PathLike, paths_of
 from posepick.loop.picking.queueing import page_strategy
 from posepick.project import DEFAULT_PROJECT, Project
-from posepick.web import address
+from posepick.web.address import LOOPBACK, Address
 from posepick.web.app import Service
 
 
@@ -23,9 +23,9 @@ class Page(AbstractContextManager["Page"]):
     def __init__(self, project: Project, port: int | None, outcome: Outcome) -> None:
         self.outcome = outcome
         """What there is to say about the media that were added."""
-        claimed = address.claim(project, port)
-        self.url = f"http://{address.LOOPBACK}:{claimed.listener.getsockname()[1]}/?token={claimed.token}"
-        self._service = Service(project.home, claimed.identity, claimed.token)
+        address = Address(project, port)
+        self.url = f"http://{LOOPBACK}:{address.listener.getsockname()[1]}/?token={address.token}"
+        self._service = Service(project.home, address.identity, address.token)
         config = uvicorn.Config(
             self._service.app(),
             log_config=None,
@@ -37,7 +37,7 @@ class Page(AbstractContextManager["Page"]):
             timeout_graceful_shutdown=5,
         )
         self._server = uvicorn.Server(config)
-        self._thread = threading.Thread(target=self._server.run, args=([claimed.listener],), daemon=True)
+        self._thread = threading.Thread(target=self._server.run, args=([address.listener],), daemon=True)
         self._thread.start()
 
     def wait(self) -> None:

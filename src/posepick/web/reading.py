@@ -8,6 +8,7 @@ import numpy as np
 from posepick.core.errors import PosepickError
 from posepick.core.poses import Poses
 from posepick.core.presets import PRESETS
+from posepick.loop.labelling import standing
 from posepick.project import Frame, Label, Project
 from posepick.project.runs import OWN_MODEL
 
@@ -60,7 +61,7 @@ def _skeleton(project: Project) -> Json | None:
 def overview(project: Project) -> Json:
     model, active = project.runs.model(), project.runs.active()
     untrained = model and project.frames.count_training(since=model.stamp or 0)
-    return {
+    return standing.basis(project) | {
         "name": project.home.name,
         "revision": project.revision(),
         "skeleton": _with_keypoints(project, lambda: _skeleton(project)),
@@ -128,15 +129,11 @@ def _prelabel(project: Project, frame: Frame) -> Json | None:
 
 def _to_correct(poses: Poses) -> list[Json]:
     """Only what the user can see and correct: no depth or box, and an undetected point is not yet absent."""
-    return [
-        {
-            "points": record["points"],
-            "visibility": [flag or -1 for flag in record["visibility"]],
-            "track": record["track"],
-            "category": record["category"],
-        }
-        for record in poses.with_dims(2).to_records()
-    ]
+    subjects = []
+    for record in poses.with_dims(2).to_records():
+        flags = [flag or -1 for flag in record["visibility"]]
+        subjects.append({key: record[key] for key in ("points", "track", "category")} | {"visibility": flags})
+    return subjects
 
 
 def neighbour_of(project: Project, frame: Frame, offset: int) -> int:
@@ -156,7 +153,5 @@ def _neighbour(project: Project, frame: Frame, offset: int) -> Json:
     held = project.frames.find(source, number)
     stored = None if frame.audit or (held and held.audit) else project.runs.stored(source)
     poses = stored[1].of_frame(number) if stored else None
-    return {
-        "title": source.file_of(number) or f"frame {number}",
-        "subjects": None if poses is None else _to_correct(poses),
-    }
+    title = source.file_of(number) or f"frame {number}"
+    return {"title": title, "subjects": None if poses is None else _to_correct(poses)}

@@ -8,74 +8,73 @@ from posepick.core.errors import PosepickError
 from posepick.core.poses import Poses, Visibility
 from posepick.core.presets import PRESETS
 from posepick.core.skeleton import Skeleton
+from posepick.loop.evaluation import status
+from posepick.loop.labelling import schedule
 from posepick.project import Cost, Frame, Label, Project
-from posepick.web.messages import AboutFrame, NewLabel, NewSkeleton, SentCost, SentSubject
-from posepick.web.reading import key_of
+from posepick.web.messages import AboutFrame, NewLabel, NewSkeleton, RunChoice, SentCost, SentSubject, Target
+from posepick.web.reading import Json, key_of
 
 
 class RefusedError(PosepickError):
     """Sending the same again will not help."""
 
 
-def _once(
-    project: Project, frame: Frame, sent: AboutFrame, change: Callable[[Frame, int | None], int | None]
-) -> int | None:
+def _once(change: Callable[..., int | None]) -> Callable[[Project, Frame, AboutFrame], Json]:
     """Make a change once, however often and by whichever tab it is sent.
 
-    `change` is given the frame as it is now and the label that the user saw, and gives the new label.
+    `change` is given the frame as it is now and `base`, the label that the user saw. It gives the new label.
     """
-    if sent.key != key_of(project, frame):
-        raise RefusedError(f"This was made for {sent.key}, which the project no longer holds.")
-    with project.transaction():
-        receipts = project.settings.receipts[frame.id]
-        if sent.id in receipts:
-            return receipts[sent.id]
-        base = receipts.get(sent.base) if isinstance(sent.base, str) else sent.base
-        label = change(project.frames.get(frame.id) or frame, base)
-        if sent.id:
-            project.settings.receipts[frame.id] = receipts | {sent.id: label}
-        return label
+
+    def once(project: Project, frame: Frame, sent: AboutFrame) -> Json:
+        if sent.key != key_of(project, frame):
+            raise RefusedError(f"This was made for {sent.key}, which the project no longer holds.")
+        with project.transaction():
+            receipts = project.settings.receipts[frame.id]
+            if sent.id in receipts:
+                return {"label": receipts[sent.id]}
+            base = receipts.get(sent.base) if isinstance(sent.base, str) else sent.base
+            label = change(project, project.frames.get(frame.id) or frame, sent, base)
+            if sent.id:
+                project.settings.receipts[frame.id] = receipts | {sent.id: label}
+        return {"label": label}
+
+    return once
 
 
-def skip(project: Project, frame: Frame, sent: AboutFrame) -> None:
+@_once
+def skip(project: Project, frame: Frame, sent: AboutFrame, base: int | None) -> None:
     """A label that the user saw is withdrawn. One that was made elsewhere meanwhile stays."""
-
-    def change(frame: Frame, base: int | None) -> None:
-        if base is None or frame.label is None:
-            project.frames.skip(frame)
-        else:
-            project.frames.withdraw(frame, base=base, origin="page")
-
-    _once(project, frame, sent, change)
+    if base is None or frame.label is None:
+        project.frames.skip(frame)
+    else:
+        project.frames.withdraw(frame, base=base, origin="page")
 
 
-def requeue(project: Project, frame: Frame, sent: AboutFrame) -> None:
-    _once(project, frame, sent, lambda frame, _: project.frames.skip(frame, False))
+@_once
+def requeue(project: Project, frame: Frame, sent: AboutFrame, base: int | None) -> None:
+    project.frames.skip(frame, False)
 
 
-def save(project: Project, frame: Frame, sent: NewLabel) -> int | None:
-    """The id of the label, once it is on disk. To save a frame's withdrawn label is to restore it."""
+@_once
+def save(project: Project, frame: Frame, sent: NewLabel, base: int | None) -> int:
+    """The id of the label. To save a frame's withdrawn label is to restore it."""
     frames, encode = project.frames, project.keypoints.encode
+    poses = _checked_poses(project, frame, sent)
+    cost = _cost(project, frame, sent.cost) if sent.cost else None
 
-    def change(frame: Frame, base: int | None) -> int:
-        poses = _checked_poses(project, frame, sent)
-        cost = _cost(project, frame, sent.cost) if sent.cost else None
+    def is_same(label: Label) -> bool:
+        return label.complete == sent.complete and encode(label.poses) == encode(poses)
 
-        def is_same(label: Label) -> bool:
-            return label.complete == sent.complete and encode(label.poses) == encode(poses)
-
-        if frame.label is not None and base != frame.label:
-            since = [label for label in frames.history(frame) if label.id > (base or 0)]
-            if twin := next(filter(is_same, since[-1:] + since[:1]), None):
-                return twin.id
-        if base is None and (withdrawn := frames.withdrawn(frame)) and is_same(withdrawn):
-            return frames.restore(frame, cost)
-        tracks = Counter(subject.track for subject in sent.subjects if subject.track)
-        if twice := [track for track, times in tracks.items() if times > 1]:
-            raise RefusedError(f"Two subjects have the identity {twice[0]!r}. Give each its own.")
-        return frames.save_label(frame, poses, complete=sent.complete, origin="page", base=base, cost=cost)
-
-    return _once(project, frame, sent, change)
+    if frame.label is not None and base != frame.label:
+        since = [label for label in frames.history(frame) if label.id > (base or 0)]
+        if twin := next(filter(is_same, since[-1:] + since[:1]), None):
+            return twin.id
+    if base is None and (withdrawn := frames.withdrawn(frame)) and is_same(withdrawn):
+        return frames.restore(frame, cost)
+    tracks = Counter(subject.track for subject in sent.subjects if subject.track)
+    if twice := [track for track, times in tracks.items() if times > 1]:
+        raise RefusedError(f"Two subjects have the identity {twice[0]!r}. Give each its own.")
+    return frames.save_label(frame, poses, complete=sent.complete, origin="page", base=base, cost=cost)
 
 
 def _ids(project: Project, sent: NewLabel) -> list[int]:
@@ -86,9 +85,8 @@ def _ids(project: Project, sent: NewLabel) -> list[int]:
         if sent.ids is None:
             # Names alone are sure only where they are, or once were, those of the same places.
             theirs, namings = Skeleton(tuple(sent.names)), range(project.keypoints.naming() + 1)
-            if any(
-                project.keypoints.in_our_words(theirs, n).names == skeleton.names[:count] for n in namings
-            ):
+            meanings = (project.keypoints.in_our_words(theirs, naming).names for naming in namings)
+            if skeleton.names[:count] in meanings:
                 return ids[:count]
         elif count == len(sent.ids) == len(set(sent.ids)) and not set(ids).isdisjoint(sent.ids):
             return sent.ids
@@ -121,6 +119,21 @@ def _poses(project: Project, frame: Frame, ids: list[int], subjects: list[SentSu
         record["points"] = [[*points.get(i, (None, None)), None][:dims] for i in ours]
         record["visibility"] = [flags.get(i, Visibility.UNLABELLED) for i in ours]
     return Poses.from_records(project.need_skeleton(), frame.frame, records)
+
+
+def ask_for_review(project: Project) -> Json:
+    """Have the background process check the labels, or say why it cannot."""
+    if not (obstacle := schedule.obstacle_to_review(project)):
+        project.settings.review_asked = True
+    return {"obstacle": obstacle}
+
+
+def use_run(project: Project, sent: RunChoice) -> None:
+    project.runs.use(project.runs.named(sent.name))
+
+
+def set_target(project: Project, sent: Target) -> None:
+    status.set_target(project, sent.value)
 
 
 def set_skeleton(project: Project, sent: NewSkeleton) -> None:

@@ -21,9 +21,8 @@ REASON = "audit frame, drawn at random: label it from scratch, so that it can gr
 def share_of(project: Project, n: int) -> int:
     """How many of the next `n` queued frames are audit frames. Small picks add up to their share."""
     audit, exposure = project.frames.audit(), Exposure(project)
-    runs = {
-        source: project.runs.for_source(project.sources.get(source)) for source in {f.source for f in audit}
-    }
+    sources = map(project.sources.get, {frame.source for frame in audit})
+    runs = {source.id: project.runs.for_source(source) for source in sources}
     usable = sum(
         frame.state != "skipped" and not ((run := runs[frame.source]) and frame.id in exposure.of(run))
         for frame in audit

@@ -67,11 +67,8 @@ def against_stored(grader: Grader, labelled: list[tuple[Frame, Label]]) -> list[
 
 def listed(project: Project, grader: Grader) -> list[Finding]:
     """What the last review and the stored predictions found, less any label corrected or accepted since."""
-    latest = []
-    if any(not run.model for run in grader.runs.values()):
-        latest = [
-            (frame, project.frames.history(frame)[-1]) for frame in project.frames.last_labelled(LATEST)
-        ]
+    frames = project.frames.last_labelled(LATEST) if grader.has_imported else []
+    latest = [(frame, project.frames.history(frame)[-1]) for frame in frames]
     found = project.settings.review_findings + check(against_stored(grader, latest), project.keypoints.ids())
     accepted = set(project.settings.review_accepted)
     findings: dict[tuple[int, int], Finding] = {}
@@ -87,11 +84,9 @@ def listed(project: Project, grader: Grader) -> list[Finding]:
 def _saved_again(project: Project, frame: Frame) -> bool:
     """Whether the label was last saved with no point moved, which says that the user stands by it."""
     *earlier, now = (label.poses.xy for label in project.frames.versions(frame))
-    return (
-        bool(earlier)
-        and earlier[-1].shape == now.shape
-        and np.allclose(earlier[-1], now, rtol=0, atol=0.01, equal_nan=True)
-    )
+    if not earlier or earlier[-1].shape != now.shape:
+        return False
+    return np.allclose(earlier[-1], now, rtol=0, atol=0.01, equal_nan=True)
 
 
 def count_unchecked(project: Project) -> int:
@@ -107,10 +102,8 @@ def _finding(project: Project, frame: Frame, stored: dict) -> Finding | None:
     names = [present[keypoint] for keypoint in stored["keypoints"] if keypoint in present]
     if not names:
         return None
-    reason = (
-        f"left and right look swapped: {', '.join(names)}"
-        if stored["kind"] == "swap"
-        else f"far from where the model puts {'it' if len(names) == 1 else 'them'}: {', '.join(names)}"
-    )
+    far = f"far from where the model puts {'it' if len(names) == 1 else 'them'}"
+    fault = "left and right look swapped" if stored["kind"] == "swap" else far
+    reason = f"{fault}: {', '.join(names)}"
     facts: dict = stored | {"keypoints": names, "file": frame.file}
     return Finding(source=str(source.path), frame=frame.frame, image=str(frame.image), reason=reason, **facts)

@@ -106,6 +106,7 @@ class Grader:
             if (run := project.runs.for_source(source))
         }
         """The run that is graded on each source that has one."""
+        self.has_imported = any(not run.model for run in self.runs.values())
         self.sample = [
             graded
             for frame, label in self._labelled
@@ -220,13 +221,11 @@ class _Scores:
         if len(known):
             names, sigmas = (tuple(np.array(v)[known].tolist()) for v in (self._names, skeleton.oks_sigmas))
             skeleton = Skeleton(names, sigmas=sigmas)
-        self._truth, self._predicted = (
-            poses.with_skeleton(skeleton) for poses in (truth, predictions_of(sample))
-        )
+        self._truth = truth.with_skeleton(skeleton)
+        self._predicted = predictions_of(sample).with_skeleton(skeleton)
+        frames = np.arange(len(sample))
         complete = np.flatnonzero([graded.label.complete for graded in sample])
-        self._scores = evaluate(
-            self._truth, self._predicted, frames=np.arange(len(sample)), complete=complete
-        )
+        self._scores = evaluate(self._truth, self._predicted, frames=frames, complete=complete)
         errors, frame = self._scores.errors, self._scores.frame
         self.totals = np.bincount(frame, np.nansum(errors, axis=1), len(sample))
         self.counts = np.bincount(frame, np.isfinite(errors).sum(axis=1), len(sample))
@@ -244,9 +243,8 @@ class _Scores:
         weight = np.where(counted, weights[scores.frame, None], np.nan)
         matched = scores.match >= 0
         pixels = np.full(errors.shape, np.nan)
-        pixels[matched] = np.linalg.norm(
-            self._truth.xy[matched] - self._predicted.xy[scores.match[matched]], axis=-1
-        )
+        offsets = self._truth.xy[matched] - self._predicted.xy[scores.match[matched]]
+        pixels[matched] = np.linalg.norm(offsets, axis=-1)
         grade.error_px = _weighted(pixels, weight)
         grade.pck = _weighted(errors < PCK_RADIUS, weight)
         each = zip(self._truth.skeleton.names, errors.T, weight.T, strict=True)

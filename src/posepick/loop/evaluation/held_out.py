@@ -58,13 +58,12 @@ class HeldOut:
         if not folder or frame.id in self.exposure.of(run):
             return None
         key = f"{folder.name}:{frame.id}"  # What a folder holds never changes.
-        if key not in self._kept:
-            poses = self._project.runs.prediction(run, frame)
-            if poses is None:
-                return None
+        if key in self._kept:
+            self._used[key] = self._kept[key]
+        elif (poses := self._project.runs.prediction(run, frame)) is not None:
             self._used[key] = poses.to_records()
         else:
-            self._used[key] = self._kept[key]
+            return None
         return Graded(frame, label, run.skeleton, self._used[key])
 
     def keep(self) -> None:

@@ -51,11 +51,10 @@ def _ticks(most: float, whole: bool = False) -> list[float]:
 def learning_curve(status: Status) -> str:
     last, gain = status.curve[-1], status.gain
     points = [(point.labels, point.error, *point.interval) for point in status.curve]
-    ahead = (
-        [(last.labels + gain.labels, *(last.error * (1 - s) for s in (gain.share, *gain.interval[::-1])))]
-        if gain
-        else []
-    )
+    ahead = []
+    if gain:
+        errors = (last.error * (1 - share) for share in (gain.share, *gain.interval[::-1]))
+        ahead.append((last.labels + gain.labels, *errors))
     highest = max(status.target, *(point[3] for point in points + ahead))
     axes = _Axes(max(point[0] for point in points + ahead), highest, height=300)
     names = {point.labels: point.run for point in status.curve}

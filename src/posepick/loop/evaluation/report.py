@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from collections.abc import Iterator
 from hashlib import sha256
 from html import escape
 from importlib.resources import files
@@ -16,62 +17,50 @@ from posepick.loop.evaluation.effort import SpentInAll
 from posepick.loop.evaluation.status import Status
 from posepick.loop.outcome import PathLike, counted
 
+_STATES = "{0.labelled:,} labelled, {0.queued:,} queued, {0.skipped:,} skipped"
 _SEAL = re.compile(rb'<meta name="posepick-digest" content="(\w*)">')
 """A report holds the digest of the rest of itself, which tells whether anyone has changed it."""
 
 
-def facts(status: Status) -> list[tuple[str, str]]:
+def facts(status: Status) -> Iterator[tuple[str, str]]:
     """The headline figures, each with a short name."""
     audit = status.audit
-    lines = [
-        ("Footage", f"{counted(status.sources, 'source')}, {counted(status.frames, 'frame')}"),
-        ("Frames", f"{status.labelled:,} labelled, {status.queued:,} queued, {status.skipped:,} skipped"),
-        (
-            "Audit",
-            f"of those, {audit.labelled:,} labelled, {audit.queued:,} queued, {audit.skipped:,} skipped",
-        ),
-    ]
+    yield "Footage", f"{counted(status.sources, 'source')}, {counted(status.frames, 'frame')}"
+    yield "Frames", _STATES.format(status)
+    yield "Audit", f"of those, {_STATES.format(audit)}"
     graded = [each for each in status.runs if each.graded]
     if status.run:
         together = " together" if len(graded) > 1 else ""
-        lines.append(("Graded", f"{status.run}{together}, on {counted(audit.graded, 'audit frame')}"))
+        yield "Graded", f"{status.run}{together}, on {counted(audit.graded, 'audit frame')}"
     if status.error is not None and status.interval:
-        lines.append(("Error", _error(status.error, status.interval)))
+        yield "Error", _error(status.error, status.interval)
         if status.error_px is not None:
-            lines.append(("Pixels", f"{status.error_px:.1f} on average, for the points that were predicted"))
-        lines.append(("PCK@0.1", f"{status.pck:.1%}"))
-        lines.append(
-            ("Subjects", f"{status.subjects:,} labelled, {status.missed:,} missed, {status.false:,} false")
-        )
+            yield "Pixels", f"{status.error_px:.1f} on average, for the points that were predicted"
+        yield "PCK@0.1", f"{status.pck:.1%}"
+        yield "Subjects", f"{status.subjects:,} labelled, {status.missed:,} missed, {status.false:,} false"
     for each in graded if len(graded) > 1 else ():
         error = "too few to say" if each.error is None else _error(each.error, each.interval)
-        lines.append(("Alone", f"{each.run}, on {counted(each.graded, 'audit frame')}: {error}"))
+        yield "Alone", f"{each.run}, on {counted(each.graded, 'audit frame')}: {error}"
     pixels = f", or {status.target_px:.1f} pixels on a typical subject" if status.target_px else ""
-    lines.append(("Target", f"{status.target:g}{pixels}"))
+    yield "Target", f"{status.target:g}{pixels}"
     if gain := status.gain:
         low, high = gain.interval
         model = status.curve[-1].run
         whose = "the model's error" if status.run == model else f"the error of {model}"
-        lines.append(
-            (
-                "Gain",
-                f"{counted(gain.labels, 'more label')} should change {whose} by {-gain.share:+.0%} "
-                f"(90%: {-high:+.0%} to {-low:+.0%})",
-            )
-        )
-    return lines + (_effort(status.effort) if status.effort else [])
+        change = f"{-gain.share:+.0%} (90%: {-high:+.0%} to {-low:+.0%})"
+        yield "Gain", f"{counted(gain.labels, 'more label')} should change {whose} by {change}"
+    if status.effort:
+        yield from _effort(status.effort)
 
 
-def _effort(effort: SpentInAll) -> list[tuple[str, str]]:
+def _effort(effort: SpentInAll) -> Iterator[tuple[str, str]]:
     time = "" if effort.seconds is None else f" and {_duration(effort.seconds)}"
     spent = f"{counted(effort.clicks, 'click')}{time} on {counted(effort.frames, 'frame')}"
-    scratch = f"from scratch, the same labels take {counted(effort.scratch_clicks, 'click')}"
-    lines = [("Effort", f"{spent}; {scratch}")]
+    yield "Effort", f"{spent}; from scratch, the same labels take {counted(effort.scratch_clicks, 'click')}"
     if effort.trend:
         first, last = effort.trend[0], effort.trend[-1]
         then = f"{first.clicks / first.frames:.1f} a frame in the first {first.frames} frames"
-        lines.append(("Clicks", f"{then}, and {last.clicks / last.frames:.1f} in the last {last.frames}"))
-    return lines
+        yield "Clicks", f"{then}, and {last.clicks / last.frames:.1f} in the last {last.frames}"
 
 
 def _duration(seconds: float) -> str:
@@ -92,22 +81,19 @@ def report_html(status: Status) -> str:
     trend = status.effort and status.effort.trend
     sections = {
         "Notes": "".join(f"<p>{_prose(note)}</p>" for note in status.notes),
-        f"Learning curve of the project's model, up to {model}": plots.learning_curve(status)
-        if status.curve
-        else "",
-        f"Error by keypoint of {graded}": _keypoints(status) if status.keypoints else "",
-        "Clicks for a frame": plots.clicks(trend) if trend else "",
-        "Labels worth a second look": _findings(status) if status.review else "",
+        f"Learning curve of the project's model, up to {model}": model and plots.learning_curve(status),
+        f"Error by keypoint of {graded}": status.keypoints and _keypoints(status),
+        "Clicks for a frame": trend and plots.clicks(trend),
+        "Labels worth a second look": status.review and _findings(status),
     }
+    shown = (f"<h2>{escape(title, quote=False)}</h2>{body}" for title, body in sections.items() if body)
     return Template((files(__package__) / "report.html").read_text("utf-8")).substitute(
         project=escape(status.project),
         tone={MET: "met", TOO_FEW: "unknown"}.get(status.verdict, "open"),
         verdict=escape(status.verdict.capitalize()),
         advice=_prose(status.advice),
         facts="".join(f"<dt>{name}</dt><dd>{escape(text)}</dd>" for name, text in facts(status)),
-        sections="\n".join(
-            f"<h2>{escape(title, quote=False)}</h2>{body}" for title, body in sections.items() if body
-        ),
+        sections="\n".join(shown),
     )
 
 
@@ -147,9 +133,7 @@ def _make_way(path: Path) -> None:
 
 def _prose(text: str) -> str:
     """Escaped, with what stands between backticks as code."""
-    return "".join(
-        f"<code>{part}</code>" if i % 2 else part for i, part in enumerate(escape(text).split("`"))
-    )
+    return re.sub(r"`([^`]*)`?", r"<code>\1</code>", escape(text))
 
 
 def _keypoints(status: Status) -> str:

@@ -65,7 +65,7 @@ def status(*, target: float | None = None, project: PathLike = DEFAULT_PROJECT) 
             free=store.frames.count_free(grader.sources.values()),
             untrained=untrained if has_training_data(store) else 0,
             outdated=store.runs.outdated(model) if model else 0,
-            imported=any(not run.model for run in grader.runs.values()),
+            imported=grader.has_imported,
         )
         verdict, review = verdict_of(grade, target, progress), listed(store, grader)
         grader.held_out.keep()

@@ -11,7 +11,7 @@ from posepick.core.errors import PosepickError
 from posepick.loop.modelling.estimator import Estimator
 from posepick.loop.outcome import Outcome
 from posepick.loop.picking import queueing
-from posepick.project import Frame, Project
+from posepick.project import Project
 
 BATCH = 10
 """Frames are picked in tens, of which the audit share is a whole number."""
@@ -20,18 +20,13 @@ STUCK_SECONDS = 4
 """The loop counts as stuck when it has reported no progress for this long."""
 
 
-def pick(project: Project, n: int, estimator: Estimator | None) -> list[str]:
+def pick(project: Project, n: int, estimator: Estimator | None, *, without_model: bool = False) -> list[str]:
     """Queue `n` frames, and return what was wrong with any footage that had to be left out."""
     outcome = Outcome()
-    return _problems(queueing.refill(project, n, outcome, estimator), outcome)
-
-
-def pick_without_model(project: Project, n: int) -> list[str]:
-    outcome = Outcome()
-    return _problems(queueing.refill_without_model(project, n, outcome), outcome)
-
-
-def _problems(queued: list[Frame], outcome: Outcome) -> list[str]:
+    if without_model:
+        queued = queueing.refill_without_model(project, n, outcome)
+    else:
+        queued = queueing.refill(project, n, outcome, estimator)
     if not queued:
         raise outcome.fail("No frame is left to pick. Add footage with `posepick label VIDEO`.")
     return outcome.problems
@@ -72,7 +67,7 @@ def _refill(folder: Path) -> bool:
     try:
         with Project(folder) as project:
             if is_nearly_empty(project) and project.frames.count_free(project.sources.footage()):
-                pick_without_model(project, BATCH)
+                pick(project, BATCH, None, without_model=True)
     except (PosepickError, OSError):
         return False
     except Exception:

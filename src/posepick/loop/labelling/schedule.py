@@ -58,10 +58,3 @@ def obstacle_to_review(project: Project) -> str | None:
     if not model_choice.can_train(project):
         return "A check needs training: pip install 'posepick[train]'"
     return None
-
-
-def ask_for_review(project: Project) -> str | None:
-    """Have the background process check the labels, or say why it cannot."""
-    if not (obstacle := obstacle_to_review(project)):
-        project.settings.review_asked = True
-    return obstacle

@@ -39,7 +39,7 @@ def summary(project: Project) -> dict[str, Any]:
         "interval": now.interval,
         "target": now.target,
         "audit": now.audit.labelled,
-        "facts": facts(now),
+        "facts": list(facts(now)),
         "notes": [now.advice] * bool(advise) + now.notes,
         "review": [
             {

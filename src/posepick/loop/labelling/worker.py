@@ -28,11 +28,7 @@ class _DisplacingError(Exception):
 class Worker:
     def __init__(self, project: Project, clock: Callable[[], float] = time.monotonic) -> None:
         self._project, self._clock = project, clock
-        self._news: dict[str, Any] = {
-            "doing": None,
-            "errors": [],
-            "can_train": model_choice.can_train(project),
-        }
+        self._news: dict[str, Any] = {"doing": None, "can_train": model_choice.can_train(project)}
         self._kind = model_choice.kind_of(project)
         self._failed: dict[str, tuple[float, str]] = {}
         self._estimator: Estimator | None = None
@@ -44,19 +40,16 @@ class Worker:
     def step(self) -> None:
         """Do whatever is due, the most urgent first."""
         with refill.standing_by(self._project.home) as self._not_stuck:
-            self._step()
-
-    def _step(self) -> None:
-        self._refill_if_low()
-        self._follow()
-        if (kind := model_choice.kind_of(self._project)) != self._kind:
-            self._kind = kind  # Else the old one stays, which has looked up its abilities.
-        self._news["can_train"] = model_choice.can_train(self._project)
-        if self._training_due():
-            self._attempt("Training", self._train)
-        elif self._review_due():
-            self._attempt("Checking labels", self._review)
-        self._tell(doing=None)
+            self._refill_if_low()
+            self._follow()
+            if (kind := model_choice.kind_of(self._project)) != self._kind:
+                self._kind = kind  # Else the old one stays, which has looked up its abilities.
+            self._news["can_train"] = model_choice.can_train(self._project)
+            if self._training_due():
+                self._attempt("Training", self._train)
+            elif self._review_due():
+                self._attempt("Checking labels", self._review)
+            self._tell(doing=None)
 
     def _attempt(self, task: str, work: Callable[[], object], *, quiet: bool = False) -> None:
         """A failure is shown on the page, and stops only its own task, for a while."""
@@ -77,15 +70,13 @@ class Worker:
             self._failed[task] = self._clock(), f"{task} failed: {why}"
 
     def _progress(self, task: str, done: int, total: int) -> None:
-        project = self._project
+        project, trains = self._project, task == "Training"
         self._not_stuck()
-        if task == "Training" and (
-            schedule.keeps_model(project) or model_choice.kind_of(project) != self._kind
-        ):
+        if trains and (schedule.keeps_model(project) or model_choice.kind_of(project) != self._kind):
             raise _DisplacingError
         # The queue comes first. A quick training is soon over, so its better picks are worth a short queue.
-        slow = task == "Checking labels" or (task == "Training" and not self._kind.abilities.trains_quickly)
-        if slow or (task == "Training" and refill.is_nearly_empty(project)):
+        slow = task == "Checking labels" or (trains and not self._kind.abilities.trains_quickly)
+        if slow or (trains and refill.is_nearly_empty(project)):
             self._refill_if_low()
         if self._clock() - self._told_at > 1:
             self._tell(doing=task)
@@ -128,7 +119,9 @@ class Worker:
                 raise
             # A model that fails, as when its backbone cannot be downloaded, leaves nobody without frames.
             failure = f"Picked without the model: {error}"
-            problems = refill.pick_without_model(project, n) if project.frames.count() == before else []
+            problems = []
+            if project.frames.count() == before:
+                problems = refill.pick(project, n, None, without_model=True)
         self._picking_seconds = self._clock() - began
         # Footage that cannot be read is told of, but does not hold up picking from the rest.
         for task, message in (("Footage", "\n".join(problems)), ("Model", failure)):
