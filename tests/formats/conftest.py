@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from posepick.core.skeleton import Skeleton
-from posepick.formats import ExportedFrame, ExportedPredictions
+from posepick.formats.model import ExportedFrame, ExportedPredictions
 from posepick.media import save_png
 
 

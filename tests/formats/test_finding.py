@@ -10,12 +10,14 @@ from posepick import formats
 from posepick.core.poses import Poses
 from posepick.formats import Export
 from posepick.formats.discovery import beside
+from posepick.formats.discovery.beside import is_rendering, predictions_beside, video_named_by
+from posepick.formats.discovery.workspaces import open_workspace
 
 TABLE = "scorer,m,m,m\nbodyparts,a,a,a\ncoords,x,y,likelihood\n0,1,2,1\n"
 
 
 def names(video):
-    return [path.name for path in formats.predictions_beside(video)]
+    return [path.name for path in predictions_beside(video)]
 
 
 @pytest.mark.parametrize(
@@ -33,7 +35,7 @@ def names(video):
 )
 def test_a_name_points_to_the_longest_exact_stem(file, wanted):
     videos = [Path(n) for n in ("animal_1.mp4", "animal_12.mp4", "a.mp4", "a.avi", "a.b.mp4", "é.mp4")]
-    assert [video.name for video in formats.video_named_by(Path(file), videos)] == wanted
+    assert [video.name for video in video_named_by(Path(file), videos)] == wanted
 
 
 def test_each_model_counts_once_and_the_most_trained_is_last(put):
@@ -80,8 +82,8 @@ def test_a_folder_is_listed_and_its_files_opened_once(put, tmp_path, monkeypatch
 
 def test_renderings():
     drawn = ["aDLC_net_labeled.mp4", "aDLC_net_full.mp4", "a_labeled.mp4", "a.mp4.openpifpaf.mp4"]
-    assert all(formats.is_rendering(Path(name)) for name in drawn)
-    assert not any(formats.is_rendering(Path(name)) for name in ("labeled.mp4", "cage_full.mp4"))
+    assert all(is_rendering(Path(name)) for name in drawn)
+    assert not any(is_rendering(Path(name)) for name in ("labeled.mp4", "cage_full.mp4"))
 
 
 def test_locate_takes_the_longest_tail(put, tmp_path):
@@ -102,10 +104,10 @@ def test_a_project_that_came_from_windows(put, tmp_path):
     labels = [put(f"labeled-data/{name}") for name in ("a/CollectedData_me.h5", "b/CollectedData_me.csv")]
     put("labeled-data/a/CollectedData_me.csv")
     put("labeled-data/a/CollectedData_mewindows.h5")
-    found = formats.open_workspace(config)
-    assert found == formats.open_workspace(tmp_path)
+    found = open_workspace(config)
+    assert found == open_workspace(tmp_path)
     assert (found.videos, found.missing) == ([video], ["C:\\old\\videos\\b.mp4"])
     assert (found.labels, found.predictions) == (labels, [predictions])
     assert (found.skeleton.names, found.skeleton.edges) == (("1", "no"), ((0, 1),))
-    assert formats.open_workspace(video) is None
-    assert formats.open_workspace(put("other/config.yaml", "data: 1\n")) is None
+    assert open_workspace(video) is None
+    assert open_workspace(put("other/config.yaml", "data: 1\n")) is None

@@ -17,6 +17,7 @@ from support.projects import MOUSE, coco_labels, dlc_table, flagged, poses_at, w
 import posepick
 from posepick import PosepickError, Poses, formats
 from posepick.core.presets import load_skeleton
+from posepick.formats.model import ExportedPredictions
 
 FRAMES = {0: walk(1)[0], 2: walk([50])[0]}
 FOUND = {"keypoints": tools.triples(FRAMES[0]), "score": 0.5, "category_id": 1, "bbox": [1, 2, 3, 4]}
@@ -99,7 +100,7 @@ def posetrack(folder):
 def exported(format, name):
     def sample(folder):
         poses = Poses.concatenate([poses_at(0), poses_at(2)])
-        sequence = formats.ExportedPredictions(
+        sequence = ExportedPredictions(
             folder / "v.mp4", "v", 3, None, tools.SIZE, lambda: iter([poses]), "net"
         )
         formats.write(format, formats.Export("predictions", MOUSE, sequences=[sequence]), folder)

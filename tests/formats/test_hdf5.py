@@ -14,6 +14,7 @@ from posepick import formats
 from posepick.core.errors import PosepickError
 from posepick.core.poses import Poses
 from posepick.formats import Export, hdf5
+from posepick.formats.discovery.beside import predictions_beside
 
 
 def with_endless_heap(path, which=0):
@@ -37,7 +38,7 @@ def test_a_file_that_makes_the_library_spin_is_refused_and_costs_only_itself(put
     bad = with_endless_heap(texts(tmp_path / "b.000_other.analysis.h5"))
     with pytest.raises(PosepickError, match=r"b\.000_other\.analysis\.h5 is damaged"):
         formats.read(bad)
-    assert formats.predictions_beside(put("cam.mp4")) == [sound]
+    assert predictions_beside(put("cam.mp4")) == [sound]
     assert formats.read(sound).skeleton.names == ("nose",)
     assert formats.read(texts(bad)).skeleton.names == ("nose",)
 

@@ -12,6 +12,7 @@ from posepick.core import plain_yaml
 from posepick.core.errors import PosepickError
 from posepick.core.presets import LAYOUTS
 from posepick.formats import probe
+from posepick.formats.model import ReadOptions
 from posepick.formats.tools.sleap import analysis
 from posepick.media import save_png
 
@@ -41,7 +42,7 @@ def test_a_yolo_line_that_fits_two_ways_needs_the_names(put):
     path = put("v_3.txt", "0 0.5 0.5 1 1 0.1 0.2 0.3 0.4 0.5 0.6\n")
     with pytest.raises(PosepickError, match=r"2 points of 3 or .*3 points of 2.*--keypoints"):
         formats.read(path)
-    poses = formats.read(path, options=formats.ReadOptions(MOUSE)).clips[0].read()
+    poses = formats.read(path, options=ReadOptions(MOUSE)).clips[0].read()
     np.testing.assert_allclose(poses.xy[0, :, 0], [0.1, 0.3, 0.5])
 
 

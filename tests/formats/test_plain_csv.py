@@ -9,6 +9,7 @@ from posepick import formats
 from posepick.core.errors import PosepickError
 from posepick.core.poses import Poses
 from posepick.core.skeleton import Skeleton
+from posepick.formats.model import ReadOptions
 from posepick.formats.tools.plain_csv import table
 
 HEAD = "frame,track,nose_x,nose_y,nose_conf,tail_x,tail_y,tail_conf\n"
@@ -64,7 +65,7 @@ def test_flags_are_cocos_or_yes_and_no(put, cells, flags):
 
 @pytest.mark.parametrize("text", ["frame,x10,y10,x9,y9\n0,7,8,5,6\n", "frame,joint,x,y\n0,10,7,8\n0,9,5,6\n"])
 def test_numbered_keypoints_take_the_users_names(put, text):
-    file = formats.read(put("a.csv", text), options=formats.ReadOptions(Skeleton(("a", "b"))))
+    file = formats.read(put("a.csv", text), options=ReadOptions(Skeleton(("a", "b"))))
     assert (file.skeleton.names, file.clips[0].read().xy.tolist()) == (("a", "b"), [[[5, 6], [7, 8]]])
 
 

@@ -14,6 +14,7 @@ import sleap_io
 import posepick
 from posepick import formats
 from posepick.core.errors import PosepickError
+from posepick.formats.discovery.beside import predictions_beside
 from posepick.media import image_size
 
 INDEX = Path(os.environ.get("POSEPICK_SHARED", Path(__file__).parents[3] / "shared")) / "formats/FILES.tsv"
@@ -173,5 +174,5 @@ def test_posetrack_flag_1_is_not_occluded(shared):
     [("openfield", "100000.h5"), ("fly-pair", "predictions.slp"), ("mirror-mouse", "=0.csv")],
 )
 def test_predictions_are_found_beside_real_videos(shared, folder, ending):
-    (found,) = formats.predictions_beside(next((shared / "predictions" / folder).glob("*.mp4")))
+    (found,) = predictions_beside(next((shared / "predictions" / folder).glob("*.mp4")))
     assert found.name.endswith(ending)

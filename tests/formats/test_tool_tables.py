@@ -15,6 +15,8 @@ from posepick import formats
 from posepick.core.errors import PosepickError
 from posepick.core.poses import Poses, Visibility
 from posepick.formats import Export
+from posepick.formats.discovery.workspaces import open_workspace, pose_files_in
+from posepick.formats.model import ReadOptions
 from posepick.formats.probe import Probe
 from posepick.formats.tools.deeplabcut.config import open_config, with_videos
 from posepick.formats.tools.deeplabcut.plain_data import Foreign, plain_data
@@ -118,7 +120,7 @@ def test_a_broken_config_above_a_table_still_gives_its_crop(put, run, damage):
     config.write_bytes((CONFIG.format("cam.mp4") + damage + CROP).encode(errors="surrogateescape"))
     assert first_point(run()) == [101, 22]
     with pytest.raises(PosepickError, match=r"config\.yaml.*(on line|iteration|UTF-8)"):
-        formats.open_workspace(config)
+        open_workspace(config)
 
 
 def test_a_crop_that_the_config_leaves_unclear_is_refused(put, run):
@@ -147,7 +149,7 @@ def test_a_path_that_deeplabcut_folded_is_read(put, newline):
 def test_a_moved_project_has_its_videos_in_its_own_folder(put, named, found, missing):
     for name in ("cam.mp4", "other.mp4", f"{RUN}_labeled.mp4"):
         put(f"videos/{name}")
-    project = formats.open_workspace(put("config.yaml", CONFIG.format(named)))
+    project = open_workspace(put("config.yaml", CONFIG.format(named)))
     assert ([video.name for video in project.videos], project.missing) == (found, missing)
 
 
@@ -238,7 +240,7 @@ def test_a_twin_that_cannot_be_read(twins, tmp_path):
         formats.read(h5)
     csv.write_text(sound)
     h5.write_bytes(h5.read_bytes()[:500])
-    assert formats.pose_files_in(tmp_path) == [csv]
+    assert pose_files_in(tmp_path) == [csv]
     assert first_point(csv)[1] == 20
 
 
@@ -294,12 +296,12 @@ def test_a_lightning_pose_folder_with_two_views(put, tmp_path):
         put(name)
     table(range(4), [1, 2, 1]).to_csv(predicted := put("models/m/video_preds/cam_top.csv"))
     shutil.copy(predicted, predicted.with_name("elsewhere.csv"))
-    found = formats.open_workspace(tmp_path)
-    assert found == formats.open_workspace(settings)
+    found = open_workspace(tmp_path)
+    assert found == open_workspace(settings)
     assert (found.videos, found.predictions, found.skeleton.edges) == (videos, [predicted], ((0, 1),))
     assert (found.labels[0], set(found.labels)) == (tables[2], set(tables))
     assert formats.read(tables[0]).format == "lightning-pose"
-    assert formats.open_workspace(tmp_path / "videos") is None
+    assert open_workspace(tmp_path / "videos") is None
 
 
 @pytest.fixture
@@ -357,7 +359,7 @@ def test_a_models_table_without_its_likelihood_is_not_taken_for_labels(put):
     assert clip_of(path).kind == "predictions"
     table(range(4), [1, 2], "xy").to_csv(path)
     assert clip_of(path).kind == "labels"
-    assert formats.read(path, options=formats.ReadOptions(predictions=True)).clips[0].kind == "predictions"
+    assert formats.read(path, options=ReadOptions(predictions=True)).clips[0].kind == "predictions"
 
 
 def test_what_is_passed_over_is_named(tmp_path):

@@ -20,6 +20,7 @@ from posepick.core.errors import PosepickError, UsageError
 from posepick.core.poses import Poses
 from posepick.core.skeleton import Skeleton
 from posepick.formats import Export
+from posepick.formats.discovery.workspaces import open_workspace
 from posepick.media import read_image, save_png
 
 FORMATS = ["deeplabcut", "lightning-pose", "sleap", "coco"]
@@ -229,7 +230,7 @@ def test_a_new_project_lists_its_sources_and_a_frame_never_loses_an_animal(tmp_p
     config = yaml.safe_load((tmp_path / "config.yaml").read_text())
     assert list(config["video_sets"]) == [str(tmp_path / "videos/a-cam.mp4")]
     assert (config["multianimalproject"], config["individuals"]) == (True, ["individual1", "individual2"])
-    assert formats.open_workspace(tmp_path).skeleton == skeleton
+    assert open_workspace(tmp_path).skeleton == skeleton
     more = [item(2, made(skeleton, 3), "a/cam.mp4", "a-cam"), *pair]
     (tmp_path / "config.yaml").write_text(yaml.safe_dump(config | {"scorer": "theirs"}))
     written = formats.write("deeplabcut", Export("labels", skeleton, more), tmp_path)
@@ -336,7 +337,7 @@ def test_real_landmarks_and_real_labels_survive(shared, tmp_path, item, sequence
     folder.mkdir(parents=True)
     for path in source.iterdir():
         shutil.copyfile(path, (tmp_path if path.suffix == ".yaml" else folder) / path.name)
-    birds = formats.open_workspace(tmp_path).skeleton
+    birds = open_workspace(tmp_path).skeleton
     formats.write(
         "deeplabcut", Export("labels", birds, [item(77, made(birds, 2), "montblanc.mov")]), tmp_path
     )

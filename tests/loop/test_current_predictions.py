@@ -3,7 +3,7 @@ import pytest
 from support.audited_projects import add_model, add_source, import_run, poses
 
 from posepick import PosepickError, Project
-from posepick.loop.exporting.current_predictions import current_predictions
+from posepick.loop.exporting.export import current_predictions
 
 
 @pytest.fixture

@@ -15,6 +15,7 @@ import posepick
 from posepick import PosepickError, Project, formats
 from posepick.loop.importing.movement import Movement
 from posepick.loop.importing.rotation import upright
+from posepick.loop.outcome import Outcome
 from posepick.media import open_media
 
 PATH = path_of(200)
@@ -136,7 +137,7 @@ def test_a_stated_frame_size_settles_a_quarter_turn(tmp_path):
     video = open_media(film(tmp_path / "cam.mp4", PATH[:1].repeat(9, 0), rotation=90))
     points = np.full((9, 3, 2), 50.0)
     file = formats.read(dlc_table(tmp_path / "a.csv", as_stored(points, 90)))
-    clip, _ = upright(file, replace(file.clips[0], size=SIZE[::-1]), video)
+    clip = upright(file, replace(file.clips[0], size=SIZE[::-1]), video, Outcome())
     assert clip.size == SIZE and np.allclose(clip.read().xy, points)
 
 

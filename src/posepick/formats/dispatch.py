@@ -19,10 +19,10 @@ def read(path: str | Path | Sequence[Path], *, options: ReadOptions | None = Non
     options, paths = options or ReadOptions(), [Path(path)] if isinstance(path, str | Path) else list(path)
     if len(paths) > 1:
         file = many_files.read_files(paths, paths[0].parent, options)
+    elif paths[0].is_dir():
+        file = many_files.read_folder(paths[0], options)
     else:
-        file = (
-            many_files.read_folder(paths[0], options) if paths[0].is_dir() else read_file(paths[0], options)
-        )
+        file = read_file(paths[0], options)
     if file.named or options.keypoints is None:
         return file
     if len(options.keypoints) != len(file.skeleton) and file.has_instances():

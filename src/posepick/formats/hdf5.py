@@ -56,6 +56,8 @@ class _Scout:
     def _start(self) -> None:
         self.stop()
         script = Path(__file__).with_name("hdf5_scout.py")
+        # It gets our import path, since a notebook or a cluster may have added the folder that h5py is in.
+        folders = os.pathsep.join(str(Path(folder).absolute()) for folder in sys.path if folder)
         self._process = process = subprocess.Popen(
             [sys.executable, "-P", str(script)],
             stdin=subprocess.PIPE,
@@ -64,7 +66,7 @@ class _Scout:
             text=True,
             errors="replace",
             cwd=script.parent,  # Windows cannot remove a folder that a process is in.
-            env=os.environ | {"PYTHONPATH": _import_path(), "OPENBLAS_NUM_THREADS": "1"},
+            env=os.environ | {"PYTHONPATH": folders, "OPENBLAS_NUM_THREADS": "1"},
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
         import h5py  # noqa: F401  Both processes load it at the same time.
@@ -78,11 +80,6 @@ class _Scout:
         if process:
             with suppress(OSError), process:
                 process.kill()
-
-
-def _import_path() -> str:
-    """Ours, since a notebook or a cluster may have added the folder that h5py is in."""
-    return os.pathsep.join(str(Path(folder).absolute()) for folder in sys.path if folder)
 
 
 _SCOUT = _Scout()

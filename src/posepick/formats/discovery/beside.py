@@ -118,7 +118,9 @@ def _look(path: Path, _modified: int, _size: int) -> _Facts:
             if probe.h5_names >= sleap.TABLES:
                 return _look_in_slp(path)
             if analysis.recognises(probe):
-                return _look_in_analysis(path)
+                with open_h5(path) as file:
+                    video = analysis.video_of(file, path)
+                return _Facts(True, (video,) if video else ())
             if keys := table_keys(probe):
                 return _Facts(any(column.coord == "likelihood" for column in read_h5(path, keys[0]).columns))
             if head := header(probe):
@@ -133,12 +135,6 @@ def _look(path: Path, _modified: int, _size: int) -> _Facts:
         # A file that was cut off is still offered, so that reading it tells the user what is wrong.
         damaged = isinstance(error, DamagedError) or isinstance(error.__cause__, OSError)
         return _Facts(damaged, damaged=damaged)
-
-
-def _look_in_analysis(path: Path) -> _Facts:
-    with open_h5(path) as file:
-        video = analysis.video_of(file, path)
-    return _Facts(True, (video,) if video else ())
 
 
 def _look_in_slp(path: Path) -> _Facts:
@@ -275,10 +271,8 @@ def _is_predicted(files: list[Path]) -> bool:
 
 def _names_inside(file: Path, video: Path) -> bool:
     """Whether a .slp names this video, and not another of the same name that is also here."""
-    same_name = (named for named in _facts(file).videos if last_part(named).name == video.name)
-    return any(
-        (place := locate(named, file)) is None or place.resolve() == video.resolve() for named in same_name
-    )
+    places = (locate(named, file) for named in _facts(file).videos if last_part(named).name == video.name)
+    return any(place is None or place.resolve() == video.resolve() for place in places)
 
 
 def _preference(file: Path) -> tuple[object, ...]:

@@ -90,11 +90,11 @@ def holds_poses(folder: Path, *, even_with_media: bool = False) -> bool:
 
     if not folder.is_dir():
         return False
-    if dataset.is_run(folder) or (dataset.dataset_in(folder) and even_with_media):
+    if dataset.is_run(folder):
         return True
-    return (even_with_media or not find_media(folder)) and bool(
-        dataset.dataset_in(folder) or files_of_run(folder)
-    )
+    if not even_with_media and find_media(folder):
+        return False
+    return bool(dataset.dataset_in(folder) or files_of_run(folder))
 
 
 def read_folder(folder: Path, options: ReadOptions) -> PoseFile:

@@ -2,78 +2,66 @@
 
 import colorsys
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
 
 from posepick.core.errors import UsageError
-from posepick.core.files import replacing
 from posepick.formats.frame_keys import key_in, keyed_name
 from posepick.formats.model import DEFAULT_CLASS, Export, ExportedFrame, Written
 from posepick.formats.paths import numbered
 from posepick.formats.probe import checking
-from posepick.formats.writing.outgoing import rgb_png
+from posepick.formats.writing.outgoing import Losses, rgb_png, update_text
 
 
-@dataclass(frozen=True)
 class Batch:
-    """The frames, by their pictures' names, that go to the file `path`."""
+    """The frames that are in none of `first`, `first-2` and so on, or else a file of labels made anew.
 
-    path: Path
-    items: dict[str, ExportedFrame]
-    written: Written
+    They are `items`, by their pictures' names, and go to `path`. `names_in` lists the pictures in a file.
+    """
 
-    @classmethod
-    def next(
-        cls, export: Export, first: Path, tool: str, names_in: Callable[[Path], Iterable[str]]
-    ) -> "Batch":
-        """The frames that are in none of `first`, `first-2` and so on, or a file of labels made anew."""
+    def __init__(
+        self, export: Export, first: Path, tool: str, names_in: Callable[[Path], Iterable[str]]
+    ) -> None:
         if export.what == "predictions":
             raise UsageError(
                 f"{tool} takes frames with their pictures: export --what queue or labels. "
                 "For all the predictions, export coco."
             )
-        items, written = {keyed_name(export, item): item for item in export.items}, Written()
+        self.items = {keyed_name(export, item): item for item in export.items}
+        self.written, self.losses = Written(), Losses(tool)
         there = list(takewhile(Path.exists, numbered(first)))
         ours = [path for path in there if export.what == "labels" and path in export.accounted]
-        edited = {row.path for row in export.edited}
+        edited, with_dropped = {row.path for row in export.edited}, {row.path for row in export.dropped}
         remade = ours[:1] + [path for path in ours[1:] if path not in edited]
         for path in (path for path in there if path not in remade):
-            items = _without(items, path, names_in, export, written)
-        target = remade[0] if remade else next(path for path in numbered(first) if not path.exists())
-        written.held |= {item.key: target for item in items.values()}
-        current = all(item.row and item.row.path == target and not item.stale for item in items.values())
-        if remade and current and not any(row.path in remade for row in export.dropped):
-            written.files.append(target)
-            return cls(target, {}, written)
-        written.remade = True
-        for path in reversed(remade[1:] if items else remade):
-            path.unlink()
-        return cls(target, items, written)
+            with checking(path):
+                sent = set(map(key_in, names_in(path)))
+            self._leave(path, sent, path in with_dropped)
+        self.path = remade[0] if remade else next(path for path in numbered(first) if not path.exists())
+        items = self.items.values()
+        self.written.held = {item.key: self.path for item in items}
+        current = all(item.row and item.row.path == self.path and not item.stale for item in items)
+        if remade and current and with_dropped.isdisjoint(remade):
+            self.written.files.append(self.path)
+            self.items = {}
+        else:
+            self.written.remade = True
+            for path in reversed(remade[1:] if items else remade):
+                path.unlink()
 
-
-def _without(
-    items: dict[str, ExportedFrame],
-    path: Path,
-    names_in: Callable[[Path], Iterable[str]],
-    export: Export,
-    written: Written,
-) -> dict[str, ExportedFrame]:
-    """The frames that are not in a file which stays as it is."""
-    with checking(path):
-        sent = set(map(key_in, names_in(path)))
-    again = [item for name, item in items.items() if key_in(name) in sent]
-    if any(item.stale for item in again) or any(row.path == path for row in export.dropped):
-        written.problems.append(
-            f"{path} holds someone else's labels too, so it was not updated. Export to a new folder."
-        )
-    elif again:
-        written.files.append(path)
-        written.notes.append(
-            f"{path} already holds {len(again):,} of the frames, and was left as it is. "
-            "To send them afresh, export to a new folder."
-        )
-    return {name: item for name, item in items.items() if key_in(name) not in sent}
+    def _leave(self, path: Path, sent: set[str | None], has_dropped: bool) -> None:
+        """Pass over the frames of a file that stays as it is, given their keys."""
+        again = [self.items.pop(name) for name in list(self.items) if key_in(name) in sent]
+        if has_dropped or any(item.stale for item in again):
+            self.written.problems.append(
+                f"{path} holds someone else's labels too, so it was not updated. Export to a new folder."
+            )
+        elif again:
+            self.written.files.append(path)
+            self.written.notes.append(
+                f"{path} already holds {len(again):,} of the frames, and was left as it is. "
+                "To send them afresh, export to a new folder."
+            )
 
 
 def save_beside(first: Path, text: str) -> Path:
@@ -81,8 +69,7 @@ def save_beside(first: Path, text: str) -> Path:
     content = f"{text}\n".encode()
     path = next(path for path in numbered(first) if not path.exists() or path.read_bytes() == content)
     if not path.exists():
-        with replacing(path) as scratch:
-            scratch.write_bytes(content)
+        update_text(path, f"{text}\n")
     return path
 
 

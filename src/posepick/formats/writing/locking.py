@@ -57,9 +57,8 @@ def _locked(path: Path) -> Iterator[None]:
 def _remove_scratch(folder: Path) -> None:
     found = list(folder.glob(".*"))
     for name in _FOLDERS:
-        found += (
-            Path(top, file) for top, _, files in os.walk(folder / name) for file in files if file[0] == "."
-        )
+        for top, _, files in os.walk(folder / name):
+            found += (Path(top, file) for file in files if file[0] == ".")
     for path in found:
         if _SCRATCH.fullmatch(path.name):
             shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)

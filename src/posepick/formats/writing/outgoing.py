@@ -1,4 +1,4 @@
-"""What writers share: file names, saving without replacing, and saying what a format cannot hold."""
+"""What writers share: saving a file only if it changes, and saying what a format cannot hold."""
 
 import filecmp
 import io
@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -19,19 +19,11 @@ from posepick.core.files import path_from, replacing
 from posepick.core.poses import Poses, Visibility
 from posepick.core.skeleton import Skeleton
 from posepick.formats.model import Export, ExportedFrame, Written
-from posepick.media import fingerprint, read_image
-from posepick.media.likeness import same_picture
+from posepick.media import read_image
 
-FLAT = "__"
-"""Between a source's name and a frame's, where the pictures of all sources share one folder."""
 SCORER = "posepick"
 """In a table or a project that an export made."""
 OTHER_POSES = "other poses are in their place"
-_LOSSES: dict[str, Callable[[Poses], np.ndarray]] = {
-    "occluded points were written as visible": lambda p: p.visibility == Visibility.OCCLUDED,
-    "unlabelled points were written as absent": lambda p: p.visibility == Visibility.UNLABELLED,
-    "boxes were left out": lambda p: np.isfinite(p.box).all(axis=-1),
-}
 
 
 class Losses:
@@ -47,8 +39,10 @@ class Losses:
 
     def flatten(self, poses: Poses) -> Poses:
         """`drawable`, for a format that holds only x, y and confidence."""
-        for what, find in _LOSSES.items():
-            self.add(what, find(poses).sum())
+        self.add("occluded points were written as visible", (poses.visibility == Visibility.OCCLUDED).sum())
+        unlabelled = poses.visibility == Visibility.UNLABELLED
+        self.add("unlabelled points were written as absent", unlabelled.sum())
+        self.add("boxes were left out", np.isfinite(poses.box).all(axis=-1).sum())
         self._classes.update(poses.category_names[i] for i in np.unique(poses.category) if i >= 0)
         return self.drawable(poses)
 
@@ -114,46 +108,10 @@ def by_source(export: Export) -> dict[str, list[ExportedFrame]]:
     return sources
 
 
-def png_name(file_name: str) -> str:
-    """What the PNG copy of an image is called."""
-    return file_name if file_name.lower().endswith(".png") else f"{Path(file_name).stem}.png"
-
-
-def check_names(names: list[str], folder: Path) -> None:
-    if twice := [name for name, count in Counter(names).items() if count > 1]:
-        raise PosepickError(f"Two images would both be {folder / twice[0]}. Give them different stems.")
-
-
-def picture_names(export: Export, root: Path) -> dict[str, ExportedFrame]:
-    """The frames in order, by their pictures' paths from `root`: `images/<source>/<frame>.png`."""
-    pictures: dict[str, ExportedFrame] = {}
-    for source, items in by_source(export).items():
-        names = [png_name(item.file_name) if item.file_name else f"{item.frame:06d}.png" for item in items]
-        check_names(names, root / "images" / source)
-        pictures |= {f"images/{source}/{name}": item for name, item in zip(names, items, strict=True)}
-    return pictures
-
-
-def has_room(path: Path, item: ExportedFrame, written: Written) -> bool:
-    """Whether `path` is free, or is the frame's picture. Poses never go beside another."""
-    if not path.exists() or same_bytes(path, item.image):
-        return True
-    with suppress(PosepickError):
-        if same_picture(read_image(item.image), read_image(path)):
-            return True
-    written.refuse(item, "another picture has their name")
-    return False
-
-
 def relative(target: Path, file: Path) -> str:
     """The path by which `file` names `target`, so that the two can move together."""
     target, folder = Path(os.path.normpath(target.absolute())), Path(os.path.normpath(file.absolute().parent))
     return path_from(folder, target)
-
-
-def picture_digest(image: Path) -> str:
-    """By which a project knows its frame again, even where the picture has not come back with the file."""
-    return f"p{fingerprint(image)[-16:]}"
 
 
 def rounded(values: np.ndarray) -> Any:
@@ -175,13 +133,6 @@ def safe_name(text: str) -> str:
     return re.sub(r"[^\w=-]+", "_", text)[:100]
 
 
-def copy_image(item: ExportedFrame, path: Path) -> None:
-    """Save a frame's picture at `path`, unless a file is there."""
-    if not path.exists():
-        with replacing(path) as scratch:
-            shutil.copyfile(item.image, scratch)
-
-
 def same_bytes(a: Path, b: Path) -> bool:
     return a.is_file() and b.is_file() and filecmp.cmp(a, b, shallow=False)
 
@@ -200,3 +151,8 @@ def updating(path: Path) -> Iterator[Path]:
             raise UnchangedError
         if path.exists():
             shutil.copymode(path, scratch)
+
+
+def update_text(path: Path, text: str) -> None:
+    with updating(path) as scratch:
+        scratch.write_bytes(text.encode())

@@ -9,9 +9,6 @@ from posepick.core.errors import PosepickError
 from posepick.formats.model import Export
 from posepick.formats.writing.outgoing import UnchangedError, same_bytes, updating
 
-Same = Callable[[Path, Path], bool]
-"""Compares a new file with the old."""
-
 
 class NotOursError(PosepickError):
     def __init__(self, path: Path) -> None:
@@ -24,9 +21,8 @@ class NotOursError(PosepickError):
 def digest_of(path: Path) -> str:
     """Of a file, or of the files in a folder with their names."""
     if path.is_dir():
-        return hashlib.sha256(
-            ascii([(p.name, digest_of(p)) for p in sorted(path.iterdir())]).encode()
-        ).hexdigest()
+        inside = [(file.name, digest_of(file)) for file in sorted(path.iterdir())]
+        return hashlib.sha256(ascii(inside).encode()).hexdigest()
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
@@ -42,7 +38,7 @@ def claim(made: Path, export: Export) -> None:
         export.ledger.note_made(digest_of(made))
 
 
-def take_over(path: Path, made: Path, export: Export, same: Same = same_bytes) -> bool:
+def take_over(path: Path, made: Path, export: Export, same: Callable[[Path, Path], bool]) -> bool:
     """Whether `made` has to replace `path`. Refuses if that would lose what someone else made."""
     if path.exists() and same(made, path):
         claim(path, export)
@@ -58,5 +54,5 @@ def remaking(path: Path, export: Export) -> Iterator[Path]:
     """`updating`, for a file that must be ours."""
     with updating(path) as scratch:
         yield scratch
-        if not take_over(path, scratch, export):
+        if not take_over(path, scratch, export, same_bytes):
             raise UnchangedError

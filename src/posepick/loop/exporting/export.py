@@ -13,10 +13,10 @@ from posepick.formats.dispatch import writing
 from posepick.formats.model import Export, ExportedPredictions
 from posepick.formats.registry import writer_of
 from posepick.formats.writing.locking import exporting_to
-from posepick.loop.exporting.current_predictions import current_predictions
 from posepick.loop.exporting.sending import Sender
 from posepick.loop.outcome import Outcome, PathLike
-from posepick.project import DEFAULT_PROJECT, Project, Source
+from posepick.project import DEFAULT_PROJECT, Project, Run, Source
+from posepick.project.predictions import Predictions
 
 What = Literal["queue", "labels", "predictions"]
 
@@ -77,6 +77,27 @@ def _read_frames(project: Project, name: str, frames: list[int]) -> Iterator[tup
     yield from project.sources.media(source).read_many(frames)
 
 
+def current_predictions(project: Project, source: Source, run: Run | None) -> tuple[Run, Predictions] | None:
+    """What `run`, or else the run that `status` grades, predicts for the source. None if it was never asked.
+
+    It is an error if the project's model has predicted only a part, or only an earlier training of it has.
+    """
+    run = run or project.runs.for_source(source)
+    if run is None or (found := project.runs.stored(source, run)) is None:
+        return None
+    maker, stored = found
+    if maker.id != run.id:
+        if not source.is_footage:  # No new model predicts a source that the project has let go of.
+            return None
+        raise PosepickError(
+            f"{source.path} was predicted by {maker.name}, and {run.name} has been trained since. "
+            "Run `posepick predict` again."
+        )
+    if run.model and stored.stop < source.frames:
+        raise PosepickError(f"{source.path} is only partly predicted. Run `posepick predict` again.")
+    return found
+
+
 def _is_in_place(project: Project, source: Source, outcome: Exported) -> bool:
     """Predictions go out with no picture, so they must not name a path that other footage has taken."""
     try:
@@ -94,9 +115,8 @@ def _predictions(project: Project, name: str | None, outcome: Exported) -> list[
     exported, wanted = [], project.runs.named(name) if name else None
     for source in project.sources.all():
         with outcome.attempt():
-            if found := current_predictions(project, source, wanted):
-                if not _is_in_place(project, source, outcome):
-                    continue
+            found = current_predictions(project, source, wanted)
+            if found and _is_in_place(project, source, outcome):
                 run, stored = found
                 names = None if source.is_video else source.file_names
                 facts = source.path, source.name, source.frames, names, source.size

@@ -36,27 +36,24 @@ class Sender:
 
     def queue(self) -> Written:
         writer = self._writer
-        if not (rows := self._queued()):
+        if not (queued := self._queued()):
             raise PosepickError(f"Nothing is queued in {self._project.home}. Run `posepick pick` first.")
-        self._survey.look_at_queue(writer.documents("queue", self._dest), _poses_of(rows))
+        self._survey.look_at_queue(writer.documents("queue", self._dest), queued)
         trains = writer.training == "on all" or writer.trains_on_queue
         # Recorded first: pre-labels that went out unrecorded would come back as labels.
-        sent = [(frame, poses) for frame, poses, _ in rows.values()]
-        self._project.handoffs.add(sent, trains=trains or MAY_TRAIN)
-        if not trains and (audit := sum(frame.audit for frame, *_ in rows.values())):
+        self._project.handoffs.add(queued, trains=trains or MAY_TRAIN)
+        if not trains and (audit := sum(frame.audit for frame, _ in queued)):
             self._outcome.note(
                 f"This holds {counted(audit, 'audit frame')}, so do not train on it or on the labelling "
                 "tool's own export. Import the labels, and train from `posepick export FORMAT DEST --what "
                 "labels`. A model that comes in before such an export is not graded on these frames."
             )
-        return self._write(rows)
+        return self._write({frame.id: (frame, poses, False) for frame, poses in queued})
 
-    def _queued(self) -> Outgoing:
-        rows = {}
-        for frame in self._project.frames.in_state("queued"):
-            found = self._project.runs.prelabel(frame)
-            rows[frame.id] = frame, found[1] if found else self._nothing, False
-        return rows
+    def _queued(self) -> list[tuple[Frame, Poses]]:
+        """The queued frames, each with its pre-label."""
+        frames, runs = self._project.frames.in_state("queued"), self._project.runs
+        return [(frame, found[1] if (found := runs.prelabel(frame)) else self._nothing) for frame in frames]
 
     def labels(self, with_audit: bool) -> Written:
         frames, training = self._project.frames, self._writer.training
@@ -65,17 +62,20 @@ class Sender:
             {frame.id: (frame, label.poses, label.complete) for frame, label in frames.labelled(audit=kind)}
             for kind in (False, True)
         )
-        self._survey.look_at_labels(self._writer.documents("labels", self._dest))
+        survey, paths = self._survey, self._writer.documents("labels", self._dest)
+        survey.look_at_labels(paths)
         self._clear_queue()
-        found = self._survey.found
-        there = {i: row for i, row in audit.items() if i in found and not found[i].blank}
+        there = {i: row for i, row in audit.items() if i in survey.found and not survey.found[i].blank}
         going = audit if with_audit else there
-        if not (rows or going or self._survey.dropped or self._survey.edited or self._has_been_exported_to()):
+        has_news = rows or going or survey.dropped or survey.edited
+        if not has_news and not any(self._document(path).bases for path in paths):
             raise PosepickError(
                 f"{self._project.home} has no training labels. Label some, or export --what queue or "
                 "predictions."
             )
-        if self._has_removed_keypoints():  # Or the file would lack points that the labels may get back.
+        theirs = {name for merge in survey.merges.values() for name in merge.file.skeleton.names}
+        # A file that stays keeps the points of removed keypoints, which the labels may get back.
+        if not self._writer.remade and theirs & self._project.keypoints.removed():
             rows, going = self._with_removed_points(rows), self._with_removed_points(going)
         trains = {"on all": 1, "split": 0}.get(training, MAY_TRAIN)
         if going:
@@ -97,15 +97,8 @@ class Sender:
             )
         return written
 
-    def _has_been_exported_to(self) -> bool:
-        return any(self._document(path).bases for path in self._writer.documents("labels", self._dest))
-
     def _document(self, path: Path) -> Document:
         return self._project.documents.open(declared(self._format).files.document(path))
-
-    def _has_removed_keypoints(self) -> bool:
-        theirs = {name for merge in self._survey.merges.values() for name in merge.file.skeleton.names}
-        return not self._writer.remade and not theirs.isdisjoint(self._project.keypoints.removed())
 
     def _with_removed_points(self, rows: Outgoing) -> Outgoing:
         frames = self._project.frames
@@ -116,7 +109,7 @@ class Sender:
         writer = self._writer
         if writer.prelabels == "machine labels" and (paths := writer.documents("queue", self._dest)):
             queue = Survey(self._project, writer, overwrite=False)
-            queue.look_at_queue(paths, _poses_of(self._queued()))
+            queue.look_at_queue(paths, self._queued())
             self._export = replace(self._export, dropped=list(queue.dropped), edited=list(queue.edited))
 
     def _write(self, rows: Outgoing) -> Written:
@@ -215,7 +208,3 @@ class Sender:
                 f"Left out {counted(len(names), 'frame')}, since in {self._dest} {why}: {listed(names)}. "
                 "Export to a new place."
             )
-
-
-def _poses_of(rows: Outgoing) -> dict[int, Poses]:
-    return {i: poses for i, (_, poses, _) in rows.items()}

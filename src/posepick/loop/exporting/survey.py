@@ -51,8 +51,8 @@ class Survey:
             if not (self._overwrite or merge.file.problems):
                 self.removed |= {frame.id: path for frame in merge.removed()}
 
-    def look_at_queue(self, paths: list[Path], prelabels: dict[int, Poses]) -> None:
-        """`prelabels` are those of the queued frames."""
+    def look_at_queue(self, paths: list[Path], queued: list[tuple[Frame, Poses]]) -> None:
+        prelabels = {frame.id: poses for frame, poses in queued}
         self._look(paths, partial(self._prelabel, prelabels), predicted=self._writer.prelabels != "labels")
 
     def _label(self, merge: Merge, row: Row, frame: Frame, theirs: FileLabel) -> bool:
@@ -84,14 +84,11 @@ class Survey:
         if standing.match or theirs.untouched or theirs.is_any(sent, frame.size):
             ours = True
         elif sent and editable:
-            ours = self._overwrite or theirs.is_any(project.runs.all_predictions(frame), frame.size)
-            if not ours and standing.blank and queued:  # It stays cleared, and holds nothing to import.
-                self.found.setdefault(frame.id, kept)
-                return True
-            if not ours and not standing.blank:
+            replaceable = self._overwrite or theirs.is_any(project.runs.all_predictions(frame), frame.size)
+            if not replaceable and not standing.blank:
                 self._keep(row, frame, kept)
                 return True
-            ours = True
+            ours = replaceable or not queued  # A queued frame that was cleared stays so.
         else:
             machine_made = self._writer.prelabels == "machine labels"
             ours = queued and editable and (standing.blank or (frame.audit and machine_made))
@@ -136,24 +133,21 @@ class Survey:
         self, rehearsal: Project, file: PoseFile, predicted: bool
     ) -> tuple[list[tuple[Row, Frame, FileLabel]], bool]:
         """Also whether those are all the rows that the file has."""
-        project, placer = self._project, Placer(rehearsal, [])
+        project, placer = self._project, Placer(rehearsal)
         file, ours = placer.settled(file), project.need_skeleton()
         if not file.named and len(file.skeleton) != len(ours):
             return [], not file.has_instances()
         skeleton = project.keypoints.in_our_words(file.skeleton) if file.named else ours
         clips = [clip for clip in file.clips if (clip.kind == "predictions") == predicted]
         rows: list[tuple[Row, Frame, FileLabel]] = []
-        earlier: list[Clip] = []
-        for clip in clips:
+        for i, clip in enumerate(clips):
             places, held = {}, self._held(clip)
             with suppress(PosepickError):
                 places = placer.places(file, held) if len(held.frames) else {}
-            labels = file_labels(rehearsal, file, clip, places, skeleton, complete=False)
-            for number, (place, theirs) in labels.items():
-                rehearsed = rehearsal.frames.find(place.source, place.frame)
+            for theirs in file_labels(rehearsal, file, clip, places, skeleton, complete=False):
+                rehearsed = rehearsal.frames.find(theirs.place.source, theirs.place.frame)
                 if frame := rehearsed and project.frames.get(rehearsed.id):
-                    rows.append((_row(file, clip, number, earlier), frame, theirs))
-            earlier.append(clip)
+                    rows.append((_row(file, clip, theirs.row, clips[:i]), frame, theirs))
         return rows, not file.problems and len(rows) == sum(len(clip.frames) for clip in file.clips)
 
     def _held(self, clip: Clip) -> Clip:
@@ -168,4 +162,4 @@ def _row(file: PoseFile, clip: Clip, number: int, earlier: list[Clip]) -> Row:
         return of.images[number] if of.images and number < len(of.images) else None
 
     namesakes = sum((c.video, image(c)) == (clip.video, image(clip)) and number in c.frames for c in earlier)
-    return Row(file.path, clip.video, number, image(clip), clip.tags.get(number, {}).get("id"), namesakes)
+    return Row(file.path, clip.video, number, image(clip), clip.tag(number, "id"), namesakes)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
-from posepick import media
+from posepick import formats, media
 from posepick.core import metrics
 from posepick.core.errors import PosepickError
 from posepick.core.poses import Poses
@@ -14,11 +14,10 @@ from posepick.formats.model import Clip, PoseFile
 from posepick.formats.registry import declared
 from posepick.loop.files.loading import open_poses
 from posepick.loop.files.truth import Truth
-from posepick.loop.importing.prediction_checks import explains
-from posepick.loop.importing.read_options import read_options
+from posepick.loop.importing.incoming import read_options
 from posepick.loop.importing.rotation import upright
 from posepick.loop.importing.skeletons import names_for
-from posepick.loop.importing.strides import check_reach, check_stride, is_strided, tell_of_stride
+from posepick.loop.importing.strides import check_reach, check_stride, explains, is_strided, tell_of_stride
 from posepick.loop.outcome import Outcome, PathLike, counted
 
 
@@ -104,40 +103,34 @@ def evaluate(
             f"No frame of {predictions.path} could be matched to one of {labels.path}. They are joined by "
             "image name, COCO image id, or video name and frame number: name the file after its video."
         )
-    measures = metrics.evaluate(
-        known.poses,
-        Poses.concatenate(parts),
-        frames=sorted(scope),
-        complete=known.complete,
-        camera=next(iter(known.cameras)) if len(known.cameras) == 1 else None,
-    )
-    outcome = Evaluated(measures=measures, notes=told.notes, problems=told.problems)
+    camera = next(iter(known.cameras)) if len(known.cameras) == 1 else None
+    found, frames = Poses.concatenate(parts), sorted(scope)
+    measures = metrics.evaluate(known.poses, found, frames=frames, complete=known.complete, camera=camera)
     if passed_over := passed_over - scope:
-        outcome.notes.append(f"Left out {counted(len(passed_over), 'labelled frame')} that the stride skips.")
+        told.note(f"Left out {counted(len(passed_over), 'labelled frame')} that the stride skips.")
     if other := len(known.frames) - len(scope) - len(passed_over):
-        outcome.notes.append(f"Left out {counted(other, 'labelled frame')} of other videos.")
+        told.note(f"Left out {counted(other, 'labelled frame')} of other videos.")
     if absent := len(scope - seen):
-        outcome.notes.append(
+        told.note(
             f"{predictions.path} has nothing for {counted(absent, 'labelled frame')}: they count as missed."
         )
-    return outcome
+    return Evaluated(measures=measures, notes=told.notes, problems=told.problems)
 
 
 def _as_labelled(
     file: PoseFile, clip: Clip, index: dict[int, int], known: Truth, stride: int | None, told: Outcome
 ) -> Clip:
     """A video's predictions, counted and turned as its labels are."""
-    some = next(iter(index.values()))
-    labelled = known.video_of(some)
-    length = known.length_of(some)
-    stated = {length or 0}
+    labels, _ = known.rows[next(iter(index.values()))]
+    named = formats.locate(labels.video, known.path) if labels.video and labels.images is None else None
+    labelled = named if named and media.is_video(named) else None
+    length, stated = labels.length, {labels.length or 0}
     needs_stride = stride is None and is_strided(file)
     path = labelled or (video_near(file, clip) if needs_stride else None)
     if video := _opened(path):
         with video:
             length, stated = len(video), video.stated_lengths()
-            clip, note = upright(file, clip, video) if labelled else (clip, None)
-        told.notes += [note] if note else []
+            clip = upright(file, clip, video, told) if labelled else clip
     if length and clip.length and not explains(stated, clip.length):
         told.problem(
             f"{file.path} is for {counted(clip.length, 'frame')}, and the labelled video has {length:,}, so "

@@ -9,9 +9,11 @@ from posepick.core.poses import Poses
 from posepick.core.presets import Keypoints
 from posepick.core.skeleton import Skeleton
 from posepick.formats.discovery import many_files
+from posepick.formats.discovery.workspaces import open_workspace
+from posepick.formats.model import Clip, PoseFile
 from posepick.formats.registry import declared
 from posepick.loop.files.loading import on_video, open_poses
-from posepick.loop.importing.read_options import read_options
+from posepick.loop.importing.incoming import read_options
 from posepick.loop.importing.skeletons import names_for
 from posepick.loop.importing.strides import is_strided, tell_of_stride
 from posepick.loop.outcome import Outcome, PathLike
@@ -28,34 +30,21 @@ def inspect(file: PathLike, *, keypoints: Keypoints | None = None) -> dict[str, 
     `keypoints` names the keypoints of a file that does not.
     """
     path, options = Path(file), read_options(keypoints)
-    if workspace := formats.open_workspace(path):
-        return {
-            "format": workspace.format,
-            "keypoints": list(workspace.skeleton.names) if workspace.skeleton else [],
-            **{
-                name: list(map(str, getattr(workspace, name)))
-                for name in ("videos", "missing", "labels", "predictions")
-            },
-        }
+    if workspace := open_workspace(path):
+        names = list(workspace.skeleton.names) if workspace.skeleton else []
+        kinds = ("videos", "missing", "labels", "predictions")
+        paths = {kind: list(map(str, getattr(workspace, kind))) for kind in kinds}
+        return {"format": workspace.format, "keypoints": names} | paths
     if media.is_image(path):
         width, height = media.image_size(path)
         return {"format": "image", "frames": 1, "width": width, "height": height}
-    if media.is_video(path) or (path.is_dir() and not _is_of_poses(path)):
+    is_footage = path.is_dir() and not many_files.holds_poses(path, even_with_media=not image_names(path))
+    if is_footage or media.is_video(path):
         with media.open_media(path) as source:
             width, height = source.size
-            kind = "video" if source.names is None else "images"
-            return {
-                "format": kind,
-                "frames": len(source),
-                "width": width,
-                "height": height,
-                "fps": source.fps,
-            }
+            facts = {"frames": len(source), "width": width, "height": height, "fps": source.fps}
+            return {"format": "video" if source.names is None else "images"} | facts
     return formats.summary(formats.read(path, options=options))
-
-
-def _is_of_poses(folder: Path) -> bool:
-    return many_files.holds_poses(folder, even_with_media=not image_names(folder))
 
 
 @dataclass(frozen=True)
@@ -89,18 +78,16 @@ def score(
         names_for(file, None, "", told)
         clip = _in_pixels(file, clip, stride, told)
         stills = clip.images is not None or declared(file.format).rows.numbering == "image ids"
+        frames = clip.frames
         # A frame that such a tool passed over in silence is one in which it found nobody.
-        frames = clip.looked_at(int(clip.frames[-1]) + 1) if _has_gaps(clip) else clip.frames
+        if clip.step and frames[-1] < _MOST_GAP * clip.step * len(frames):
+            frames = clip.looked_at(int(frames[-1]) + 1)
         scores = signals.score_source(clip.chunks, frames, signal, video=not stills)
         scored.append(Scored(scores, file.skeleton, clip.video, clip.images, told.notes, file.problems))
     return scored
 
 
-def _has_gaps(clip: formats.Clip) -> bool:
-    return bool(clip.step) and clip.frames[-1] < _MOST_GAP * clip.step * len(clip.frames)
-
-
-def _in_pixels(file: formats.PoseFile, clip: formats.Clip, stride: int | None, told: Outcome) -> formats.Clip:
+def _in_pixels(file: PoseFile, clip: Clip, stride: int | None, told: Outcome) -> Clip:
     """Of the video, or of a square where it is not at hand."""
     strided = clip.images is None and is_strided(file)
     if not strided and clip.units != "fractions":

@@ -10,8 +10,9 @@ from posepick import formats, media
 from posepick.core.errors import PosepickError
 from posepick.core.geometry import Camera
 from posepick.core.poses import Poses
+from posepick.formats.discovery.beside import video_named_by
 from posepick.formats.model import ANY_SUFFIX, Clip, PoseFile
-from posepick.formats.writing.outgoing import FLAT
+from posepick.formats.writing.pictures import FLAT
 from posepick.loop.matching.match_images import extracted_number
 
 
@@ -22,23 +23,23 @@ class Truth:
         self.by_id: dict[object, int] = {}
         self.by_image: dict[str, list[tuple[PurePosixPath, int]]] = {}
         self.by_video: dict[str, dict[int, int]] = {}
-        self.frames: list[int] = []
         self.complete: list[int] = []
         self.cameras: set[Camera | None] = set()
         self.path = file.path
-        self._rows: list[tuple[Clip, int]] = []
+        self.rows: list[tuple[Clip, int]] = []
+        """Each frame's clip, and its number there."""
         self._video_sizes: dict[Path, tuple[int, int]] = {}
         parts = []
         for clip in file.preferring("labels"):
-            first = len(self.frames)
+            first = len(self.rows)
             for i, frame in enumerate(clip.frames.tolist()):
-                self.frames.append(first + i)
                 if not partial and (clip.complete is None or clip.complete[i]):
                     self.complete.append(first + i)
                 self._name(clip, frame, first + i)
-                self._rows.append((clip, frame))
+                self.rows.append((clip, frame))
             poses = clip.read()
             parts.append(poses.with_frames(first + np.searchsorted(clip.frames, poses.frame)))
+        self.frames = range(len(self.rows))
         self.poses = Poses.concatenate(parts or [Poses.empty(file.skeleton)])
 
     def _name(self, clip: Clip, frame: int, index: int) -> None:
@@ -53,14 +54,13 @@ class Truth:
                 self.by_image.setdefault(key, []).append((path, index))
         if clip.images is None:
             self.by_video.setdefault(clip.video or "", {})[frame] = index
-            return
-        if (number := extracted_number(path)) is not None:
+        elif (number := extracted_number(path)) is not None:
             self.by_video.setdefault(f"{path.parent}.video", {})[number] = index
 
     def size_of(self, index: int) -> tuple[int, int]:
         """The width and height of a labelled frame, as the file states them or its picture has them."""
-        clip, frame = self._rows[index]
-        if size := clip.size or clip.tags.get(frame, {}).get("size"):
+        clip, frame = self.rows[index]
+        if size := clip.size or clip.tag(frame, "size"):
             return cast(tuple[int, int], size)
         named = clip.images[frame] if clip.images else clip.video or ""
         if (path := formats.locate(named, self.path)) is None:
@@ -74,15 +74,6 @@ class Truth:
             with media.open_media(path) as video:
                 self._video_sizes[path] = video.size
         return self._video_sizes[path]
-
-    def video_of(self, index: int) -> Path | None:
-        """The video that a labelled frame is in, where the file names one that is at hand."""
-        clip, _ = self._rows[index]
-        path = formats.locate(clip.video, self.path) if clip.video and clip.images is None else None
-        return path if path and media.is_video(path) else None
-
-    def length_of(self, index: int) -> int | None:
-        return self._rows[index][0].length
 
     def has_images(self, clip: Clip) -> bool:
         """Whether rows that may be images or a video's frames are the labelled images."""
@@ -100,11 +91,10 @@ class Truth:
 
     def _of_image(self, name: str) -> int | None:
         path = _unflattened(name)
-        same = [
-            index
-            for ours, index in self.by_image.get(path.name, [])
-            if all(a == b for a, b in zip(ours.parent.parts[-1:], path.parent.parts[-1:], strict=False))
-        ] or [index for _, index in self.by_image.get(path.name, []) if extracted_number(path) is None]
+        namesakes, folder = self.by_image.get(path.name, []), path.parent.parts[-1:]
+        same = [index for ours, index in namesakes if not folder or ours.parent.parts[-1:] in ((), folder)]
+        if not same and extracted_number(path) is None:
+            same = [index for _, index in namesakes]
         if len(same) == 1:
             return same[0]
         videos = [
@@ -123,7 +113,7 @@ class Truth:
             return self.by_video[clip.video]
         videos = {Path(video): frames for video, frames in self.by_video.items()}
         named = [v for v in videos if v.stem == PurePosixPath(clip.video or "").stem]
-        named = named or formats.video_named_by(file.path, list(videos))
+        named = named or video_named_by(file.path, list(videos))
         return videos[named[0]] if len(named) == 1 else {}
 
 

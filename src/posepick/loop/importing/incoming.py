@@ -4,12 +4,31 @@ from dataclasses import replace
 from pathlib import Path
 
 from posepick import formats
+from posepick.core.errors import PosepickError, UsageError
+from posepick.core.presets import Keypoints, given_skeleton
 from posepick.core.skeleton import Skeleton
 from posepick.formats.discovery.fingerprints import combined, fingerprint
 from posepick.formats.model import Clip, PoseFile, ReadOptions
 from posepick.formats.reading.records import numbered_skeleton
 from posepick.loop.outcome import Outcome
 from posepick.project import Project
+
+MOST_STRIDE = 100_000
+
+
+def read_options(
+    keypoints: Keypoints | None, stride: int | None = None, *, predictions: bool = False
+) -> ReadOptions:
+    if stride is not None and not 1 <= stride <= MOST_STRIDE:
+        raise UsageError(f"--stride must be 1 to {MOST_STRIDE:,}.")
+    return ReadOptions(None if keypoints is None else given_skeleton(keypoints), stride, predictions)
+
+
+def need_pictures(file: PoseFile) -> None:
+    if any(clip.units == "space" for clip in file.clips):
+        raise PosepickError(
+            f"{file.path} holds 3D poses, which have no place in a picture. Give the 2D model's output."
+        )
 
 
 class Incoming:
@@ -40,6 +59,7 @@ class Incoming:
             outcome.note(f"{file.path} names its own keypoints, so --keypoints was not used for it.")
         elif self._asked:
             self._name_numbered(self._asked, outcome)
+        need_pictures(file)
         if not file.named and (ours := self.project.skeleton) and not file.has_instances():
             return file.renamed(ours)
         return file

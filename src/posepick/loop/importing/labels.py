@@ -1,17 +1,15 @@
 """Bringing labels in from a file without losing or undoing any that the project has."""
 
 from dataclasses import dataclass, replace
-
-import numpy as np
+from functools import partial
 
 from posepick import media
 from posepick.core.errors import PosepickError
 from posepick.core.geometry import Camera
 from posepick.core.progress import steps
-from posepick.formats.model import Clip
+from posepick.formats.model import Clip, PoseFile
 from posepick.loop.importing.tally import Tally
 from posepick.loop.matching.match_images import Place
-from posepick.loop.merging.file_labels import FileLabels
 from posepick.loop.merging.label_changes import FileLabel, equal, repeats
 from posepick.loop.merging.label_merge import merged
 from posepick.loop.merging.three_way import Merge, Standing
@@ -30,136 +28,140 @@ class ImportRules:
     """Take poses that seem to be for other footage."""
 
 
-def take_labels(merge: Merge, clip: Clip, rows: FileLabels, rules: ImportRules, tally: Tally) -> None:
-    """Store a clip's labels, and count its frames by what became of them."""
-    project, file = merge.project, merge.file
-    wanted: dict[tuple[int, int], tuple[Place, FileLabel]] = {}
-    for row, (place, theirs) in rows.items():
-        key, known = (place.source.id, place.frame), project.frames.find(place.source, place.frame)
-        if known:
-            merge.seen.add(known.id)
-        if theirs.is_blank and (not known or key in wanted):
-            tally.add(file.path, place, "blank")
-        elif theirs.untouched and not rules.accept_untouched:
-            tally.add(file.path, place, "untouched")
-        elif key in wanted and not wanted[key][1].is_blank:
-            raise PosepickError(
-                f"{file.path} labels frame {place.frame} of {place.source.path} twice. Keep one of the two."
-            )
-        else:
-            camera = clip.tags.get(row, {}).get("camera")
-            wanted[key] = (
-                _with_camera(project, place, camera) if isinstance(camera, Camera) else place,
-                theirs,
-            )
-    for key in steps(sorted(wanted), "Copying labelled images", len(wanted)):
-        place = wanted[key][0]
-        try:
-            if project.frames.find(place.source, place.frame) is None:
-                project.frames.keep_image(place.source, place.frame, _pixels(project, place))
-        except PosepickError as error:
-            tally.add(file.path, wanted.pop(key)[0], "unreadable", str(error))
-    with project.transaction():
-        frames = [
-            (project.frames.ensure(place.source, place.frame), place, row) for place, row in wanted.values()
-        ]
-        merge.learn_naming((frame, theirs) for frame, _, theirs in frames)
-        for frame, place, theirs in frames:
-            merge.seen.add(frame.id)
-            tally.add(file.path, place, _take(merge, frame, theirs, rules))
+class LabelImport(Merge):
+    """Stores a file's labels, and counts its frames by what became of them."""
 
+    def __init__(self, project: Project, file: PoseFile, rules: ImportRules, tally: Tally) -> None:
+        super().__init__(project, file)
+        self._rules, self._count = rules, partial(tally.add, file.path)
 
-def take_removals(merge: Merge, rules: ImportRules, tally: Tally) -> None:
-    """Call it once the whole file is taken in. A row that has gone withdraws its label only on request."""
-    project = merge.project
-    with project.transaction():
-        for frame in merge.removed():
-            place = Place(project.sources.get(frame.source), frame.frame)
-            base = merge.document.bases[frame.id]
-            if not (base.exported or base.edited):  # It may be another batch, saved under the same name.
-                tally.add(merge.file.path, place, "gone")
-            elif rules.overwrite:
-                project.frames.withdraw(frame, base=frame.label, origin=merge.origin)
-                merge.document.forget(frame.id)
-                tally.add(merge.file.path, place, "withdrawn")
+    def take(self, clip: Clip, rows: list[FileLabel]) -> None:
+        frames, wanted = self.project.frames, self._wanted(clip, rows)
+        for key in steps(sorted(wanted), "Copying labelled images", len(wanted)):
+            try:
+                _keep_image(self.project, wanted[key].place)
+            except PosepickError as error:
+                self._count(wanted.pop(key).place, "unreadable", str(error))
+        with self.project.transaction():
+            pairs = [(frames.ensure(row.place.source, row.place.frame), row) for row in wanted.values()]
+            self.learn_naming(pairs)
+            for frame, theirs in pairs:
+                self.seen.add(frame.id)
+                self._count(theirs.place, self._take_row(frame, theirs))
+
+    def _wanted(self, clip: Clip, rows: list[FileLabel]) -> dict[tuple[int, int], FileLabel]:
+        """The rows that may hold news, by source and frame."""
+        wanted: dict[tuple[int, int], FileLabel] = {}
+        for theirs in rows:
+            place = theirs.place
+            key, known = (place.source.id, place.frame), self.project.frames.find(place.source, place.frame)
+            if known:
+                self.seen.add(known.id)
+            if theirs.is_blank and (not known or key in wanted):
+                self._count(place, "blank")
+            elif theirs.untouched and not self._rules.accept_untouched:
+                self._count(place, "untouched")
+            elif key in wanted and not wanted[key].is_blank:
+                raise PosepickError(
+                    f"{self.file.path} labels frame {place.frame} of {place.source.path} twice. "
+                    "Keep one of the two."
+                )
+            elif isinstance(camera := clip.tag(theirs.row, "camera"), Camera):
+                wanted[key] = replace(theirs, place=_with_camera(self.project, place, camera))
             else:
-                tally.add(merge.file.path, place, "removed")
+                wanted[key] = theirs
+        return wanted
+
+    def take_prelabels(self, clip: Clip, rows: list[FileLabel]) -> None:
+        if self._rules.accept_untouched:
+            self.take(clip, rows)
+        else:
+            for theirs in rows:
+                self._count(theirs.place, "untouched" if theirs.has_points else "blank")
+
+    def take_removals(self) -> None:
+        """Call it once the whole file is in. A row that has gone withdraws its label only on request."""
+        with self.project.transaction():
+            for frame in self.removed():
+                place = Place(self.project.sources.get(frame.source), frame.frame)
+                base = self.document.bases[frame.id]
+                if not (base.exported or base.edited):  # It may be another batch, saved under the same name.
+                    self._count(place, "gone")
+                elif self._rules.overwrite:
+                    self.project.frames.withdraw(frame, base=frame.label, origin=self.origin)
+                    self.document.forget(frame.id)
+                    self._count(place, "withdrawn")
+                else:
+                    self._count(place, "removed")
+
+    def _take_row(self, frame: Frame, theirs: FileLabel) -> str:
+        """What became of the row, in the words of `Tally`."""
+        standing, overwrite = self.standing(frame, theirs), self._rules.overwrite
+        current, runs = standing.current, self.project.runs
+        if standing.match and (standing.agrees or not overwrite):
+            self.document.set_base(frame.id, standing.match.id, standing.naming)
+            if standing.agrees:
+                return "unchanged" if current else "blank"
+            return "outdated" if current else "was withdrawn"
+        says_empty = overwrite and not (theirs.is_blank or standing.blanked)
+        if standing.blank and not says_empty:
+            return self._take_blank(frame, standing)
+        if frame.audit and any(repeats(standing.poses, each) for each in runs.all_predictions(frame)):
+            return "repeated"
+        if standing.prelabel and (current or not self._rules.accept_untouched):
+            return "untouched"
+        # An earlier version is news only from the file that the current one came from.
+        if standing.reverted and standing.versions[-1].origin != self.origin and not overwrite:
+            return "disputed"
+        return self._take_change(frame, theirs, standing)
+
+    def _take_blank(self, frame: Frame, standing: Standing) -> str:
+        current, ancestor, overwrite = standing.current, standing.ancestor, self._rules.overwrite
+        if current is None:
+            return "blank"
+        if not standing.blanked or ancestor is None:
+            return "blank there"
+        if frame.id not in self.document.bases and not overwrite:
+            return "removed"
+        if not (overwrite or equal(ancestor.poses, current.poses) or self.is_later(frame, current)):
+            return "disputed"
+        record = self.project.frames.withdraw(frame, base=frame.label, origin=self.origin)
+        self.document.set_base(frame.id, record, standing.naming)
+        return "withdrawn"
+
+    def _take_change(self, frame: Frame, theirs: FileLabel, standing: Standing) -> str:
+        """Where the label has changed here too, keep both changes or, if they clash, the later one."""
+        current, ancestor, overwrite = standing.current, standing.ancestor, self._rules.overwrite
+        poses = theirs.over(ancestor, standing.naming, frame.size) if ancestor else standing.poses
+        complete = theirs.complete if theirs.stated or not ancestor else ancestor.complete
+        both, clash = poses, False
+        if ancestor and ancestor.id != standing.versions[-1].id and not overwrite:
+            both, clash = merged(ancestor.poses, poses, current.poses) if current else (poses, True)
+            if clash and not self.is_later(frame, standing.versions[-1]):
+                return "disputed"
+        frames = self.project.frames
+        label = frames.save_label(frame, poses, complete=complete, origin=self.origin, base=frame.label)
+        self.document.set_base(frame.id, label, standing.naming)
+        if ancestor and current:
+            both_complete = current.complete if complete == ancestor.complete and not overwrite else complete
+            if both_complete != complete or not equal(both, poses):
+                frames.save_label(frame, both, complete=both_complete, origin="merge", base=label)
+        return "added" if current is None else "replaced" if clash else "changed"
 
 
 def _with_camera(project: Project, place: Place, camera: Camera) -> Place:
     """Mark the place's source as depth images, unless its pictures are in colour."""
     source = project.sources.get(place.source.id)
-    if (
-        not source.camera
-        and not source.is_video
-        and project.sources.media(source).read(0, raw=True).ndim == 2
-    ):
+    if not (source.camera or source.is_video) and project.sources.media(source).read(0, raw=True).ndim == 2:
         source = project.sources.set_camera(source, camera)
     return replace(place, source=source)
 
 
-def _pixels(project: Project, place: Place) -> np.ndarray:
-    depth = place.source.camera is not None
-    if place.image:
-        return media.read_image(place.image, raw=depth, white=place.source.white)
-    return project.sources.media(place.source).read(place.frame, raw=depth)
-
-
-def _take(merge: Merge, frame: Frame, theirs: FileLabel, rules: ImportRules) -> str:
-    project, standing = merge.project, merge.standing(frame, theirs)
-    current = standing.current
-    if standing.match and (standing.agrees or not rules.overwrite):
-        merge.set_base(frame, standing.match.id, standing.naming)
-        if standing.agrees:
-            return "unchanged" if current else "blank"
-        return "outdated" if current else "was withdrawn"
-    says_empty = rules.overwrite and not (theirs.is_blank or standing.blanked)
-    if standing.blank and not says_empty:
-        return _take_blank(merge, frame, standing, rules)
-    if frame.audit and any(repeats(standing.poses, each) for each in project.runs.all_predictions(frame)):
-        return "repeated"
-    if standing.prelabel and (current or not rules.accept_untouched):
-        return "untouched"
-    # An earlier version is news only from the file that the current one came from.
-    if standing.reverted and standing.versions[-1].origin != merge.origin and not rules.overwrite:
-        return "disputed"
-    return _take_change(merge, frame, theirs, standing, rules)
-
-
-def _take_blank(merge: Merge, frame: Frame, standing: Standing, rules: ImportRules) -> str:
-    current, ancestor = standing.current, standing.ancestor
-    if current is None:
-        return "blank"
-    if not standing.blanked or ancestor is None:
-        return "blank there"
-    if frame.id not in merge.document.bases and not rules.overwrite:
-        return "removed"
-    if not (rules.overwrite or equal(ancestor.poses, current.poses) or merge.is_later(frame, current)):
-        return "disputed"
-    record = merge.project.frames.withdraw(frame, base=frame.label, origin=merge.origin)
-    merge.set_base(frame, record, standing.naming)
-    return "withdrawn"
-
-
-def _take_change(
-    merge: Merge, frame: Frame, theirs: FileLabel, standing: Standing, rules: ImportRules
-) -> str:
-    """Where the label has changed here too, keep both changes or, if they clash, the later one."""
-    current, ancestor = standing.current, standing.ancestor
-    poses = theirs.over(ancestor, standing.naming, frame.size) if ancestor else standing.poses
-    complete = theirs.complete if theirs.stated or not ancestor else ancestor.complete
-    both, clash = poses, False
-    if ancestor and ancestor.id != standing.versions[-1].id and not rules.overwrite:
-        both, clash = merged(ancestor.poses, poses, current.poses) if current else (poses, True)
-        if clash and not merge.is_later(frame, standing.versions[-1]):
-            return "disputed"
-    frames = merge.project.frames
-    label = frames.save_label(frame, poses, complete=complete, origin=merge.origin, base=frame.label)
-    merge.set_base(frame, label, standing.naming)
-    if ancestor and current:
-        both_complete = (
-            current.complete if complete == ancestor.complete and not rules.overwrite else complete
-        )
-        if both_complete != complete or not equal(both, poses):
-            frames.save_label(frame, both, complete=both_complete, origin="merge", base=label)
-    return "added" if current is None else "replaced" if clash else "changed"
+def _keep_image(project: Project, place: Place) -> None:
+    source, depth = place.source, place.source.camera is not None
+    if project.frames.find(source, place.frame) is None:
+        if place.image:
+            pixels = media.read_image(place.image, raw=depth, white=source.white)
+        else:
+            pixels = project.sources.media(source).read(place.frame, raw=depth)
+        project.frames.keep_image(source, place.frame, pixels)

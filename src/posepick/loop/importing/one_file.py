@@ -1,27 +1,26 @@
 """Importing one file: each of its clips goes in as labels, as pre-labels that came back, or as a run."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
 from posepick import formats
 from posepick.core.errors import PosepickError
+from posepick.core.poses import Poses
 from posepick.formats.model import Clip
 from posepick.formats.registry import holds_prelabels
 from posepick.loop.importing.incoming import Incoming
-from posepick.loop.importing.labels import ImportRules, take_labels, take_removals
+from posepick.loop.importing.labels import ImportRules, LabelImport
 from posepick.loop.importing.predictions import RunImport
-from posepick.loop.importing.read_options import need_pictures
-from posepick.loop.importing.returned_prelabels import returned_prelabels, sent_machine_labels
 from posepick.loop.importing.skeletons import skeleton_of
 from posepick.loop.importing.tally import Tally
 from posepick.loop.matching.match_images import Place
 from posepick.loop.matching.match_sources import Placer
-from posepick.loop.matching.picture_checks import of_another_size
-from posepick.loop.merging.file_labels import FileLabels, file_labels
-from posepick.loop.merging.three_way import Merge
+from posepick.loop.merging.file_labels import file_labels
+from posepick.loop.merging.label_changes import FileLabel
 from posepick.loop.outcome import Outcome
-from posepick.project import Run, Source
+from posepick.project import Frame, Run, Source
 
 
 class FileImport:
@@ -31,8 +30,7 @@ class FileImport:
         self._project, self._incoming, self._placer = incoming.project, incoming, placer
         self._rules, self._tally, self._outcome = rules, tally, outcome
         self._file = placer.settled(incoming.read(outcome))
-        need_pictures(self._file)
-        self._merge = Merge(self._project, self._file)
+        self._labels = LabelImport(self._project, self._file, rules, tally)
         self._is_prelabels = holds_prelabels(self._file.path)
 
     def take(self, found_for: Source | None, among_labels: bool) -> list[Run]:
@@ -47,10 +45,10 @@ class FileImport:
                 if not len(clip.frames):
                     self._placer.named_inside(file, clip)  # A video with no poses yet is still footage.
                 elif clip.kind == "labels":
-                    self._take(clip, self._rows(clip, self._places(clip)))
+                    self._labels.take(clip, self._rows(clip, self._places(clip)))
                 elif self._machine_labels(clip, incidental):
                     continue
-                elif self._merge.format.holds.runs:
+                elif self._labels.format.holds.runs:
                     runs += self._predictions(clip)
                 else:
                     self._tally.add_rows(file.path, clip, clip.frames.tolist(), "automatic")
@@ -61,7 +59,7 @@ class FileImport:
         whole = len(outcome.problems) == problems and not file.problems and len(incoming.paths) == 1
         of_labels = not (incoming.options.predictions or self._is_prelabels)
         if whole and of_labels and not self._tally.failed(file.path):
-            take_removals(self._merge, self._rules, self._tally)
+            self._labels.take_removals()
         if not runs and not incidental:
             self._tally.require_something(file.path, blank_is_fine=among_labels)
         return runs
@@ -69,9 +67,9 @@ class FileImport:
     def _places(self, clip: Clip) -> dict[int, Place]:
         places = self._placer.places(self._file, clip)
         self._count_unplaced(clip, places)
-        misfits = {} if self._rules.allow_mismatch else of_another_size(clip, places)
-        for row, why in misfits.items():
-            self._tally.add(self._file.path, places.pop(row), "resized", why)
+        for row in [] if self._rules.allow_mismatch else list(places):
+            if why := _other_size(clip, row, places[row]):
+                self._tally.add(self._file.path, places.pop(row), "resized", why)
         return places
 
     def _count_unplaced(self, clip: Clip, places: dict[int, Place]) -> None:
@@ -84,19 +82,14 @@ class FileImport:
             )
         self._tally.add_rows(path, clip, [r for r in clip.frames.tolist() if r not in places], "unplaced")
 
-    def _rows(self, clip: Clip, places: dict[int, Place]) -> FileLabels:
+    def _rows(self, clip: Clip, places: dict[int, Place]) -> list[FileLabel]:
         skeleton = skeleton_of(self._project, self._file, self._outcome, grow=clip.kind == "labels")
         return file_labels(self._project, self._file, clip, places, skeleton, self._rules.complete)
 
-    def _take(self, clip: Clip, rows: FileLabels) -> None:
-        take_labels(self._merge, clip, rows, self._rules, self._tally)
-
-    def _take_prelabels(self, clip: Clip, rows: FileLabels) -> None:
-        if self._rules.accept_untouched:
-            self._take(clip, rows)
-        else:
-            for place, theirs in rows.values():
-                self._tally.add(self._file.path, place, "untouched" if theirs.has_points else "blank")
+    def _sent(self, theirs: FileLabel) -> tuple[Frame, list[Poses]] | None:
+        """The row's frame and the pre-labels that it went out with, if it ever did."""
+        frame = self._project.frames.find(theirs.place.source, theirs.place.frame)
+        return (frame, sent) if frame and (sent := self._project.handoffs.of(frame)) else None
 
     def _machine_labels(self, clip: Clip, incidental: bool) -> bool:
         """Take the corrections in a table of pre-labels that we sent. False if it is left to be a run."""
@@ -108,28 +101,60 @@ class FileImport:
             return True
         places = self._placer.places(file, clip)
         clip = replace(clip, complete=np.isin(clip.frames, clip.read().frame))
-        if (rows := sent_machine_labels(project, self._rows(clip, places))) is None:
+        rows = self._rows(clip, places)
+        if not any(map(self._sent, rows)):
             return incidental
         self._count_unplaced(clip, places)
-        for place, _ in rows["unsent"].values():
-            self._tally.add(file.path, place, "unsent")
-        self._take(clip, rows["changed"])
-        self._take_prelabels(clip, rows["waiting"])
+        changed, waiting = [], []
+        for theirs in rows:
+            if (found := self._sent(theirs)) is None:
+                self._tally.add(file.path, theirs.place, "unsent")
+                continue
+            frame, sent = found
+            sent += project.runs.all_predictions(frame)  # DeepLabCut may have put a later model's in the row.
+            if theirs.has_points and not theirs.is_any(sent, frame.size):
+                changed.append(theirs)
+            elif frame.label is None:
+                waiting.append(theirs)
+        self._labels.take(clip, changed)
+        self._labels.take_prelabels(clip, waiting)
         return True
+
+    def _returned_prelabels(self, clip: Clip, places: dict[int, Place]) -> bool:
+        """Take "predictions" that are only an export's pre-labels come back. False if they are more."""
+        waiting, recognised = [], False
+        for theirs in self._rows(clip, places):
+            if (found := self._sent(theirs)) is None:
+                return False
+            frame, sent = found
+            recognised = recognised or theirs.is_any(sent, frame.size)
+            if frame.label is None:
+                waiting.append(theirs)
+        if recognised:
+            self._labels.take_prelabels(clip, waiting)
+        return recognised
 
     def _predictions(self, clip: Clip) -> list[Run]:
         project, file, key = self._project, self._file, self._incoming.key_of(self._file, clip)
-        by_id = self._merge.format.rows.numbering == "image ids"
+        by_id = self._labels.format.rows.numbering == "image ids"
         by_row = by_id or clip.images is not None or clip.embedded is not None
         may_be_ours = len(clip.frames) <= project.handoffs.count()
         places = self._placer.places(file, clip) if by_row or may_be_ours else {}
-        if may_be_ours and not project.runs.imported_from(key):
-            waiting = returned_prelabels(project, self._rows(clip, places))
-            if waiting is not None:
-                self._take_prelabels(clip, waiting)
-                return []
+        if may_be_ours and not project.runs.imported_from(key) and self._returned_prelabels(clip, places):
+            return []
         run = RunImport(project, file, clip, key, self._rules.allow_mismatch, self._outcome)
         if not by_row:
             return [run.of_frames(self._placer.source_of(file, clip), self._incoming.options.stride)]
         self._count_unplaced(clip, places)
         return run.of_images(places)
+
+
+def _other_size(clip: Clip, row: int, place: Place) -> str | None:
+    """The two sizes, if the row was labelled at another than its picture has."""
+    if not isinstance(stated := clip.tag(row, "size"), tuple) or clip.units != "pixels":
+        return None
+    with suppress(PosepickError):  # A picture that cannot be read is named when its pixels are needed.
+        if (size := tuple(place.size)) != stated:
+            turned = ", as when a tool ignores a photo's rotation tag" if size == stated[::-1] else ""
+            return f"The file says {stated[0]}x{stated[1]}, and the picture is {size[0]}x{size[1]}{turned}."
+    return None

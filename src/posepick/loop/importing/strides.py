@@ -1,12 +1,20 @@
-"""YOLO numbers the frames that it looked at, and does not record the stride between them."""
+"""Whether a file counts a video's frames as we do. YOLO numbers those that it saw, and records no stride."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 from posepick.core.errors import PosepickError
 from posepick.formats.model import Clip, PoseFile
 from posepick.formats.registry import declared
-from posepick.loop.importing.prediction_checks import LOST_AT_END
 from posepick.loop.outcome import Outcome
+
+_LOST_AT_END = 2
+"""Frames that another decoder may fail to give at the end of a video."""
+
+
+def explains(stated: Collection[int], length: int) -> bool:
+    """Whether a tool may have counted `length` frames in a video whose header and decoding give `stated`."""
+    return min(stated) - _LOST_AT_END <= length <= max(stated)
 
 
 def is_strided(file: PoseFile) -> bool:
@@ -26,7 +34,7 @@ def check_stride(file: PoseFile, clip: Clip, video: Path | str, frames: int, com
 
 def check_reach(file: PoseFile, clip: Clip, frames: int) -> None:
     """Refuse a stride that puts YOLO's files past the end of the video."""
-    if clip.step > 1 and clip.frames[-1] >= frames + LOST_AT_END:
+    if clip.step > 1 and clip.frames[-1] >= frames + _LOST_AT_END:
         raise PosepickError(
             f"With --stride {clip.step}, {file.path} reaches frame {clip.frames[-1]}, and its video has "
             f"{frames} frames. Give the vid_stride that YOLO was run with."

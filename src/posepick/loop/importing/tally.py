@@ -10,7 +10,7 @@ from posepick.formats.model import Clip
 from posepick.loop.matching.match_images import Place
 from posepick.loop.outcome import Outcome, counted, listed
 
-_TAKEN = {"added": "added", "replaced": "changed", "changed": "changed", "withdrawn": "withdrawn"}
+_TAKEN = ("added", "replaced", "changed", "withdrawn")
 _CHOOSE = "To take the file's, import with --overwrite; to keep the project's, export with --overwrite"
 _FAILURES = {
     "disputed": f"would undo a later change in the project. {_CHOOSE}",
@@ -82,10 +82,10 @@ class Tally:
         raise PosepickError(f"Nothing was taken from {path}, since its frames {why}.")
 
     def counts(self) -> dict[str, int]:
-        counts = Counter(dict.fromkeys((*_TAKEN.values(), "unchanged", "left_out"), 0))
-        causes = (entry.cause for entry in self._frames.values() if entry.cause != "gone")
-        counts.update(_TAKEN.get(cause, cause if cause == "unchanged" else "left_out") for cause in causes)
-        return counts
+        causes = Counter(entry.cause for entry in self._frames.values())
+        causes["changed"] += causes["replaced"]
+        causes["left_out"] = sum(causes[cause] for cause in (*_FAILURES, *_LEFT_OUT))
+        return {name: causes[name] for name in ("added", "changed", "unchanged", "withdrawn", "left_out")}
 
     def tell(self, outcome: Outcome) -> None:
         groups: dict[tuple[Path, str], list[_Entry]] = {}

@@ -15,7 +15,7 @@ from posepick.core.errors import PosepickError
 from posepick.core.progress import steps
 from posepick.formats.frame_keys import frame_key, keys_in
 from posepick.formats.model import ANY_SUFFIX, Clip, PoseFile
-from posepick.formats.writing.outgoing import FLAT
+from posepick.formats.writing.pictures import FLAT
 from posepick.media.likeness import same_picture
 from posepick.project import Project, Source
 
@@ -31,9 +31,13 @@ class Place:
     """The picture that the row describes, where it was saved apart from the source."""
 
     @property
+    def file(self) -> str | None:
+        """The image's name in its folder, unless the folder has lost it."""
+        return self.source.file_of(self.frame) if self.frame < self.source.frames else None
+
+    @property
     def name(self) -> str:
-        file = self.source.file_of(self.frame) if self.frame < self.source.frames else None
-        return f"{self.source.name} {file or f'frame {self.frame}'}"
+        return f"{self.source.name} {self.file or f'frame {self.frame}'}"
 
     @property
     def size(self) -> tuple[int, int]:
@@ -42,12 +46,6 @@ class Place:
         if self.image is None and source.is_video:
             return source.size
         return media.image_size(self.image or source.path / source.file_names[self.frame])
-
-
-def held_place(project: Project, source: Source, frame: int) -> Place:
-    """The place of a frame with the project's own picture, since its source may have lost it."""
-    held = project.frames.find(source, frame)
-    return Place(source, frame, held.image if held else None)
 
 
 def of_images(
@@ -98,7 +96,7 @@ def of_images(
 
 def copy_of(file: PoseFile, clip: Clip, row: int) -> Path | None:
     """The picture that an export saved for a row, if it has come with the file."""
-    named = clip.tags.get(row, {}).get("copy")
+    named = clip.tag(row, "copy")
     folders = (file.path.parent, file.path.absolute().parent.parent) if named else ()
     return next((path for folder in folders if os.path.isfile(path := folder / str(named))), None)  # noqa: PTH113
 
@@ -113,13 +111,6 @@ def carried_picture(file: PoseFile, clip: Clip, row: int) -> np.ndarray | None:
     return None
 
 
-def _is_picture(path: Path, pixels: np.ndarray) -> bool:
-    try:
-        return same_picture(media.read_image(path), pixels)
-    except PosepickError:
-        return False
-
-
 def _flat_source(name: str, known: list[str]) -> str | None:
     """The source in a name such as `cam__000012.png`, before which another project may have put its own."""
     found = [(at, -len(each), each) for each in known if (at := (FLAT + name).find(FLAT + each + FLAT)) >= 0]
@@ -132,7 +123,7 @@ def _original(project: Project, path: Path, taken: set[tuple[int, int]]) -> Plac
     if len(frames) != 1 or (frames[0].source, frames[0].frame) in taken:
         return None
     source = project.sources.get(frames[0].source)
-    return None if source.path == path.parent.resolve() else Place(source, frames[0].frame, path)
+    return None if source.path == path.parent.resolve() else Place(source, frames[0].frame, frames[0].image)
 
 
 def _by_key(project: Project, clip: Clip) -> dict[int, Place]:
@@ -190,11 +181,16 @@ def _shows(project: Project, path: Path, source: Source, frame: int) -> bool:
     return same_picture(ours, theirs) if source.is_video else np.array_equal(ours, theirs)
 
 
+def _is_picture(path: Path, pixels: np.ndarray) -> bool:
+    with suppress(PosepickError):
+        return same_picture(media.read_image(path), pixels)
+    return False
+
+
 def has_picture(project: Project, place: Place, pixels: np.ndarray) -> bool:
-    try:
+    with suppress(PosepickError):
         return same_picture(_picture(project, place.source, place.frame), pixels)
-    except PosepickError:
-        return False
+    return False
 
 
 def _picture(project: Project, source: Source, frame: int) -> np.ndarray:
@@ -263,7 +259,7 @@ def unpacked(project: Project, file: PoseFile, clip: Clip) -> dict[int, Place]:
         if not (path := folder / names[frame]).exists():
             media.save_png(pixels, path)
             if place := _original(project, path, taken):
-                places[frame] = held_place(project, place.source, place.frame)
+                places[frame] = place
                 taken.add((place.source.id, place.frame))
                 (folder / names.pop(frame)).unlink()
     if not names:

@@ -2,14 +2,14 @@
 
 import glob
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
 import numpy as np
 
 from posepick import formats, media
 from posepick.core.errors import PosepickError
-from posepick.formats.discovery.beside import video_near
+from posepick.formats.discovery.beside import video_named_by, video_near
 from posepick.formats.model import ANY_SUFFIX, Clip, PoseFile
 from posepick.formats.registry import declared
 from posepick.loop.matching.match_images import Place, by_image_id, image_named, of_images, unpacked
@@ -17,26 +17,29 @@ from posepick.loop.matching.picture_checks import checked_frames, exact_places, 
 from posepick.project import Project, Source
 
 
+@dataclass(frozen=True)
 class Placer:
-    """Pairs clips with sources. `given` are those that the user named along with the files."""
+    """Pairs clips with sources."""
 
-    def __init__(self, project: Project, given: Sequence[Source], *, paired: bool = False) -> None:
-        """`paired`: the user said that the files are for these sources, and did not just list both."""
-        self._project, self._given, self._paired = project, given, paired
+    project: Project
+    given: Sequence[Source] = ()
+    """Those that the user named along with the files."""
+    paired: bool = False
+    """The user said that the files are for these sources, and did not just list both."""
 
     def settled(self, file: PoseFile) -> PoseFile:
         """Where rows may be images or a video's frames, they are whichever the sources have."""
-        known = self._project.sources.all()
+        known = self.project.sources.all()
 
         def are_images(clip: Clip) -> bool:
             name = PurePosixPath(next(iter((clip.stills or {}).values())))
             stem = PurePosixPath(clip.video or "").stem
-            for sources in (self._given, known):
+            for sources in (self.given, known):
                 if any(source.is_video and stem in (source.path.stem, source.name) for source in sources):
                     return False
                 if any(image_named(source, name) is not None for source in sources):
                     return True
-                if self._paired and any(source.is_video for source in sources):
+                if self.paired and any(source.is_video for source in sources):
                     return False
             return name.suffix != ANY_SUFFIX and formats.locate(str(name), file.path) is not None
 
@@ -44,46 +47,45 @@ class Placer:
 
     def places(self, file: PoseFile, clip: Clip) -> dict[int, Place]:
         """The place of each of the clip's frames that can be found."""
-        project, failure = self._project, None
+        project = self.project
         places = exact_places(project, file, clip)
         rest = _without(clip, places)
         if clip.images is not None:
-            places |= of_images(project, file, rest, self._given, places)
+            places |= of_images(project, file, rest, self.given, places)
             places |= former_images(project, clip, places)
         elif len(rest.frames):
             try:
                 places |= self._of_frames(file, rest)
-            except PosepickError as error:
-                failure = error
+            except PosepickError:
+                if not (places or clip.embedded):
+                    raise
         rest = _without(clip, places)
         if clip.embedded and len(rest.frames):
-            return places | unpacked(project, file, rest)
-        if failure and not places:
-            raise failure
+            places |= unpacked(project, file, rest)
         return places
 
     def _of_frames(self, file: PoseFile, clip: Clip) -> dict[int, Place]:
-        source = recording_of(self._project, clip, self.source_of(file, clip))
+        source = recording_of(self.project, clip, self.source_of(file, clip))
         if clip.kind == "labels" and (why := misfit(file, clip, source)):
             raise PosepickError(
                 f"{why} Give the video that was labelled: posepick import {file.path} --media VIDEO"
             )
         if declared(file.format).rows.numbering == "image ids" and not source.is_video:
             return by_image_id(source, clip)
-        return checked_frames(self._project, file, clip, source)
+        return checked_frames(self.project, file, clip, source)
 
     def source_of(self, file: PoseFile, clip: Clip) -> Source:
         """The only video given, else the one that the file names inside or by its own name."""
         one_video = len({other.video for other in file.clips}) == 1
-        only = self._given[0] if len(self._given) == 1 and one_video else None
-        if only and self._paired and clip.kind == "predictions":
+        only = self.given[0] if len(self.given) == 1 and one_video else None
+        if only and self.paired and clip.kind == "predictions":
             return only
         # Labels whose own video is at hand are never put on another.
-        if source := self.named_inside(file, clip) or (only if self._paired else None):
+        if source := self.named_inside(file, clip) or (only if self.paired else None):
             return source
         if one_video and (source := self._named_by(file)):
             return source
-        known = self._project.sources.footage()
+        known = self.project.sources.footage()
         if clip.video is None and (source := only or (known[0] if len(known) == 1 else None)):
             return source
         named_inside = f" It names {clip.video}, which was not found." if clip.video else ""
@@ -99,33 +101,33 @@ class Placer:
             return self._with_stem(file, clip, clip.video.removesuffix(ANY_SUFFIX))
         found = formats.locate(clip.video, file.path)
         if found and (found.is_dir() or media.is_video(found)):
-            return self._project.sources.add(found)
-        name, known = PurePosixPath(clip.video), self._project.sources.all()
-        for sources in (self._given, known):
+            return self.project.sources.add(found)
+        name, known = PurePosixPath(clip.video), self.project.sources.all()
+        for sources in (self.given, known):
             if named := [source for source in sources if source.path.name == name.name]:
                 return named[0] if len(named) == 1 else None
         # A source keeps its first name when its file is renamed.
         return next((source for source in known if source.is_video and source.name == name.stem), None)
 
     def _with_stem(self, file: PoseFile, clip: Clip, stem: str) -> Source | None:
-        for sources in (self._given, self._project.sources.footage()):
+        for sources in (self.given, self.project.sources.footage()):
             if named := [s for s in sources if s.is_video and stem in (s.path.stem, s.path.name, s.name)]:
                 return named[0] if len(named) == 1 else _exported_as(file, stem, named)
-        return self._project.sources.add(video) if (video := video_near(file, clip)) else None
+        return self.project.sources.add(video) if (video := video_near(file, clip)) else None
 
     def _named_by(self, file: PoseFile) -> Source | None:
         path, folder = file.path, file.path.resolve().parent
-        known = {source.path: source for source in self._project.sources.footage()}
+        known = {source.path: source for source in self.project.sources.footage()}
         beside = [each for each in folder.iterdir() if media.is_video(each)]
-        for videos in ([source.path for source in self._given], beside, list(known)):
-            if matches := formats.video_named_by(path, videos):
+        for videos in ([source.path for source in self.given], beside, list(known)):
+            if matches := video_named_by(path, videos):
                 matches = [each for each in matches if each.parent == folder] or matches
                 if len(matches) > 1:
                     return _exported_as(file, matches[0].stem, [known[m] for m in matches if m in known])
-                return self._project.sources.add(matches[0]) if matches[0].exists() else known[matches[0]]
+                return self.project.sources.add(matches[0]) if matches[0].exists() else known[matches[0]]
         # Our exports call a video by its source's name, such as `left~2`.
         names = {Path(f"{s.name}{s.path.suffix}"): s for s in known.values() if s.is_video}
-        return next((names[match] for match in formats.video_named_by(path, list(names))), None)
+        return next((names[match] for match in video_named_by(path, list(names))), None)
 
 
 def _without(clip: Clip, places: dict[int, Place]) -> Clip:

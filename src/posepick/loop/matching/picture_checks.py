@@ -4,11 +4,10 @@ from functools import cache
 
 import numpy as np
 
-from posepick.core.errors import PosepickError
 from posepick.core.geometry import UNMOVED
 from posepick.core.poses import Poses
 from posepick.formats.model import Clip, PoseFile
-from posepick.formats.writing.outgoing import picture_digest
+from posepick.formats.writing.pictures import picture_digest
 from posepick.loop.matching.match_images import Place, carried_picture, copy_of, has_picture, placed
 from posepick.project import Frame, Project, Source
 from posepick.project.folder_changes import replaced_pictures
@@ -21,7 +20,7 @@ def exact_places(project: Project, file: PoseFile, clip: Clip) -> dict[int, Plac
     stills = cache(lambda: _stills_by_digest(project, sources))
     for row in clip.frames.tolist() if clip.tags else ():
         copy = copy_of(file, clip, row)
-        if (digest := picture_digest(copy) if copy else clip.tags.get(row, {}).get("picture")) is None:
+        if (digest := picture_digest(copy) if copy else clip.tag(row, "picture")) is None:
             continue
         if clip.images:
             same = stills().get(str(digest), [])
@@ -46,13 +45,13 @@ def _stills_by_digest(project: Project, sources: dict[int, Source]) -> dict[str 
     return found
 
 
-def _earlier_recordings(project: Project, source: Source) -> list[Source]:
+def earlier_recordings(project: Project, source: Source) -> list[Source]:
     return [other for other in project.sources.all() if other.path == source.path and other.id != source.id]
 
 
 def recording_of(project: Project, clip: Clip, source: Source) -> Source:
     """`source`, unless these are the labels of a recording that it has replaced under the same name."""
-    for earlier in _earlier_recordings(project, source) if clip.kind == "labels" else ():
+    for earlier in earlier_recordings(project, source) if clip.kind == "labels" else ():
         poses = clip.read()
         if any(_was_made_on(project, poses.at(frame.frame), frame) for frame in project.frames.of(earlier)):
             return earlier
@@ -64,8 +63,7 @@ def former_images(project: Project, clip: Clip, places: dict[int, Place]) -> dic
     replaced = cache(lambda source: replaced_pictures(project.frames, project.sources.get(source)))
     labels, found = cache(lambda: placed(clip, places).read()), {}
     for row, place in places.items() if clip.kind == "labels" else ():
-        name = place.source.file_of(place.frame) if place.frame < place.source.frames else None
-        for frame in replaced(place.source.id).get(name, ()) if name else ():
+        for frame in replaced(place.source.id).get(place.file, ()) if place.file else ():
             if _was_made_on(project, labels().at(row), frame):
                 found[row] = Place(place.source, frame.frame, frame.image)
     return found
@@ -89,7 +87,7 @@ def checked_frames(project: Project, file: PoseFile, clip: Clip, source: Source)
     rows = clip.frames.tolist()
     if not (clip.embedded or clip.tags):
         return {row: Place(source, row) for row in rows if row < source.frames}
-    places, recordings = {}, [source, *_earlier_recordings(project, source)]
+    places, recordings = {}, [source, *earlier_recordings(project, source)]
     for row in rows:
         options = [Place(each, row) for each in recordings if row < each.frames]
         if (picture := carried_picture(file, clip, row)) is not None:
@@ -97,21 +95,3 @@ def checked_frames(project: Project, file: PoseFile, clip: Clip, source: Source)
         if options:
             places[row] = options[0]
     return places
-
-
-def of_another_size(clip: Clip, places: dict[int, Place]) -> dict[int, str]:
-    """The rows that were labelled at another size than their picture has, each with the two sizes."""
-    found = {}
-    for row, place in places.items():
-        if not isinstance(stated := clip.tags.get(row, {}).get("size"), tuple) or clip.units != "pixels":
-            continue
-        try:
-            size = tuple(place.size)
-        except PosepickError:  # It is named when its pixels are needed.
-            continue
-        if size != stated:
-            turned = ", as when a tool ignores a photo's rotation tag" if size == stated[::-1] else ""
-            found[row] = (
-                f"The file says {stated[0]}x{stated[1]}, and the picture is {size[0]}x{size[1]}{turned}."
-            )
-    return found

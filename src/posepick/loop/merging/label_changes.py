@@ -8,6 +8,7 @@ from posepick.core.geometry import UNMOVED
 from posepick.core.matching import nearest_pairs
 from posepick.core.poses import Poses, Visibility
 from posepick.formats.declarations import Holds
+from posepick.loop.matching.match_images import Place
 from posepick.project import Label
 
 
@@ -15,6 +16,8 @@ from posepick.project import Label
 class FileLabel:
     """One frame as a file has it."""
 
+    row: int
+    place: Place
     holds: Holds
     """What its row can say."""
     readings: tuple[Poses, ...]

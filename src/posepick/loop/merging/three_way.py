@@ -128,9 +128,6 @@ class Merge:
         """Whether the frame was exported to a file of this name, of which this may be a copy."""
         return Path(self.document.path).name in self.project.documents.exported_to(frame.id)
 
-    def set_base(self, frame: Frame, label: int, naming: int) -> None:
-        self.document.set_base(frame.id, label, naming)
-
     def is_later(self, frame: Frame, label: Label) -> bool:
         """Whether the file's change to a frame came after `label`, as far as the file's time shows."""
         base = self.document.bases.get(frame.id)

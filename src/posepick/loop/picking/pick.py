@@ -9,7 +9,8 @@ from posepick.core.errors import UsageError
 from posepick.core.presets import Keypoints
 from posepick.loop.evaluation import audit as audits
 from posepick.loop.importing.import_files import Imported, Importer, require_any
-from posepick.loop.importing.read_options import read_options
+from posepick.loop.importing.incoming import read_options
+from posepick.loop.importing.labels import ImportRules
 from posepick.loop.modelling.estimator import Estimator
 from posepick.loop.outcome import Outcome, PathLike, counted, paths_of
 from posepick.loop.picking.queueing import follow_changes, one_at_a_time, prelabel, queue
@@ -84,7 +85,7 @@ def pick(
         Project.rehearsal(project) if dry_run else Project(project, create=create) as store,
     ):
         added = Imported()
-        importer = Importer(store, added, None, allow_mismatch, options)
+        importer = Importer(store, added, ImportRules(allow_mismatch=allow_mismatch), options)
         _add(store, importer, added, paths, pose_files)
         outcome = Picked(notes=added.notes, problems=added.problems)
         estimator = Estimator(store, run) if (run := store.runs.model()) else None

@@ -7,8 +7,9 @@ import numpy as np
 from posepick.core.geometry import extent, nan_mean
 from posepick.core.poses import Poses, Visibility
 from posepick.core.skeleton import Skeleton
-from posepick.formats.model import DEFAULT_CLASS
+from posepick.formats.model import DEFAULT_CLASS, ExportedFrame
 from posepick.formats.reading.records import Record
+from posepick.formats.tools.coco.reader import check_of
 from posepick.formats.writing.outgoing import rounded
 
 
@@ -26,6 +27,10 @@ def category_entry(name: str | None, skeleton: Skeleton) -> Record:
     }
 
 
+def image_facts(what: str, item: ExportedFrame, annotations: list[Record]) -> Record:
+    return {"complete": item.complete} if what == "labels" else {"prelabel_check": check_of(annotations)}
+
+
 def triples(poses: Poses) -> np.ndarray:
     """(N, K, 3) x, y and COCO's flag."""
     return np.concatenate([np.nan_to_num(poses.xy), poses.visibility.clip(0)[..., None]], axis=-1)
@@ -33,11 +38,8 @@ def triples(poses: Poses) -> np.ndarray:
 
 def annotation_entries(poses: Poses, what: str) -> Iterator[Record]:
     """Annotations without their ids. A field that COCO needs and we lack is named in `derived`."""
-    boxed, sized, scored = (
-        np.isfinite(poses.box).all(axis=1),
-        np.isfinite(poses.area),
-        np.isfinite(poses.score),
-    )
+    boxed = np.isfinite(poses.box).all(axis=1)
+    sized, scored = np.isfinite(poses.area), np.isfinite(poses.score)
     box = np.where(boxed[:, None], poses.box, np.nan_to_num(extent(poses.points)))
     area = np.where(sized, poses.area, box[:, 2] * box[:, 3])
     score = np.where(scored, poses.score, np.nan_to_num(nan_mean(poses.confidence, 1), nan=1))

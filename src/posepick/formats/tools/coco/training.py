@@ -8,7 +8,7 @@ from posepick.core.errors import PosepickError
 from posepick.formats.model import Written
 from posepick.formats.probe import Probe, checking
 from posepick.formats.reading.records import Record, as_record, identity, needed
-from posepick.formats.writing.outgoing import updating
+from posepick.formats.writing.outgoing import update_text
 
 _SIDES = ("train", "val")
 
@@ -52,5 +52,4 @@ def save_splits(data: Record, paths: dict[str, Path]) -> None:
     for side, path in paths.items():
         part = _part(data, side)
         part["info"]["check"] = _check(part)
-        with updating(path) as scratch:
-            scratch.write_text(json.dumps(part, sort_keys=True), encoding="utf-8")
+        update_text(path, json.dumps(part, sort_keys=True))

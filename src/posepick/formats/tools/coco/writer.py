@@ -2,7 +2,7 @@
 
 import json
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, replace
 from itertools import chain, count
 from pathlib import Path
@@ -20,20 +20,17 @@ from posepick.formats.paths import forward, locate
 from posepick.formats.probe import MAX_JSON_BYTES, Probe, checking
 from posepick.formats.reading.records import Record, identity, optional, whole
 from posepick.formats.tools.coco import reader
-from posepick.formats.tools.coco.entries import annotation_entries, category_entry, triples
+from posepick.formats.tools.coco.entries import annotation_entries, category_entry, image_facts, triples
 from posepick.formats.tools.coco.training import save_splits, split_paths
 from posepick.formats.writing import splits
 from posepick.formats.writing.outgoing import (
     OTHER_POSES,
     added_keypoints,
     closing_notes,
-    copy_image,
-    has_room,
-    picture_digest,
-    picture_names,
     relative,
     updating,
 )
+from posepick.formats.writing.pictures import copy_image, has_room, picture_digest, picture_names
 from posepick.formats.writing.whole_files import remaking
 
 _OPTIONAL = (
@@ -51,7 +48,10 @@ _OPTIONAL = (
 def write(export: Export, dest: Path) -> Written:
     path = WRITER.file(export.what, dest)
     if export.what == "predictions":
-        return _predictions(export, path)
+        document = _Document(path, export)
+        with remaking(path, export) as scratch:
+            document.save(scratch, chain.from_iterable(map(document.add_predictions, export.sequences)))
+        return Written([path], closing_notes(export, path, MAX_JSON_BYTES))
     with checking(path):
         document = _Document(path, export)
     export, written = document.export, document.written
@@ -68,7 +68,7 @@ def write(export: Export, dest: Path) -> Written:
         copy_image(item, picture)
     if document.changed:
         with updating(path) as scratch:
-            document.save(scratch, iter(()))
+            document.save(scratch)
     save_splits(document.data, sides)
     written.files += sides.values()
     written.notes += closing_notes(export, path, MAX_JSON_BYTES)
@@ -76,14 +76,6 @@ def write(export: Export, dest: Path) -> Written:
 
 
 WRITER = Writer(write, (".json",), ("queue.json", "labels.json", "predictions.json"), training="split")
-
-
-def _predictions(export: Export, path: Path) -> Written:
-    document = _Document(path, export)
-    with remaking(path, export) as scratch:
-        document.save(scratch, chain.from_iterable(map(document.add_predictions, export.sequences)))
-    document.written.notes += closing_notes(export, path, MAX_JSON_BYTES)
-    return document.written
 
 
 def _hidden_from_trainers(export: Export) -> list[str]:
@@ -173,11 +165,8 @@ class _Document:
             # An image stays for any annotation that is no pose.
             self.held[key] = [record for record in self.held.get(key, []) if not record.get("keypoints")]
             self.by_id[key].pop("complete", None)
-        self.data["images"] = [
-            image
-            for image in self.data["images"]
-            if (key := identity(image["id"])) not in gone or self.held[key]
-        ]
+        emptied = {key for key in gone if not self.held[key]}
+        self.data["images"] = [image for image in self.data["images"] if identity(image["id"]) not in emptied]
         self.changed |= bool(gone)
 
     def _video(self, of: ExportedFrame | ExportedPredictions) -> Record:
@@ -215,7 +204,8 @@ class _Document:
         if item.row and "frame_id" in image and "video_id" in image:
             videos = (v for v in self.data["videos"] if identity(v["id"]) == identity(image["video_id"]))
             self.videos.setdefault(item.source_name, next(videos, {}) or self._video(item))
-        if item.stale or not (item.row or self._says_anything(image)):
+        says_anything = self.held.get(identity(image["id"])) or image.get("complete")
+        if item.stale or not (item.row or says_anything):
             self._put(image, item)
         elif not item.row and not self._holds(image, item.poses):
             self.written.refuse(item, OTHER_POSES)
@@ -241,13 +231,9 @@ class _Document:
         self.images[place] = self._append("images", entry | {"picture": digest} | camera)
         return self.images[place]
 
-    def _says_anything(self, image: Record) -> bool:
-        return bool(self.held.get(identity(image["id"])) or image.get("complete"))
-
     def _holds(self, image: Record, poses: Poses) -> bool:
-        there = [
-            v for record in self.held.get(identity(image["id"]), []) for v in record.get("keypoints") or []
-        ]
+        held = self.held.get(identity(image["id"]), [])
+        there = [value for record in held for value in record.get("keypoints") or []]
         ours = triples(poses).ravel()
         return len(there) == len(ours) and np.allclose(np.array(there, float), ours, atol=1e-3)
 
@@ -258,9 +244,7 @@ class _Document:
         new = list(self._annotations(item.poses, [image["id"]] * len(item.poses)))
         if len(old) == len(new):
             new = [_updated(was, record) for was, record in zip(old, new, strict=True)]
-        facts = (
-            {"complete": item.complete} if self.what == "labels" else {"prelabel_check": reader.check_of(new)}
-        )
+        facts = image_facts(self.what, item, new)
         self.changed |= new != old or image | facts != image
         self.held[key] = new + [record for record in there if not record.get("keypoints")]
         image |= facts
@@ -305,19 +289,16 @@ class _Document:
 
     def _annotations(self, poses: Poses, image_ids: list[Any]) -> Iterator[Record]:
         names = [*poses.category_names, None]
-        made = {}
+        category_ids, records = {}, {}
         for number in np.unique(poses.category).tolist():
-            category_id, skeleton = self._class(names[number])
-            made[number] = (
-                category_id,
-                annotation_entries(poses[poses.category == number].with_skeleton(skeleton), self.what),
-            )
+            category_ids[number], skeleton = self._class(names[number])
+            of_class = poses[poses.category == number].with_skeleton(skeleton)
+            records[number] = annotation_entries(of_class, self.what)
         for number, image_id in zip(poses.category.tolist(), image_ids, strict=True):
-            category_id, records = made[number]
-            ids = {"id": next(self.ids["annotations"]), "image_id": image_id, "category_id": category_id}
-            yield ids | next(records)
+            ids = {"id": next(self.ids["annotations"]), "image_id": image_id}
+            yield ids | {"category_id": category_ids[number]} | next(records[number])
 
-    def save(self, path: Path, more: Iterator[Record]) -> None:
+    def save(self, path: Path, more: Iterable[Record] = ()) -> None:
         """Write the file, with `more` annotations streamed in. They add images, so those are written last."""
         self.data["annotations"] = [record for records in self.held.values() for record in records]
         with tempfile.TemporaryFile("w+", encoding="utf-8", dir=path.parent) as spool:

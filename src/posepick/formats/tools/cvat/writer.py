@@ -1,37 +1,37 @@
 """Writes an archive in CVAT's COCO Keypoints 1.0, with its pictures, and the labels that it needs."""
 
 import json
+import math
 import zipfile
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from xml.sax.saxutils import escape
 
 import numpy as np
 
 from posepick.core.files import replacing
 from posepick.core.progress import steps
+from posepick.core.skeleton import Skeleton
 from posepick.formats.declarations import Writer
 from posepick.formats.model import DEFAULT_CLASS, Export, Written
 from posepick.formats.origin import to_corner
 from posepick.formats.reading.records import Record
-from posepick.formats.tools.coco.entries import annotation_entries, category_entry
-from posepick.formats.tools.coco.reader import check_of
+from posepick.formats.tools.coco.entries import annotation_entries, category_entry, image_facts
 from posepick.formats.tools.cvat.archive import Archive
-from posepick.formats.tools.cvat.label_spec import label_spec, troublesome
-from posepick.formats.writing.batches import Batch, classes_of, save_beside, viewable
-from posepick.formats.writing.outgoing import Losses
+from posepick.formats.writing.batches import Batch, classes_of, colours, save_beside, viewable
 
 _STANDARD = ("keypoints", "num_keypoints", "bbox", "area", "iscrowd", "segmentation")
 
 
 def write(export: Export, dest: Path) -> Written:
     first = WRITER.file(export.what, dest)
-    batch = Batch.next(export, first, "CVAT", lambda path: Archive(path).names)
+    batch = Batch(export, first, "CVAT", lambda path: Archive(path).names)
     if not batch.items:
         return batch.written
-    losses = Losses("CVAT")
-    document = _document(export, batch, losses)
+    document = _document(export, batch)
     classes = [category["name"] for category in document["categories"]]
     unlabelled = any("unlabelled" in record["attributes"] for record in document["annotations"])
-    spec = label_spec(export.skeleton, classes, ["identity", *["unlabelled"] * unlabelled])
+    spec = _label_spec(export.skeleton, classes, ["identity", *["unlabelled"] * unlabelled])
     labels = save_beside(first.with_name("skeleton.json"), json.dumps(spec, indent=1, ensure_ascii=False))
     with replacing(batch.path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
         text = json.dumps(document)
@@ -41,8 +41,9 @@ def write(export: Export, dest: Path) -> Written:
 
     written = batch.written
     written.files += [batch.path, labels]
-    written.notes += losses.notes()
-    if odd := troublesome(export.skeleton.names):
+    written.notes += batch.losses.notes()
+    # CVAT cuts long names short, and looks for a name unescaped in the drawing.
+    if odd := [name for name in export.skeleton.names if len(name) > 64 or _escaped(name) != name]:
         written.notes.append(
             f'CVAT cannot draw a keypoint whose name has & < > " or over 64 characters: {", ".join(odd)}. '
             "Change it with `posepick skeleton --rename`, and export to a new folder."
@@ -60,8 +61,8 @@ WRITER = Writer(
 )
 
 
-def _document(export: Export, batch: Batch, losses: Losses) -> Record:
-    classes = classes_of(export)
+def _document(export: Export, batch: Batch) -> Record:
+    classes, losses = classes_of(export), batch.losses
     categories = [
         {"id": number, **category_entry(None if name == DEFAULT_CLASS else name, export.skeleton)}
         for number, name in enumerate(classes, 1)
@@ -88,10 +89,7 @@ def _document(export: Export, batch: Batch, losses: Losses) -> Record:
                     "attributes": attributes,
                 }
             )
-        facts = (
-            {"complete": item.complete} if export.what == "labels" else {"prelabel_check": check_of(records)}
-        )
-        images.append(image | facts)
+        images.append(image | image_facts(export.what, item, records))
         annotations += records
     return {
         "info": {},
@@ -100,3 +98,38 @@ def _document(export: Export, batch: Batch, losses: Losses) -> Record:
         "images": images,
         "annotations": annotations,
     }
+
+
+def _label_spec(skeleton: Skeleton, classes: Iterable[str], attributes: Iterable[str]) -> list[Record]:
+    """What goes in the Raw tab of CVAT's label editor. Each of `attributes` holds text."""
+    text = {"input_type": "text", "mutable": False, "values": [""], "default_value": ""}
+    shared = {
+        "type": "skeleton",
+        "attributes": [{"name": name, **text} for name in attributes],
+        "sublabels": [
+            {"name": name, "type": "points", "color": colour, "attributes": []}
+            for name, colour in zip(skeleton.names, colours(len(skeleton)), strict=True)
+        ],
+        "svg": "\n".join(_drawing(skeleton)),
+    }
+    return [{"name": name, **shared} for name in classes]
+
+
+def _escaped(name: str) -> str:
+    return escape(name, {'"': "&quot;"})
+
+
+def _drawing(skeleton: Skeleton) -> Iterator[str]:
+    """The keypoints in a ring, on CVAT's canvas of 100 by 100."""
+    angles = (2 * math.pi * k / len(skeleton) for k in range(len(skeleton)))
+    at = [(round(50 + 40 * math.sin(angle), 2), round(50 - 40 * math.cos(angle), 2)) for angle in angles]
+    for a, b in skeleton.edges:
+        yield (
+            f'<line x1="{at[a][0]}" y1="{at[a][1]}" x2="{at[b][0]}" y2="{at[b][1]}" data-type="edge" '
+            f'data-node-from="{a + 1}" data-node-to="{b + 1}"></line>'
+        )
+    for node, (name, (x, y)) in enumerate(zip(skeleton.names, at, strict=True), 1):
+        yield (
+            f'<circle r="0.75" cx="{x}" cy="{y}" data-type="element node" data-element-id="{node}" '
+            f'data-node-id="{node}" data-label-name="{_escaped(name)}"></circle>'
+        )

@@ -11,18 +11,11 @@ import numpy as np
 from posepick.core.errors import PosepickError
 from posepick.core.poses import Poses, Visibility
 from posepick.core.progress import steps
-from posepick.formats.model import Export, ExportedFrame, Row, Written
-from posepick.formats.tools.deeplabcut.sheet import Sheet, Slots
+from posepick.formats.model import Export, ExportedFrame, Written
+from posepick.formats.tools.deeplabcut.sheet import CROWDED, Sheet, Slots
 from posepick.formats.tools.deeplabcut.table import VISIBLE, Column, row_name
-from posepick.formats.writing.outgoing import (
-    OTHER_POSES,
-    Losses,
-    by_source,
-    check_names,
-    copy_image,
-    has_room,
-    png_name,
-)
+from posepick.formats.writing.outgoing import OTHER_POSES, Losses, by_source
+from posepick.formats.writing.pictures import check_names, copy_image, has_room, png_name
 
 _FLAGS = {Visibility.UNLABELLED: 0, Visibility.ABSENT: 1, Visibility.OCCLUDED: 1, Visibility.VISIBLE: 2}
 """Lightning Pose's `visible`."""
@@ -70,18 +63,14 @@ class LabeledData:
             self.sheets[stem] = self.load(path)
         return self.sheets[stem]
 
-    def _drop(self, row: Row) -> None:
-        self.sheet(row.path).drop(row_name(row.image or ""))
-
     def add(self, table_of: Callable[[str], Path], labels_of: Callable[[str], Path], scorer: str) -> None:
         """Merge the export. The two functions give a source's table for it, and its table of labels."""
         aliases = self.slots.aliases(item.poses for item in self.export.items)
         for row in self.export.dropped:
-            self._drop(row)
+            self.sheet(row.path).drop(row_name(row.image or ""))
         for source, items in sorted(by_source(self.export).items()):
-            for item, name in zip(
-                items, image_names(self.root / "labeled-data" / source, items), strict=True
-            ):
+            names = image_names(self.root / "labeled-data" / source, items)
+            for item, name in zip(items, names, strict=True):
                 image = row_name(item.row.image or "") if item.row else f"labeled-data/{source}/{name}"
                 table = item.row.path if item.row else table_of(source)
                 if not item.row and not has_room(self.root / image, item, self.written):
@@ -112,7 +101,7 @@ class LabeledData:
         if crowded[0] and not queue:
             self.losses.add("frames with more animals than it has individuals were left out")
             return False
-        self.losses.add("frames had more animals than columns, and kept the most confident", crowded[0])
+        self.losses.add(CROWDED, crowded[0])
         if not queue:
             self.losses.labels([item])
             self.losses.add("frames with no subject became rows that are not labelled", not len(item.poses))
@@ -126,12 +115,9 @@ class LabeledData:
         flagged = [column for column in columns if column.coord == VISIBLE]
         if not flagged or not len(poses):
             return {}
-        flags = dict(
-            zip(
-                self.slots.skeleton.names, poses.with_skeleton(self.slots.skeleton).visibility[0], strict=True
-            )
-        )
-        return {column: _FLAGS[flags[column.bodypart]] for column in flagged}
+        skeleton = self.slots.skeleton
+        flags = poses.with_skeleton(skeleton).visibility[0]
+        return {column: _FLAGS[flags[skeleton.index(column.bodypart)]] for column in flagged}
 
     def clear_labelled(self, machine_tables: dict[Path, Path]) -> None:
         """Take what is labelled out of each table of machine labels, given with its table of labels.
@@ -145,9 +131,8 @@ class LabeledData:
                     self.sheet(machine).drop(image)
 
     def save_images(self) -> None:
-        if self.export.items and not (
-            self.images or self.labelled or self.written.refused or self.export.dropped
-        ):
+        handled = self.images or self.labelled or self.written.refused or self.export.dropped
+        if self.export.items and not handled:
             raise PosepickError(
                 f"Every frame has more animals than {self.root} has individuals. "
                 "Export to a new DeepLabCut project, or as sleap or coco."

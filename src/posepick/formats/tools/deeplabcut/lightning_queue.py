@@ -12,9 +12,7 @@ from posepick.formats.probe import checking, lines
 from posepick.formats.reading.records import as_record, needed, optional
 from posepick.formats.tools.deeplabcut.labeled_data import LabeledData
 from posepick.formats.tools.deeplabcut.table import row_name
-from posepick.formats.writing.outgoing import Losses, rounded, updating
-
-_MODEL = "posepick"
+from posepick.formats.writing.outgoing import SCORER, Losses, rounded, update_text
 
 
 def update_queue(labels: Path, frames: LabeledData, queued: dict[str, ExportedFrame]) -> list[Path]:
@@ -34,12 +32,11 @@ def update_queue(labels: Path, frames: LabeledData, queued: dict[str, ExportedFr
         points = _points(item, frames)
         if not points and (item.audit or image not in entries):
             entries[image] = {"frame_path": image, "predictions": None}
-        elif (not there or there.get("model_name") == _MODEL) and there.get("predictions") != points:
-            made = {"model_name": _MODEL, "date_time": int(1000 * time.time()), "predictions": points}
+        elif (not there or there.get("model_name") == SCORER) and there.get("predictions") != points:
+            made = {"model_name": SCORER, "date_time": int(1000 * time.time()), "predictions": points}
             entries[image] = {"frame_path": image, "predictions": made}
     if list(entries.values()) != listed:
-        with updating(path) as scratch:
-            scratch.write_bytes("".join(f"{json.dumps(entry)}\n" for entry in entries.values()).encode())
+        update_text(path, "".join(f"{json.dumps(entry)}\n" for entry in entries.values()))
     return [path] if queued else []
 
 

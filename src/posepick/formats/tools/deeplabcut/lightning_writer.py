@@ -12,13 +12,7 @@ from posepick.formats.model import Export, ExportedFrame, ExportedPredictions, W
 from posepick.formats.registry import skeleton_in
 from posepick.formats.tools.deeplabcut.labeled_data import LabeledData
 from posepick.formats.tools.deeplabcut.lightning_queue import update_queue
-from posepick.formats.tools.deeplabcut.sheet import (
-    Slots,
-    load_sheet,
-    prediction_blocks,
-    save_sheet,
-    write_csv,
-)
+from posepick.formats.tools.deeplabcut.sheet import Slots, load_sheet, write_csv
 from posepick.formats.writing.outgoing import SCORER, Losses, added_keypoints, joined, safe_name
 from posepick.formats.writing.whole_files import NotOursError, remaking
 from posepick.media import save_png
@@ -73,8 +67,8 @@ def _frames(export: Export, root: Path) -> Written:
     frames.save_images()
     _save_context(export, root, frames.images, written)
     written.files += update_queue(labels, frames, frames.images if queue else {})
-    for stem, sheet in frames.sheets.items():
-        save_sheet(sheet, [Path(f"{stem}.csv")])
+    for sheet in frames.sheets.values():
+        sheet.save()
     if queue:
         written.notes.append(
             f"Next, label the frames in Lightning Pose's app, and import {labels}. "
@@ -120,7 +114,7 @@ def _predictions(
         try:
             with remaking(path, export) as scratch:
                 counting = losses if path == usual else Losses("")
-                write_csv(scratch, columns, prediction_blocks(predicted, slots, counting))
+                write_csv(scratch, columns, slots.blocks(predicted, counting))
         except NotOursError as error:
             written.problems += [] if path == usual else [str(error)]
             continue

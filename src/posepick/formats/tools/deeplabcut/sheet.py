@@ -18,10 +18,11 @@ from posepick.formats.cells import as_text
 from posepick.formats.model import ExportedPredictions
 from posepick.formats.probe import Probe, checking
 from posepick.formats.tools.deeplabcut.reader import open_table
-from posepick.formats.tools.deeplabcut.table import COORDS, LANDMARKS, Column, Table, block_rows, row_name
+from posepick.formats.tools.deeplabcut.table import COORDS, LANDMARKS, Column, block_rows, row_name
 from posepick.formats.tools.deeplabcut.twins import difference
 from posepick.formats.writing.outgoing import Losses, updating
 
+CROWDED = "frames had more animals than columns, and kept the most confident"
 _KEY = "df_with_missing"
 Block = tuple[Sequence[int] | Sequence[tuple[str, ...]], np.ndarray]
 """Rows, as frame numbers or as the cells of images' paths, and their values."""
@@ -46,9 +47,8 @@ class Slots:
 
     def aliases(self, labels: Iterable[Poses]) -> dict[str, str]:
         """A free individual for each identity that the table lacks, so that it has the same in every row."""
-        used = {poses.track_names[i] for poses in labels for i in poses.track.tolist() if i >= 0} - {
-            LANDMARKS
-        }
+        used = {poses.track_names[i] for poses in labels for i in poses.track.tolist() if i >= 0}
+        used.discard(LANDMARKS)
         free = [name for name in self.individuals if name not in used]
         lacking = sorted(used - set(self.individuals))
         return dict(zip(lacking, free, strict=False)) if len(lacking) <= len(free) else {}
@@ -71,6 +71,25 @@ class Slots:
         animals[row[fits], slot[fits]] = cells[fits, :count]
         values = np.concatenate([animals.reshape(len(frames), room * count, 3), marks], axis=1)
         return values, np.isin(np.arange(len(frames)), row[~fits])
+
+    def blocks(self, predicted: ExportedPredictions, losses: Losses) -> Iterator[Block]:
+        """A row for every frame of the source, as the tools write them."""
+        step, done = block_rows(len(self.columns("", True))), 0
+
+        def rows(poses: Poses, stop: int) -> Iterator[Block]:
+            for start in range(done, stop, step):
+                end = min(start + step, stop)
+                values, crowded = self.fill(poses.between(start, end), np.arange(start, end), losses)
+                losses.add(CROWDED, crowded.sum())
+                names = predicted.file_names
+                index = [(name,) for name in names[start:end]] if names else range(start, end)
+                yield index, values.reshape(end - start, -1)
+
+        for poses in predicted.chunks():
+            if len(poses):
+                yield from rows(poses, int(poses.frame[-1]) + 1)
+                done = int(poses.frame[-1]) + 1
+        yield from rows(Poses.empty(self.skeleton), predicted.source_frames)
 
     def _assign(self, poses: Poses, row: np.ndarray, frames: int, losses: Losses) -> np.ndarray:
         """Each instance's slot: that of its track's name, else the first free one, best score first."""
@@ -115,30 +134,12 @@ def slots_for(skeleton: Skeleton, chunks: Iterable[Poses], spare: int = 0) -> Sl
     return Slots(bodyparts, (*names, *generic)[: max(most, len(names))], landmarks)
 
 
-def prediction_blocks(predicted: ExportedPredictions, slots: Slots, losses: Losses) -> Iterator[Block]:
-    """A row for every frame of the source, as the tools write them."""
-    step, done = block_rows(len(slots.columns("", True))), 0
-
-    def rows(poses: Poses, stop: int) -> Iterator[Block]:
-        for start in range(done, stop, step):
-            end = min(start + step, stop)
-            values, crowded = slots.fill(poses.between(start, end), np.arange(start, end), losses)
-            losses.add("frames had more animals than columns, and kept the most confident", crowded.sum())
-            names = predicted.file_names
-            index = [(name,) for name in names[start:end]] if names else range(start, end)
-            yield index, values.reshape(end - start, -1)
-
-    for poses in predicted.chunks():
-        if len(poses):
-            yield from rows(poses, int(poses.frame[-1]) + 1)
-            done = int(poses.frame[-1]) + 1
-    yield from rows(Poses.empty(slots.skeleton), predicted.source_frames)
-
-
 @dataclass
 class Sheet:
     """A small table whose rows are images, held whole."""
 
+    twins: Sequence[Path]
+    """Its file, and any copy of it in another format."""
     columns: list[Column]
     split: bool
     rows: dict[str, dict[Column, float]] = field(default_factory=dict)
@@ -164,7 +165,24 @@ class Sheet:
     def drop(self, image: str) -> None:
         self.changed |= self.rows.pop(image, None) is not None
 
-    def block(self) -> Block:
+    def save(self) -> None:
+        """Save the table, and any twin of it. A table with no row left is removed.
+
+        The twin is away while the table is replaced, so that a kill never leaves the two at odds.
+        """
+        if self.changed and not self.rows:
+            for path in reversed(self.twins):
+                path.unlink(missing_ok=True)
+        due = [path for path in self.twins if self.rows and (self.changed or not path.exists())]
+        due.sort(key=lambda path: not path.exists())
+        for number, path in enumerate(due):
+            with updating(path) as scratch:
+                write = write_h5 if path.suffix == ".h5" else write_csv
+                write(scratch, self.columns, [self._block()])
+                for twin in due[number + 1 :]:
+                    twin.unlink(missing_ok=True)
+
+    def _block(self) -> Block:
         images = sorted(self.rows, key=natural_key)
         values = np.array([[self.rows[image].get(c, np.nan) for c in self.columns] for image in images])
         if self.split and len({image.count("/") for image in images}) == 1:
@@ -189,11 +207,10 @@ def load_sheet(*paths: Path, split: bool) -> Sheet:
                     f"It and its twin disagree about {where}, and a merge would lose one of the two. "
                     "Make them agree (deeplabcut.convertcsv2h5), or move the wrong one away."
                 )
-    return _sheet_of(tables[0]) if tables else Sheet([], split)
-
-
-def _sheet_of(table: Table) -> Sheet:
-    sheet = Sheet(list(table.columns), table.split)
+    if not tables:
+        return Sheet(paths, [], split)
+    table = tables[0]
+    sheet = Sheet(paths, list(table.columns), table.split)
     for name, values in zip(table.rows, table.values().tolist(), strict=True):
         row = {c: v for c, v in zip(table.columns, values, strict=True) if not np.isnan(v)}
         image = row_name(name)
@@ -208,23 +225,6 @@ def _heading(columns: list[Column]) -> dict[str, list[str]]:
     names = ("scorer", "individuals", "bodyparts", "coords")
     levels = dict(zip(names, map(list, zip(*columns, strict=True)), strict=True))
     return {name: cells for name, cells in levels.items() if name != "individuals" or any(cells)}
-
-
-def save_sheet(sheet: Sheet, twins: Sequence[Path]) -> None:
-    """Save a table, and any twin of it. A table with no row left is removed.
-
-    The twin is away while the table is replaced, so that a kill never leaves the two at odds.
-    """
-    if sheet.changed and not sheet.rows:
-        for path in reversed(twins):
-            path.unlink(missing_ok=True)
-    due = [path for path in twins if sheet.rows and (sheet.changed or not path.exists())]
-    due.sort(key=lambda path: not path.exists())
-    for number, path in enumerate(due):
-        with updating(path) as scratch:
-            (write_h5 if path.suffix == ".h5" else write_csv)(scratch, sheet.columns, [sheet.block()])
-            for twin in due[number + 1 :]:
-                twin.unlink(missing_ok=True)
 
 
 def write_csv(path: Path, columns: list[Column], blocks: Iterable[Block]) -> None:

@@ -14,26 +14,12 @@ from posepick.formats.declarations import Writer
 from posepick.formats.model import Export, ExportedFrame, Written
 from posepick.formats.paths import last_part
 from posepick.formats.probe import Probe, checking
+from posepick.formats.tools.deeplabcut import project_files
 from posepick.formats.tools.deeplabcut.config import Config, parse_config, with_videos
 from posepick.formats.tools.deeplabcut.labeled_data import LabeledData
-from posepick.formats.tools.deeplabcut.project_files import (
-    MACHINE_LABELS,
-    find_video,
-    is_machine_labels,
-    machine_labels,
-    project_config,
-    skeleton_at,
-)
+from posepick.formats.tools.deeplabcut.project_files import MACHINE_LABELS, is_machine_labels, project_config
 from posepick.formats.tools.deeplabcut.reader import FULL_FRAME, open_table
-from posepick.formats.tools.deeplabcut.sheet import (
-    Slots,
-    load_sheet,
-    prediction_blocks,
-    save_sheet,
-    slots_for,
-    write_csv,
-    write_h5,
-)
+from posepick.formats.tools.deeplabcut.sheet import Slots, load_sheet, slots_for, write_csv, write_h5
 from posepick.formats.writing.outgoing import (
     SCORER,
     Losses,
@@ -42,6 +28,7 @@ from posepick.formats.writing.outgoing import (
     by_source,
     joined,
     safe_name,
+    update_text,
     updating,
 )
 from posepick.formats.writing.whole_files import NotOursError, remaking, take_over
@@ -74,7 +61,7 @@ def _tables(what: str, dest: Path) -> list[Path]:
         return []
     folders = sorted(config.path.parent.glob("labeled-data/*/"))
     if what == "queue":
-        return [path for path in machine_labels(folders) if path.suffix == ".h5"]
+        return [path for path in project_files.machine_labels(folders) if path.suffix == ".h5"]
     tables = (folder / f"CollectedData_{config.scorer}.h5" for folder in folders)
     return [path if path.exists() else path.with_suffix(".csv") for path in tables]
 
@@ -85,7 +72,7 @@ WRITER = Writer(
     find=_tables,
     prelabels="machine labels",
     training="on all",
-    skeleton_at=skeleton_at,
+    skeleton_at=project_files.skeleton_at,
 )
 
 
@@ -98,10 +85,10 @@ def _predictions(export: Export, folder: Path) -> Written:
         try:
             # Neither twin is replaced unless both can be made.
             with updating(h5) as table:
-                write_h5(table, columns, prediction_blocks(predicted, slots, losses))
+                write_h5(table, columns, slots.blocks(predicted, losses))
                 is_new = take_over(h5, table, export, _same_table)
                 with remaking(h5.with_suffix(".csv"), export) as twin:
-                    write_csv(twin, columns, prediction_blocks(predicted, slots, Losses("")))
+                    write_csv(twin, columns, slots.blocks(predicted, Losses("")))
                 if not is_new:
                     raise UnchangedError
         except NotOursError as error:
@@ -119,9 +106,8 @@ def _same_table(ours: Path, theirs: Path) -> bool:
             a, b = open_table(Probe(ours)), open_table(Probe(theirs))
             if b.partial or a.columns != b.columns or not np.array_equal(a.rows, b.rows):
                 return False
-            return all(
-                np.array_equal(*pair, equal_nan=True) for pair in zip(a.blocks(), b.blocks(), strict=True)
-            )
+            blocks = zip(a.blocks(), b.blocks(), strict=True)
+            return all(np.array_equal(*pair, equal_nan=True) for pair in blocks)
     except PosepickError:
         return False
 
@@ -133,9 +119,8 @@ def _frames(export: Export, config: Config) -> Written:
     stored, config = config.text, _grown(config, export) if config.scorer == SCORER else config
     slots = Slots(config.bodyparts, config.individuals, config.landmarks)
     export = export.for_skeleton(slots.skeleton)
-    frames = LabeledData(
-        export, root, slots, Losses("DeepLabCut"), lambda p: load_sheet(*_twins(p), split=True)
-    )
+    losses = Losses("DeepLabCut")
+    frames = LabeledData(export, root, slots, losses, lambda table: load_sheet(*_twins(table), split=True))
     written = frames.written
     joined(export.skeleton, slots.skeleton, config.path, written)
 
@@ -156,14 +141,13 @@ def _frames(export: Export, config: Config) -> Written:
 
     # The config comes first: without it, the next export would not know the tables for a project's.
     if text != stored or not config.path.exists():
-        with updating(config.path) as scratch:
-            scratch.write_bytes(text.encode())
+        update_text(config.path, text)
     _link(videos)
     frames.save_images()
     for stem, sheet in sorted(frames.sheets.items(), key=lambda pair: not is_machine_labels(pair[0])):
         if is_machine_labels(stem) and sheet.changed and not any(sheet.rows.values()):
             sheet.rows.clear()  # With no pre-label at all, it would only be in the labeller's way.
-        save_sheet(sheet, _twins(Path(f"{stem}.h5")))
+        sheet.save()
     written.files = [path for table in written.files for path in _twins(table) if path.exists()]
     if queue:
         step = "refine_labels" if written.files else "label_frames"
@@ -207,7 +191,8 @@ def _into_this_iteration(export: Export, name: str) -> Export:
 def _listed(item: ExportedFrame, config: Config) -> bool:
     """Whether `video_sets` has this source. Refuses where its folder is that of another video."""
     named = [video for video in config.videos if last_part(video).stem == item.source_name]
-    here = [found for video in named if (found := find_video(video, config)) and found.is_file()]
+    found = (project_files.find_video(video, config) for video in named)
+    here = [video for video in found if video and video.is_file()]
     if here and not any(_shows(video, item) for video in here):
         raise PosepickError(
             f"{config.path} keeps labeled-data/{item.source_name} for {here[0]}, which is not the same "

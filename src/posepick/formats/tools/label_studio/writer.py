@@ -1,38 +1,39 @@
 """Writes Label Studio tasks, with their pictures and the labelling config that they need."""
 
 import json
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 import numpy as np
 
+from posepick.core.errors import PosepickError
 from posepick.core.files import replacing
 from posepick.core.poses import Poses, Visibility
 from posepick.core.progress import steps
+from posepick.core.skeleton import Skeleton
 from posepick.formats.declarations import Writer
 from posepick.formats.model import DEFAULT_CLASS, Export, ExportedFrame, Written
 from posepick.formats.origin import to_corner
 from posepick.formats.probe import Probe
 from posepick.formats.reading.records import Record, as_record, optional
-from posepick.formats.tools.label_studio.config import labelling_config
 from posepick.formats.tools.label_studio.reader import sent_with
 from posepick.formats.tools.label_studio.regions import IDENTITY, OCCLUDED
-from posepick.formats.writing.batches import Batch, classes_of, save_beside, viewable
-from posepick.formats.writing.outgoing import Losses
+from posepick.formats.writing.batches import Batch, classes_of, colours, save_beside, viewable
+
+_NOT_IN_XML = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def write(export: Export, dest: Path) -> Written:
     first = WRITER.file(export.what, dest)
-    batch = Batch.next(export, first, "Label Studio", _names_in)
+    batch = Batch(export, first, "Label Studio", _names_in)
     if not batch.items:
         return batch.written
-    config = save_beside(first.with_name("config.xml"), labelling_config(export.skeleton, classes_of(export)))
-    losses = Losses("Label Studio")
-    tasks = [
-        _task(name, item, to_corner(losses.drawable(item.poses)), export.what)
-        for name, item in batch.items.items()
-    ]
+    config = save_beside(first.with_name("config.xml"), _config(export.skeleton, classes_of(export)))
+    tasks = []
     for name, item in steps(batch.items.items(), "Saving images", len(batch.items)):
+        tasks.append(_task(name, item, to_corner(batch.losses.drawable(item.poses)), export.what))
         if not (path := first.parent / "images" / name).exists():
             with replacing(path) as scratch:
                 scratch.write_bytes(viewable(item))
@@ -41,7 +42,7 @@ def write(export: Export, dest: Path) -> Written:
 
     written, root = batch.written, first.parent.absolute()
     written.files += [batch.path, config]
-    written.notes += losses.notes()
+    written.notes += batch.losses.notes()
     written.notes.append(
         "Next, start Label Studio with LABEL_STUDIO_LOCAL_FILES_SERVING_ENABLED=true and "
         f"LABEL_STUDIO_LOCAL_FILES_DOCUMENT_ROOT={root}. Make a project with {config} as its labelling "
@@ -107,9 +108,38 @@ def _subject(poses: Poses, i: int, sent: Record) -> Iterator[Record]:
     for k in np.flatnonzero(poses.placed[i]).tolist():
         key, child = f"{parent}-point{k}", {"parentID": parent}
         point = placed(key, points[k].clip(0, size), points[k]) | {"width": 0.5}
-        yield (
-            result(key, "keypoints", "keypointlabels", **point, keypointlabels=[poses.skeleton.names[k]])
-            | child
-        )
+        names = [poses.skeleton.names[k]]
+        yield result(key, "keypoints", "keypointlabels", **point, keypointlabels=names) | child
         if poses.visibility[i, k] == Visibility.OCCLUDED:
             yield result(key, "visibility", "choices", **point, choices=[OCCLUDED]) | child
+
+
+def _config(skeleton: Skeleton, classes: Sequence[str]) -> str:
+    view = Element("View")
+    SubElement(view, "Header", value="Label every subject: a box, and its points.", size="5")
+    boxes = SubElement(view, "RectangleLabels", name="subjects", toName="image", fillOpacity="0")
+    for name, colour in zip(classes, colours(len(classes)), strict=True):
+        _label(boxes, name, colour)
+    points = SubElement(view, "KeyPointLabels", name="keypoints", toName="image")
+    for k, (name, colour) in enumerate(zip(skeleton.names, colours(len(skeleton)), strict=True)):
+        _label(points, name, colour).set("model_index", str(k))
+    SubElement(view, "Image", name="image", value="$image", zoom="true", zoomControl="true")
+    each = {"toName": "image", "perRegion": "true"}
+    for_points = SubElement(view, "View", visibleWhen="region-selected", whenTagName="keypoints")
+    for_boxes = SubElement(view, "View", visibleWhen="region-selected", whenTagName="subjects")
+    flags = SubElement(for_points, "Choices", each, name="visibility", choice="multiple")
+    SubElement(flags, "Choice", value=OCCLUDED)
+    one_line = {"placeholder": "Identity", "rows": "1", "maxSubmissions": "1", "editable": "true"}
+    SubElement(for_boxes, "TextArea", each | one_line, name=IDENTITY)
+    indent(view)
+    return tostring(view, encoding="unicode")
+
+
+def _label(control: Element, name: str, colour: str) -> Element:
+    if _NOT_IN_XML.search(name):
+        raise PosepickError(
+            f"Label Studio cannot show the name {name!r}. Rename it without control characters."
+        )
+    # `$word` in a value stands for a task's data. An alias is taken as it is, and is what results carry.
+    shown = {"value": name.replace("$", "\N{FULLWIDTH DOLLAR SIGN}"), "alias": name} if "$" in name else {}
+    return SubElement(control, "Label", {"value": name, "background": colour} | shown)

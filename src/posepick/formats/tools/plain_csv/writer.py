@@ -1,9 +1,8 @@
 """Writes a wide CSV: a row for each instance, or one with no points for a frame that has none."""
 
 import csv
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cache, partial
-from itertools import repeat
 from pathlib import Path
 from typing import Any
 
@@ -20,15 +19,12 @@ from posepick.formats.tools.plain_csv.columns import BOX, find_header
 from posepick.formats.tools.plain_csv.table import MAX_BYTES
 from posepick.formats.writing.outgoing import (
     closing_notes,
-    copy_image,
-    has_room,
-    picture_digest,
-    picture_names,
     relative,
     rounded,
     same_bytes,
     updating,
 )
+from posepick.formats.writing.pictures import copy_image, has_room, picture_digest, picture_names
 from posepick.formats.writing.whole_files import remaking
 
 _KINDS = {"labels": "label", "queue": "prelabel", "predictions": "prediction"}
@@ -113,16 +109,15 @@ class _WideTable:
     def of_predictions(self, predicted: ExportedPredictions) -> Iterator[Cells]:
         names, model, done = predicted.file_names, _text(predicted.model), 0
 
-        def rows(frames: Iterable[int], instances: Iterable[Cells]) -> Iterator[Cells]:
-            for frame, row in zip(frames, instances, strict=False):
-                yield self._place(predicted, names and names[frame], frame) | {"model": model} | row
+        def place(frame: int) -> Cells:
+            return self._place(predicted, names and names[frame], frame) | {"model": model}
 
         for poses in predicted.chunks():
             for frame, row in zip(poses.frame.tolist(), self._instances(poses), strict=True):
-                yield from rows(range(done, frame), repeat({}))
-                yield from rows([frame], [row])
+                yield from map(place, range(done, frame))
+                yield place(frame) | row
                 done = frame + 1
-        yield from rows(range(done, predicted.source_frames), repeat({}))
+        yield from map(place, range(done, predicted.source_frames))
 
     def _place(self, of: ExportedFrame | ExportedPredictions, file_name: Any, frame: int) -> Cells:
         source = of.source

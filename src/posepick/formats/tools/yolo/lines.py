@@ -42,9 +42,8 @@ class Lines:
         # A last value of 1 or more is read as a track's id.
         ids = {name: f" {name}" for name in poses.track_names if name.isdecimal() and int(name) > 0}
         after = np.array([*(ids.get(name, "") for name in poses.track_names), ""])[poses.track]
-        self.losses.add(
-            "identities that are not numbers were left out", ((poses.track >= 0) & (after == "")).sum()
-        )
+        unnumbered = (poses.track >= 0) & (after == "")
+        self.losses.add("identities that are not numbers were left out", unnumbered.sum())
         lines = self._lines(boxed(poses), sure, size)
         return [f"{a} {b:.6g}{c}\n" for a, b, c in zip(lines, score.clip(0, 0.999999), after, strict=True)]
 

@@ -15,7 +15,8 @@ from posepick.formats.reading.records import as_record
 from posepick.formats.tools.yolo.dataset import SPLITS, swapped
 from posepick.formats.tools.yolo.lines import Lines
 from posepick.formats.writing import splits
-from posepick.formats.writing.outgoing import FLAT, OTHER_POSES, check_names, copy_image, has_room, updating
+from posepick.formats.writing.outgoing import OTHER_POSES, update_text
+from posepick.formats.writing.pictures import FLAT, check_names, copy_image, has_room
 
 _PLAN = ".posepick-sides.json"
 """Each picture's side, while an export is under way. After a kill, the next one splits in the same way."""
@@ -28,16 +29,14 @@ def yaml_text(spec: dict[str, Any]) -> str:
 def save_frames(export: Export, path: Path, lines: Lines, written: Written) -> None:
     root, queue = path.parent, export.what == "queue"
     texts = {item.key: lines.labels(item.poses, item.size) for item in export.items}
-    # With no line, a frame is taught as background, which is right only if it was labelled so.
-    items = {
-        item.key: item
-        for item in export.items
-        if texts[item.key]
-        or queue
-        or (item.complete and not len(item.poses))
-        or (item.row and not item.stale)
-    }
-    unfit = [item for item in export.items if item.key not in items]
+    items, unfit = {}, []
+    for item in export.items:
+        # With no line, a frame is taught as background, which is right only if it was labelled so.
+        empty = item.complete and not len(item.poses)
+        if texts[item.key] or queue or empty or (item.row and not item.stale):
+            items[item.key] = item
+        else:
+            unfit.append(item)
     lines.losses.add("frames with nothing that it can hold were left out", len(unfit))
     dropped = [*export.dropped, *(item.row for item in unfit if item.row)]
     if not items and not dropped and not path.exists():
@@ -48,8 +47,7 @@ def save_frames(export: Export, path: Path, lines: Lines, written: Written) -> N
         )
     check_names([f"{_stem(item)}.png" for item in items.values()], root / "images")
     sides = dict.fromkeys(items, "queue") if queue else _sides(export, items, root, lines, written)
-    with updating(root / _PLAN) as scratch:
-        scratch.write_text(json.dumps({_stem(item): sides[key] for key, item in items.items()}))
+    update_text(root / _PLAN, json.dumps({_stem(item): sides[key] for key, item in items.items()}))
     _describe(path, lines.spec(export.what), set(sides.values()))
     for row in dropped:
         if picture := _picture_of(row, root):
@@ -71,8 +69,7 @@ def _save(item: ExportedFrame, text: str, picture: Path, written: Written) -> No
         return
     if item.stale or not item.row:
         if text or item.complete:
-            with updating(label) as scratch:
-                scratch.write_bytes(text.encode())
+            update_text(label, text)
         else:
             label.unlink(missing_ok=True)
     copy_image(item, picture)
@@ -106,9 +103,8 @@ def _sides(
     earlier = {key: planned[_stem(item)] for key, item in items.items() if planned.get(_stem(item)) in SPLITS}
     for key, item in items.items():
         picture = _picture_of(item.row, root)
-        for there in (
-            [picture] if picture else [root / "images" / side / f"{_stem(item)}.png" for side in SPLITS]
-        ):
+        usual = [root / "images" / side / f"{_stem(item)}.png" for side in SPLITS]
+        for there in [picture] if picture else usual:
             if there.parent.name in SPLITS and _label_of(there).exists():
                 earlier[key] = there.parent.name
     sides, notes = splits.split(replace(export, items=list(items.values())), earlier)
@@ -130,5 +126,4 @@ def _describe(path: Path, ours: dict[str, Any], sides: set[str]) -> None:
     if len(spec["names"]) < len(ours["names"]):
         spec |= {key: ours[key] for key in ("names", "kpt_names")}
     if spec != there:
-        with updating(path) as scratch:
-            scratch.write_text(yaml_text(spec), encoding="utf-8")
+        update_text(path, yaml_text(spec))

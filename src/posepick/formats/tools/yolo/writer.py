@@ -13,7 +13,7 @@ from posepick.formats.probe import MAX_FILES
 from posepick.formats.tools.yolo.dataset import YoloDataset, is_dataset, open_dataset
 from posepick.formats.tools.yolo.lines import Lines
 from posepick.formats.tools.yolo.training_set import save_frames, yaml_text
-from posepick.formats.writing.outgoing import FLAT, check_names
+from posepick.formats.writing.pictures import FLAT, check_names
 from posepick.formats.writing.whole_files import digest_of, remaking, take_over
 from posepick.media import image_size
 
@@ -22,12 +22,19 @@ def write(export: Export, dest: Path) -> Written:
     path = WRITER.file(export.what, dest)
     if dest != path and dest.is_file():
         raise UsageError(f"{dest} is a file. Give a new folder for the YOLO set.")
-    written = Written([path])
+    written, earlier = Written([path]), _earlier(export, path)
+    lines = Lines(export.skeleton, [])
     if export.what == "predictions":
-        lines = Lines(export.skeleton, [])
         _predictions(export, path, lines)
     else:
-        export, lines = _continued(export, path)
+        if earlier:
+            export = export.for_skeleton(earlier.skeleton)
+            lines = Lines(earlier.skeleton, list(earlier.classes))
+        if (lines.skeleton.locate(export.skeleton) < 0).any():
+            raise PosepickError(
+                f"{path} has other keypoints ({', '.join(lines.skeleton.names)}) than ours, so its label "
+                "files would not match. Export to a new folder."
+            )
         save_frames(export, path, lines, written)
     written.notes += lines.losses.notes()
     if export.what == "queue":
@@ -51,24 +58,10 @@ def _earlier(export: Export, path: Path) -> YoloDataset | None:
     return dataset
 
 
-def _continued(export: Export, path: Path) -> tuple[Export, Lines]:
-    """The export in the words of the set that is there, and lines with that set's keypoints and classes."""
-    if (dataset := _earlier(export, path)) is None:
-        return export, Lines(export.skeleton, [])
-    export = export.for_skeleton(dataset.skeleton)
-    if (dataset.skeleton.locate(export.skeleton) < 0).any():
-        raise PosepickError(
-            f"{path} has other keypoints ({', '.join(dataset.skeleton.names)}) than ours, so its label "
-            "files would not match. Export to a new folder."
-        )
-    return export, Lines(dataset.skeleton, list(dataset.classes))
-
-
 def _predictions(export: Export, path: Path, lines: Lines) -> None:
     """A file for each frame with a detection. Two runs cannot be told apart, so they never share a folder."""
     if sum(predicted.source_frames for predicted in export.sequences) > MAX_FILES:
         raise PosepickError(f"That would be past the limit of {MAX_FILES:,} files. Export as sleap or csv.")
-    _earlier(export, path)
     folder, scratch = path.with_name("labels"), path.with_name(f".{uuid.uuid4().hex}")
     (made := scratch / "new").mkdir(parents=True)
     try:
