@@ -22,6 +22,11 @@ class Visibility(IntEnum):
     VISIBLE = 2
 
 
+def rounded(values: np.ndarray) -> Any:
+    """As plain numbers of four decimals, with None for NaN."""
+    return np.where(np.isfinite(values), values.astype(float).round(4), None).tolist()  # type: ignore[call-overload]
+
+
 @dataclass(frozen=True, eq=False)
 class Poses:
     """N instances of a skeleton with K keypoints, sorted by frame. Build it with `Poses.of`.
@@ -187,20 +192,16 @@ class Poses:
 
     def to_records(self) -> list[dict[str, Any]]:
         """One JSON-ready dict an instance, without its frame. For a few instances, never a pool."""
-
-        def plain(values: np.ndarray) -> Any:
-            return np.where(np.isfinite(values), values.astype(float).round(4), None).tolist()  # type: ignore[call-overload]
-
         return [
             {
-                "points": plain(self.points[i]),
+                "points": rounded(self.points[i]),
                 "visibility": self.visibility[i].tolist(),
-                "confidence": plain(self.confidence[i]),
+                "confidence": rounded(self.confidence[i]),
                 "track": self.track_names[self.track[i]] if self.track[i] >= 0 else None,
                 "category": self.category_names[self.category[i]] if self.category[i] >= 0 else None,
-                "score": plain(self.score[i]),
-                "box": plain(self.box[i]) if np.isfinite(self.box[i]).all() else None,
-                "area": plain(self.area[i]),
+                "score": rounded(self.score[i]),
+                "box": rounded(self.box[i]) if np.isfinite(self.box[i]).all() else None,
+                "area": rounded(self.area[i]),
                 "crowd": bool(self.crowd[i]),
             }
             for i in range(len(self))

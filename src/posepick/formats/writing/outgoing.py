@@ -9,7 +9,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -112,11 +111,6 @@ def relative(target: Path, file: Path) -> str:
     """The path by which `file` names `target`, so that the two can move together."""
     target, folder = Path(os.path.normpath(target.absolute())), Path(os.path.normpath(file.absolute().parent))
     return path_from(folder, target)
-
-
-def rounded(values: np.ndarray) -> Any:
-    """As plain numbers of four decimals, with None for NaN."""
-    return np.where(np.isfinite(values), values.astype(float).round(4), None).tolist()  # type: ignore[call-overload]
 
 
 def rgb_png(item: ExportedFrame) -> bytes:

@@ -5,12 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from posepick.core.geometry import extent, nan_mean
-from posepick.core.poses import Poses, Visibility
+from posepick.core.poses import Poses, Visibility, rounded
 from posepick.core.skeleton import Skeleton
 from posepick.formats.model import DEFAULT_CLASS, ExportedFrame
 from posepick.formats.reading.records import Record
 from posepick.formats.tools.coco.reader import check_of
-from posepick.formats.writing.outgoing import rounded
 
 
 def category_entry(name: str | None, skeleton: Skeleton) -> Record:

@@ -23,13 +23,7 @@ from posepick.formats.tools.coco import reader
 from posepick.formats.tools.coco.entries import annotation_entries, category_entry, image_facts, triples
 from posepick.formats.tools.coco.training import save_splits, split_paths
 from posepick.formats.writing import splits
-from posepick.formats.writing.outgoing import (
-    OTHER_POSES,
-    added_keypoints,
-    closing_notes,
-    relative,
-    updating,
-)
+from posepick.formats.writing.outgoing import OTHER_POSES, added_keypoints, closing_notes, relative, updating
 from posepick.formats.writing.pictures import copy_image, has_room, picture_digest, picture_names
 from posepick.formats.writing.whole_files import remaking
 

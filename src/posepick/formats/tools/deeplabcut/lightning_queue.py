@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from posepick.core.poses import rounded
 from posepick.formats.model import ExportedFrame
 from posepick.formats.probe import checking, lines
 from posepick.formats.reading.records import as_record, needed, optional
 from posepick.formats.tools.deeplabcut.labeled_data import LabeledData
 from posepick.formats.tools.deeplabcut.table import row_name
-from posepick.formats.writing.outgoing import SCORER, Losses, rounded, update_text
+from posepick.formats.writing.outgoing import SCORER, Losses, update_text
 
 
 def update_queue(labels: Path, frames: LabeledData, queued: dict[str, ExportedFrame]) -> list[Path]:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from posepick.core.errors import PosepickError
-from posepick.core.poses import Poses, Visibility
+from posepick.core.poses import Poses, Visibility, rounded
 from posepick.core.progress import steps
 from posepick.formats.cells import as_text
 from posepick.formats.declarations import Writer
@@ -17,13 +17,7 @@ from posepick.formats.model import Export, ExportedFrame, ExportedPredictions, W
 from posepick.formats.probe import Probe, checking
 from posepick.formats.tools.plain_csv.columns import BOX, find_header
 from posepick.formats.tools.plain_csv.table import MAX_BYTES
-from posepick.formats.writing.outgoing import (
-    closing_notes,
-    relative,
-    rounded,
-    same_bytes,
-    updating,
-)
+from posepick.formats.writing.outgoing import closing_notes, relative, same_bytes, updating
 from posepick.formats.writing.pictures import copy_image, has_room, picture_digest, picture_names
 from posepick.formats.writing.whole_files import remaking
 
