@@ -10,7 +10,7 @@ from support.projects import walk
 from support.videos import numbered_frame
 
 from posepick import PosepickError, formats
-from posepick.formats.reading import json_lists, series
+from posepick.formats.reading import clips, json_lists
 from posepick.media import save_png
 
 POSE = walk(1)[0]
@@ -103,8 +103,8 @@ def test_a_faulty_person_of_mpii_costs_itself(put):
 
 @pytest.mark.parametrize("held", [0, 2, 100])
 def test_a_run_that_was_killed_costs_its_last_line(put, monkeypatch, held):
-    monkeypatch.setattr(series, "CHUNK_FRAMES", 1)
-    monkeypatch.setattr(series, "MOST_HELD", held)
+    monkeypatch.setattr(clips, "_BATCH", 1)
+    monkeypatch.setattr(clips, "MOST_HELD", held)
     text = "\n".join(json.dumps({"frame": n, "predictions": [FOUND]}) for n in (1, 2, 3, 4))
     file = formats.read(put("v.mp4.openpifpaf.json", text[:-20]))
     assert file.clips[0].frames.tolist() == file.clips[0].read().frame.tolist() == [0, 1, 2]

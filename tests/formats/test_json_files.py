@@ -10,7 +10,7 @@ from posepick import formats
 from posepick.core.errors import PosepickError
 from posepick.core.geometry import Camera
 from posepick.formats import probe, registry
-from posepick.formats.reading import records
+from posepick.formats.reading import clips
 
 CAT = {"id": 1, "name": "cat", "keypoints": ["nose", "tail"], "skeleton": [[1, 2]]}
 NOTE = {"id": 1, "image_id": 7, "category_id": 1, "keypoints": [1, 2, 2, 3, 4, 1]}
@@ -58,7 +58,7 @@ def test_depth_needs_a_camera(put):
 
 
 def test_results_are_numbered_by_image_id_and_keep_odd_values(put, monkeypatch):
-    monkeypatch.setattr(records, "CHUNK_FRAMES", 1)
+    monkeypatch.setattr(clips, "CHUNK_FRAMES", 1)
     file = formats.read(put("a.json", [FOUND | {"image_id": i} for i in (2**40, 3, "3")]))
     (clip,) = file.clips
     assert (file.format, file.named, clip.images) == ("coco-results", False, None)

@@ -116,7 +116,7 @@ def answer(request: dict[str, Any], watchdog: Watchdog) -> str:
         return "damaged"
 
 
-def main() -> None:
+if __name__ == "__main__":
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # It ends with its input.
     watchdog = Watchdog()
     print("ready", flush=True)
@@ -124,7 +124,3 @@ def main() -> None:
         said = answer(json.loads(line), watchdog)
         watchdog.rest()
         print(said, flush=True)
-
-
-if __name__ == "__main__":
-    main()

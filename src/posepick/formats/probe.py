@@ -26,7 +26,7 @@ MAX_FILES = 2_000_000
 JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[\[{\]])')
 _HEAD_BYTES = 1 << 16
 # h5py raises RuntimeError for a damaged index.
-_DAMAGE = (OSError, ValueError, LookupError, OverflowError, RuntimeError, csv.Error)
+DAMAGE = (OSError, ValueError, LookupError, OverflowError, RuntimeError, csv.Error)
 
 
 @contextmanager
@@ -42,25 +42,24 @@ def checking(path: Path, part: str = "it") -> Iterator[None]:
         if str(path) in str(error):
             raise
         raise type(error)(f"{path}: {error}") from error
-    except UnicodeDecodeError as error:
+    except (*DAMAGE, MemoryError) as error:
+        raise PosepickError(_message(path, part, error)) from error
+
+
+def _message(path: Path, part: str, error: Exception) -> str:
+    if isinstance(error, UnicodeDecodeError):
         if path.suffix.lower() in (".h5", ".slp"):
-            raise PosepickError(
-                f"{path} holds damaged text{_near(error)}. Restore it from a backup."
-            ) from error
-        raise PosepickError(f"{path} is not UTF-8 text{_near(error)}. Save it again as UTF-8.") from error
-    except RecursionError as error:
-        raise PosepickError(f"{path} is nested too deeply to be a file of poses.") from error
-    except MemoryError as error:
-        raise PosepickError(
-            f"{path} does not fit in the memory that is free. Split it, or use a machine with more."
-        ) from error
-    except _DAMAGE as error:
-        if isinstance(error, OSError) and error.strerror and error.errno != errno.EINVAL:
-            raise PosepickError(_refused_by_the_system(path, error)) from error
-        cause = _cause(error)[:300].rstrip(".")
-        raise PosepickError(
-            f"{path}: cannot read {part}: {cause}. Mend the file, or export it again."
-        ) from error
+            return f"{path} holds damaged text{_near(error)}. Restore it from a backup."
+        return f"{path} is not UTF-8 text{_near(error)}. Save it again as UTF-8."
+    if isinstance(error, RecursionError):
+        return f"{path} is nested too deeply to be a file of poses."
+    if isinstance(error, MemoryError):
+        return f"{path} does not fit in the memory that is free. Split it, or use a machine with more."
+    if isinstance(error, OSError) and error.strerror and error.errno != errno.EINVAL:
+        return _refused_by_the_system(path, error)
+    return (
+        f"{path}: cannot read {part}: {_cause(error)[:300].rstrip('.')}. Mend the file, or export it again."
+    )
 
 
 def _near(error: UnicodeDecodeError) -> str:

@@ -14,8 +14,8 @@ from posepick.core.poses import Poses
 from posepick.formats.model import ANY_SUFFIX, Clip, PoseFile, ReadOptions
 from posepick.formats.paths import locate
 from posepick.formats.probe import checking, decoded, files_in
+from posepick.formats.reading.clips import chunked
 from posepick.formats.reading.left_out import LeftOut
-from posepick.formats.reading.records import chunked
 from posepick.formats.registry import read_file
 from posepick.formats.tools import openpose
 from posepick.formats.tools.yolo import dataset

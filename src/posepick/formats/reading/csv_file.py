@@ -39,11 +39,8 @@ class CsvFile:
     def _dialect(self) -> Any:
         return csv.reader([], delimiter=self.separator, skipinitialspace=True).dialect
 
-    def rows(self, skip: int = 0) -> Iterator[Line]:
-        """The rows under the title that are not empty, but for the first `skip`."""
-        return islice(self._rows(), skip, None)
-
-    def _rows(self) -> Iterator[Line]:
+    def rows(self) -> Iterator[Line]:
+        """The rows under the title that are not empty."""
         blank = f' \t\n"{self.separator}'
         rest = islice(enumerate(lines(self.path), 1), self.title_lines, None)
         for number, text in rest:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, count, islice
 from pathlib import Path
 from typing import Any
@@ -24,10 +24,6 @@ _SAMPLE = 20
 def json_object(probe: Probe) -> Record:
     """The value of a file that is a JSON object, or the first of JSON lines; empty for another file."""
     return (probe.json or {}) if probe.text.lstrip().startswith("{") else {}
-
-
-def is_empty_list(probe: Probe) -> bool:
-    return bool(re.fullmatch(r"\s*\[\s*\]\s*", probe.text))
 
 
 def first_records(probe: Probe) -> list[Record]:
@@ -78,16 +74,14 @@ def entries(path: Path) -> Iterator[Any]:
             raise PosepickError(f"{path} goes on after its list, as when two runs are in one file. Keep one.")
 
 
-def poses_in(
-    records: Iterator[Any], convert: Callable[[list[Record]], Poses], left_out: LeftOut, noun: str
-) -> Poses:
-    """The poses of the records that `convert` can take. `noun` is what to call a faulty one."""
+def poses_in(records: Iterable[Any], convert: Callable[[list[Record]], Poses], left_out: LeftOut) -> Poses:
+    """The poses of the records that `convert` can take."""
 
     def use(numbered: Sequence[tuple[int, Any]]) -> Poses:
         return convert([as_record(record) for _, record in numbered])
 
     parts = [
-        left_out.using(batch, use, lambda part: f"{noun} number {part[0]:,}")[1]
+        left_out.using(batch, use, lambda part: f"{left_out.noun} number {part[0]:,}")[1]
         for batch in batches(enumerate(records, 1), _BATCH)
     ]
     return Poses.concatenate(parts or [use([])])

@@ -1,7 +1,8 @@
 """The records, frames and files that a reader could not use, while it used the rest."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import TypeVar
 
 from posepick.core.errors import PosepickError
 from posepick.formats.model import PoseFile
-from posepick.formats.probe import checking
+from posepick.formats.probe import DAMAGE, checking
 
 Part = TypeVar("Part")
 Result = TypeVar("Result")
@@ -25,19 +26,22 @@ def batches(parts: Iterable[Part], size: int) -> Iterator[list[Part]]:
         yield batch
 
 
-def _unless_out_of_memory(error: PosepickError) -> None:
-    """That is no part's fault."""
-    if isinstance(error.__cause__, MemoryError):
-        raise error
+def readable(parts: Iterable[Part], read: Callable[[Part], Result]) -> Iterator[Result]:
+    """What `read` makes of each part that has no fault, for a first look at a file."""
+    for part in parts:
+        with suppress(PosepickError, KeyError, ValueError):
+            yield read(part)
 
 
 class LeftOut:
     """Gathers the faults in the parts of `path`. `noun` is what a fault costs, such as "frame"."""
 
     def __init__(self, path: Path, noun: str) -> None:
-        self._path, self._noun = path, noun
+        self._path, self.noun = path, noun
         self._causes: list[str] = []
         self.faulty = self.sound = 0
+        self.passed_over: Counter[str] = Counter()
+        """How many there are of each thing that has no fault, but is no pose."""
 
     def add(self, cause: str) -> None:
         self.faulty += 1
@@ -51,7 +55,8 @@ class LeftOut:
             with checking(part) if isinstance(part, Path) else checking(self._path, part):
                 yield
         except PosepickError as error:
-            _unless_out_of_memory(error)
+            if isinstance(error.__cause__, MemoryError):  # That is no part's fault.
+                raise
             cause = str(error)
             if isinstance(part, str) and f"cannot read {part}" not in cause:
                 cause = cause.replace(f"{self._path}: ", f"{self._path}: {part}: ", 1)
@@ -68,12 +73,8 @@ class LeftOut:
         name: Callable[[Part], str | Path],
     ) -> tuple[Sequence[Part], Result]:
         """The parts that `use` can take, and what it makes of them. They are tried singly if it fails."""
-        try:
-            with checking(self._path):
-                result = use(parts)
-        except PosepickError as error:
-            _unless_out_of_memory(error)
-        else:
+        with suppress(PosepickError, *DAMAGE):
+            result = use(parts)
             self.sound += len(parts)
             return parts, result
         kept: list[Part] = []
@@ -95,7 +96,8 @@ class LeftOut:
 
     def onto(self, file: PoseFile) -> PoseFile:
         self.check()
-        told = [f"{cause} That {self._noun} was left out." for cause in self._causes]
+        told = [f"{cause} That {self.noun} was left out." for cause in self._causes]
         if more := self.faulty - len(self._causes):
             told.append(f"{self._path}: {more:,} more with faults were left out.")
-        return replace(file, notes=(*file.notes, *told), problems=(*file.problems, *told))
+        passed = [f"{self._path}: passed over {what} ({n:,})." for what, n in self.passed_over.items() if n]
+        return replace(file, notes=(*file.notes, *passed, *told), problems=(*file.problems, *told))

@@ -12,7 +12,8 @@ from posepick.core.poses import Poses, Visibility
 from posepick.core.skeleton import Skeleton
 from posepick.formats.model import DEFAULT_CLASS
 from posepick.formats.origin import from_corner
-from posepick.formats.reading.records import named, spelt
+from posepick.formats.reading.detections import named
+from posepick.formats.reading.records import spelt
 
 MAX_POINTS = 20_000_000
 

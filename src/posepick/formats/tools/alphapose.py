@@ -11,18 +11,11 @@ from posepick.core.presets import LAYOUTS
 from posepick.formats.model import Clip, PoseFile
 from posepick.formats.paths import forward
 from posepick.formats.probe import Probe
+from posepick.formats.reading.clips import chunked
+from posepick.formats.reading.detections import detections, guessed_skeleton, refuse_boxes
 from posepick.formats.reading.json_lists import entries, first_records, is_list_of, json_object, poses_in
 from posepick.formats.reading.left_out import LeftOut
-from posepick.formats.reading.records import (
-    Record,
-    chunked,
-    detections,
-    guessed_skeleton,
-    needed,
-    numbers_in,
-    optional,
-    refuse_boxes,
-)
+from posepick.formats.reading.records import Record, needed, numbers_in, optional
 
 _FRAME = re.compile(r"(0|[1-9][0-9]{0,8})\.jpg")
 
@@ -49,7 +42,7 @@ def read(probe: Probe) -> PoseFile:
         return detections(skeleton, shown, list(map(as_coco, records)))
 
     left_out = LeftOut(probe.path, "detection")
-    poses = poses_in(_people(by_image) if by_image else entries(probe.path), convert, left_out, "detection")
+    poses = poses_in(_people(by_image) if by_image else entries(probe.path), convert, left_out)
     names = list(seen)
     images = sorted((names[i] for i in np.unique(poses.frame)), key=natural_key)
     filmed = all(map(_FRAME.fullmatch, images))

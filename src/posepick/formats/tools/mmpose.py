@@ -2,8 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from itertools import islice
-from typing import Any
+from functools import partial
+from itertools import chain, islice
 
 import numpy as np
 
@@ -13,18 +13,17 @@ from posepick.core.skeleton import Skeleton
 from posepick.formats.declarations import Files, Reader
 from posepick.formats.model import ANY_SUFFIX, Clip, PoseFile
 from posepick.formats.probe import Probe
+from posepick.formats.reading.clips import chunked
+from posepick.formats.reading.detections import instance_columns, skeleton_for
 from posepick.formats.reading.json_lists import entries, first_records, is_list_of, json_object, poses_in
 from posepick.formats.reading.left_out import LeftOut
 from posepick.formats.reading.records import (
     Record,
     as_record,
-    chunked,
-    instance_columns,
     needed,
     numbers,
     optional,
     pairs_in,
-    skeleton_for,
     whole,
     whole_in,
 )
@@ -49,10 +48,10 @@ def read(probe: Probe) -> PoseFile:
     stated: list[int] = []
     lost_frames, lost_instances = LeftOut(probe.path, "frame"), LeftOut(probe.path, "instance")
 
-    def instances(stated: list[int], left_out: LeftOut) -> Iterator[Any]:
+    def instances() -> Iterator[Record]:
         for number, entry in enumerate(entries(probe.path) if listed is None else listed, 1):
             found = []
-            with left_out.attempt(f"entry {number:,}"):
+            with lost_frames.attempt(f"entry {number:,}"):
                 frame = whole_in(as_record(entry), "frame_id") - demo if filmed else 0
                 held = needed(entry, "instances", list, of=dict) if filmed else [as_record(entry)]
                 found = [record | {"frame": frame} for record in held]
@@ -60,14 +59,11 @@ def read(probe: Probe) -> PoseFile:
             yield from found
 
     own = _skeleton(optional(probe.json, "meta_info", dict)) if demo else None
-    shape = _shape(instances([], LeftOut(probe.path, "frame"))) or (len(own or range(17)), 2)
-    skeleton = own or skeleton_for(shape[0])
-    poses = poses_in(
-        instances(stated, lost_frames),
-        lambda records: _poses(skeleton, shape[1], records),
-        lost_instances,
-        "instance",
-    )
+    rest = instances()
+    first = list(islice(rest, 20))
+    count, dims = _shape(first) or (17, 2)
+    skeleton = own or skeleton_for(count)
+    poses = poses_in(chain(first, rest), partial(_poses, skeleton, dims), lost_instances)
     lost_frames.check()
     frames = np.unique(np.array(stated if filmed else [0], np.int64))
     if filmed and len(frames) < len(stated):
@@ -82,7 +78,7 @@ def read(probe: Probe) -> PoseFile:
         video=stem + ANY_SUFFIX if filmed and stem != probe.path.stem else None,
         images=None if filmed else (stem + ANY_SUFFIX,),
         length=len(frames) if filmed and frames[-1] == len(frames) - 1 else None,
-        units="space" if shape[1] == 3 else "pixels",
+        units="space" if dims == 3 else "pixels",
     )
     file = PoseFile(probe.path, "mmpose", skeleton, (clip,), named=own is not None)
     return lost_instances.onto(lost_frames.onto(file))
@@ -91,9 +87,9 @@ def read(probe: Probe) -> PoseFile:
 READER = Reader(recognises, read, files=Files(drawn_copy=True))
 
 
-def _shape(records: Iterator[Record]) -> tuple[int, ...] | None:
-    """The number of points and of their coordinates, as most of the first instances have them."""
-    shapes = Counter(np.array(record.get("keypoints"), object).shape for record in islice(records, 20))
+def _shape(records: list[Record]) -> tuple[int, ...] | None:
+    """The number of points and of their coordinates, as most of these instances have them."""
+    shapes = Counter(np.array(record.get("keypoints"), object).shape for record in records)
     plain = [shape for shape, _ in shapes.most_common() if len(shape) == 2 and shape[1] in (2, 3)]
     if shapes and not plain:
         raise ValueError("`keypoints` is not a list of points")
@@ -120,7 +116,7 @@ def _poses(skeleton: Skeleton, dims: int, records: list[Record]) -> Poses:
     confidence = numbers(records, "keypoint_scores", len(skeleton))
     missing = confidence <= 0
     points[missing], confidence[missing] = np.nan, np.nan
-    columns: dict[str, Any] = instance_columns(records)
+    columns = instance_columns(records)
     columns["box"][:, 2:] -= columns["box"][:, :2]  # From two corners to a corner and a size.
     columns["score"] = numbers(records, "bbox_score", 1)[:, 0]
     frames = [record["frame"] for record in records]

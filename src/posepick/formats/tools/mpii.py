@@ -9,17 +9,11 @@ from posepick.core.presets import MPII_16
 from posepick.formats.model import Clip, PoseFile
 from posepick.formats.paths import forward
 from posepick.formats.probe import Probe
+from posepick.formats.reading.clips import chunked
+from posepick.formats.reading.detections import numbered_skeleton
 from posepick.formats.reading.json_lists import entries, first_records, is_list_of
 from posepick.formats.reading.left_out import LeftOut
-from posepick.formats.reading.records import (
-    Record,
-    as_record,
-    chunked,
-    needed,
-    numbered_skeleton,
-    numbers,
-    numbers_in,
-)
+from posepick.formats.reading.records import Record, as_record, needed, numbers, numbers_in
 
 
 def recognises(probe: Probe) -> bool:

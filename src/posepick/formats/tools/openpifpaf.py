@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -12,19 +12,11 @@ from posepick.core.errors import PosepickError
 from posepick.core.poses import Poses
 from posepick.formats.model import Clip, PoseFile
 from posepick.formats.probe import Probe, lines
+from posepick.formats.reading.clips import chunked, series
+from posepick.formats.reading.detections import BOXES_ONLY, detections, guessed_skeleton
 from posepick.formats.reading.json_lists import entries, first_records, is_list_of, json_object, poses_in
-from posepick.formats.reading.left_out import LeftOut
-from posepick.formats.reading.records import (
-    BOXES_ONLY,
-    Record,
-    as_record,
-    chunked,
-    detections,
-    guessed_skeleton,
-    needed,
-    whole_in,
-)
-from posepick.formats.reading.series import series
+from posepick.formats.reading.left_out import LeftOut, readable
+from posepick.formats.reading.records import Record, as_record, needed, whole_in
 
 _FRAME = re.compile(r'\s*\{\s*"frame"\s*:\s*(\d{1,18})\s*,')
 Line = tuple[int, str]
@@ -34,9 +26,8 @@ Line = tuple[int, str]
 def recognises(probe: Probe) -> bool:
     if first := json_object(probe):
         return "frame" in first and isinstance(first.get("predictions"), list)
-    return is_list_of(
-        probe, lambda r: r.keys() >= {"keypoints", "score", "category_id"} and "image_id" not in r
-    )
+    needs = {"keypoints", "score", "category_id"}
+    return is_list_of(probe, lambda record: record.keys() >= needs and "image_id" not in record)
 
 
 def read(probe: Probe) -> PoseFile:
@@ -47,7 +38,7 @@ def read(probe: Probe) -> PoseFile:
     def convert(records: list[Record]) -> Poses:
         return detections(skeleton, [0] * len(records), records, "id_")
 
-    poses = poses_in(entries(probe.path), convert, left_out, "detection")
+    poses = poses_in(entries(probe.path), convert, left_out)
     image = _media_name(probe.path)
     clip = Clip("predictions", chunked(poses), np.zeros(1, np.int64), images=(image,) if image else None)
     return left_out.onto(PoseFile(probe.path, "openpifpaf", skeleton, (clip,), named=False))
@@ -76,12 +67,6 @@ def _records(line: str) -> list[Record]:
     return records
 
 
-def _sound_records(path: Path) -> Iterator[Record]:
-    for _, line in _numbered_lines(path):
-        with suppress(PosepickError, KeyError, ValueError):
-            yield from _records(line)
-
-
 def _frames_by_line(path: Path, left_out: LeftOut) -> dict[int, int]:
     frames = {}
     for number, line in _numbered_lines(path):
@@ -102,7 +87,7 @@ def _frames_by_line(path: Path, left_out: LeftOut) -> dict[int, int]:
 def _video(path: Path) -> PoseFile:
     unnumbered, left_out = LeftOut(path, "line"), LeftOut(path, "frame")
     frame_of = _frames_by_line(path, unnumbered)
-    skeleton = guessed_skeleton(_sound_records(path))
+    skeleton = guessed_skeleton(chain.from_iterable(readable(lines(path), _records)))
 
     def framed() -> Iterator[tuple[int, Line]]:
         return ((frame_of[line[0]], line) for line in _numbered_lines(path) if line[0] in frame_of)

@@ -3,8 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -13,23 +12,14 @@ from posepick.core.errors import PosepickError
 from posepick.core.files import natural_key
 from posepick.core.poses import Poses
 from posepick.core.presets import LAYOUTS, with_face_and_hands
-from posepick.core.skeleton import Skeleton
 from posepick.formats.declarations import Addressing, Reader
 from posepick.formats.model import ANY_SUFFIX, Clip, PoseFile, ReadOptions
 from posepick.formats.probe import Probe, checking, load_json
+from posepick.formats.reading.clips import series
+from posepick.formats.reading.detections import detections, numbered_skeleton, refuse_fractions
 from posepick.formats.reading.json_lists import json_object
-from posepick.formats.reading.left_out import LeftOut
-from posepick.formats.reading.records import (
-    Record,
-    as_record,
-    detections,
-    needed,
-    numbered_skeleton,
-    numbers,
-    optional,
-    refuse_fractions,
-)
-from posepick.formats.reading.series import series
+from posepick.formats.reading.left_out import LeftOut, readable
+from posepick.formats.reading.records import Record, as_record, needed, numbers, optional
 
 SUFFIX = "_keypoints.json"
 FRAME = re.compile(r"(?:(.+)_)?([0-9]{12})_keypoints\.json")
@@ -72,10 +62,8 @@ def _image(file: Path) -> str:
 def _people(file: Path) -> list[tuple[list[np.ndarray], float]]:
     """For each person, the values of each of `_PARTS`, and an id or -1."""
     with checking(file):
-        return [
-            ([_values(person, part) for part in _PARTS], _id(person))
-            for person in needed(as_record(load_json(file)), "people", list, of=dict)
-        ]
+        people = needed(as_record(load_json(file)), "people", list, of=dict)
+        return [([_values(person, part) for part in _PARTS], _id(person)) for person in people]
 
 
 def _values(person: Record, part: str) -> np.ndarray:
@@ -89,17 +77,11 @@ def _id(person: Record) -> float:
     return float(np.nan_to_num(numbers([person], "person_id", 1).item(), nan=-1))
 
 
-def _sound_people(files: Sequence[Path]) -> Iterator[list[np.ndarray]]:
-    for file in files:
-        with suppress(PosepickError):
-            yield from (parts for parts, _ in _people(file))
-
-
 class _Layout:
     """The body model, and whether the face and hands were detected, as the first people show them."""
 
     def __init__(self, files: Sequence[Path]) -> None:
-        first = list(islice(_sound_people(files), 20))
+        first = [parts for parts, _ in islice(chain.from_iterable(readable(files, _people)), 20)]
         layouts = Counter(tuple(len(values) // 3 for values in parts) for parts in first)
         self.counts = list(layouts.most_common(1)[0][0]) if first else [25, 0, 0, 0]
         if not sum(self.counts):
@@ -109,11 +91,9 @@ class _Layout:
         body, face, *hands = self.counts
         known = LAYOUTS.get(f"openpose-{body}")
         self.named = bool(first and known and face in (0, 70) and hands in ([0, 0], [21, 21]))
-        self.skeleton: Skeleton = (
-            with_face_and_hands(known, face, any(hands))
-            if known and self.named
-            else numbered_skeleton(sum(self.counts))
-        )
+        self.skeleton = numbered_skeleton(sum(self.counts))
+        if known and self.named:
+            self.skeleton = with_face_and_hands(known, face, any(hands))
 
     def clip(self, shown: dict[int, Path], left_out: LeftOut, video: str | None = None) -> Clip:
         frames, chunks = series(shown.items, self._poses, lambda each: each[1], left_out)

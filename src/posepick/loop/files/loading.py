@@ -11,7 +11,7 @@ from posepick.core.poses import Poses
 from posepick.core.presets import Keypoints
 from posepick.formats.discovery.beside import video_near
 from posepick.formats.model import Clip, PoseFile, ReadOptions
-from posepick.formats.reading.records import chunked
+from posepick.formats.reading.clips import chunked
 from posepick.loop.importing.incoming import need_pictures, read_options
 from posepick.loop.importing.strides import check_reach, check_stride
 from posepick.loop.outcome import PathLike

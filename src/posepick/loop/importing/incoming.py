@@ -9,7 +9,7 @@ from posepick.core.presets import Keypoints, given_skeleton
 from posepick.core.skeleton import Skeleton
 from posepick.formats.discovery.fingerprints import combined, fingerprint
 from posepick.formats.model import Clip, PoseFile, ReadOptions
-from posepick.formats.reading.records import numbered_skeleton
+from posepick.formats.reading.detections import numbered_skeleton
 from posepick.loop.outcome import Outcome
 from posepick.project import Project
 

@@ -13,7 +13,8 @@ from posepick.core.poses import Poses
 from posepick.core.progress import steps
 from posepick.core.skeleton import Skeleton
 from posepick.formats.probe import MAX_JSON_BYTES
-from posepick.formats.reading.records import detections, whole
+from posepick.formats.reading.detections import detections
+from posepick.formats.reading.records import whole
 from posepick.models.base import Example, Picture
 
 _SHAPE = 'a JSON list of {"image_id": 0, "keypoints": [x, y, confidence, ...]}'

@@ -1,23 +1,15 @@
 """The annotations of a COCO file as poses, and its categories as skeletons."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 import numpy as np
 
 from posepick.core.errors import PosepickError
 from posepick.core.poses import Poses, Visibility
 from posepick.core.skeleton import Skeleton
-from posepick.formats.reading.records import (
-    Record,
-    check_cells,
-    identity,
-    instance_columns,
-    numbers,
-    optional,
-    pairs_in,
-    spelt,
-    whole,
-)
+from posepick.formats.reading.detections import guessed_skeleton, instance_columns, named, refuse_boxes
+from posepick.formats.reading.records import Record, identity, numbers, optional, pairs_in, spelt, whole
+from posepick.formats.tools.coco import wholebody
 
 
 def category_skeleton(category: Record) -> Skeleton:
@@ -37,7 +29,17 @@ def category_skeleton(category: Record) -> Skeleton:
     return Skeleton.from_names(names, edges, pairs, parts, sigmas or None)
 
 
-def union(skeletons: list[Skeleton]) -> Skeleton:
+def by_id(records: Sequence[Record], noun: str) -> dict[str, Record]:
+    found: dict[str, Record] = {}
+    for number, record in enumerate(records, 1):
+        if record.get("id") is None:
+            raise PosepickError(f"Number {number:,} of its {noun} has no `id`. Give each its own.")
+        if found.setdefault(identity(record["id"]), record) is not record:
+            raise PosepickError(f"Two {noun} have the id {record['id']}. Give each its own.")
+    return found
+
+
+def _union(skeletons: list[Skeleton]) -> Skeleton:
     if len({skeleton.names for skeleton in skeletons}) == 1:
         return skeletons[0]
     return Skeleton.from_names(
@@ -46,13 +48,30 @@ def union(skeletons: list[Skeleton]) -> Skeleton:
     )
 
 
-@dataclass(frozen=True)
 class Classes:
     """A file's categories by their ids, the skeletons of those that have one, and the skeleton of all."""
 
-    categories: dict[str, Record]
-    own: dict[str, Skeleton]
-    skeleton: Skeleton
+    def __init__(self, data: Record) -> None:
+        annotations = data["annotations"]
+        refuse_boxes(annotations)
+        self.categories = by_id(optional(data, "categories", list, of=dict), "categories")
+        self.own = {key: category_skeleton(c) for key, c in self.categories.items() if c.get("keypoints")}
+        self.in_parts = wholebody.has_parts(annotations)
+        if self.in_parts:
+            self.own, self.skeleton = dict.fromkeys(self.own, wholebody.SKELETON), wholebody.SKELETON
+        elif self.own:
+            self.skeleton = _union(list(self.own.values()))
+        else:
+            self.skeleton = guessed_skeleton(annotations)
+            if len(self.skeleton) == 1 and len({identity(r.get("category_id")) for r in annotations}) > 1:
+                raise PosepickError(
+                    "Each point is an annotation of its own, so nothing says which belong to one subject. "
+                    "Label with a skeleton, or export as CVAT XML."
+                )
+
+    def has_keypoints(self, record: Record) -> bool:
+        key = identity(record.get("category_id"))
+        return bool(record.get("keypoints")) or not self.own or key in self.own
 
     def poses(self, rows: list[tuple[int, Record]], tags: dict[int, dict[str, object]]) -> Poses:
         """The instances of (frame, annotation) rows. A class lacks the keypoints that only others have."""
@@ -70,7 +89,6 @@ class Classes:
                 )
         used = {key: self.categories[key] for key in dict.fromkeys(keys) if key in self.categories}
         classes = {key: str(c.get("name") or key) for key, c in used.items() if not c.get("default")}
-        names = list(dict.fromkeys(classes.values()))
         columns = instance_columns([{"score": r.get("prelabel_score")} | r for r in records])
         for name, field in (("box", "bbox"), ("area", "area"), ("score", "score")):
             columns[name][[field in optional(record, "derived", list) for record in records]] = np.nan
@@ -84,14 +102,9 @@ class Classes:
             values[..., : 3 if np.isfinite(values[..., 2]).any() else 2],
             visibility=values[..., 3],
             confidence=values[..., 4],
-            category=[names.index(classes[key]) if key in classes else -1 for key in keys],
-            category_names=names,
+            **named("category", map(classes.get, keys)),
             **columns,
         )
-
-    def check_size(self, records: list[Record]) -> None:
-        given = sum(len(points) for record in records if isinstance(points := record.get("keypoints"), list))
-        check_cells(len(records), len(self.skeleton), given // 3)
 
 
 def _points(records: list[Record], cameras: list[bool], skeleton: Skeleton) -> np.ndarray:
@@ -100,8 +113,9 @@ def _points(records: list[Record], cameras: list[bool], skeleton: Skeleton) -> n
     x, y, third = numbers(records, "keypoints", 3 * k).reshape(-1, k, 3).transpose(2, 0, 1)
     confidence = numbers(records, "keypoint_scores", k)
     predicted = records[0].get("score") is not None
-    flagged = (np.isin(third, (0, 1, 2)) | np.isnan(third)).all()
-    if predicted and not (flagged and _flags_meant(third, records)):
+    # A prediction's third values are flags, and not confidences, only if something more says so.
+    meant = (third == Visibility.VISIBLE).any() or "keypoint_scores" in records[0]
+    if predicted and not (meant and (np.isin(third, (0, 1, 2)) | np.isnan(third)).all()):
         confidence = np.where(third == 0, np.nan, third)
         third = np.where(third == 0, Visibility.ABSENT, Visibility.VISIBLE)
     elif not predicted:
@@ -131,8 +145,3 @@ def _check_labels(
         for row, point in np.argwhere(wrong)[:1]:
             which = f" of annotation {records[row]['id']}" if "id" in records[row] else ""
             raise PosepickError(f"The keypoint {skeleton.names[point]}{which} has {cause}.")
-
-
-def _flags_meant(third: np.ndarray, records: list[Record]) -> bool:
-    """Whether predictions' third values, all 0, 1 or 2, are flags and not confidences."""
-    return bool((third == Visibility.VISIBLE).any()) or "keypoint_scores" in records[0]

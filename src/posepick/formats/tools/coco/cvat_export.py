@@ -57,17 +57,11 @@ def _of_our_archive(data: Record) -> Record:
     names = {identity(image["id"]): str(image.get("file_name")) for image in data["images"]}
     if not (ours := {key for key, name in names.items() if key_in(name)}):
         return data
-    annotations = [
-        _annotation(record) if identity(record["image_id"]) in ours else record
-        for record in data["annotations"]
-    ]
+    annotations = [_annotation(r) if identity(r["image_id"]) in ours else r for r in data["annotations"]]
     posed = {identity(record["image_id"]) for record in annotations}
     # A picture with nothing on it may just not have been reached yet.
-    images = [
-        {"complete": key in posed and not is_partial(names[key])} | image if key in ours else image
-        for image in data["images"]
-        for key in [identity(image["id"])]
-    ]
+    usual = {key: {"complete": key in posed and not is_partial(names[key])} for key in ours}
+    images = [usual.get(identity(image["id"]), {}) | image for image in data["images"]]
     categories = [
         category | {"default": True} if category.get("name") == DEFAULT_CLASS else category
         for category in optional(data, "categories", list, of=dict)

@@ -1,7 +1,7 @@
 """COCO keypoint annotations, with our additions for video, depth and what is not yet labelled."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,28 +12,27 @@ import numpy as np
 from posepick.core.errors import PosepickError
 from posepick.core.files import natural_key
 from posepick.core.geometry import Camera
+from posepick.formats.declarations import Holds, Reader
 from posepick.formats.model import Clip, PoseFile
 from posepick.formats.origin import from_corner
 from posepick.formats.paths import forward
 from posepick.formats.probe import Probe
+from posepick.formats.reading.clips import chunked, with_copies
+from posepick.formats.reading.detections import check_cells
 from posepick.formats.reading.json_lists import json_object
 from posepick.formats.reading.left_out import LeftOut
 from posepick.formats.reading.records import (
     Record,
     as_record,
-    chunked,
-    guessed_skeleton,
     identity,
     needed,
     optional,
-    refuse_boxes,
     spelt,
     truth,
     whole_in,
 )
 from posepick.formats.tools.coco import cvat_export, wholebody
-from posepick.formats.tools.coco.annotations import Classes, union
-from posepick.formats.tools.coco.annotations import category_skeleton as category_skeleton
+from posepick.formats.tools.coco.annotations import Classes, by_id
 
 
 def is_coco(data: Any) -> bool:
@@ -59,21 +58,17 @@ def read_data(data: Record, path: Path) -> PoseFile:
     strays.check()
     cornered = cvat_export.is_from_cvat(data)
     data, notes = cvat_export.plain(data, path)
-    in_parts = wholebody.has_parts(data["annotations"])
-    classes = _classes(data, in_parts)
-    posed = [
-        record
-        for record in data["annotations"]
-        if record.get("keypoints") or not classes.own or identity(record.get("category_id")) in classes.own
-    ]
-    classes.check_size(posed)
+    classes = Classes(data)
+    posed = list(filter(classes.has_keypoints, data["annotations"]))
+    given = sum(len(points) for record in posed if isinstance(points := record.get("keypoints"), list))
+    check_cells(len(posed), len(classes.skeleton), given // 3)
     held: dict[str, list[Record]] = {}
     for record in posed:
         held.setdefault(identity(record["image_id"]), []).append(record)
 
     def clips_of(images: Sequence[Record]) -> tuple[Clip, ...]:
         own = {key: held.get(key, []) for key in (identity(image["id"]) for image in images)}
-        if in_parts:
+        if classes.in_parts:
             own = {key: list(map(wholebody.joined, records)) for key, records in own.items()}
         return tuple(_clips(data | {"images": images}, path, own, classes, cornered))
 
@@ -82,8 +77,12 @@ def read_data(data: Record, path: Path) -> PoseFile:
     images, clips = left_out.using(data["images"], clips_of, _image_name)
     if held and not any(identity(image["id"]) in held for image in images):
         left_out.sound = 0  # Images with nothing on them are no sign that the file was understood.
-    notes += _passed_over(path, classes, len(data["annotations"]) - len(posed))
-    file = PoseFile(path, "coco", classes.skeleton, clips, named=bool(classes.own) or in_parts, notes=notes)
+    passed = strays.passed_over
+    passed["the annotations of categories that have no keypoints"] = len(data["annotations"]) - len(posed)
+    for key, skeleton in classes.own.items():
+        stated = len(classes.categories[key].get("skeleton") or ())
+        passed["the lines of `skeleton` that end at no keypoint"] += max(stated - len(skeleton.edges), 0)
+    file = PoseFile(path, "coco", classes.skeleton, clips, bool(classes.own) or classes.in_parts, notes)
     return left_out.onto(strays.onto(file))
 
 
@@ -104,32 +103,6 @@ def _of_listed_images(data: Record, strays: LeftOut) -> list[Record]:
     return listed
 
 
-def _classes(data: Record, in_parts: bool) -> Classes:
-    annotations = data["annotations"]
-    refuse_boxes(annotations)
-    categories = by_id(optional(data, "categories", list, of=dict), "categories")
-    own = {key: category_skeleton(c) for key, c in categories.items() if c.get("keypoints")}
-    if in_parts:
-        return Classes(categories, dict.fromkeys(own, wholebody.SKELETON), wholebody.SKELETON)
-    skeleton = union(list(own.values())) if own else guessed_skeleton(annotations)
-    if not own and len(skeleton) == 1 and len({identity(r.get("category_id")) for r in annotations}) > 1:
-        raise PosepickError(
-            "Each point is an annotation of its own, so nothing says which belong to one subject. "
-            "Label with a skeleton, or export as CVAT XML."
-        )
-    return Classes(categories, own, skeleton)
-
-
-def _passed_over(path: Path, classes: Classes, boxes: int) -> tuple[str, ...]:
-    stated = {key: len(classes.categories[key].get("skeleton") or ()) for key in classes.own}
-    lines = sum(max(count - len(classes.own[key].edges), 0) for key, count in stated.items())
-    counts = {
-        "the annotations of categories that have no keypoints": boxes,
-        "the lines of `skeleton` that end at no keypoint": lines,
-    }
-    return tuple(f"{path}: passed over {what} ({count:,})." for what, count in counts.items() if count)
-
-
 def _clips(
     data: Record, path: Path, held: dict[str, list[Record]], classes: Classes, cornered: bool
 ) -> Iterator[Clip]:
@@ -148,11 +121,8 @@ def _clips(
         for frame, image in shown.items():
             records = held[identity(image["id"])]
             marked_empty = not records and truth(image.get("complete"))
-            if (
-                "prelabel_check" in image
-                and image["prelabel_check"] == check_of(records)
-                and not marked_empty
-            ):
+            check = None if marked_empty else image.get("prelabel_check")
+            if check is not None and check == check_of(records):
                 blank.tags[frame]["untouched"] = True
             if cornered:
                 blank.tags[frame]["from_corner"] = True
@@ -162,16 +132,6 @@ def check_of(records: Sequence[Record]) -> int:
     """A checksum of an image's keypoints. While it holds, nobody has touched the pre-labels."""
     points = (np.array(record.get("keypoints") or [], float).ravel().tolist() for record in records)
     return crc32(repr(sorted(points)).encode())
-
-
-def by_id(records: Sequence[Record], noun: str) -> dict[str, Record]:
-    found: dict[str, Record] = {}
-    for number, record in enumerate(records, 1):
-        if record.get("id") is None:
-            raise PosepickError(f"Number {number:,} of its {noun} has no `id`. Give each its own.")
-        if found.setdefault(identity(record["id"]), record) is not record:
-            raise PosepickError(f"Two {noun} have the id {record['id']}. Give each its own.")
-    return found
 
 
 def _groups(data: Record, path: Path) -> Iterator[tuple[dict[int, Record], Clip]]:
@@ -195,10 +155,8 @@ def _groups(data: Record, path: Path) -> Iterator[tuple[dict[int, Record], Clip]
     if stills or not videos:
         counts = Counter(map(_name, stills))
         # COCO Annotator gives a picture's folder only in `path`.
-        named = [
-            (forward((counts[_name(i)] > 1 and optional(i, "path", str)) or _name(i)), i) for i in stills
-        ]
-        named.sort(key=lambda pair: natural_key(pair[0]))
+        names = (forward((counts[_name(i)] > 1 and optional(i, "path", str)) or _name(i)) for i in stills)
+        named = sorted(zip(names, stills, strict=True), key=lambda pair: natural_key(pair[0]))
         shown = {frame: image for frame, (_, image) in enumerate(named)}
         yield shown, replace(_clip(shown, data.get("camera"), path), images=tuple(name for name, _ in named))
 
@@ -212,26 +170,22 @@ def _clip(shown: dict[int, Record], camera: Any, path: Path) -> Clip:
     tags: dict[int, dict[str, object]] = {}
     for frame, image in shown.items():
         key = identity(image["id"])
+        is_copy = image.get("file_name") and ("video_id" in image or "source_image" in image)
         facts = {
             "id": int(key) if key.isdecimal() else key,
             "split": image.get("split"),
             "partial": truth(image.get("partial")) or None,
             "size": _size([image]),
             "picture": str(image["picture"]) if image.get("picture") else None,
-            "copy": forward(needed(image, "file_name", str)) if _is_copy(image) else None,
+            "copy": forward(needed(image, "file_name", str)) if is_copy else None,
             "camera": _camera(lens) if (lens := image.get("camera") or camera) else None,
         }
         tags[frame] = {name: fact for name, fact in facts.items() if fact is not None}
     stated = any(image.get("complete") is not None for image in images)
-    return Clip(
-        "labels",
-        lambda: iter(()),
-        np.array(list(shown), np.int64),
-        complete=np.array([truth(image.get("complete")) for image in images]) if stated else None,
-        size=_size(images),
-        embedded=_copies(shown, path.parent),
-        tags=tags,
-    )
+    complete = np.array([truth(image.get("complete")) for image in images]) if stated else None
+    frames = np.array(list(shown), np.int64)
+    clip = Clip("labels", lambda: iter(()), frames, complete=complete, size=_size(images), tags=tags)
+    return with_copies(clip, path.parent, of_depth={f for f, image in shown.items() if "camera" in image})
 
 
 def _camera(lens: Any) -> Camera:
@@ -255,19 +209,4 @@ def _side(image: Record, key: str) -> int:
         raise PosepickError(f"`{key}` is {spelt(image[key])}, which is not a number. Mend it.") from error
 
 
-def _is_copy(image: Record) -> bool:
-    return bool(image.get("file_name")) and ("video_id" in image or "source_image" in image)
-
-
-def _copies(shown: dict[int, Record], folder: Path) -> Callable[[int], np.ndarray] | None:
-    """Reads the pictures that an export saved of its videos' frames or its source images."""
-    saved = ((folder / forward(image["file_name"])).is_file() for image in shown.values())
-    if not (shown and all(map(_is_copy, shown.values())) and all(saved)):
-        return None
-
-    def picture(frame: int) -> np.ndarray:
-        from posepick.media import read_image
-
-        return read_image(folder / forward(shown[frame]["file_name"]), raw="camera" in shown[frame])
-
-    return picture
+READER = Reader(recognises, read, holds=Holds(completeness="mark stays", needs_class=True))

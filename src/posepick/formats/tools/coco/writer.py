@@ -20,6 +20,7 @@ from posepick.formats.paths import forward, locate
 from posepick.formats.probe import MAX_JSON_BYTES, Probe, checking
 from posepick.formats.reading.records import Record, identity, optional, whole
 from posepick.formats.tools.coco import reader
+from posepick.formats.tools.coco.annotations import category_skeleton
 from posepick.formats.tools.coco.entries import annotation_entries, category_entry, image_facts, triples
 from posepick.formats.tools.coco.training import save_splits, split_paths
 from posepick.formats.writing import splits
@@ -91,7 +92,7 @@ class _Document:
         for name in ("videos", "categories"):
             self.data[name] = optional(self.data, name, list, dict)
         posed = [category for category in self.data["categories"] if category.get("keypoints")]
-        self.export = export.for_skeleton(reader.category_skeleton(posed[0])) if posed else export
+        self.export = export.for_skeleton(category_skeleton(posed[0])) if posed else export
         self.skeleton = self.export.skeleton
         self.ids = {
             name: count(max((whole(record.get("id", 0)) for record in self.data[name]), default=0) + 1)
@@ -144,7 +145,7 @@ class _Document:
     def follow_skeleton(self) -> None:
         """Give a file of ours the keypoints that were added since, as not labelled."""
         for category in self.data["categories"] if self._is_ours else ():
-            theirs = reader.category_skeleton(category)
+            theirs = category_skeleton(category)
             if added := added_keypoints(self.export, theirs):
                 grown, self.changed = theirs.extended(added), True
                 category |= category_entry(None if category.get("default") else category["name"], grown)
@@ -272,7 +273,7 @@ class _Document:
             else:
                 same = [c for c in posed if c.get("name") == name and not c.get("default")]
             category = same[0] if same else self._append("categories", category_entry(name, self.skeleton))
-            theirs = reader.category_skeleton(category)
+            theirs = category_skeleton(category)
             if (theirs.locate(self.skeleton) < 0).any():
                 raise PosepickError(
                     f"{self.path} has other keypoints ({', '.join(theirs.names)}) than ours, so a merge "

@@ -41,6 +41,7 @@ class Archive:
                 # A video's frames are named with no suffix.
                 self._pictures.setdefault(within.removesuffix(name.suffix), str(name))
                 self._pictures[within] = str(name)
+        self.names = list(self._members)
 
     @contextmanager
     def _damage(self) -> Iterator[None]:
@@ -48,10 +49,6 @@ class Archive:
             yield
         except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
             raise PosepickError(f"{self.path} is a damaged archive ({error}). Download it again.") from error
-
-    @property
-    def names(self) -> list[str]:
-        return list(self._members)
 
     def annotation_files(self) -> list[str]:
         """CVAT's XML if there is any, else its COCO files, and of those the ones with keypoints."""

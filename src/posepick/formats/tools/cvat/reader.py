@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from posepick.core.errors import PosepickError
+from posepick.formats.declarations import Holds, Reader
 from posepick.formats.model import PoseFile
 from posepick.formats.probe import Probe
 from posepick.formats.tools.coco import reader as coco
@@ -67,3 +68,6 @@ def _subset(archive: Archive, name: str) -> PoseFile:
         for clip in file.clips
     ]
     return replace(file, clips=tuple(clips))
+
+
+READER = Reader(recognises, read, holds=Holds(crowds=False, corner_origin=True, runs=False))

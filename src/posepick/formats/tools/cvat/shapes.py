@@ -1,7 +1,7 @@
 """The shapes on one picture in CVAT's XML, as subjects."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from xml.etree.ElementTree import Element
 
@@ -26,30 +26,24 @@ class Shape:
 
     def by_hand(self, part: Element) -> bool:
         """Whether a person placed this shape, or this point of it."""
-        if self.owner is self.element:
-            return self.owner.get("source") != "auto"
-        return flag(part, "keyframe", needed=True) and self.owner.get("source") != "auto"
+        is_keyframe = self.owner is self.element or _flag(part, "keyframe", needed=True)
+        return is_keyframe and self.owner.get("source") != "auto"
 
 
 Marks = dict[str, tuple[Point, bool]]
 """Points by name, each with whether a person placed it."""
 
 
-def flag(element: Element, name: str, needed: bool = False) -> bool:
+def _flag(element: Element, name: str, needed: bool = False) -> bool:
     value = element.attrib[name] if needed else element.get(name, "0")
     if (word := value.strip().lower()) not in ("0", "1", "false", "true"):
         raise ValueError(f"`{name}` is {value!r}, which is not 0 or 1")
     return word in ("1", "true")
 
 
-def count_points(shape: Shape) -> int:
-    """Above 1 for a run of points under one label, as poses were drawn before CVAT had skeletons."""
-    return shape.element.get("points", "").count(";") + 1
-
-
 def count_loose_boxes(shapes: Sequence[Shape]) -> int:
     """The boxes that `subjects_of` gives to no subject."""
-    groups = Counter(s.group for s in shapes if s.element.tag == "box" and not flag(s.element, "outside"))
+    groups = Counter(s.group for s in shapes if s.element.tag == "box" and not _flag(s.element, "outside"))
     posed = {shape.group for shape in shapes if shape.element.tag != "box"} - {0}
     return sum(count for group, count in groups.items() if count > 1 or group not in posed)
 
@@ -66,26 +60,16 @@ def subjects_of(
     boxes: dict[int, list[Shape]] = {}
     for shape in shapes:
         element = shape.element
-        if flag(element, "outside") and (element.tag != "points" or shape.owner is not element):
+        if _flag(element, "outside") and (element.tag != "points" or shape.owner is not element):
             continue
         if element.tag == "box":
             boxes.setdefault(shape.group, []).append(shape)
-        elif element.tag == "skeleton":
-            marks: Marks = {}
-            for part in element.iterfind("points"):
-                _add(marks, part.attrib["label"], _points(part, 1)[0], shape.by_hand(part))
-            for name in _unlabelled(element, declared.get(shape.label, ())):
-                if name not in marks or not marks[name][0][2]:
-                    marks[name] = UNLABELLED, True
-            drawn.append((DrawnSubject(shape.label, _identity(shape)), shape.group, marks))
-        elif run_names:
-            points = zip(run_names, _points(element, len(run_names)), strict=True)
-            marks = {name: (point, shape.by_hand(element)) for name, point in points}
-            drawn.append((DrawnSubject(shape.label, _identity(shape)), shape.group, marks))
+        elif element.tag == "skeleton" or run_names:
+            subject = DrawnSubject(shape.label, _attribute(element, "identity") or shape.owner.get("id"))
+            drawn.append((subject, shape.group, _marks(shape, declared.get(shape.label, ()), run_names)))
         else:
-            _add(
-                loose.setdefault(shape.group, {}), shape.label, _points(element, 1)[0], shape.by_hand(element)
-            )
+            marks = loose.setdefault(shape.group, {})
+            _add(marks, shape.label, _points(element, 1)[0], shape.by_hand(element))
     drawn += [(DrawnSubject(), group, marks) for group, marks in loose.items()]
 
     by_hand: list[DrawnSubject] = []
@@ -104,6 +88,21 @@ def subjects_of(
     return by_hand, by_machine
 
 
+def _marks(shape: Shape, names: Sequence[str], run_names: Sequence[str]) -> Marks:
+    """Those of a skeleton whose keypoints are `names`, or of a run of points."""
+    element = shape.element
+    if element.tag == "points":
+        points = zip(run_names, _points(element, len(run_names)), strict=True)
+        return {name: (point, shape.by_hand(element)) for name, point in points}
+    marks: Marks = {}
+    for part in element.iterfind("points"):
+        _add(marks, part.attrib["label"], _points(part, 1)[0], shape.by_hand(part))
+    for name in (names[int(index)] for index in _attribute(element, "unlabelled").split()):
+        if name not in marks or not marks[name][0][2]:
+            marks[name] = UNLABELLED, True
+    return marks
+
+
 def _add(marks: Marks, name: str, point: Point, by_hand: bool) -> None:
     if name in marks:
         raise PosepickError(
@@ -113,9 +112,9 @@ def _add(marks: Marks, name: str, point: Point, by_hand: bool) -> None:
 
 
 def _points(element: Element, count: int) -> list[Point]:
-    if flag(element, "outside"):
+    if _flag(element, "outside"):
         return [(0, 0, Visibility.ABSENT)] * count
-    state = Visibility.OCCLUDED if flag(element, "occluded") else Visibility.VISIBLE
+    state = Visibility.OCCLUDED if _flag(element, "occluded") else Visibility.VISIBLE
     text = element.attrib["points"]
     pairs = [pair.split(",") for pair in text.split(";")]
     if len(pairs) != count or any(len(pair) != 2 for pair in pairs):
@@ -131,11 +130,3 @@ def _box(element: Element) -> Box:
 
 def _attribute(element: Element, name: str) -> str:
     return next((a.text or "" for a in element.iterfind("attribute") if a.get("name") == name), "").strip()
-
-
-def _identity(shape: Shape) -> str | None:
-    return _attribute(shape.element, "identity") or shape.owner.get("id")
-
-
-def _unlabelled(element: Element, names: Sequence[str]) -> Iterable[str]:
-    return (names[int(index)] for index in _attribute(element, "unlabelled").split())

@@ -18,25 +18,41 @@ from posepick.formats.frame_keys import is_partial, key_in
 from posepick.formats.model import Clip, PoseFile
 from posepick.formats.paths import forward
 from posepick.formats.probe import MAX_ROWS
+from posepick.formats.reading.clips import chunked
+from posepick.formats.reading.detections import skeleton_for
 from posepick.formats.reading.left_out import LeftOut
-from posepick.formats.reading.records import chunked, skeleton_for
 from posepick.formats.reading.subjects import DrawnSubject, poses_of
 from posepick.formats.tools.cvat.archive import Archive
-from posepick.formats.tools.cvat.shapes import Shape, count_loose_boxes, count_points, subjects_of
+from posepick.formats.tools.cvat.shapes import Shape, count_loose_boxes, subjects_of
 
 _SHAPES = ("skeleton", "points", "box")
-_BLANK = Clip("labels", lambda: iter(()), np.empty(0, np.int64))
+_Subjects = dict[int, list[DrawnSubject]]
+"""By frame."""
 
 
 @dataclass
 class _Pictures:
     """A video's frames, or a subset's images, with the shapes on each."""
 
-    blank: Clip
-    subset: str = ""
+    subset: str
+    size: tuple[int, int] | None
+    video: str | None = None
+    images: tuple[str, ...] | None = None
     names: dict[int, str] = field(default_factory=dict)
     shapes: dict[int, list[Shape]] = field(default_factory=dict)
     sizes: dict[int, tuple[int, int] | None] = field(default_factory=dict)
+
+    def clip(self, skeleton: Skeleton, frames: _Subjects, archive: Archive | None) -> Clip:
+        return Clip(
+            "labels",
+            chunked(poses_of(skeleton, frames)),
+            np.array(list(frames), np.int64),
+            self.video,
+            self.images,
+            size=self.size,
+            embedded=archive.pictures({f: self.names[f] for f in frames}, self.subset) if archive else None,
+            tags={f: {"size": size} for f in frames if (size := self.sizes.get(f) or self.size)},
+        )
 
 
 def read(root: Element, path: Path, archive: Archive | None = None) -> PoseFile:
@@ -52,64 +68,39 @@ def read(root: Element, path: Path, archive: Archive | None = None) -> PoseFile:
     run = _run_skeleton(shapes)
     skeleton = run or _skeleton(meta, declared, shapes)
 
-    clips, left_out, boxes = [], LeftOut(path, "frame"), 0
+    clips, left_out = [], LeftOut(path, "frame")
+    passed = left_out.passed_over
+    kinds = (shape.tag for holder in root if holder.tag in ("image", "track") for shape in holder)
+    passed.update(f"shapes of the kind {kind}" for kind in kinds if kind not in (*_SHAPES, "attribute"))
     for group in groups:
-        by_hand: dict[int, list[DrawnSubject]] = {}
-        by_machine: dict[int, list[DrawnSubject]] = {}
+        by_hand: _Subjects = {}
+        by_machine: _Subjects = {}
         for frame, held in sorted(group.shapes.items()):
             if not held:
-                by_hand |= {frame: []} if group.blank.images else {}
+                by_hand |= {frame: []} if group.images else {}
                 continue
             with left_out.attempt(group.names[frame]):
                 labels, guesses = subjects_of(held, declared, run.names if run else ())
-                if labels or (group.blank.images and not guesses):
+                if labels or (group.images and not guesses):
                     by_hand[frame] = labels
                 if guesses:
                     by_machine[frame] = guesses
-                boxes += count_loose_boxes(held)
-        clip = _clip(group, skeleton, by_hand, archive)
+                passed["boxes that are not grouped with one subject"] += count_loose_boxes(held)
+        clip = group.clip(skeleton, by_hand, archive)
         for frame in by_hand.keys() & by_machine.keys():
             clip.tags.setdefault(frame, {})["partial"] = True
-        clips.append(replace(clip, complete=_complete(group, by_hand, by_machine)))
+        clips.append(replace(clip, complete=_complete(group.names, by_hand, by_machine)))
         if by_machine:
-            clips.append(replace(_clip(group, skeleton, by_machine, archive), kind="predictions"))
-    notes = _passed_over(root, boxes, path)
-    return left_out.onto(PoseFile(path, "cvat", skeleton, tuple(clips), named=run is None, notes=notes))
+            clips.append(replace(group.clip(skeleton, by_machine, archive), kind="predictions"))
+    return left_out.onto(PoseFile(path, "cvat", skeleton, tuple(clips), named=run is None))
 
 
-def _passed_over(root: Element, boxes: int, path: Path) -> tuple[str, ...]:
-    kinds = Counter(shape.tag for holder in root if holder.tag in ("image", "track") for shape in holder)
-    counts = {
-        f"shapes of the kind {kind}": n for kind, n in kinds.items() if kind not in (*_SHAPES, "attribute")
-    }
-    counts["boxes that are not grouped with one subject"] = boxes
-    return tuple(f"{path}: passed over {what} ({count:,})." for what, count in counts.items() if count)
-
-
-def _clip(
-    group: _Pictures,
-    skeleton: Skeleton,
-    frames: Mapping[int, Sequence[DrawnSubject]],
-    archive: Archive | None,
-) -> Clip:
-    return replace(
-        group.blank,
-        chunks=chunked(poses_of(skeleton, frames)),
-        frames=np.array(list(frames), np.int64),
-        embedded=archive.pictures({f: group.names[f] for f in frames}, group.subset) if archive else None,
-        tags={f: {"size": size} for f in frames if (size := group.sizes.get(f) or group.blank.size)},
-    )
-
-
-def _complete(
-    group: _Pictures, by_hand: Mapping[int, Sequence[DrawnSubject]], by_machine: Mapping[int, object]
-) -> np.ndarray | None:
+def _complete(names: Mapping[int, str], by_hand: _Subjects, by_machine: _Subjects) -> np.ndarray | None:
     """Known only of pictures that we sent out. One with nothing on it may not have been reached yet."""
-    names = group.names
     if not all(key_in(names[frame]) for frame in by_hand):
         return None
-    done = [held and f not in by_machine and not is_partial(names[f]) for f, held in by_hand.items()]
-    return np.array([bool(each) for each in done], bool)
+    done = [bool(held) and f not in by_machine and not is_partial(names[f]) for f, held in by_hand.items()]
+    return np.array(done, bool)
 
 
 def _drawn(image: Element) -> list[Shape]:
@@ -125,8 +116,7 @@ def _images(root: Element) -> Iterator[_Pictures]:
         names = tuple(forward(image.attrib["name"]) for image in images)
         shapes = {frame: _drawn(image) for frame, image in enumerate(images)}
         sizes = {frame: _size([image]) for frame, image in enumerate(images)}
-        blank = replace(_BLANK, images=names, size=_size(images))
-        yield _Pictures(blank, subset, dict(enumerate(names)), shapes, sizes)
+        yield _Pictures(subset, _size(images), None, names, dict(enumerate(names)), shapes, sizes)
 
 
 def _size(elements: Sequence[Element]) -> tuple[int, int] | None:
@@ -146,8 +136,7 @@ def _video(root: Element, meta: Element, filmed: bool) -> _Pictures:
     if not filmed and meta.find(".//mode") is not None:
         raise PosepickError("Its tracks do not name their images. Export the task as CVAT for images 1.1.")
     video = forward(meta.findtext(".//source", "").strip()) or None
-    group = _Pictures(replace(_BLANK, video=video, size=_size(meta.findall(".//original_size"))))
-    group.subset = meta.findtext(".//subset", "")
+    group = _Pictures(meta.findtext(".//subset", ""), _size(meta.findall(".//original_size")), video)
     for image in root.iterfind("image"):
         group.shapes.setdefault(_frame(image.attrib["id"]), []).extend(_drawn(image))
     step = re.search(r"step\s*=\s*([0-9]+)", meta.findtext(".//frame_filter", ""))
@@ -172,9 +161,10 @@ def _frame(text: str) -> int:
 
 
 def _run_skeleton(shapes: Sequence[Shape]) -> Skeleton | None:
-    """The unnamed keypoints of a file whose poses are runs of points."""
+    """The unnamed keypoints of a file whose poses are runs of points, as before CVAT had skeletons."""
     posed = [shape for shape in shapes if shape.element.tag != "box"]
-    runs = Counter(count for shape in posed if (count := count_points(shape)) > 1)
+    counts = (shape.element.get("points", "").count(";") + 1 for shape in posed)
+    runs = Counter(count for count in counts if count > 1)
     # Among single points, a run is a slip of the hand, which costs only its picture.
     if not runs or 2 * runs.total() < len(posed):
         return None

@@ -12,14 +12,7 @@ from posepick.formats.cells import from_text
 from posepick.formats.probe import MAX_ROWS, Probe, check_size, checking
 from posepick.formats.reading.csv_file import CsvFile, Line, Numbers, find_table, misfit
 from posepick.formats.reading.left_out import LeftOut, batches
-from posepick.formats.tools.deeplabcut.table import (
-    VISIBLE,
-    Table,
-    block_rows,
-    heading,
-    other_columns,
-    pose_columns,
-)
+from posepick.formats.tools.deeplabcut.table import VISIBLE, Table, block_rows, heading, pose_columns
 
 _SCORERS, _BELOW_SCORERS = (
     re.compile(rf'(?im)^[,;\t| "]*({word})s?[" ]*[,;\t|]') for word in ("scorer", "individual|bodypart")
@@ -44,7 +37,7 @@ class Headings:
     heads: list[tuple[str, ...]]
 
     def body(self) -> Iterator[Line]:
-        return dropwhile(self._names_the_index, self.file.rows(skip=self.levels))
+        return dropwhile(self._names_the_index, islice(self.file.rows(), self.levels, None))
 
     def _names_the_index(self, row: Line) -> bool:
         """pandas gives the name of the first column, such as `frame`, a line of its own."""
@@ -147,7 +140,7 @@ class _RowNames:
 
 def read_csv(head: Headings, left_out: LeftOut | None = None) -> Table:
     """Without `left_out`, a line that is no row refuses the file: writing it back would lose that line."""
-    columns = pose_columns(head.heads)
+    columns, skipped = pose_columns(head.heads)
     places = [head.index + column for column in columns]
     rows = _RowNames(head, places, left_out)
     if left_out:
@@ -162,6 +155,5 @@ def read_csv(head: Headings, left_out: LeftOut | None = None) -> Table:
             numbers.finish()
 
     spread = head.index - head.margin > 1
-    skipped = other_columns(head.heads, columns)
     partial = bool(skipped or rows.unused)
     return Table(list(columns.values()), rows.names, blocks, spread, partial, (*skipped, *rows.asides))

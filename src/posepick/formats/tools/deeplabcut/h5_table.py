@@ -10,7 +10,7 @@ from posepick.core.errors import PosepickError
 from posepick.formats.hdf5 import NUMBERS, TEXTS, array, attribute, open_h5
 from posepick.formats.probe import Probe, check_size, checking
 from posepick.formats.tools.deeplabcut.plain_data import Array, plain_data
-from posepick.formats.tools.deeplabcut.table import Table, block_rows, other_columns, pose_columns
+from posepick.formats.tools.deeplabcut.table import Table, block_rows, pose_columns
 
 KEYS = ("df_with_missing", "keypoints", "tracks", "predictions")
 _MOST_PICKLED_BYTES = 1 << 26
@@ -22,8 +22,7 @@ def table_keys(probe: Probe) -> list[str]:
     if not probe.h5_names:
         return []
     with open_h5(probe.path, whole=False) as file:
-        nodes = {key: file.get(key) for key in file}
-        found = [key for key, node in nodes.items() if node is not None and _is_table(node)]
+        found = [key for key, node in file.items() if _is_table(node)]
     known = [key for key in KEYS if key in found]
     if len(found) > 1 and not known:
         raise PosepickError(f"It holds several tables ({', '.join(found)}). Save one under {KEYS[0]}.")
@@ -89,10 +88,9 @@ def _heads(table: Any, block: str) -> list[Any]:
 
 
 def _check_compression(group: Any) -> None:
-    for dataset in group.values():
-        plist = dataset.id.get_create_plist() if hasattr(dataset, "shape") else None
-        for i in range(plist.get_nfilters() if plist else 0):
-            if plist and (name := _FILTERS.get(plist.get_filter(i)[0])):
+    for plist in (node.id.get_create_plist() for node in group.values() if hasattr(node, "shape")):
+        for i in range(plist.get_nfilters()):
+            if name := _FILTERS.get(plist.get_filter(i)[0]):
                 raise PosepickError(f"It is compressed with {name}. Save it with complib='zlib', or as CSV.")
 
 
@@ -134,7 +132,7 @@ def read_h5(path: Path, key: str) -> Table:
         others = len(file) > 1
     check_size(0, len(heads))
     words = [tuple(map(_text, head)) if isinstance(head, tuple) else () for head in heads]
-    columns = pose_columns(words)
+    columns, skipped = pose_columns(words)
     rows = _rows(levels)
 
     def values() -> Iterator[np.ndarray]:
@@ -149,5 +147,4 @@ def read_h5(path: Path, key: str) -> Table:
                     parts = [(held[name] if name in held else file[key][name])[some] for name in names]
                 yield np.column_stack(parts)[:, list(columns)].astype(float, copy=False)
 
-    skipped = other_columns(words, columns)
     return Table(list(columns.values()), rows, values, len(levels) > 1, others or bool(skipped), skipped)

@@ -1,7 +1,5 @@
 """Turns the values of one scorer's columns into poses."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from posepick.core.errors import PosepickError
@@ -50,20 +48,19 @@ class Layout:
         cells[empty | (cells == 0).all(axis=-1)] = np.nan
         row, who = np.nonzero(~empty.all(axis=-1))
         found = cells[row, who]
-        poses = Poses.of(
+        is_landmarks = np.array([name == LANDMARKS for name in self.individuals])
+        tracked = self.individuals != [""]
+        return Poses.of(
             self.skeleton,
             frames[row],
             found[..., :2],
             confidence=found[..., 2] if self.predicted else None,
             visibility=None if flags is None else flags[row, who],
+            track=who if tracked else None,
+            track_names=self.individuals if tracked else (),
+            category=np.where(is_landmarks[who], 0, -1),
+            category_names=[LANDMARKS] if is_landmarks.any() else (),
         )
-        if self.individuals == [""]:
-            return poses
-        poses = replace(poses, track=who.astype(np.int32), track_names=tuple(self.individuals))
-        if LANDMARKS not in self.individuals:
-            return poses
-        category = np.where(who == self.individuals.index(LANDMARKS), 0, -1).astype(np.int32)
-        return replace(poses, category=category, category_names=(LANDMARKS,))
 
     def _flags(self, stated: np.ndarray) -> np.ndarray:
         """Lightning Pose's app leaves the flags of a new row empty, so its coordinates alone speak."""

@@ -1,4 +1,4 @@
-"""DeepLabCut's labels and predictions, from CSV or H5, for one animal or many."""
+"""DeepLabCut's and Lightning Pose's labels and predictions, from CSV or H5, for one animal or many."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -9,16 +9,18 @@ import numpy as np
 from posepick.core.errors import PosepickError
 from posepick.core.poses import Poses
 from posepick.core.skeleton import Skeleton
+from posepick.formats.declarations import Addressing, Files, Holds, Reader
 from posepick.formats.model import Clip, PoseFile
 from posepick.formats.paths import forward
 from posepick.formats.probe import Probe
+from posepick.formats.reading.clips import chunked
 from posepick.formats.reading.left_out import LeftOut
-from posepick.formats.reading.records import chunked
 from posepick.formats.tools.deeplabcut.config import Config, governing
 from posepick.formats.tools.deeplabcut.csv_table import has_heading_words, header
 from posepick.formats.tools.deeplabcut.h5_table import table_keys
 from posepick.formats.tools.deeplabcut.layout import Layout
-from posepick.formats.tools.deeplabcut.run_record import RunRecord, read_record, record_path
+from posepick.formats.tools.deeplabcut.project_files import MACHINE_LABELS
+from posepick.formats.tools.deeplabcut.run_record import RunRecord, record_path
 from posepick.formats.tools.deeplabcut.table import LANDMARKS, VISIBLE, Column, Table
 from posepick.formats.tools.deeplabcut.twins import check_twin, stored_table
 
@@ -64,11 +66,16 @@ def read(probe: Probe) -> PoseFile:
     if len(keys := probe.once(table_keys)) > 1:
         read = f"That under {keys[0]}" if isinstance(table.rows, np.ndarray) else "The one saved last"
         notes.append(f"{probe.path} holds several tables ({', '.join(keys)}). {read} was read.")
-    file = pose_file(probe, "deeplabcut", table, governing(probe.path, table.columns[0].scorer))
+    file = _pose_file(probe, "deeplabcut", table, governing(probe.path, table.columns[0].scorer))
     return left_out.onto(replace(file, notes=(*notes, *file.notes)))
 
 
-def pose_file(probe: Probe, format: str, table: Table, config: Config | None = None) -> PoseFile:
+def read_lightning_pose(probe: Probe) -> PoseFile:
+    left_out = LeftOut(probe.path, "row")
+    return left_out.onto(_pose_file(probe, "lightning-pose", open_table(probe, left_out)))
+
+
+def _pose_file(probe: Probe, format: str, table: Table, config: Config | None = None) -> PoseFile:
     path, ours = probe.path, FULL_FRAME in probe.path.name
     landmarks_last = sorted(table.columns, key=lambda column: column.individual == LANDMARKS)
     names = tuple(dict.fromkeys(column.bodypart for column in landmarks_last))
@@ -118,7 +125,7 @@ def _record(table: Path, notes: list[str]) -> RunRecord | None:
     if (path := record_path(table)) is None:
         return None
     try:
-        return read_record(path)
+        return RunRecord(path)
     except (ValueError, OSError):
         notes.append(f"{path} cannot be read, so only config.yaml can say whether {table.name} is of a crop.")
         return None
@@ -146,12 +153,10 @@ def _predictions(table: Table, scorer: str, layout: Layout, record: RunRecord | 
         return clip
     rows = len(clip.frames)
     length = rows if rows and clip.frames[-1] == rows - 1 else None
-    if record is None:
-        return replace(clip, length=length)
     # A row for each decoded frame says more than the video's header. Tracks may end before the video does.
-    if record.length and (record.counted or not length or layout.individuals != [""]):
+    if record and record.length and (record.counted or not length or layout.individuals != [""]):
         length = max(record.length, length or 0)
-    return replace(clip, length=length, size=record.size)
+    return replace(clip, length=length, size=record.size if record else None)
 
 
 def _labels(path: Path, table: Table, people: dict[str, Layout], notes: list[str]) -> Clip:
@@ -181,3 +186,11 @@ def _labels(path: Path, table: Table, people: dict[str, Layout], notes: list[str
         complete=np.isin(frames, poses.frame),
         tags={frame: {"flagged": True} for frame in frames.tolist()} if flagged else {},
     )
+
+
+_HOLDS = Holds(occlusion=False, crowds=False, completeness="by points", fixed_individuals=True)
+# Whether a video is turned depends on the tool's version, and on that of the library that decodes for it.
+_ROWS = Addressing(may_ignore_rotation=True)
+_FILES = Files(twins=(".h5", ".csv"), prelabels=MACHINE_LABELS)
+READER = Reader(recognises, read, holds=_HOLDS, rows=_ROWS, files=_FILES)
+LIGHTNING_POSE_READER = Reader(is_lightning_pose, read_lightning_pose, holds=_HOLDS, rows=_ROWS)

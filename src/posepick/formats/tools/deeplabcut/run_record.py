@@ -1,8 +1,6 @@
 """What DeepLabCut recorded of a run over a video, in the `_meta.pickle` beside its table."""
 
-import math
 import re
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,17 +9,6 @@ from posepick.formats.tools.deeplabcut.plain_data import plain_data
 MAX_BYTES = 1 << 22
 _ENDINGS = ("_meta.pickle", "includingmetadata.pickle")
 _OF_A_MODEL = re.compile("DLC|DeepCut|_superanimal")
-
-
-@dataclass(frozen=True)
-class RunRecord:
-    crop: tuple[float, float] | None
-    """The corner of the crop that the video was analysed in."""
-    size: tuple[int, int] | None
-    """Width and height of the whole frame, as DeepLabCut saw it."""
-    length: int | None
-    counted: bool
-    """False where `length` is only what the video's header claims."""
 
 
 def record_path(table: Path) -> Path | None:
@@ -37,33 +24,35 @@ def record_path(table: Path) -> Path | None:
     return None
 
 
-def read_record(path: Path) -> RunRecord:
-    """Raises ValueError or OSError for a file that is no such record."""
-    if path.stat().st_size > MAX_BYTES:
-        raise ValueError("it is far too large")
-    stored = plain_data(path.read_bytes(), skip_objects=True)
-    data = stored.get("data") if isinstance(stored, dict) else None
-    if not isinstance(data, dict):
-        raise ValueError("it holds no settings")
-    box = _numbers(data.get("cropping_parameters"), 4)
-    cropped = bool(data.get("cropping"))
-    if cropped and not box:
-        raise ValueError("its crop is not four numbers")
-    length = _numbers([data.get("nframes")], 1)
-    return RunRecord(
-        crop=(box[0], box[2]) if cropped else None,
-        size=_whole_frame(data, box, cropped),
-        length=int(length[0]) if length and 0 < length[0] < 2**62 else None,
-        counted="pytorch-config" not in data,
-    )
+class RunRecord:
+    def __init__(self, path: Path) -> None:
+        """Raises ValueError or OSError for a file that is no such record."""
+        if path.stat().st_size > MAX_BYTES:
+            raise ValueError("it is far too large")
+        stored = plain_data(path.read_bytes(), skip_objects=True)
+        data = stored.get("data") if isinstance(stored, dict) else None
+        if not isinstance(data, dict):
+            raise ValueError("it holds no settings")
+        box = _numbers(data.get("cropping_parameters"), 4)
+        cropped = bool(data.get("cropping"))
+        if cropped and not box:
+            raise ValueError("its crop is not four numbers")
+        self.crop = (box[0], box[2]) if cropped else None
+        """The corner of the crop that the video was analysed in."""
+        self.size = _whole_frame(data, box, cropped)
+        """Width and height of the whole frame, as DeepLabCut saw it."""
+        length = _numbers([data.get("nframes")], 1)
+        self.length = int(length[0]) if length and 0 < length[0] < 2**62 else None
+        self.counted = "pytorch-config" not in data
+        """False where `length` is only what the video's header claims."""
 
 
 def _numbers(value: Any, count: int) -> list[float]:
     """Empty for anything but `count` numbers."""
     if not isinstance(value, list | tuple) or len(value) != count:
         return []
-    plain = all(isinstance(each, int | float) and abs(each) < math.inf for each in value)
-    return [float(each) for each in value] if plain and max(map(abs, value)) < 2**63 else []
+    plain = all(isinstance(each, int | float) and abs(each) < 2**63 for each in value)
+    return [float(each) for each in value] if plain else []
 
 
 def _whole_frame(data: dict[str, Any], box: list[float], cropped: bool) -> tuple[int, int] | None:

@@ -86,12 +86,8 @@ def heading(cell: str) -> str:
     return "" if cell.startswith("Unnamed: ") else cell
 
 
-def other_columns(heads: list[tuple[str, ...]], taken: dict[int, Column]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(heading(head[-1]) for i, head in enumerate(heads) if i not in taken))
-
-
-def pose_columns(heads: list[tuple[str, ...]]) -> dict[int, Column]:
-    """The columns of COORDS and VISIBLE by their place, from headings of three or four levels."""
+def pose_columns(heads: list[tuple[str, ...]]) -> tuple[dict[int, Column], tuple[str, ...]]:
+    """The columns of COORDS and VISIBLE by their place, and the names of the others."""
     if any(len(head) not in (3, 4) for head in heads):
         raise PosepickError("Its columns are not scorer, bodyparts and coords, so it is no table of poses.")
     columns = [Column(h[0], heading(h[1]) if len(h) == 4 else "", h[-2], h[-1].lower()) for h in heads]
@@ -100,4 +96,4 @@ def pose_columns(heads: list[tuple[str, ...]]) -> dict[int, Column]:
     found = {i: column for i, column in enumerate(columns) if column.coord in (*COORDS, VISIBLE)}
     if not found:
         raise PosepickError("It has no x and y columns, so it is no table of poses.")
-    return found
+    return found, tuple(dict.fromkeys(heading(head[-1]) for i, head in enumerate(heads) if i not in found))

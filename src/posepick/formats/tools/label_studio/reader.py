@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from typing import Any, Literal
 from urllib.parse import parse_qs, unquote, urlsplit
 
@@ -12,53 +11,46 @@ import numpy as np
 from posepick.core.errors import PosepickError
 from posepick.core.files import natural_key
 from posepick.core.skeleton import Skeleton
+from posepick.formats.declarations import Holds, Reader
 from posepick.formats.frame_keys import is_partial, key_in
 from posepick.formats.model import Clip, PoseFile
 from posepick.formats.paths import forward
 from posepick.formats.probe import Probe
+from posepick.formats.reading.clips import chunked
+from posepick.formats.reading.detections import BOXES_ONLY
 from posepick.formats.reading.json_lists import entries, first_records, is_list_of, json_object
 from posepick.formats.reading.left_out import LeftOut
-from posepick.formats.reading.records import (
-    BOXES_ONLY,
-    Record,
-    as_record,
-    chunked,
-    needed,
-    optional,
-    truth,
-)
-from posepick.formats.reading.subjects import DrawnSubject, coordinate, poses_of
-from posepick.formats.tools.label_studio.regions import count_boxes, is_other_shape, size_of, subjects_of
+from posepick.formats.reading.records import Record, as_record, needed, optional, truth
+from posepick.formats.reading.subjects import coordinate, poses_of
+from posepick.formats.tools.label_studio.regions import OTHER_SHAPES, SHAPES, size_of, subjects_of
 
 _PICTURE = re.compile(r"\.(?:png|jpe?g|bmp|tiff?|webp)(?:$|[?#&])", re.IGNORECASE)
-_PASSED_OVER = {
-    "skipped": "skipped tasks",
-    "draft": "drafts that were never submitted",
-    "contested": "all but the ground truth or the latest, for pictures with several annotations",
-    "models": "all but the latest, for pictures with several predictions",
-    "box": "boxes with no point",
-    "shape": "shapes that are neither points nor boxes",
-}
+_CONTESTED = "all but the ground truth or the latest, for pictures with several annotations"
+_OLDER = "all but the latest, for pictures with several predictions"
+_BARE_BOXES = "boxes with no point"
+_Kind = Literal["labels", "predictions"]
 
 
-@dataclass(frozen=True)
 class _Row:
-    """What one task says of its picture."""
+    """What a task's annotation, or its prediction, says of its picture. `passed` counts what is left out."""
 
-    kind: Literal["labels", "predictions"]
-    address: str
-    name: str
-    ours: bool
-    rank: tuple[object, ...]
-    subjects: list[DrawnSubject]
-    size: tuple[int, int] | None
-    untouched: bool = False
-    model: str | None = None
-
-    @property
-    def tags(self) -> dict[str, object]:
-        facts = {"size": self.size, "untouched": self.untouched}
-        return {name: fact for name, fact in facts.items() if fact}
+    def __init__(self, task: Record, said: Record, kind: _Kind, passed: Counter[str]) -> None:
+        results, sent = _results(said), sent_with(task)
+        self.kind, self.ours, self.rank = kind, bool(sent), _rank(said)
+        self.address = str(sent["name"]) if sent else _address(task["data"])
+        self.name = f"images/{self.address}" if sent else _name(self.address)
+        self.subjects = subjects_of(results, sent)
+        version = said.get("model_version")
+        self.model = str(version) if version and kind == "predictions" else None
+        size = size_of(results, sent)
+        self.tags: dict[str, object] = {"size": size} if size else {}
+        if kind == "labels" and self.subjects and _is_untouched(task, said, results):
+            self.tags["untouched"] = True
+        kinds = [result["type"] for result in results]
+        passed["shapes that are neither points nor boxes"] += sum(k.startswith(OTHER_SHAPES) for k in kinds)
+        if not sent:
+            used = sum(subject.box is not None for subject in self.subjects)
+            passed[_BARE_BOXES] += sum(SHAPES.get(k) == "box" for k in kinds) - used
 
 
 def _is_minimal(task: Record) -> bool:
@@ -93,21 +85,19 @@ def read(probe: Probe) -> PoseFile:
             sent = dict.fromkeys(map(str, optional(sent_with(as_record(task)), "keypoints", list)))
             if row := _row_of(task, passed):
                 rival = rows.setdefault(row.address, row)
-                passed["contested"] += rival is not row and rival.kind == row.kind == "labels"
+                passed[_CONTESTED] += rival is not row and rival.kind == row.kind == "labels"
                 rows[row.address] = max(row, rival, key=lambda row: (row.kind == "labels", row.rank))
             names |= sent
     if not any(row.subjects for row in rows.values()):
         left_out.sound = 0  # Tasks that nobody has reached are no sign that the file was understood.
     left_out.check()
-    notes = [f"{_PASSED_OVER[what]} ({count:,})" for what, count in passed.items() if count]
+    notes = [f"{what} ({count:,})" for what, count in passed.items() if count]
     names |= dict.fromkeys(name for row in rows.values() for s in row.subjects for name in s.points)
     if not names:
+        if passed[_BARE_BOXES]:
+            raise PosepickError(BOXES_ONLY)
         why = f" It has {'; '.join(notes)}." if notes else ""
-        raise PosepickError(
-            BOXES_ONLY
-            if passed["box"]
-            else f"It holds no keypoints.{why} Label some, submit, and export again."
-        )
+        raise PosepickError(f"It holds no keypoints.{why} Label some, submit, and export again.")
     skeleton = Skeleton.from_names(names)
     told = tuple(f"{probe.path}: left out {note}." for note in notes)
     clips = tuple(_clips(skeleton, rows))
@@ -115,24 +105,18 @@ def read(probe: Probe) -> PoseFile:
 
 
 def _row_of(task: Record, passed: Counter[str]) -> _Row | None:
-    """The one annotation or prediction of a task that counts. `passed` counts what does not."""
+    """The one annotation or prediction of a task that counts."""
     key = "annotations" if "annotations" in task else "completions"  # As it was called before version 1.
     annotations = optional(task, key, list, of=dict)
     done = [each for each in annotations if not truth(each.get("was_cancelled"))]
     # A person who skipped a task has not accepted its predictions either.
     said = done if annotations else _predictions(task)
-    passed["skipped"] += bool(annotations) and not done
-    passed["draft"] += bool(task.get("drafts"))
-    passed["contested" if done else "models"] += len(said) > 1
+    passed["skipped tasks"] += bool(annotations) and not done
+    passed["drafts that were never submitted"] += bool(task.get("drafts"))
+    passed[_CONTESTED if done else _OLDER] += len(said) > 1
     if not said:
         return None
-    best = max(reversed(said), key=_rank)
-    results = _results(best)
-    row = _row(task, best, results, "labels" if done else "predictions")
-    passed["shape"] += sum(map(is_other_shape, results))
-    if not row.ours:
-        passed["box"] += count_boxes(results) - sum(subject.box is not None for subject in row.subjects)
-    return row
+    return _Row(task, max(reversed(said), key=_rank), "labels" if done else "predictions", passed)
 
 
 def _results(said: Record) -> list[Record]:
@@ -157,17 +141,11 @@ def _rank(said: Record) -> tuple[object, ...]:
     return truth(said.get("ground_truth")), str(said.get("updated_at") or said.get("created_at") or "")
 
 
-def _row(task: Record, said: Record, results: list[Record], kind: Literal["labels", "predictions"]) -> _Row:
-    sent = sent_with(task)
-    address = str(sent["name"]) if sent else _address(task["data"])
-    name = f"images/{address}" if sent else _name(address)
-    subjects = subjects_of(results, sent)
-    row = _Row(kind, address, name, bool(sent), _rank(said), subjects, size_of(results, sent))
-    if kind == "predictions":
-        return replace(row, model=str(said.get("model_version") or "") or None)
+def _is_untouched(task: Record, said: Record, results: list[Record]) -> bool:
+    """Whether an annotation is just a prediction that was offered."""
     offered = [each for each in (said.get("prediction"), *_predictions(task)) if isinstance(each, dict)]
     shapes = (_shapes(_results(each)) for each in offered if each.get("result"))
-    return replace(row, untouched=bool(subjects and offered) and _shapes(results) in shapes)
+    return bool(offered) and _shapes(results) in shapes
 
 
 def _shapes(results: list[Record]) -> list[str]:
@@ -201,7 +179,7 @@ def _name(address: str) -> str:
 
 
 def _clips(skeleton: Skeleton, rows: dict[str, _Row]) -> Iterator[Clip]:
-    groups: dict[tuple[Literal["labels", "predictions"], bool, str | None], list[_Row]] = {}
+    groups: dict[tuple[_Kind, bool, str | None], list[_Row]] = {}
     for row in sorted(rows.values(), key=lambda row: natural_key(row.name)):
         groups.setdefault((row.kind, row.ours, row.model), []).append(row)
     for (kind, ours, model), held in groups.items():
@@ -219,3 +197,6 @@ def _clips(skeleton: Skeleton, rows: dict[str, _Row]) -> Iterator[Clip]:
             model=model,
             tags={frame: row.tags for frame, row in enumerate(held)},
         )
+
+
+READER = Reader(recognises, read, holds=Holds(crowds=False, corner_origin=True))

@@ -13,7 +13,8 @@ from posepick.formats.reading.subjects import UNLABELLED, DrawnSubject, coordina
 OCCLUDED = "occluded"
 IDENTITY = "identity"
 _UNMOVED = 0.01
-_SHAPES = {"keypointlabels": "point", "keypoint": "point", "rectanglelabels": "box", "rectangle": "box"}
+SHAPES = {"keypointlabels": "point", "keypoint": "point", "rectanglelabels": "box", "rectangle": "box"}
+OTHER_SHAPES = ("polygon", "ellipse", "brush", "bitmask", "vector", "video")
 
 
 @dataclass
@@ -29,17 +30,9 @@ class Region:
     identity: str | None = None
 
 
-def count_boxes(results: list[Record]) -> int:
-    return sum(_SHAPES.get(result["type"]) == "box" for result in results)
-
-
-def is_other_shape(result: Record) -> bool:
-    return result["type"].startswith(("polygon", "ellipse", "brush", "bitmask", "vector", "video"))
-
-
 def size_of(results: list[Record], sent: Record) -> tuple[int, int] | None:
     """The width and height of the picture that the shapes were drawn on."""
-    shape = next((result for result in results if result["type"] in _SHAPES), None)
+    shape = next((result for result in results if result["type"] in SHAPES), None)
     if not (shape or sent.get("size")):
         return None
     width, height = _size(shape or {}, sent)
@@ -105,7 +98,7 @@ def _meant(key: str, region: Region, sent: Record) -> Any:
 
 
 def _regions(results: list[Record], sent: Record) -> dict[str, Region]:
-    shapes = [result for result in results if result["type"] in _SHAPES]
+    shapes = [result for result in results if result["type"] in SHAPES]
     if len({str((result.get("to_name"), result.get("item_index"))) for result in shapes}) > 1:
         raise PosepickError("It has shapes on several images. Label one image a task.")
     regions: dict[str, Region] = {}
@@ -114,10 +107,10 @@ def _regions(results: list[Record], sent: Record) -> dict[str, Region]:
         region = regions.setdefault(str(result.get("id") or f"number {number}"), Region())
         if "keypointlabels" in value and kind != "keypointlabels":
             raise ValueError(f"a point has the type {kind!r}, and not 'keypointlabels'")
-        if kind in _SHAPES:
+        if kind in SHAPES:
             if region.shape:
                 raise ValueError(f"two shapes have the id {result['id']}")
-            region.shape, region.at = _SHAPES[kind], _in_pixels(result, sent)
+            region.shape, region.at = SHAPES[kind], _in_pixels(result, sent)
             region.parent = str(result["parentID"]) if result.get("parentID") else None
         if kind in ("keypointlabels", "rectanglelabels", "labels"):
             region.labels += _texts(value.get(kind))
@@ -138,7 +131,7 @@ def _in_pixels(result: Record, sent: Record) -> tuple[float, ...]:
         raise ValueError("it does not give its picture's size")
     value = result["value"]
     x, y = coordinate(value["x"]) * across, coordinate(value["y"]) * down
-    if _SHAPES[result["type"]] == "point":
+    if SHAPES[result["type"]] == "point":
         return x, y
     box = x, y, coordinate(value["width"]) * across, coordinate(value["height"]) * down
     return upright(box, coordinate(value.get("rotation") or 0), (x, y))

@@ -1,13 +1,14 @@
 """The header of a plain CSV: which column says what, under any of its usual names."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 
 from posepick.core.errors import PosepickError
 from posepick.formats.cells import from_text
 from posepick.formats.probe import Probe, check_size
 from posepick.formats.reading.csv_file import CsvFile, find_table
-from posepick.formats.reading.records import BOXES_ONLY
+from posepick.formats.reading.detections import BOXES_ONLY
 from posepick.formats.tools.deeplabcut.csv_table import has_heading_words, header
 from posepick.formats.tools.plain_csv import mediapipe
 
@@ -92,11 +93,8 @@ class Header:
             )
         if None in self.points and "keypoint" not in self.fields:
             raise PosepickError("It has the columns x and y, but no column `keypoint` that names the point.")
-        if all(
-            _key(self.names[point[axis]]) in _BOX_NAMES
-            for point in self.points.values()
-            for axis in point.keys() & {"x", "y"}
-        ):
+        places = (point[axis] for point in self.points.values() for axis in point.keys() & {"x", "y"})
+        if all(_key(self.names[column]) in _BOX_NAMES for column in places):
             raise PosepickError(BOXES_ONLY)
         if any(re.match(r"inst[0-9]+\.", name or "") for name in self.points):
             raise PosepickError("It has several subjects in one row. Export it with a row for each instance.")
@@ -125,9 +123,9 @@ def _header(file: CsvFile) -> Header | None:
     names = [from_text(cell) for cell in file.cells(next(file.rows())[1])]
     check_size(0, len(names))
     said = {i: _ROW_FIELD[key] for i, name in enumerate(names) if (key := _key(name)) in _ROW_FIELD}
-    if not set(BOX) <= set(said.values()) or {"box_left", "box_top"} & _repeated(list(said.values())):
-        # Then `box_x` is a keypoint's.
-        whole = set(BOX) <= set(said.values())
+    counts = Counter(said.values())
+    whole = counts.keys() >= set(BOX)
+    if not whole or counts["box_left"] > 1 or counts["box_top"] > 1:  # Then `box_x` is a keypoint's.
         said = {i: f for i, f in said.items() if f not in BOX or (whole and _key(names[i])[-1] not in "xy")}
     rest = {i: _bare(name) for i, name in enumerate(names) if i not in said}
     long = [(None, _POINT_FIELD[key], i) for i, name in rest.items() if (key := _key(name)) in _POINT_FIELD]
@@ -176,10 +174,6 @@ def _system(wide: list[tuple[str | None, str, int]]) -> str | None:
     """The "keypoint" that is no more than a word for the units of x and y. Pixels come first."""
     names = {_key(name): name for name, _, _ in wide if name}
     return next((names[word] for word in (*_IN_PIXELS, *_NORMALISED) if word in names), None)
-
-
-def _repeated(fields: list[str]) -> set[str]:
-    return {field for field in set(fields) if fields.count(field) > 1}
 
 
 def _wide(form: re.Pattern[str], names: dict[int, str]) -> list[tuple[str | None, str, int]]:

@@ -1,25 +1,14 @@
 """What the columns of a plain CSV's points say: where each is, how sure that is, and its flag."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from posepick.core.poses import Visibility
 from posepick.formats.tools.plain_csv import mediapipe
-from posepick.formats.tools.plain_csv.columns import Header
 from posepick.formats.tools.plain_csv.table import WORD, PlainTable
 
 
-@dataclass(frozen=True)
-class Points:
-    values: np.ndarray
-    """(rows, keypoints in a row, 5): x, y, depth, confidence and flag."""
-    coordinates: mediapipe.Coordinates
-    notes: list[str]
-
-
-def points_of(table: PlainTable, head: Header, names: tuple[str, ...]) -> Points:
-    """Takes over the table's array."""
+def settle_points(table: PlainTable, names: tuple[str, ...]) -> tuple[mediapipe.Units | None, list[str]]:
+    """Give the table's points our confidences and flags. Returns their units if MediaPipe's, and notes."""
     x, y, _, confidence, flag, z = np.moveaxis(table.points, -1, 0)
     graded = (flag % 1 > 0).any(axis=1)
     if (flag >= Visibility.VISIBLE).any() or np.isfinite(confidence).any():
@@ -29,11 +18,10 @@ def points_of(table: PlainTable, head: Header, names: tuple[str, ...]) -> Points
         )
         graded[:] = False
     has_z = bool((np.nan_to_num(z) != 0).any())
-    coordinates = mediapipe.coordinates_of(
-        table.points[..., :2], names, has_z=has_z, is_marked=graded.any() or head.normalised
-    )
+    is_marked = graded.any() or table.head.normalised
+    units = mediapipe.units_of(table.points[..., :2], names, has_z=has_z, is_marked=is_marked)
     notes = []
-    if graded.any() or (coordinates.is_mediapipe and has_z and not (flag >= Visibility.VISIBLE).any()):
+    if graded.any() or (units and has_z and not (flag >= Visibility.VISIBLE).any()):
         # MediaPipe gives every point of a hand or a face the visibility 0.
         np.copyto(confidence, flag, where=(flag > 0) & np.isnan(confidence))
         point = np.broadcast_to(table.codes("keypoint")[:, None] + np.arange(flag.shape[1]), flag.shape)
@@ -41,7 +29,7 @@ def points_of(table: PlainTable, head: Header, names: tuple[str, ...]) -> Points
         flag[:] = np.nan
     if graded.any():
         notes.append("its visibility runs from 0 to 1, so it is read as a confidence")
-    if coordinates.fractions:
+    if units == "fractions":
         notes.append("its x and y are read as MediaPipe's, which are fractions of the picture's size")
     if has_z:
         notes.append("its z is MediaPipe's, which is no distance from the camera, and was passed over")
@@ -50,10 +38,10 @@ def points_of(table: PlainTable, head: Header, names: tuple[str, ...]) -> Points
             f"points with an x and no y, or a y and no x, count as not labelled ({half.sum():,}, "
             f"the first on line {table.lines[half.any(axis=1).argmax()]})"
         )
-    zero = (x == 0) & (y == 0) & ((confidence == 0) | coordinates.is_mediapipe)
-    undetected = zero | (x == -1) & (y == -1) & ((confidence <= 0) | coordinates.is_mediapipe)
+    zero = (x == 0) & (y == 0) & ((confidence == 0) | bool(units))
+    undetected = zero | (x == -1) & (y == -1) & ((confidence <= 0) | bool(units))
     flag[:] = np.select([half, undetected], [Visibility.UNLABELLED, Visibility.ABSENT], _flags(flag, x))
-    return Points(table.points[..., :5], coordinates, notes)
+    return units, notes
 
 
 def _flags(flag: np.ndarray, x: np.ndarray) -> np.ndarray:

@@ -1,9 +1,8 @@
 """Reads a plain CSV: wide, with a row for each instance, or long, with a row for each point."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 
@@ -11,14 +10,16 @@ from posepick.core.errors import PosepickError
 from posepick.core.files import natural_key
 from posepick.core.poses import Poses, Visibility
 from posepick.core.skeleton import Skeleton
+from posepick.formats.declarations import Addressing, Holds, Reader
 from posepick.formats.model import ANY_SUFFIX, Clip, PoseFile, ReadOptions
 from posepick.formats.paths import forward
 from posepick.formats.probe import Probe
+from posepick.formats.reading.clips import chunked, with_copies
+from posepick.formats.reading.detections import check_cells
 from posepick.formats.reading.left_out import LeftOut
-from posepick.formats.reading.records import check_cells, chunked
 from posepick.formats.tools.plain_csv import mediapipe
-from posepick.formats.tools.plain_csv.columns import BOX, Header, find_header
-from posepick.formats.tools.plain_csv.points import points_of
+from posepick.formats.tools.plain_csv.columns import BOX, find_header
+from posepick.formats.tools.plain_csv.points import settle_points
 from posepick.formats.tools.plain_csv.table import PlainTable
 from posepick.formats.tools.sleap.analysis import FILE_NAME
 
@@ -36,28 +37,28 @@ def read(probe: Probe) -> PoseFile:
     head = probe.once(find_header)
     assert head is not None
     head.check()
-    rows = _SortedRows(PlainTable(head), head, probe)
+    rows = _SortedRows(PlainTable(head), probe.options)
     order = rows.sound[np.argsort(rows.clip[rows.sound], kind="stable")]
     groups = np.split(order, np.flatnonzero(np.diff(rows.clip[order])) + 1)
-    notes = tuple(f"{probe.path}: {note}." for note in (*rows.points.notes, *_passed_over(rows.table, head)))
+    notes = tuple(f"{probe.path}: {note}." for note in (*rows.notes, *_passed_over(rows.table)))
     file = PoseFile(probe.path, "csv", rows.skeleton, tuple(map(rows.clip_of, groups)), notes=notes)
-    return rows.left_out.onto(_named(file, probe.options, rows.points.coordinates.is_mediapipe))
+    return rows.left_out.onto(_named(file, probe.options, bool(rows.mediapipe_units)))
 
 
-def _passed_over(table: PlainTable, head: Header) -> Iterator[str]:
+def _passed_over(table: PlainTable) -> Iterator[str]:
     def some(many: Sequence[object]) -> str:
         return ", ".join(map(str, many[:8])) + (f" and {len(many) - 8:,} more" if len(many) > 8 else "")
 
     if table.asides:
         yield f"passed over the lines that hold a total, units or a remark ({some(table.asides)})"
-    if head.unused:
-        yield f"passed over the columns that it does not know ({some(head.unused)})"
+    if table.head.unused:
+        yield f"passed over the columns that it does not know ({some(table.head.unused)})"
 
 
 def _named(file: PoseFile, options: ReadOptions, is_mediapipe: bool) -> PoseFile:
     """Numbers are hardly names: the user's list, or MediaPipe's, stands for them in their order."""
     counted = mediapipe.in_counted_order(file.skeleton)
-    layout = mediapipe.layout_for(len(file.skeleton)) if is_mediapipe else None
+    layout = mediapipe.BY_COUNT.get(len(file.skeleton)) if is_mediapipe else None
     renamed = options.keypoints and (is_mediapipe or all(map(str.isdecimal, file.skeleton.names)))
     if counted is None or not (renamed or layout):
         return file.renamed(mediapipe.skeleton_of(file.skeleton)) if is_mediapipe else file
@@ -77,18 +78,16 @@ def _joined(*codes: np.ndarray) -> np.ndarray:
 class _SortedRows:
     """A table's rows, sorted out into clips and instances."""
 
-    def __init__(self, table: PlainTable, head: Header, probe: Probe) -> None:
+    def __init__(self, table: PlainTable, options: ReadOptions) -> None:
         from posepick.media import is_video
 
-        self.table, self.head, self.path = table, head, probe.path
-        self.long = None in head.points
+        self.table, self.path, self.long = table, table.head.file.path, None in table.head.points
         for field in ("keypoint", "class", "track") if self.long else ():
             table.check_spelling(field)
         if self.long and not table.codes("keypoint").any():
             raise PosepickError("It has no row that names a keypoint, so it holds no poses.")
-        self.skeleton = Skeleton.from_names(
-            table.words("keypoint")[1:] if self.long else map(str, head.points)
-        )
+        names = table.words("keypoint")[1:] if self.long else map(str, table.head.points)
+        self.skeleton = Skeleton.from_names(names)
         self.frame, self.image = table.numbers("frame"), table.codes("image")
         self.images, self.videos = ([forward(name) for name in table.words(f)] for f in ("image", "video"))
         # A column such as `file` may name videos.
@@ -98,18 +97,16 @@ class _SortedRows:
         self.image = np.where(filmed, 0, self.image)
         typed = np.array([bool(Path(name).suffix) for name in self.images])
         if typed.any():
-            table.fault(
-                (self.image > 0) & ~typed[self.image], "has no image's name where the others have one."
-            )
+            untyped = (self.image > 0) & ~typed[self.image]
+            table.fault(untyped, "has no image's name where the others have one.")
         else:
             self.images = [name + ANY_SUFFIX for name in self.images]
-        self.still = (self.image > 0) & (
-            np.isnan(self.frame) | ((self.video == 0) & (not self._names_frames()))
-        )
+        only_images = (self.video == 0) & (not self._names_frames())
+        self.still = (self.image > 0) & (np.isnan(self.frame) | only_images)
         whole = (self.frame >= 0) & (self.frame < _LAST_FRAME) & (self.frame == np.floor(self.frame))
         table.fault(~self.still & ~whole, "has no image, and no frame number that is whole and 0 or more.")
-        self.points = points_of(table, head, self.skeleton.names)
-        self.predicted = self._predicted(probe.options.predictions or self.points.coordinates.is_mediapipe)
+        self.mediapipe_units, self.notes = settle_points(table, self.skeleton.names)
+        self.predicted = self._predicted(options.predictions or bool(self.mediapipe_units))
         self.clip = _joined(np.where(self.still, -1, self.video), self.predicted, table.codes("model"))
         self.crowd, self.complete = (self._meaning(field, _YES | _NO) for field in ("crowd", "complete"))
         if self.long:
@@ -135,10 +132,8 @@ class _SortedRows:
 
     def _names_frames(self) -> bool:
         """Whether frame numbers and images go one to one, so that the rows may be either."""
-        counts = {
-            int(_joined(*by).max(initial=0)) for by in ([self.frame], [self.image], [self.frame, self.image])
-        }
-        return len(counts) == 1
+        ways = ([self.frame], [self.image], [self.frame, self.image])
+        return len({int(_joined(*columns).max(initial=0)) for columns in ways}) == 1
 
     def _meaning(self, field: str, meanings: dict[str, bool]) -> np.ndarray:
         words, codes = [word.lower() for word in self.table.words(field)], self.table.codes(field)
@@ -150,9 +145,9 @@ class _SortedRows:
         """Rows are predictions if `kind` says so, or else if the file gives any confidence."""
         table = self.table
         scored = np.isfinite(table.points[..., 3]).any() or np.isfinite(table.numbers("instance_score")).any()
-        if _PREDICTED.keys() & {word.lower() for word in table.words("kind")}:
-            said = [word.lower() for word in table.words("kind") if word]
-            return self._meaning("kind", _PREDICTED | {"": set(said) == {"prediction"}})
+        said = {word.lower() for word in table.words("kind") if word}
+        if said & _PREDICTED.keys():
+            return self._meaning("kind", _PREDICTED | {"": said == {"prediction"}})
         return np.full(len(table), bool(scored or if_unsure or FILE_NAME.fullmatch(self.path.name)))
 
     def clip_of(self, rows: np.ndarray) -> Clip:
@@ -168,21 +163,23 @@ class _SortedRows:
             frame = self.frame[rows].astype(np.int64)
         frames, first = np.unique(frame, return_index=True)
         if images is None and not self.video[rows[0]] and self.image[rows].all():
-            stills = {
-                int(n): self.images[self.image[row]] for n, row in zip(frames, rows[first], strict=True)
-            }
-        kind: Literal["labels", "predictions"] = "predictions" if self.predicted[rows[0]] else "labels"
-        clip = Clip(kind, chunked(self._poses(rows, frame)), frames, images=images, stills=stills)
-        if kind == "labels" and table.codes("complete")[rows].any():
-            clip = replace(clip, complete=np.isin(frames, frame[self.complete[rows]]))
-        return replace(
-            clip,
+            shown = zip(frames.tolist(), self.image[rows[first]], strict=True)
+            stills = {number: self.images[code] for number, code in shown}
+        predicted = self.predicted[rows[0]]
+        stated = not predicted and table.codes("complete")[rows].any()
+        clip = Clip(
+            "predictions" if predicted else "labels",
+            chunked(self._poses(rows, frame)),
+            frames,
             video=None if images else self._video(self.videos[self.video[rows[0]]]),
+            images=images,
+            complete=np.isin(frames, frame[self.complete[rows]]) if stated else None,
             model=table.words("model")[table.codes("model")[rows[0]]] or None,
-            embedded=self._copies(frames, rows[first]),
             tags=self._tags(frames, rows[first]),
-            units="fractions" if self.points.coordinates.fractions else "pixels",
+            units=self.mediapipe_units or "pixels",
+            stills=stills,
         )
+        return clip if stills else with_copies(clip, self.path.parent)
 
     def _tags(self, frames: np.ndarray, rows: np.ndarray) -> dict[int, dict[str, object]]:
         """What our exports say of each frame's picture: its digest, and where its copy was saved."""
@@ -203,22 +200,10 @@ class _SortedRows:
         # A TIFF is a video only if it has several pages, so the file itself is asked.
         return named if "/" in named or is_video(self.path.parent / named) else named + ANY_SUFFIX
 
-    def _copies(self, frames: np.ndarray, rows: np.ndarray) -> Callable[[int], np.ndarray] | None:
-        """Reads the pictures that an export saved."""
-        from posepick.media import read_image
-
-        words, codes = self.table.words("copy"), self.table.codes("copy")[rows]
-        if not codes.all():
-            return None
-        saved: list[Path] = [self.path.parent / forward(words[code]) for code in codes]
-        if not all(map(Path.is_file, saved)):
-            return None
-        return lambda frame: read_image(saved[int(np.searchsorted(frames, frame))])
-
     def _poses(self, rows: np.ndarray, frame: np.ndarray) -> Poses:
         table, count = self.table, len(self.skeleton)
         told = [table.codes(field)[rows] for field in ("instance", "track", "class")]
-        given = self.points.values[rows]
+        given = table.points[rows, :, :5]
         if self.long:
             point = table.codes("keypoint")[rows] - 1
             rows, frame, given, point, *told = (a[point >= 0] for a in (rows, frame, given, point, *told))
@@ -268,3 +253,7 @@ class _SortedRows:
                 area=table.numbers("area")[rows],
                 crowd=self.crowd[rows],
             )
+
+
+_ROWS = Addressing("every frame", may_count_from_1=True)
+READER = Reader(recognises, read, holds=Holds(completeness="mark stays"), rows=_ROWS)

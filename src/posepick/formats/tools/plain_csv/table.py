@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
 import numpy as np
@@ -14,7 +14,6 @@ from posepick.formats.cells import from_text
 from posepick.formats.probe import MAX_ROWS, check_size
 from posepick.formats.reading.csv_file import MISSING, Line, Numbers, misfit
 from posepick.formats.reading.left_out import batches
-from posepick.formats.tools.plain_csv.asides import is_aside
 from posepick.formats.tools.plain_csv.columns import BOX, Header
 
 MAX_BYTES = 1 << 30
@@ -28,6 +27,11 @@ _FLAGS = {flag.name.lower(): flag + WORD for flag in Visibility} | {
     "unlabeled": Visibility.UNLABELLED + WORD,
 }
 _BLOCK_CELLS = 100_000
+_TOTAL = re.compile(
+    r"(?i)((grand|sub)[ -]?)?(totals?|totale|sum|summe|gesamt|合计|合計|mean|average)\s*:?|.+ total"
+)
+_SUMMARY = re.compile(r"(?i)(avg|median|min|max|minimum|maximum|std|sd|stdev|count|n)\s*:?")
+_FRAME = re.compile(r"[0-9]+([.,]0*)?")
 
 
 class PlainTable:
@@ -36,7 +40,7 @@ class PlainTable:
     def __init__(self, head: Header) -> None:
         if head.file.path.stat().st_size > MAX_BYTES:
             raise PosepickError("It is past the limit of 1 GiB for a plain CSV. Split it by video.")
-        self._head = head
+        self.head = head
         self.faults: dict[int, str] = {}
         """What is wrong with each line that cannot be used."""
         self.asides: list[int] = []
@@ -82,19 +86,19 @@ class PlainTable:
             self._fault(line, why)
 
     def _fault(self, line: int, why: str) -> None:
-        self.faults.setdefault(line, f"{self._head.file.path}: Line {line} {why}")
+        self.faults.setdefault(line, f"{self.head.file.path}: Line {line} {why}")
 
     def _rows(self) -> Iterator[tuple[Line, list[str]]]:
         """Each row that may hold a pose, with a cell for each column."""
-        head, file, width = self._head, self._head.file, len(self._head.names)
+        head, file, width = self.head, self.head.file, len(self.head.names)
         after_x = {columns["x"] + 1 for columns in head.points.values()}
         places = {head.fields.get(field) for field in ("frame", "video", "image")}
-        for number, text in file.rows(skip=1):
+        for number, text in islice(file.rows(), 1, None):
             given = file.cells(text)
             cells = given[:width] + [""] * (width - len(given))
             if not any(cells) or given == head.names:
                 continue
-            if is_aside(cells, head):
+            if _is_aside(cells, head):
                 self.asides.append(number)
                 continue
             if len(given) != width and (fault := misfit(text, given, width, after_x)):
@@ -106,7 +110,7 @@ class PlainTable:
             yield (number, text), cells
 
     def _block(self, rows: list[tuple[Line, list[str]]]) -> dict[str, np.ndarray]:
-        head, lines = self._head, [number for (number, _), _ in rows]
+        head, lines = self.head, [number for (number, _), _ in rows]
         values = self._numbers.of_rows([line for line, _ in rows], self.faults)
         numbers = dict(zip(self._numeric, values.T, strict=True))
 
@@ -148,6 +152,22 @@ class PlainTable:
                     "If it is a confidence, call the column so.",
                 )
         return np.array([flags[cell] for cell in cells], float)
+
+
+def _is_aside(row: Sequence[str], head: Header) -> bool:
+    """Whether it holds a total, units or a remark. `row` has a cell for each column, and something in one."""
+    frame = row[head.fields["frame"]] if "frame" in head.fields else ""
+    first = next(filter(None, row))
+    if _FRAME.fullmatch(frame):
+        return first != frame and bool(_TOTAL.fullmatch(first))
+    if any(form.fullmatch(cell) for form in (_TOTAL, _SUMMARY) for cell in (first, frame)):
+        return True
+    image = row[head.fields["image"]] if "image" in head.fields else ""
+    is_picture = bool(re.search(r"\.\w{2,4}$", image) or re.fullmatch(r"\w\S*", image))
+    places = "".join(row[point[axis]] for point in head.points.values() for axis in "xy")
+    # With no picture, no number for a frame and none for a point, it has nothing to lose.
+    is_title = sum(map(bool, row)) == 1 and not re.fullmatch(r"[-0-9.,]+", first)
+    return not is_picture and (is_title or not re.search("[0-9]", frame + places))
 
 
 def _flag(word: str) -> float | None:

@@ -84,69 +84,54 @@ def _name(entry: dict[str, Any]) -> str:
     return forward(name if isinstance(name, str) else needed(holder, "filename", list, of=str)[0])
 
 
-@dataclass(frozen=True)
 class Contents:
-    videos: list[VideoEntry]
-    video_ids: list[int]
-    """For each of `videos`, the number that `frames` knows it by."""
-    crops: dict[int, tuple[float, float]]
-    """By video, the corner of the crop that its points are measured from."""
-    skeletons: list[Skeleton]
-    classes: list[str]
-    """The names of `skeletons`."""
-    tracks: list[str]
-    frames: np.ndarray
-    instances: np.ndarray
-    """Those that a frame holds, in the order of `frames`."""
-    owner: np.ndarray
-    """For each of `instances`, its row in `frames`."""
-    empty: set[tuple[int, int]]
-    """The (video, frame) pairs that a person marked as showing no subject."""
-    offset: float
-    """What the file adds to each coordinate: before version 1.1, pixel centres were at halves."""
+    def __init__(self, path: Path, file: Any) -> None:
+        from sleap_io.io import slp
 
+        version = float(attribute(file["metadata"], "format_id"))
+        if version >= slp.SLP_FORMAT_ID_LIMIT:
+            raise PosepickError("It is from a newer SLEAP than sleap-io knows. Upgrade sleap-io.")
+        self.path = path
+        self.offset = 0.5 if version < 1.1 else 0.0
+        """What the file adds to each coordinate: before version 1.1, pixel centres were at halves."""
+        try:
+            skeletons = slp.read_skeletons(str(path), _hdf5_file=file)
+            tracks = slp.read_tracks(str(path), _hdf5_file=file)
+            crops = slp.read_video_crops(str(path), _hdf5_file=file)
+            self.empty: set[tuple[int, int]] = slp.read_negative_frames(str(path), _hdf5_file=file)
+            """The (video, frame) pairs that a person marked as showing no subject."""
+        except (TypeError, AttributeError, NameError) as error:  # sleap-io checks nothing that it parses.
+            raise ValueError("its skeletons, tracks, crops or empty frames are damaged") from error
+        self.frames, instances = table(file, "frames"), table(file, "instances")
+        starts = self.frames["instance_id_start"].astype(np.int64)
+        counts = self.frames["instance_id_end"].astype(np.int64) - starts
+        if (counts < 0).any() or counts.sum(dtype=float) > len(instances):
+            raise ValueError("its frames name instances that it does not hold")
+        self.owner = np.repeat(np.arange(len(self.frames)), counts)
+        """For each of `instances`, its row in `frames`."""
+        rows = np.arange(len(self.owner)) + (starts - (np.cumsum(counts) - counts))[self.owner]
+        self.videos = videos(file)
+        self.instances = instances[rows]
+        """Those that a frame holds, in the order of `frames`."""
+        used = np.unique(self.instances["skeleton"]).tolist()
+        if not set(used) <= set(range(len(skeletons))):
+            raise ValueError("an instance has a skeleton that the file does not list")
+        self.used_skeletons = list(map(int, used)) or [0]
+        if not (named := [theirs for theirs in skeletons if theirs.nodes]):
+            raise PosepickError("It has no skeleton with keypoints yet. Add one in SLEAP.")
+        # A merge can leave the empty skeleton that a new project starts with. It must only keep its place.
+        skeletons = [theirs if theirs.nodes else named[0] for theirs in skeletons]
+        self.video_ids = _video_ids(self.videos, set(np.unique(self.frames["video"]).tolist()))
+        """For each of `videos`, the number that `frames` knows it by."""
+        self.crops = {i: tuple(numbers_in(entry, "crop")[:2].tolist()) for i, entry in crops.items()}
+        """By video, the corner of the crop that its points are measured from."""
+        self.skeletons = list(map(_skeleton, skeletons))
+        self.skeleton_names = distinct([str(theirs.name or "") for theirs in skeletons])
+        self.tracks = distinct([str(track.name) for track in tracks])
 
-def contents(path: Path, file: Any) -> Contents:
-    from sleap_io.io import slp
-
-    version = float(attribute(file["metadata"], "format_id"))
-    if version >= slp.SLP_FORMAT_ID_LIMIT:
-        raise PosepickError("It is from a newer SLEAP than sleap-io knows. Upgrade sleap-io.")
-    try:
-        skeletons = slp.read_skeletons(str(path), _hdf5_file=file)
-        tracks = slp.read_tracks(str(path), _hdf5_file=file)
-        crops = slp.read_video_crops(str(path), _hdf5_file=file)
-        empty = slp.read_negative_frames(str(path), _hdf5_file=file)
-    except (TypeError, AttributeError, NameError) as error:  # sleap-io checks nothing that it parses.
-        raise ValueError("its skeletons, tracks, crops or empty frames are damaged") from error
-    frames, instances = table(file, "frames"), table(file, "instances")
-    starts = frames["instance_id_start"].astype(np.int64)
-    counts = frames["instance_id_end"].astype(np.int64) - starts
-    if (counts < 0).any() or counts.sum(dtype=float) > len(instances):
-        raise ValueError("its frames name instances that it does not hold")
-    owner = np.repeat(np.arange(len(frames)), counts)
-    rows = np.arange(len(owner)) + (starts - (np.cumsum(counts) - counts))[owner]
-    entries = videos(file)
-    used = set(np.unique(instances["skeleton"][rows]).tolist())
-    if not used <= set(range(len(skeletons))):
-        raise ValueError("an instance has a skeleton that the file does not list")
-    if not (named := [theirs for theirs in skeletons if theirs.nodes]):
-        raise PosepickError("It has no skeleton with keypoints yet. Add one in SLEAP.")
-    # A merge can leave the empty skeleton that a new project starts with. It must only keep its place.
-    skeletons = [theirs if theirs.nodes else named[0] for theirs in skeletons]
-    return Contents(
-        entries,
-        _video_ids(entries, set(np.unique(frames["video"]).tolist())),
-        {i: tuple(numbers_in(entry, "crop")[:2].tolist()) for i, entry in crops.items()},
-        [_skeleton(theirs) for theirs in skeletons],
-        distinct([str(theirs.name or "") for theirs in skeletons]),
-        distinct([str(track.name) for track in tracks]),
-        frames,
-        instances[rows],
-        owner,
-        empty,
-        offset=0.5 if version < 1.1 else 0.0,
-    )
+    def frame_of(self, rows: np.ndarray) -> np.ndarray:
+        """The frame numbers of some of `instances`."""
+        return self.frames["frame_idx"][self.owner[rows]].astype(np.int64)
 
 
 def _video_ids(entries: list[VideoEntry], used: set[int]) -> list[int]:
@@ -163,13 +148,12 @@ def _video_ids(entries: list[VideoEntry], used: set[int]) -> list[int]:
 
 def _skeleton(theirs: Any) -> Skeleton:
     names = checked(theirs.node_names, "nodes", list, of=str)
-    pairs = list(dict.fromkeys(tuple(sorted(pair, key=names.index)) for pair in theirs.symmetry_names))
     named = Skeleton.from_names(names, theirs.edge_names)
     # SLEAP's symmetries have no left and right, so they only add to what the names say.
     known = [(names[a], names[b]) for a, b in named.pairs]
-    for pair in pairs:
+    for pair in theirs.symmetry_names:
         if not any(name in other for other in known for name in pair):
-            known.append(pair)
+            known.append(tuple(sorted(pair, key=names.index)))
     return Skeleton.from_names(names, theirs.edge_names, known)
 
 

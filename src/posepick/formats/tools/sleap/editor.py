@@ -15,7 +15,7 @@ import numpy as np
 from posepick.core.errors import PosepickError
 from posepick.core.poses import Poses
 from posepick.formats.hdf5 import NUMBERS, array
-from posepick.formats.tools.sleap.contents import POINTS, PREDICTED, USER, contents, json_rows, video_of
+from posepick.formats.tools.sleap.contents import POINTS, PREDICTED, USER, Contents, json_rows, video_of
 
 _ATTRIBUTE_BYTES = 60_000  # HDF5 refuses an attribute over 64 KiB.
 _NEGATIVE = np.dtype([("video_id", "u4"), ("frame_idx", "u8")])
@@ -23,18 +23,21 @@ _NEGATIVE = np.dtype([("video_id", "u4"), ("frame_idx", "u8")])
 
 class Editor:
     def __init__(self, path: Path, file: Any) -> None:
-        self.file, self.held = file, contents(path, file)
-        if file["frames"].dtype.names is None or len({s.names for s in self.held.skeletons}) != 1:
+        self.path, self.file, self.changed = path, file, False
+        self._read()
+
+    def _read(self) -> None:
+        self.held = held = Contents(self.path, self.file)
+        if self.file["frames"].dtype.names is None or len({s.names for s in held.skeletons}) != 1:
             raise PosepickError(
                 "It is laid out in a way that cannot be added to safely. Export to a new file."
             )
-        self.skeleton, self.changed = self.held.skeletons[0], False
-        self.videos, self.video_ids = list(self.held.videos), list(self.held.video_ids)
-        self.tracks = {name: i for i, name in enumerate(self.held.tracks)}
-        places = zip(self.held.frames["video"].tolist(), self.held.frames["frame_idx"].tolist(), strict=True)
+        self.skeleton, self.videos, self.video_ids = held.skeletons[0], held.videos, held.video_ids
+        self.tracks = {name: i for i, name in enumerate(held.tracks)}
+        places = zip(held.frames["video"].tolist(), held.frames["frame_idx"].tolist(), strict=True)
         self.rows = {place: row for row, place in enumerate(places)}
-        kinds = self.held.instances["instance_type"]
-        self.filled = {kind: set(self.held.owner[kinds == kind].tolist()) for kind in (USER, PREDICTED)}
+        kinds = held.instances["instance_type"]
+        self.filled = {kind: set(held.owner[kinds == kind].tolist()) for kind in (USER, PREDICTED)}
 
     def holds(self, video: int, frame: int, kind: int) -> bool:
         """Whether the frame had instances of this kind, or was marked empty, before this edit."""
@@ -136,19 +139,18 @@ class Editor:
 
         pictures = self.file[self.videos[video].embedded]
         stored = pictures[self.embedded_frames(video).index(frame)]
-        image = (
-            Image.open(io.BytesIO(stored.tobytes()))
-            if stored.ndim == 1
-            else Image.fromarray(stored.squeeze())
-        )
+        is_encoded = stored.ndim == 1
+        image = Image.open(io.BytesIO(stored.tobytes())) if is_encoded else Image.fromarray(stored.squeeze())
         rgb = np.asarray(image.convert("RGB"))
-        return rgb if stored.ndim > 1 or pictures.attrs.get("channel_order") == "RGB" else rgb[..., ::-1]
+        return rgb if not is_encoded or pictures.attrs.get("channel_order") == "RGB" else rgb[..., ::-1]
 
     def remove(self, places: list[tuple[int, int]], kind: int) -> None:
-        """Take instances of one kind out of these (video, frame) pairs. Then use a new `Editor`.
+        """Take instances of one kind out of these (video, frame) pairs.
 
         Their rows stay, in no frame, so that other tables' references to instances still hold.
         """
+        if not places:
+            return
         gone = {(self.video_ids[video], frame) for video, frame in places}
         if kind == USER and gone & self.held.empty:
             marks = self.file["negative_frames"][:]
@@ -166,6 +168,7 @@ class Editor:
             frames["frame_id"] = np.arange(len(frames))
             self._replace("instances", instances)
         self._replace("frames", frames)
+        self._read()
 
     def mark_empty(self, video: int, frame: int) -> None:
         self._append("negative_frames", np.array([(self.video_ids[video], frame)], _NEGATIVE))

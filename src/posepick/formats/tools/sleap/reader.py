@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +10,11 @@ import numpy as np
 
 from posepick.core.poses import Poses
 from posepick.core.skeleton import Skeleton
+from posepick.formats.declarations import Holds, Reader
 from posepick.formats.hdf5 import check_row, open_h5
 from posepick.formats.model import CHUNK_FRAMES, Clip, PoseFile
 from posepick.formats.probe import Probe, checking
-from posepick.formats.tools.sleap.contents import POINTS, PREDICTED, TABLES, USER, Contents, contents, table
+from posepick.formats.tools.sleap.contents import POINTS, PREDICTED, TABLES, USER, Contents, table
 
 _GAP = 100_000  # Points further apart than this in the file are read separately.
 
@@ -24,14 +25,10 @@ def recognises(probe: Probe) -> bool:
 
 def read(probe: Probe) -> PoseFile:
     with open_h5(probe.path) as file:
-        held = contents(probe.path, file)
-    skeleton = _joined([held.skeletons[i] for i in _used(held)])
-    clips = [clip for video in range(len(held.videos)) for clip in _clips(probe.path, held, skeleton, video)]
+        held = Contents(probe.path, file)
+    skeleton = _joined([held.skeletons[i] for i in held.used_skeletons])
+    clips = [clip for video in range(len(held.videos)) for clip in _clips(held, skeleton, video)]
     return PoseFile(probe.path, "sleap", skeleton, tuple(clips))
-
-
-def _used(held: Contents) -> list[int]:
-    return list(np.unique(held.instances["skeleton"]).astype(int).tolist()) or [0]
 
 
 def _joined(skeletons: list[Skeleton]) -> Skeleton:
@@ -49,15 +46,15 @@ def _joined(skeletons: list[Skeleton]) -> Skeleton:
     return joined
 
 
-def _clips(path: Path, held: Contents, skeleton: Skeleton, index: int) -> Iterator[Clip]:
+def _clips(held: Contents, skeleton: Skeleton, index: int) -> Iterator[Clip]:
     """A video's labels and its predictions. With neither it still has a clip, of no labels."""
-    video = held.videos[index]
+    video, video_id = held.videos[index], held.video_ids[index]
     numbers = held.frames["frame_idx"].astype(np.int64)
-    mine = held.frames["video"] == held.video_ids[index]
+    mine = held.frames["video"] == video_id
     rows = np.flatnonzero(mine[held.owner])
-    rows = rows[np.argsort(numbers[held.owner[rows]], kind="stable")]
-    frame, kinds = numbers[held.owner[rows]], held.instances["instance_type"][rows]
-    empty = np.array([number for owner, number in held.empty if owner == held.video_ids[index]], np.int64)
+    rows = rows[np.argsort(held.frame_of(rows), kind="stable")]
+    frame, kinds = held.frame_of(rows), held.instances["instance_type"][rows]
+    empty = np.array([number for owner, number in held.empty if owner == video_id], np.int64)
     labelled = np.union1d(frame[kinds == USER], empty)
     predicted = np.union1d(frame[kinds == PREDICTED], np.setdiff1d(numbers[mine], labelled))
     # Among labels alone, a frame with no instance is left from one that was deleted: no model looked at it.
@@ -65,47 +62,40 @@ def _clips(path: Path, held: Contents, skeleton: Skeleton, index: int) -> Iterat
         predicted = predicted[:0]
     if video.images and max(labelled.max(initial=0), predicted.max(initial=0)) >= len(video.images):
         raise ValueError("it has a frame beyond its list of images")
+    shape = None if video.images else video.shape
     for kind, frames in ((USER, labelled), (PREDICTED, predicted)):
         if len(frames) or (kind == USER and not len(predicted)):
             yield Clip(
                 "labels" if kind == USER else "predictions",
-                _chunks(path, held, skeleton, index, kind, rows[kinds == kind], frame[kinds == kind]),
+                partial(_chunks, held, skeleton, index, kind, rows[kinds == kind]),
                 frames,
                 video=video.name,
                 images=video.images,
                 complete=np.ones(len(frames), bool) if kind == USER else None,
-                length=video.shape[0] if video.shape and not video.images else None,
-                size=(video.shape[2], video.shape[1]) if video.shape and not video.images else None,
-                embedded=_pictures(path, video.embedded) if video.embedded else None,
+                length=shape[0] if shape else None,
+                size=(shape[2], shape[1]) if shape else None,
+                embedded=_pictures(held.path, video.embedded) if video.embedded else None,
             )
 
 
-def _chunks(
-    path: Path, held: Contents, skeleton: Skeleton, video: int, kind: int, rows: np.ndarray, frame: np.ndarray
-) -> Callable[[], Iterator[Poses]]:
-    def chunks() -> Iterator[Poses]:
-        starts = np.unique(frame, return_index=True)[1][CHUNK_FRAMES::CHUNK_FRAMES]
-        used = _used(held)
-        # Skeletons that differ in more than their order are those of different kinds of subject.
-        classes = any(len(held.skeletons[i]) != len(skeleton) for i in used)
-        with checking(path), open_h5(path) as file:
-            for some, frames in zip(np.split(rows, starts), np.split(frame, starts), strict=True):
-                instances, parts = held.instances[some], []
-                for i in used:
-                    own = instances["skeleton"] == i
-                    poses = _poses(file, held, held.skeletons[i], kind, instances[own], frames[own])
-                    if classes:
-                        category = np.zeros(len(poses), np.int32)
-                        poses = replace(poses, category=category, category_names=(held.classes[i],))
-                    parts.append(poses.with_skeleton(skeleton))
-                yield Poses.concatenate(parts).shifted(*held.crops.get(video, (0, 0)))
-
-    return chunks
+def _chunks(held: Contents, skeleton: Skeleton, video: int, kind: int, rows: np.ndarray) -> Iterator[Poses]:
+    starts = np.unique(held.frame_of(rows), return_index=True)[1][CHUNK_FRAMES::CHUNK_FRAMES]
+    # Skeletons that differ in more than their order are those of different kinds of subject.
+    classes = any(len(held.skeletons[i]) != len(skeleton) for i in held.used_skeletons)
+    with checking(held.path), open_h5(held.path) as file:
+        for some in np.split(rows, starts):
+            parts, theirs = [], held.instances["skeleton"][some]
+            for i in held.used_skeletons:
+                poses = _poses(file, held, held.skeletons[i], kind, some[theirs == i])
+                if classes:
+                    category = np.zeros(len(poses), np.int32)
+                    poses = replace(poses, category=category, category_names=(held.skeleton_names[i],))
+                parts.append(poses.with_skeleton(skeleton))
+            yield Poses.concatenate(parts).shifted(*held.crops.get(video, (0, 0)))
 
 
-def _poses(
-    file: Any, held: Contents, skeleton: Skeleton, kind: int, instances: np.ndarray, frames: np.ndarray
-) -> Poses:
+def _poses(file: Any, held: Contents, skeleton: Skeleton, kind: int, rows: np.ndarray) -> Poses:
+    instances = held.instances[rows]
     if (instances["point_id_end"] - instances["point_id_start"] != len(skeleton)).any():
         raise ValueError("an instance has another number of points than its skeleton")
     if (instances["track"] >= len(held.tracks)).any():
@@ -114,7 +104,7 @@ def _poses(
     placed = (points[..., 2] > 0) & np.isfinite(points[..., :2]).all(axis=-1)
     return Poses.of(
         skeleton,
-        frames,
+        held.frame_of(rows),
         np.where(placed[..., None], points[..., :2] - held.offset, np.nan),
         confidence=np.where(placed, points[..., 3], np.nan),
         track=np.maximum(instances["track"], -1),
@@ -129,9 +119,8 @@ def _points(file: Any, name: str, starts: np.ndarray, count: int) -> np.ndarray:
     order = np.argsort(starts)
     for run in np.split(order, np.flatnonzero(np.diff(starts[order]) > _GAP) + 1) if len(order) else ():
         first = starts[run[0]]
-        stored = table(file, name, slice(first, starts[run[-1]] + count))[
-            (starts[run] - first)[:, None] + np.arange(count)
-        ]
+        stretch = table(file, name, slice(first, starts[run[-1]] + count))
+        stored = stretch[(starts[run] - first)[:, None] + np.arange(count)]
         for i, column in enumerate(("x", "y", "visible", "score")):
             if column in (stored.dtype.names or ()):
                 points[run, :, i] = stored[column]
@@ -161,3 +150,6 @@ def _pictures(path: Path, dataset: str) -> Callable[[int], np.ndarray]:
         return np.ascontiguousarray(np.broadcast_to(pixels[..., :3], (*pixels.shape[:2], 3)))
 
     return picture
+
+
+READER = Reader(recognises, read, holds=Holds(occlusion=False, crowds=False, completeness="by points"))

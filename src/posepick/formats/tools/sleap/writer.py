@@ -92,17 +92,13 @@ def _source_entry(of: ExportedFrame | ExportedPredictions, names: list[str] | No
     """What SLEAP records of a video, or of a list of images."""
     width, height = of.size
     backend: dict[str, Any] = {"shape": [len(names) if names else of.source_frames, height, width, 3]}
-    if names:
-        paths = [(of.source / name).absolute().as_posix() for name in names]
+    if paths := [(of.source / name).absolute().as_posix() for name in names or ()]:
         backend |= {"type": "ImageVideo", "filename": paths[0], "filenames": paths}
         backend |= {"height_": height, "width_": width, "channels_": 3}
     else:
         backend |= {"type": "MediaVideo", "filename": of.source.absolute().as_posix(), "bgr": True}
         backend |= {"dataset": "", "input_format": ""}
-    return {
-        "filename": backend.get("filenames") or backend["filename"],
-        "backend": backend | {"grayscale": False},
-    }
+    return {"filename": paths or backend["filename"], "backend": backend | {"grayscale": False}}
 
 
 def _sums(chunks: Iterable[Poses]) -> tuple[int, int]:
@@ -116,7 +112,7 @@ def _sums(chunks: Iterable[Poses]) -> tuple[int, int]:
 
 class _Package:
     def __init__(self, path: Path, scratch: Path, file: Any, written: Written) -> None:
-        self.path, self.scratch, self.written, self.losses = path, scratch, written, Losses("SLEAP")
+        self.path, self.written, self.losses = path, written, Losses("SLEAP")
         self.editor = editor = Editor(scratch, file)
         self.labelled = self.outside = self.apart = 0
         self.found: dict[Key, tuple[int, int]] = {}
@@ -141,7 +137,7 @@ class _Package:
         stale = [self.found[item.key] for item in export.items if item.stale]
         # Predictions under a link to the video are the user's own, even if they are our pre-labels too.
         stale += [self._row(row, kind) for row in export.dropped]
-        self._remove([at for at in stale if not queue or self.editor.videos[at[0]].embedded], kind)
+        self.editor.remove([at for at in stale if not queue or self.editor.videos[at[0]].embedded], kind)
         for items in by_source(export).values():
             self.add_frames(items, queue)
         for predicted in export.sequences:
@@ -152,19 +148,12 @@ class _Package:
         editor = self.editor
 
         def has(i: int, video: VideoEntry) -> bool:
-            named = video.name == row.video and (video.images or ())[row.frame : row.frame + 1] == (
-                (row.image,) if row.image else ()
-            )
+            image = (video.images or ())[row.frame : row.frame + 1]
+            named = video.name == row.video and image == ((row.image,) if row.image else ())
             listed = (editor.video_ids[i], row.frame) in editor.rows and not editor.holds(i, row.frame, USER)
             return named and (editor.holds(i, row.frame, kind) or (kind == PREDICTED and listed))
 
         return [i for i, video in enumerate(editor.videos) if has(i, video)][row.namesakes], row.frame
-
-    def _remove(self, places: list[tuple[int, int]], kind: int) -> None:
-        if places:
-            self.editor.remove(places, kind)
-            self.editor = Editor(self.scratch, self.editor.file)
-            self.editor.changed = True
 
     def _showing(self, item: ExportedFrame) -> list[tuple[int, int]]:
         """Each (video, frame) at which the file shows this very picture, linked videos first."""
@@ -173,9 +162,7 @@ class _Package:
         else:
             places = [(i, item.frame) for i in self.videos.get(item.source.resolve(), [])]
         linked = [(i, frame) for i, frame in places if not self.editor.videos[i].embedded]
-        embedded = [
-            (i, frame) for i, frame in places if frame in self.embedded[i] and self._is(item, i, frame)
-        ]
+        embedded = [(i, f) for i, f in places if f in self.embedded[i] and self._is(item, i, f)]
         return (linked if item.linkable else []) + embedded
 
     def _is(self, item: ExportedFrame, video: int, frame: int) -> bool:
@@ -184,23 +171,20 @@ class _Package:
 
         return same_picture(read_image(item.image), self.editor.picture(video, frame))
 
-    def _place(self, item: ExportedFrame, queue: bool) -> tuple[int, int] | None:
-        """Where the file shows a frame already. A queued audit frame needs a place with no prediction."""
-        holds, places = self.editor.holds, self._showing(item)
-        labelled = [place for place in places if holds(*place, USER)]
-        bare = [place for place in places if not (queue and item.audit and holds(*place, PREDICTED))]
-        return next(iter(labelled or bare), None)
-
     def _places(self, items: list[ExportedFrame], queue: bool) -> list[tuple[int, int]]:
         """The (video, frame) of each of one source's frames, which is made if the file lacks it."""
-        lacking = []
+        holds, lacking = self.editor.holds, []
         for item in items:
             if not queue and item.key in self.found:
                 continue
-            if place := self._place(item, queue):
-                self.found[item.key] = place
+            showing = self._showing(item)
+            labelled = [at for at in showing if holds(*at, USER)]
+            # A queued audit frame needs a place with no prediction.
+            bare = [at for at in showing if not (queue and item.audit and holds(*at, PREDICTED))]
+            if usable := labelled or bare:
+                self.found[item.key] = usable[0]
             else:
-                self.apart += bool(self._showing(item))
+                self.apart += bool(showing)
                 lacking.append(item)
         if lacking:
             (self._add_images if items[0].file_name else self._add_video_frames)(lacking)
@@ -222,16 +206,17 @@ class _Package:
         editor, first = self.editor, items[0]
         entries, entry = self.videos.setdefault(first.source.resolve(), []), _source_entry(first, None)
         if first.linkable and any(not editor.videos[i].embedded for i in entries):
-            entries.append(video := editor.add_video(entry))  # Every link has predictions for these.
+            video = editor.add_video(entry)  # Every link has predictions for these.
         else:
             frames, shape = {item.frame for item in items}, tuple(entry["backend"]["shape"])
             packed = (i for i in entries if editor.videos[i].embedded and editor.videos[i].shape == shape)
-            if not (roomy := [i for i in packed if editor.can_embed(i) and not frames & self.embedded[i]]):
-                entries += (roomy := [editor.add_video(entry, first.size)])
-            video = roomy[0]
+            roomy = [i for i in packed if editor.can_embed(i) and not frames & self.embedded[i]]
+            video = roomy[0] if roomy else editor.add_video(entry, first.size)
             for item in steps(items, "Embedding images", len(items)):
                 editor.embed(video, item.frame, rgb_png(item))
             self.embedded[video] |= frames
+        if video not in entries:
+            entries.append(video)
         self.found |= {item.key: (video, item.frame) for item in items}
 
     def _flat(self, poses: Poses) -> Poses:
@@ -271,9 +256,8 @@ class _Package:
             same = self.videos.get(predicted.source.resolve(), [])
         linked = [i for i in same if not editor.videos[i].embedded]
         video = linked[0] if linked else editor.add_video(entry)
-        there = [
-            f for i, f in editor.rows if i == editor.video_ids[video] and editor.holds(video, f, PREDICTED)
-        ]
+        listed = [frame for owner, frame in editor.rows if owner == editor.video_ids[video]]
+        there = [(video, frame) for frame in listed if editor.holds(video, frame, PREDICTED)]
         if there and not overwrite:
             if not self._has_predictions(video, predicted):
                 self.written.problems.append(
@@ -281,19 +265,17 @@ class _Package:
                     "Export to a new file, or add --overwrite to replace them."
                 )
             return
-        self._remove([(video, frame) for frame in there], PREDICTED)
+        editor.remove(there, PREDICTED)
         for poses in predicted.chunks():
-            self.editor.add(video, self._flat(poses), PREDICTED)
+            editor.add(video, self._flat(poses), PREDICTED)
 
     def _has_predictions(self, video: int, predicted: ExportedPredictions) -> bool:
         """Whether the file's predictions for a video are these very ones."""
         entry, skeleton = self.editor.videos[video], self.editor.skeleton
-        clips = reader.read(Probe(self.path)).clips
-        theirs = (
-            c for c in clips if (c.kind, c.video, c.images) == ("predictions", entry.name, entry.images)
-        )
+        clips = (clip for clip in reader.read(Probe(self.path)).clips if clip.kind == "predictions")
+        theirs = next(clip for clip in clips if (clip.video, clip.images) == (entry.name, entry.images))
         ours = (Losses("").flatten(poses.with_skeleton(skeleton)) for poses in predicted.chunks())
-        return _sums(ours) == _sums(next(theirs).chunks())
+        return _sums(ours) == _sums(theirs.chunks())
 
     def notes(self, export: Export) -> list[str]:
         counts = {

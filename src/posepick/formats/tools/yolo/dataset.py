@@ -13,7 +13,9 @@ from posepick.core.presets import COCO_17
 from posepick.core.skeleton import Skeleton
 from posepick.formats.paths import forward, locate
 from posepick.formats.probe import MAX_FILES, checking, decoded, files_in, lines
-from posepick.formats.reading.records import as_record, numbered_skeleton, optional, whole
+from posepick.formats.reading.detections import numbered_skeleton
+from posepick.formats.reading.records import as_record, optional, whole
+from posepick.formats.tools.yolo.rows import KeypointShape, RowFormat
 
 SPLITS = ("train", "val", "test")
 _MARK = re.compile(r"""(?m)(^|[{,])[ \t]*["']?kpt_shape["']?\s*:""")
@@ -55,7 +57,10 @@ class YoloDataset:
     named: bool
     dims: int
     classes: tuple[str, ...]
-    notes: tuple[str, ...] = ()
+    notes: tuple[str, ...]
+
+    def rows(self, labels: bool) -> RowFormat:
+        return RowFormat(KeypointShape(len(self.skeleton), self.dims), self.skeleton, self.classes, labels)
 
     def entries(self) -> list[tuple[str, Path]]:
         """Each split's folders of pictures, and its files that list pictures."""
@@ -104,12 +109,10 @@ class YoloDataset:
     def count_pictures(self) -> int:
         from posepick.media import is_image
 
-        pictures: set[object] = set()
+        pictures: set[Path | str] = set()
         for _, entry in self.entries():
             walked = (Path(folder, name) for folder, _, names in os.walk(entry) for name in names)
-            pictures.update(
-                _listed(entry) if entry.is_file() else [path for path in walked if is_image(path)]
-            )
+            pictures.update(_listed(entry) if entry.is_file() else filter(is_image, walked))
         return len(pictures)
 
     def lists(self, file: Path) -> bool:
@@ -158,33 +161,30 @@ def open_dataset(path: Path) -> YoloDataset:
         if not isinstance(classes, list) or not all(isinstance(name, str) for name in classes):
             raise ValueError("`names` is not a list of classes")
         mirror, notes = [whole(i) for i in optional(spec, "flip_idx", list)], []
-        skeleton, named = _skeleton(spec, count, mirror)
+        skeleton, named = _skeleton(spec, count, mirror), bool(spec.get("kpt_names"))
         if sorted(mirror) == list(range(count)) and all(mirror[b] == a for a, b in enumerate(mirror)):
             pairs = tuple((a, b) for a, b in enumerate(mirror) if a < b)
             # Roboflow writes 0, 1, 2 and so on whatever the keypoints are.
             if mirror != skeleton.flip_index.tolist() and (pairs or "posepick" in spec):
                 skeleton = replace(skeleton, pairs=pairs)
         elif mirror:
-            notes.append(
-                f"{path}: passed over `flip_idx`, which does not put its {count} keypoints in pairs."
-            )
+            notes = [f"{path}: passed over `flip_idx`, which does not put its {count} keypoints in pairs."]
         return YoloDataset(path, spec, skeleton, named, dims, tuple(classes), tuple(notes))
 
 
-def _skeleton(spec: dict[str, Any], count: int, mirror: list[int]) -> tuple[Skeleton, bool]:
+def _skeleton(spec: dict[str, Any], count: int, mirror: list[int]) -> Skeleton:
     given = spec.get("kpt_names") or {}
     by_class = given if isinstance(given, dict) else {"kpt_names": given}
     lists = {tuple(optional(by_class, key, list, of=str)) for key in by_class}
     if len(lists) > 1:
         raise PosepickError("Its classes have different `kpt_names`. Keep each in a set of its own.")
-    if lists:
-        skeleton = Skeleton.from_names(lists.pop())
-        if len(skeleton) != count:
-            raise ValueError(f"`kpt_names` has {len(skeleton)} names where `kpt_shape` has {count} points")
-    else:
+    if not lists:
         like_coco = count == len(COCO_17) and mirror in ([], COCO_17.flip_index.tolist())
-        skeleton = COCO_17 if like_coco else numbered_skeleton(count)
-    return skeleton, bool(given)
+        return COCO_17 if like_coco else numbered_skeleton(count)
+    skeleton = Skeleton.from_names(lists.pop())
+    if len(skeleton) != count:
+        raise ValueError(f"`kpt_names` has {len(skeleton)} names where `kpt_shape` has {count} points")
+    return skeleton
 
 
 def governing(file: Path) -> YoloDataset | None:

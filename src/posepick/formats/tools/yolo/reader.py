@@ -2,9 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from itertools import islice
 from pathlib import Path
@@ -14,20 +13,20 @@ import numpy as np
 from posepick.core.errors import PosepickError
 from posepick.core.files import natural_key
 from posepick.core.poses import Poses
-from posepick.core.skeleton import Skeleton
+from posepick.formats.declarations import Addressing, Files, Holds, Reader
 from posepick.formats.model import ANY_SUFFIX, Clip, PoseFile, ReadOptions
 from posepick.formats.probe import Probe, files_in
-from posepick.formats.reading.left_out import LeftOut
-from posepick.formats.reading.records import numbered_skeleton, skeleton_for
-from posepick.formats.reading.series import series
+from posepick.formats.reading.clips import series
+from posepick.formats.reading.detections import numbered_skeleton, skeleton_for
+from posepick.formats.reading.left_out import LeftOut, readable
 from posepick.formats.tools.yolo import dataset as sets
-from posepick.formats.tools.yolo.rows import KeypointShape, holds_two_runs, poses_of, rows_of, shape_of
+from posepick.formats.tools.yolo.holding import as_held, boxed
+from posepick.formats.tools.yolo.rows import Row, RowFormat, holds_two_runs, rows_of, shape_of
 
 FRAME = re.compile(r"(.*[^_])_([1-9][0-9]{0,8})\.(?i:txt)")
 """A video's nth frame looked at, counted from 1."""
 ROW = re.compile(r"\s*[0-9]+(\.0*)?([ \t]+[-+0-9.eE]+){4}")
 _SAMPLE_FILES = 200
-Rows = list[list[float]]
 
 
 def recognises(probe: Probe) -> bool:
@@ -41,49 +40,39 @@ def read(probe: Probe) -> PoseFile:
         return read_files([probe.path], probe.path, probe.options)
     dataset = sets.open_dataset(probe.path)
     beside = probe.path.parent / "labels"
-    if (
-        not dataset.entries()
-        and beside.is_dir()
-        and (files := [*filter(sets.is_rows_name, files_in(beside))])
-    ):
+    unlisted = files_in(beside) if not dataset.entries() and beside.is_dir() else []
+    if files := list(filter(sets.is_rows_name, unlisted)):
         return read_files(files, probe.path, probe.options)
     splits, missing = dataset.label_files()
     if not splits:
         where = f", such as {sets.swapped(missing[0], 'images', 'labels')}" if missing else ""
         raise PosepickError(f"It describes a YOLO set, but no label file is in its folders{where}.")
     files = sorted(splits, key=lambda file: natural_key(str(file)))
-    run = _Run.of(dataset, LeftOut(probe.path, "picture"), labels=True)
-    clip, kept = run.images(files)
-    clip = replace(clip, tags={i: {"split": splits[file]} for i, file in enumerate(kept)})
-    notes = [
-        *dataset.notes,
-        *(f"{probe.path} names {entry}, whose labels were not found." for entry in missing),
-    ]
+    left_out = LeftOut(probe.path, "picture")
+    clip = _stills(files, dataset.rows(labels=True), left_out)
+    clip = replace(clip.as_images(), tags={i: {"split": splits[files[f]]} for i, f in enumerate(clip.frames)})
+    notes = list(dataset.notes)
+    notes += [f"{probe.path} names {entry}, whose labels were not found." for entry in missing]
     if "posepick" not in dataset.spec and (bare := dataset.count_pictures() - len(files)) > 0:
         notes.append(f"{probe.path}: the pictures with no label file ({bare:,}) count as not labelled.")
     notes += _repeats(probe.path, _sample(files))
     file = PoseFile(probe.path, "yolo", dataset.skeleton, (clip,), named=dataset.named, notes=tuple(notes))
-    return run.left_out.onto(file)
+    return left_out.onto(file)
 
 
-def _sample(files: Sequence[Path]) -> list[Rows]:
+def _sample(files: Sequence[Path]) -> list[list[Row]]:
     """The lines of some of the files that have any."""
-
-    def sound(some: Sequence[Path]) -> Iterator[Rows]:
-        for file in some:
-            with suppress(PosepickError):
-                if rows := rows_of(file):
-                    yield rows
-
-    return list(sound(files[:: len(files) // _SAMPLE_FILES + 1])) or list(islice(sound(files), 1))
+    some = files[:: len(files) // _SAMPLE_FILES + 1]
+    sample = list(filter(None, readable(some, rows_of)))
+    return sample or list(islice(filter(None, readable(files, rows_of)), 1))
 
 
-def _repeats(path: Path, sample: list[Rows]) -> list[str]:
-    repeated = any(len(set(map(tuple, rows))) < len(rows) for rows in sample)
+def _repeats(path: Path, sample: list[list[Row]]) -> list[str]:
+    repeated = any(len(set(rows)) < len(rows) for rows in sample)
     return [f"{path} repeats lines, as when YOLO is run twice into one folder. Each counts once."] * repeated
 
 
-def _usual(sample: list[Rows]) -> Rows:
+def _usual(sample: list[list[Row]]) -> list[Row]:
     """The lines of the most common length. Others may be cut off."""
     rows = [row for each in sample for row in each]
     usual = Counter(map(len, rows)).most_common(1)[0][0] if rows else 0
@@ -96,36 +85,33 @@ def read_files(files: Sequence[Path], path: Path, options: ReadOptions) -> PoseF
     sampled, left_out = _sample(files), LeftOut(path, "frame")
     sample = _usual(sampled)
     if dataset := sets.governing(files[0]):
-        run, named = _Run.of(dataset, left_out, labels=dataset.lists(files[0])), dataset.named
+        run = dataset.rows(labels=dataset.lists(files[0]))
         if run.shape.has_flags([row for row in sample if len(row) == run.shape.width]):
-            run = replace(run, labels=True)
+            run = dataset.rows(labels=True)
     else:
         shape = shape_of(sample, len(options.keypoints) if options.keypoints else None)
         plain = all(len(row) == shape.width for row in sample) and not options.predictions
         in_a_set = plain and shape.dims == 2 and _pictures(files[0].parent).get(files[0].stem)
         guess = skeleton_for if shape.count == 17 else numbered_skeleton
-        labels = shape.has_flags(sample) or bool(in_a_set)
-        run, named = _Run(shape, guess(shape.count), (), labels, left_out), False
-    ours = dataset is not None and "posepick" in dataset.spec
-    if (
-        not (run.labels or ours)
-        and 2 * sum(holds_two_runs(rows, run.shape) for rows in sampled) > len(sampled) > 2
-    ):
+        run = RowFormat(shape, guess(shape.count), (), labels=shape.has_flags(sample) or bool(in_a_set))
+    named, ours = bool(dataset and dataset.named), bool(dataset and "posepick" in dataset.spec)
+    doubled = 0 if run.labels or ours else sum(holds_two_runs(rows, run.shape) for rows in sampled)
+    if 2 * doubled > len(sampled) > 2:
         raise PosepickError(
             "Most of its files have two lines for one subject, as when two models are run into one folder. "
             "Run YOLO again into a new folder."
         )
     videos: dict[str, dict[int, Path]] = {}
-    stills = []
+    stills, stride = [], options.stride or 1
     home = files[0].absolute().parent
     pictured = _pictures(home) | (_pictures(home.parent) if sets.is_run(home.parent) else {})
     for file in files:
         if not run.labels and file.stem not in pictured and (numbered := FRAME.fullmatch(file.name)):
-            videos.setdefault(numbered[1], {})[int(numbered[2]) * (options.stride or 1) - 1] = file
+            videos.setdefault(numbered[1], {})[int(numbered[2]) * stride - 1] = file
         else:
             stills.append(file)
-    clips = [run.video(stem, shown, options.stride or 1) for stem, shown in videos.items()]
-    clips += [run.images(stills, sized=not videos)[0]] if stills else []
+    clips = [_video(stem, shown, stride, run, left_out) for stem, shown in videos.items()]
+    clips += [_stills(stills, run, left_out, sized=not videos).as_images()] if stills else []
     notes = (*(dataset.notes if dataset else ()), *_repeats(path, sampled))
     return left_out.onto(PoseFile(path, "yolo", run.skeleton, tuple(clips), named, notes, ours=ours))
 
@@ -138,55 +124,34 @@ def _pictures(labels: Path) -> dict[str, Path]:
     return {f.stem: f for folder in folders if folder.is_dir() for f in files_in(folder) if is_image(f)}
 
 
-@dataclass(frozen=True)
-class _Run:
-    shape: KeypointShape
-    skeleton: Skeleton
-    classes: tuple[str, ...]
-    labels: bool
-    left_out: LeftOut
+def _video(stem: str, shown: dict[int, Path], stride: int, run: RowFormat, left_out: LeftOut) -> Clip:
+    frames, chunks = series(shown.items, run.poses, lambda each: each[1], left_out)
+    stills = {frame: shown[frame].stem + ANY_SUFFIX for frame in frames.tolist()}
+    video = stem + ANY_SUFFIX
+    return Clip("predictions", chunks, frames, video, units="fractions", step=stride, stills=stills)
 
-    @classmethod
-    def of(cls, dataset: sets.YoloDataset, left_out: LeftOut, labels: bool) -> "_Run":
-        shape = KeypointShape(len(dataset.skeleton), dataset.dims)
-        return cls(shape, dataset.skeleton, dataset.classes, labels, left_out)
 
-    def _poses(self, files: Sequence[tuple[int, Path]]) -> Poses:
-        return poses_of(files, self.shape, self.skeleton, self.classes, self.labels)
+def _stills(files: list[Path], run: RowFormat, left_out: LeftOut, sized: bool = True) -> Clip:
+    """Its frames index `files`. With `sized`, it is in pixels if every picture is at hand."""
+    from posepick.media import image_size
 
-    def video(self, stem: str, shown: dict[int, Path], stride: int) -> Clip:
-        frames, chunks = series(shown.items, self._poses, lambda each: each[1], self.left_out)
-        stills = {frame: shown[frame].stem + ANY_SUFFIX for frame in frames.tolist()}
-        return Clip(
-            "predictions", chunks, frames, stem + ANY_SUFFIX, units="fractions", step=stride, stills=stills
-        )
+    pictures = cache(_pictures)
+    found = {i: picture for i, file in enumerate(files) if (picture := pictures(file.parent).get(file.stem))}
+    sized = sized and len(found) == len(files)
+    sizes: dict[int, tuple[int, int]] = {}
 
-    def images(self, files: list[Path], sized: bool = True) -> tuple[Clip, list[Path]]:
-        """The clip, and the files of its rows. With `sized`, it is in pixels if every picture is at hand."""
-        from posepick.media import image_size
+    def convert(batch: Sequence[tuple[int, Path]]) -> Poses:
+        sizes.update({row: image_size(found[row]) for row, _ in batch if sized and row not in sizes})
+        return run.poses(batch)
 
-        pictures = cache(_pictures)
-        found = {
-            row: picture
-            for row, file in enumerate(files)
-            if (picture := pictures(file.parent).get(file.stem))
-        }
-        sized = sized and len(found) == len(files)
-        sizes: dict[int, tuple[int, int]] = {}
+    rows, chunks = series(lambda: enumerate(files), convert, lambda each: each[1], left_out)
+    names = {r: found[r].as_posix() if r in found else files[r].stem + ANY_SUFFIX for r in rows.tolist()}
+    clip = Clip("predictions", chunks, rows, units="fractions", stills=names)
+    if run.labels:
+        clip = replace(clip, kind="labels", complete=np.ones(len(rows), bool))
+    return clip.in_pixels(sizes.__getitem__) if sized else clip
 
-        def convert(batch: Sequence[tuple[int, Path]]) -> Poses:
-            sizes.update({row: image_size(found[row]) for row, _ in batch if sized and row not in sizes})
-            return self._poses(batch)
 
-        rows, chunks = series(lambda: enumerate(files), convert, lambda each: each[1], self.left_out)
-        names = {r: found[r].as_posix() if r in found else files[r].stem + ANY_SUFFIX for r in rows.tolist()}
-        clip = Clip(
-            "labels" if self.labels else "predictions",
-            chunks,
-            rows,
-            complete=np.ones(len(rows), bool) if self.labels else None,
-            units="fractions",
-            stills=names,
-        )
-        clip = clip.in_pixels(sizes.__getitem__) if sized else clip
-        return clip.as_images(), [files[row] for row in names]
+_HOLDS = Holds(crowds=False, completeness="always", corner_origin=True, clipped=as_held, boxed=boxed)
+_FILES = Files(parts="labels/*/*.txt")
+READER = Reader(recognises, read, holds=_HOLDS, rows=Addressing("strided"), files=_FILES)

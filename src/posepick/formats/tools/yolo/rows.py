@@ -12,8 +12,9 @@ from posepick.core.poses import Poses, Visibility
 from posepick.core.skeleton import MAX_KEYPOINTS, Skeleton
 from posepick.formats.model import DEFAULT_CLASS
 from posepick.formats.probe import checking, lines
-from posepick.formats.reading.records import BOXES_ONLY, named
+from posepick.formats.reading.detections import BOXES_ONLY, named
 
+Row = tuple[float, ...]
 MAX_FILE_BYTES = 1 << 24
 _BOX = 5
 _COMPARED = 20
@@ -21,14 +22,14 @@ _OVERHANG = 2
 """A coordinate further than this from the picture's middle, in its widths, is not a fraction at all."""
 
 
-def rows_of(file: Path) -> list[list[float]]:
+def rows_of(file: Path) -> list[Row]:
     with checking(file):
         if file.stat().st_size > MAX_FILE_BYTES:
             raise PosepickError("It is past the limit of 16 MiB for the poses of one picture.")
         rows = []
         for number, line in enumerate(lines(file), 1):
             try:
-                row = [float(word) for word in line.split()]
+                row = tuple(map(float, line.split()))
             except ValueError as error:
                 raise ValueError(f"line {number} is not numbers with spaces between ({error})") from None
             if row and not (row[0].is_integer() and 0 <= row[0] < 1e6 and np.isfinite(sum(row))):
@@ -46,15 +47,15 @@ class KeypointShape:
     def width(self) -> int:
         return _BOX + self.count * self.dims
 
-    def points(self, rows: Sequence[list[float]]) -> np.ndarray:
+    def points(self, rows: Sequence[Row]) -> np.ndarray:
         return np.array([row[_BOX : self.width] for row in rows]).reshape(-1, self.count, self.dims)
 
-    def has_flags(self, rows: Sequence[list[float]]) -> bool:
+    def has_flags(self, rows: Sequence[Row]) -> bool:
         """Whether the third values are a label's flags, and not confidences."""
         third = self.points(rows)[..., 2:]
         return bool(np.isin(third, (0, 1, 2)).all() and (third == 2).any())
 
-    def fit(self, rows: Sequence[list[float]]) -> float:
+    def fit(self, rows: Sequence[Row]) -> float:
         """How well rows bear this reading: the share of their points that lie at their own box."""
         extras = [row[self.width :] for row in rows]
         if any(len(row) < self.width for row in rows) or not all(map(_may_follow, extras)):
@@ -69,11 +70,11 @@ class KeypointShape:
         return float(near[placed].mean()) if placed.any() else 0
 
 
-def _may_follow(extra: list[float]) -> bool:
+def _may_follow(extra: Row) -> bool:
     return len(extra) < 2 or (len(extra) == 2 and extra[1].is_integer() and extra[1] >= 1)
 
 
-def shape_of(rows: Sequence[list[float]], count: int | None) -> KeypointShape:
+def shape_of(rows: Sequence[Row], count: int | None) -> KeypointShape:
     """How many points a row has, and how many values a point, where no data.yaml says.
 
     `count` is the number of keypoints that the user named.
@@ -105,57 +106,60 @@ def shape_of(rows: Sequence[list[float]], count: int | None) -> KeypointShape:
     return shapes[best[1]]
 
 
-def poses_of(
-    files: Sequence[tuple[int, Path]],
-    shape: KeypointShape,
-    skeleton: Skeleton,
-    classes: Sequence[str],
-    labels: bool,
-) -> Poses:
-    """The poses of numbered files, in fractions of the picture's size."""
-    frames: list[int] = []
-    rows: list[list[float]] = []
-    for frame, file in files:
-        # Ultralytics appends to a file that is there, so a second run repeats every line.
-        own = list(map(list, dict.fromkeys(map(tuple, rows_of(file)))))
-        with checking(file):
-            _check(own, shape, len(classes), labels)
-        frames += [frame] * len(own)
-        rows += own
-    points = shape.points(rows)
-    xy, third = points[..., :2], points[..., 2] if shape.dims == 3 else np.nan
-    # With no flag, a missing point is negative. Older versions write a doubtful prediction as 0, 0.
-    unflagged = shape.dims == 2 or not labels
-    missing = (
-        (third == 0) | (unflagged & (xy == 0).all(axis=-1)) | ((shape.dims == 2) & (xy < 0).any(axis=-1))
-    )
-    flags = third if labels and shape.dims == 3 else Visibility.VISIBLE
-    box = np.array([row[1:_BOX] for row in rows]).reshape(-1, 4)
-    box[:, :2] -= box[:, 2:] / 2
-    after = [_score_and_track(row[shape.width :]) for row in rows]
-    with np.errstate(over="ignore"):
-        return Poses.of(
-            skeleton,
-            frames,
-            xy,
-            visibility=np.where(missing, Visibility.ABSENT, flags),
-            confidence=None if labels else np.where(missing, np.nan, third),
-            box=box,
-            score=[score for score, _ in after],
-            **named("track", (name for _, name in after)),
-            **named("category", (_class(int(row[0]), classes) for row in rows)),
-        )
+@dataclass(frozen=True)
+class RowFormat:
+    """What the lines of one set, or of one run, mean."""
+
+    shape: KeypointShape
+    skeleton: Skeleton
+    classes: Sequence[str]
+    labels: bool
+
+    def poses(self, files: Sequence[tuple[int, Path]]) -> Poses:
+        """The poses of numbered files, in fractions of the picture's size."""
+        shape, labels = self.shape, self.labels
+        frames: list[int] = []
+        rows: list[Row] = []
+        for frame, file in files:
+            # Ultralytics appends to a file that is there, so a second run repeats every line.
+            own = list(dict.fromkeys(rows_of(file)))
+            with checking(file):
+                _check(own, self)
+            frames += [frame] * len(own)
+            rows += own
+        points = shape.points(rows)
+        xy, third = points[..., :2], points[..., 2] if shape.dims == 3 else np.nan
+        # With no flag, a missing point is negative. Older versions write a doubtful prediction as 0, 0.
+        zeroed = (shape.dims == 2 or not labels) & (xy == 0).all(axis=-1)
+        missing = (third == 0) | zeroed | ((shape.dims == 2) & (xy < 0).any(axis=-1))
+        flags = third if labels and shape.dims == 3 else Visibility.VISIBLE
+        box = np.array([row[1:_BOX] for row in rows]).reshape(-1, 4)
+        box[:, :2] -= box[:, 2:] / 2
+        after = [_score_and_track(row[shape.width :]) for row in rows]
+        with np.errstate(over="ignore"):
+            return Poses.of(
+                self.skeleton,
+                frames,
+                xy,
+                visibility=np.where(missing, Visibility.ABSENT, flags),
+                confidence=None if labels else np.where(missing, np.nan, third),
+                box=box,
+                score=[score for score, _ in after],
+                **named("track", (name for _, name in after)),
+                **named("category", (_class(int(row[0]), self.classes) for row in rows)),
+            )
 
 
-def _check(rows: list[list[float]], shape: KeypointShape, classes: int, labels: bool) -> None:
+def _check(rows: list[Row], run: RowFormat) -> None:
+    shape = run.shape
     for row in rows:
         extra = row[shape.width :]
-        if len(row) < shape.width or (labels and extra) or not _may_follow(extra):
+        if len(row) < shape.width or (run.labels and extra) or not _may_follow(extra):
             raise PosepickError(
                 f"A line has {len(row)} numbers, where a class, a box and {shape.count} points of "
                 f"{shape.dims} values are {shape.width}. Mend it, or keep each run in a folder of its own."
             )
-        if row[0] >= classes > 0:
+        if row[0] >= len(run.classes) > 0:
             raise PosepickError(f"A line has the class {row[0]:.0f}, which data.yaml lacks. Add it there.")
     points = shape.points(rows)
     placed = (points[..., 2:] != 0).all(axis=-1)
@@ -163,15 +167,15 @@ def _check(rows: list[list[float]], shape: KeypointShape, classes: int, labels: 
         raise PosepickError(
             "A point is far outside 0 to 1. Write fractions of the picture's size, not pixels."
         )
-    if labels and not np.isin(points[..., 2:], (0, 1, 2)).all():
+    if run.labels and not np.isin(points[..., 2:], (0, 1, 2)).all():
         raise PosepickError(
             "A point has a flag other than 0, 1 or 2. If these are predictions, move them out of the set."
         )
 
 
-def holds_two_runs(rows: Sequence[list[float]], shape: KeypointShape) -> bool:
+def holds_two_runs(rows: Sequence[Row], shape: KeypointShape) -> bool:
     """Whether two lines that differ are of one subject, which a single run's suppression would not leave."""
-    rows = [list(row) for row in dict.fromkeys(map(tuple, rows)) if len(row) >= shape.width][:_COMPARED]
+    rows = [row for row in dict.fromkeys(rows) if len(row) >= shape.width][:_COMPARED]
     for a, b in combinations(rows, 2):
         ids = {_score_and_track(row[shape.width :])[1] for row in (a, b)} - {None}
         near = 0.1 * max(a[3:_BOX])
@@ -182,7 +186,7 @@ def holds_two_runs(rows: Sequence[list[float]], shape: KeypointShape) -> bool:
     return False
 
 
-def _score_and_track(extra: list[float]) -> tuple[float, str | None]:
+def _score_and_track(extra: Row) -> tuple[float, str | None]:
     """`save_conf` adds a confidence, and tracking then adds an id, which counts from 1."""
     tracked = bool(extra) and extra[-1].is_integer() and extra[-1] >= 1
     return extra[0] if len(extra) > tracked else np.nan, str(int(extra[-1])) if tracked else None
