@@ -53,3 +53,19 @@ export function openDialog(kind, title, ...content) {
   if (!dialog.open) dialog.showModal();
   dialog.focus();
 }
+
+// A dialog that holds a copy of one of the templates in index.html.
+export const openForm = (kind, title, id) => openDialog(kind, title, byId(id).content.cloneNode(true));
+
+// A button that closes the dialog, and then acts.
+export function choice(act, ...content) {
+  const onclick = async () => {
+    dialog.close();
+    try {
+      await act();
+    } catch (error) {
+      toast(error.message);
+    }
+  };
+  return make("button", { onclick }, content);
+}

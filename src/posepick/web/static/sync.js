@@ -1,6 +1,7 @@
 // Hearing from the server. News changes the frames to come, and never the points on screen.
 
-import { get } from "./api.js";
+import { get, post } from "./api.js";
+import { byId, dialog } from "./dom.js";
 import { next, showAgain, showNear } from "./editor/navigation.js";
 import * as queue from "./editor/queue.js";
 import { followStanding } from "./panels/model-status.js";
@@ -60,3 +61,15 @@ export async function sync() {
   await hear();
   if (state.project && !state.frame && queue.ahead().length) await next();
 }
+
+// What a form's button does: send what `read` gives, and close the dialog or say there what is wrong.
+export const submitting = (path, read) => async () => {
+  const problem = byId("problem");
+  try {
+    await post(path, read?.());
+    await sync();
+    dialog.close();
+  } catch (error) {
+    problem.textContent = error.message;
+  }
+};

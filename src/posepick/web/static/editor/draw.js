@@ -8,6 +8,7 @@ const [LEFT, RIGHT, SUSPECT] = ["#ffa23e", "#55b4ff", "#ff3b4e"];
 const MOST_NAMES = 40;
 
 export const subjectColour = (s) => SUBJECT_COLOURS[s % SUBJECT_COLOURS.length];
+export const subjectName = (s, track) => (track ? `${s + 1} · ${track}` : `${s + 1}`);
 
 // Left is orange and right is blue, so that a swap stands out.
 export function pointColours(skeleton, s) {
@@ -33,13 +34,10 @@ export function drawPicture(pen, view, image) {
 }
 
 function stroke(pen, colour, width) {
-  for (const [style, thickness] of [
-    ["#0009", width + 1.5],
-    [colour, width],
-  ]) {
-    Object.assign(pen, { strokeStyle: style, lineWidth: thickness });
-    pen.stroke();
-  }
+  Object.assign(pen, { strokeStyle: "#0009", lineWidth: width + 1.5 });
+  pen.stroke();
+  Object.assign(pen, { strokeStyle: colour, lineWidth: width });
+  pen.stroke();
 }
 
 function ring(pen, place, radius, colour, width) {
@@ -87,21 +85,15 @@ export function drawPoses(pen, view, skeleton, subjects, options = {}) {
   subjects.forEach((subject, s) => {
     const places = subject.points.map((point, k) => (isPlaced(subject, k) ? view.toScreen(point) : null));
     const colours = pointColours(skeleton, s);
-    drawSubject(
-      pen,
-      skeleton,
-      subject,
-      places,
-      colours,
-      active < 0 || s === active ? null : subjectColour(s),
-    );
+    const plain = active < 0 || s === active ? null : subjectColour(s);
+    drawSubject(pen, skeleton, subject, places, colours, plain);
     const body = places.filter(Boolean);
     if (!body.length) return;
     bodies.push(body);
     if (s === over && s !== active) outline(pen, body, subjectColour(s));
     if (names !== "none" && (subjects.length > 1 || subject.track)) {
       const top = body.reduce((a, b) => (b[1] < a[1] ? b : a));
-      const text = [s + 1, subject.track].filter(Boolean).join(" · ");
+      const text = subjectName(s, subject.track);
       tags.unshift({ text, place: top, body, colour: subjectColour(s), badge: true });
     }
     places.forEach((place, k) => {

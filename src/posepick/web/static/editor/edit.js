@@ -3,6 +3,7 @@
 import { state } from "../state.js";
 
 export const [UNLABELLED, ABSENT, OCCLUDED, VISIBLE] = [-1, 0, 1, 2];
+export const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
 export const isPlaced = (subject, k) => subject.visibility[k] > 0;
 export const placedPoints = (subjects) => subjects.flatMap((s) => s.points.filter((_, k) => isPlaced(s, k)));
 
@@ -23,19 +24,13 @@ export function joined(version, { ids, names }) {
   const theirs = version.ids ?? version.names.map((name) => state.project.skeleton.first_ids[name]);
   const from = ids.map((id) => theirs.indexOf(id));
   const subjects = version.subjects.map((subject) => {
-    const {
-      track = null,
-      category = null,
-      box = null,
-      area = null,
-      crowd = false,
-      clicked = false,
-    } = subject;
+    const { track = null, category = null, box = null, area = null, crowd = false } = subject;
     return {
       points: from.map((k) => [...(subject.points?.[k] ?? [null, null])]),
       visibility: from.map((k) => subject.visibility?.[k] ?? UNLABELLED),
       suspect: from.map((k) => subject.suspect?.[k] ?? false),
-      ...{ track, category, box, area, crowd, clicked },
+      clicked: subject.clicked ?? false,
+      ...{ track, category, box, area, crowd },
     };
   });
   return { ids, names, subjects, complete: version.complete };
@@ -200,7 +195,7 @@ export class Edit {
     const subject = this.subjects[s];
     const [dx, dy] = boundsOf(placedPoints([subject])).map(([low, high], i) => {
       const [least, most] = [Math.min(0, -0.5 - low), Math.max(0, size[i] - 0.5 - high)];
-      return Math.min(Math.max(by[i], least), most);
+      return clamp(by[i], least, most);
     });
     subject.points = subject.points.map((p, k) => (isPlaced(subject, k) ? [p[0] + dx, p[1] + dy] : p));
     subject.box &&= [subject.box[0] + dx, subject.box[1] + dy, ...subject.box.slice(2)];
@@ -244,11 +239,8 @@ export class Edit {
   add() {
     const blank = this.subjects.findIndex((s) => !s.box && s.visibility.every((flag) => flag === UNLABELLED));
     if (blank >= 0) return this.select(blank);
-    this.replace(
-      [...this.subjects, { category: this.subject?.category }],
-      this.complete,
-      this.subjects.length,
-    );
+    const added = { category: this.subject?.category };
+    this.replace([...this.subjects, added], this.complete, this.subjects.length);
   }
 
   remove() {

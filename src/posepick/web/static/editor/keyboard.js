@@ -7,13 +7,13 @@ import { isSecondPress } from "./double-click.js";
 import { aimAgain } from "./under-pointer.js";
 
 const MOUSE = [
-  ["Click", "Select, or place the point asked for"],
-  ["Shift+click", "Place it as occluded"],
-  ["Click a name", "Choose it in the list, then click its place"],
-  ["Drag", "Move a point; elsewhere, pan"],
-  ["Shift+drag", "Move a whole subject"],
-  ["Right click", "Visible or occluded"],
-  ["Wheel", "Zoom"],
+  [["Click"], "Select, or place the point asked for"],
+  [["Shift+click"], "Place it as occluded"],
+  [["Click a name"], "Choose it in the list, then click its place"],
+  [["Drag"], "Move a point; elsewhere, pan"],
+  [["Shift+drag"], "Move a whole subject"],
+  [["Right click"], "Visible or occluded"],
+  [["Wheel"], "Zoom"],
 ];
 const REPEATING = ["nudge", "pan", "zoom", "brightness", "contrast", "undo", "redo", "next", "previous"];
 const LEAVING = ["accept", "skip"];
@@ -34,30 +34,15 @@ function keyNames(keys) {
     .map((key) => key.replace("Delete", "Del"));
 }
 
+function helpRow([keys, text]) {
+  const caps = keyNames(keys).map((key) => make("kbd", {}, key));
+  return make("div", {}, make("span", {}, caps), text);
+}
+
 function showHelp() {
-  const row = (keys, text) =>
-    make(
-      "div",
-      {},
-      make(
-        "span",
-        {},
-        keys.map((key) => make("kbd", {}, key)),
-      ),
-      text,
-    );
-  const section = (title, rows) => make("section", {}, make("h3", {}, title), rows);
-  const groups = Object.entries(GROUPS).map(([title, group]) =>
-    section(
-      title,
-      Object.values(group).map(([keys, text]) => row(keyNames(keys), text)),
-    ),
-  );
-  const mouse = section(
-    "Mouse",
-    MOUSE.map(([how, text]) => row([how], text)),
-  );
-  openDialog("help", "Keys", make("div", { className: "keys" }, mouse, groups));
+  const section = (title, rows) => make("section", {}, make("h3", {}, title), rows.map(helpRow));
+  const groups = Object.entries(GROUPS).map(([title, group]) => section(title, Object.values(group)));
+  openDialog("help", "Keys", make("div", { className: "keys" }, section("Mouse", MOUSE), groups));
 }
 
 function possible(needs) {

@@ -3,7 +3,7 @@
 import { byId, toast } from "../dom.js";
 import { changed, state } from "../state.js";
 import { isSecondPress } from "./double-click.js";
-import { OCCLUDED, VISIBLE } from "./edit.js";
+import { clamp, OCCLUDED, VISIBLE } from "./edit.js";
 import { aimAt, editable, minus, pointAt, REACH, selectedByClick } from "./under-pointer.js";
 import { view } from "./view.js";
 
@@ -90,15 +90,11 @@ marks.onpointerleave = () => {
 
 marks.oncontextmenu = (event) => event.preventDefault();
 
-marks.addEventListener(
-  "wheel",
-  (event) => {
-    event.preventDefault();
-    // A pinch on a touchpad comes as small steps with Ctrl held.
-    const pixels = event.deltaY * (event.deltaMode ? 30 : 1) * (event.ctrlKey ? 4 : 1);
-    view.zoom(Math.exp(-Math.max(-200, Math.min(200, pixels)) / 400), placeOf(event));
-    aimAt(placeOf(event));
-    changed();
-  },
-  { passive: false },
-);
+marks.onwheel = (event) => {
+  event.preventDefault();
+  // A pinch on a touchpad comes as small steps with Ctrl held.
+  const pixels = event.deltaY * (event.deltaMode ? 30 : 1) * (event.ctrlKey ? 4 : 1);
+  view.zoom(Math.exp(-clamp(pixels, -200, 200) / 400), placeOf(event));
+  aimAt(placeOf(event));
+  changed();
+};

@@ -2,7 +2,7 @@
 
 import { get } from "../api.js";
 import { counted, toast } from "../dom.js";
-import { doubtsAbout, settle } from "../panels/doubted-labels.js";
+import { doubtsAbout, settle } from "../panels/model-status.js";
 import { keepDraft } from "../saving/drafts.js";
 import { after, outbox, withUnsent } from "../saving/outbox.js";
 import { browserStore, tabStore } from "../saving/storage.js";
@@ -37,17 +37,8 @@ async function show(frame, { remember = true, draft = null } = {}) {
     if (state.edit?.dirty && withUnsent(state.frame).state !== "skipped") keepDraft(state.frame, state.edit);
   }
   const edit = image && state.project.skeleton ? editFor(frame, draft) : null;
-  Object.assign(state, {
-    frame,
-    image,
-    edit,
-    failure,
-    near: null,
-    hover: null,
-    over: null,
-    waiting: false,
-    painted: false,
-  });
+  Object.assign(state, { frame, image, edit, failure, waiting: false, painted: false });
+  state.near = state.hover = state.over = null;
   nearOffset = 0;
   restartClock();
   tabStore.set("frame", frame?.id ?? null);

@@ -1,6 +1,6 @@
 // Writing names beside points, clear of the points and of each other.
 
-import { boundsOf } from "./edit.js";
+import { boundsOf, clamp } from "./edit.js";
 
 const SLIM = 130; // A subject no wider than this on screen is kept wholly clear of names.
 const HEIGHT = 15;
@@ -28,11 +28,9 @@ function freeBox(tag, width, taken, room) {
   for (const distance of DISTANCES) {
     for (const turn of TURNS) {
       const [dx, dy] = [Math.cos(away + turn), Math.sin(away + turn)];
-      const lean = (along) => 0.5 - Math.max(-0.5, Math.min(0.5, 1.5 * along));
-      const [x, y] = [
-        place[0] + dx * distance - width * lean(dx),
-        place[1] + dy * distance - HEIGHT * lean(dy),
-      ];
+      const lean = (along) => 0.5 - clamp(1.5 * along, -0.5, 0.5);
+      const x = place[0] + dx * distance - width * lean(dx);
+      const y = place[1] + dy * distance - HEIGHT * lean(dy);
       const box = [x, y, width, HEIGHT];
       const inside = x >= 0 && y >= 0 && x + width <= room[0] && y + HEIGHT <= room[1];
       if (inside && !taken.some((other) => overlap(box, other))) return box;
@@ -54,7 +52,7 @@ export function drawNames(pen, tags, bodies, room) {
     if (!tag.badge) {
       pen.beginPath();
       pen.moveTo(...tag.place);
-      pen.lineTo(...tag.place.map((at, i) => Math.max(box[i], Math.min(at, box[i] + box[i + 2]))));
+      pen.lineTo(...tag.place.map((at, i) => clamp(at, box[i], box[i] + box[i + 2])));
       pen.strokeStyle = `${tag.colour}80`;
       pen.stroke();
     }

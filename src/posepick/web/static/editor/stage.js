@@ -38,10 +38,8 @@ function paintInset(image) {
     for (const [x, y] of placedPoints([subject]).map(small.toScreen)) pen.fillRect(x - 1, y - 1, 2, 2);
   });
   pen.strokeStyle = "#ffe14d";
-  pen.strokeRect(
-    ...small.toScreen(view.toPicture([0, 0])),
-    ...view.room.map((side) => (side * small.scale) / view.scale),
-  );
+  const inView = view.room.map((side) => (side * small.scale) / view.scale);
+  pen.strokeRect(...small.toScreen(view.toPicture([0, 0])), ...inView);
 }
 
 function paintPoses({ edit, near, project, hover, over, showNames }, prompt) {
@@ -69,7 +67,7 @@ function stale(layer, ...facts) {
 }
 
 function paint() {
-  const { edit, near, cursor } = state;
+  const { edit, near, cursor, project, hover, over, showNames, showPoses } = state;
   const image = near?.image ?? state.image;
   const sight = JSON.stringify([view, devicePixelRatio]);
   if (stale(picture, image, sight)) {
@@ -82,14 +80,7 @@ function paint() {
 
   const selects = cursor && selectedByClick(cursor);
   const prompt = edit?.armed && !state.dragging && !selects && cursor;
-  const poses = JSON.stringify([
-    edit,
-    state.project?.skeleton,
-    state.hover,
-    state.over,
-    state.showNames,
-    state.showPoses,
-  ]);
+  const poses = JSON.stringify([edit, project?.skeleton, hover, over, showNames, showPoses]);
   if (stale(marks, near, sight, poses, prompt)) paintPoses(state, prompt);
 
   const inTheWay = cursor?.every((at, i) => at > view.room[i] - INSET[i] - 20);

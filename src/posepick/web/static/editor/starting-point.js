@@ -1,6 +1,6 @@
 // Which version of a frame's label the editor starts from, and keeping its draft in step.
 
-import { doubtsAbout } from "../panels/doubted-labels.js";
+import { doubtsAbout } from "../panels/model-status.js";
 import { draftOf, dropDraft, keepDraft } from "../saving/drafts.js";
 import { withUnsent } from "../saving/outbox.js";
 import { browserStore } from "../saving/storage.js";

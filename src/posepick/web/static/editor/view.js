@@ -1,6 +1,6 @@
 // Between a picture's coordinates, where (0, 0) is the centre of the top-left pixel, and the screen's.
 
-import { boundsOf } from "./edit.js";
+import { boundsOf, clamp } from "./edit.js";
 
 const MOST_ZOOM = 64;
 const MOST_AUTO_ZOOM = 5;
@@ -13,7 +13,7 @@ export class View {
 
   toScreen = (point) => [0, 1].map((i) => this.origin[i] + (point[i] + 0.5) * this.scale);
   toPicture = (place) => [0, 1].map((i) => (place[i] - this.origin[i]) / this.scale - 0.5);
-  clamp = (point) => point.map((value, i) => Math.min(Math.max(value, -0.5), this.size[i] - 0.5));
+  clamp = (point) => point.map((value, i) => clamp(value, -0.5, this.size[i] - 0.5));
   holds = (point) => this.size.every((side, i) => -0.5 <= point[i] && point[i] <= side - 0.5);
 
   get wholeScale() {
@@ -29,7 +29,7 @@ export class View {
     this.scale = scale;
     this.origin = this.room.map((room, i) => {
       const spare = room - this.size[i] * scale;
-      return spare > 0 ? spare / 2 : Math.min(0, Math.max(spare, room / 2 - (point[i] + 0.5) * scale));
+      return spare > 0 ? spare / 2 : clamp(room / 2 - (point[i] + 0.5) * scale, spare, 0);
     });
   }
 
@@ -44,10 +44,8 @@ export class View {
     const scales = ends.map(([low, high], i) => (0.7 * this.room[i]) / Math.max(high - low, span));
     const scale = Math.min(...scales, MOST_AUTO_ZOOM);
     if (scale < worthwhile * this.wholeScale) return this.showAll();
-    this.#centre(
-      ends.map(([low, high]) => (low + high) / 2),
-      scale,
-    );
+    const middle = ends.map(([low, high]) => (low + high) / 2);
+    this.#centre(middle, scale);
   }
 
   // Show the whole picture if any of the points is out of view.
@@ -58,19 +56,15 @@ export class View {
   }
 
   zoom(factor, at = this.room.map((room) => room / 2)) {
-    const scale = Math.min(
-      Math.max(this.scale * factor, this.wholeScale / 2),
-      Math.max(MOST_ZOOM, this.wholeScale),
-    );
+    const scale = clamp(this.scale * factor, this.wholeScale / 2, Math.max(MOST_ZOOM, this.wholeScale));
     this.origin = this.origin.map((corner, i) => at[i] - ((at[i] - corner) * scale) / this.scale);
     this.scale = scale;
   }
 
   // Some of the picture always stays in view.
   pan(by) {
-    this.origin = this.origin.map((at, i) =>
-      Math.min(Math.max(at + by[i], 40 - this.size[i] * this.scale), this.room[i] - 40),
-    );
+    const least = this.size.map((side) => 40 - side * this.scale);
+    this.origin = this.origin.map((at, i) => clamp(at + by[i], least[i], this.room[i] - 40));
   }
 }
 

@@ -2,13 +2,14 @@
 
 import { byId, make, set, toast, update } from "../dom.js";
 import { selectSubject, toggleComplete } from "../editor/commands.js";
-import { pointColours, subjectColour } from "../editor/draw.js";
+import { pointColours, subjectColour, subjectName } from "../editor/draw.js";
 import { placedPoints, UNLABELLED } from "../editor/edit.js";
 import { withUnsent } from "../saving/outbox.js";
 import { changed, onChange, state } from "../state.js";
-import { doubtsAbout } from "./doubted-labels.js";
+import { doubtsAbout } from "./model-status.js";
 
 const FLAGS = ["unlabelled", "absent", "occluded", "visible"];
+const NOTES = { suspect: ["check", "bad"], unlabelled: ["to place", "warn"] };
 const identities = new Set();
 const identity = byId("identity");
 
@@ -27,11 +28,8 @@ function guidance() {
   if (state.failure) return [`${state.failure} S skips this frame.`];
   if (near) {
     const what = near.subjects ? "Its prediction is shown, and C copies it" : "No prediction is shown";
-    return [
-      "Neighbour ",
-      `${near.offset > 0 ? "+" : "−"}${Math.abs(near.offset)}`,
-      ` (${near.title}). ${what}. Esc returns.`,
-    ];
+    const offset = `${near.offset > 0 ? "+" : "−"}${Math.abs(near.offset)}`;
+    return ["Neighbour ", offset, ` (${near.title}). ${what}. Esc returns.`];
   }
   if (!edit) return ["Press K to say which keypoints to label."];
   if (!state.showPoses) return ["Poses are hidden. H shows them."];
@@ -46,11 +44,8 @@ function guidance() {
     return [`This frame was ${what} elsewhere in the meantime. R shows it as it is now.`];
   }
   if (now.withdrawn && !edit.touched) {
-    return [
-      "",
-      "Its label was withdrawn.",
-      " Shift+S restores it. Or label the frame anew, and press Space.",
-    ];
+    const remedy = " Shift+S restores it. Or label the frame anew, and press Space.";
+    return ["", "Its label was withdrawn.", remedy];
   }
   const newer = !now.label && frame.prelabel && frame.prelabel.run !== edit.run && !edit.dirty;
   if (edit.armed) {
@@ -62,13 +57,10 @@ function guidance() {
   const missing = edit.subject.visibility.indexOf(UNLABELLED);
   if (missing >= 0)
     return ["", edit.names[missing], " is not placed. Click its name in the list, then its place."];
-  if (newer) {
-    return ["Drag points to correct them, then press Space. A newer pre-label is ready: R shows it."];
-  }
-  const doubts = edit.subjects.some((subject) => subject.suspect.includes(true))
-    ? " Red rings mark doubtful points."
-    : "";
-  return [`Drag points to correct them, then press Space. N adds a subject.${doubts}`];
+  const drag = "Drag points to correct them, then press Space.";
+  if (newer) return [`${drag} A newer pre-label is ready: R shows it.`];
+  const doubted = edit.subjects.some((subject) => subject.suspect.includes(true));
+  return [`${drag} N adds a subject.${doubted ? " Red rings mark doubtful points." : ""}`];
 }
 
 function kindOf({ frame, edit }) {
@@ -86,11 +78,7 @@ function paintHeader() {
   const picked = frame?.reason && !frame.audit ? `Picked: ${frame.reason}` : (frame?.reason ?? "");
   const reason = doubts.length ? `Second look: ${doubts.join("; ")}` : picked;
   set("title", { textContent: frame?.title ?? project.name, title: frame?.title ?? "" });
-  set("kind", {
-    textContent: kind.replace(/(pre-label: .{20}).+/, "$1…"),
-    title: kind,
-    hidden: !kind,
-  });
+  set("kind", { textContent: kind.replace(/(pre-label: .{20}).+/, "$1…"), title: kind, hidden: !kind });
   set("reason", { textContent: reason, title: reason });
   const [labelled, queued] = ["labelled", "queued"].map((name) => project.counts[name].toLocaleString("en"));
   set("counts", { textContent: `${labelled} labelled · ${queued} queued` });
@@ -98,12 +86,9 @@ function paintHeader() {
 
 function paintButtons({ frame } = state) {
   const now = frame && withUnsent(frame);
-  const restorable = Boolean(now?.withdrawn) || now?.state === "skipped";
+  const hidden = !now?.withdrawn && now?.state !== "skipped";
   set("skip", { textContent: now?.label ? "Withdraw" : "Skip" });
-  set("restore", {
-    textContent: now?.withdrawn ? "Restore the label" : "Queue it again",
-    hidden: !restorable,
-  });
+  set("restore", { textContent: now?.withdrawn ? "Restore the label" : "Queue it again", hidden });
 }
 
 function paintSubjects({ edit } = state) {
@@ -111,11 +96,7 @@ function paintSubjects({ edit } = state) {
   update("subjects", [tracks, edit?.active], () =>
     tracks.map((track, s) => {
       const onclick = () => (selectSubject(s + 1), changed());
-      const button = make(
-        "button",
-        { ariaPressed: s === edit.active, onclick },
-        [s + 1, track].filter(Boolean).join(" · "),
-      );
+      const button = make("button", { ariaPressed: s === edit.active, onclick }, subjectName(s, track));
       return coloured(button, subjectColour(s));
     }),
   );
@@ -126,39 +107,24 @@ function paintSubjects({ edit } = state) {
   );
   set("identity", { disabled: !edit?.subject });
   if (document.activeElement !== identity) set("identity", { value: edit?.subject?.track ?? "" });
-  set("complete", {
-    checked: edit?.complete ?? true,
-    disabled: !edit || Boolean(state.near),
-  });
+  set("complete", { checked: edit?.complete ?? true, disabled: !edit || Boolean(state.near) });
+}
+
+function pointRow(edit, k, colour) {
+  const kind = FLAGS[edit.subject.visibility[k] + 1];
+  const [note, className] = NOTES[edit.subject.suspect[k] ? "suspect" : kind] ?? [kind, "faint"];
+  const onclick = () => (state.edit.select(state.edit.active, k, true), changed());
+  const remark = note !== "visible" && make("small", { className }, note);
+  const parts = [make("i"), make("span", {}, edit.names[k]), remark];
+  return coloured(make("li", { className: kind, ariaCurrent: k === edit.point, onclick }, parts), colour);
 }
 
 function paintPoints({ edit, project } = state) {
-  const subject = edit?.subject;
-  update(
-    "points",
-    [project.skeleton, edit?.names, subject?.visibility, subject?.suspect, edit?.active, edit?.point],
-    () => {
-      const colours = subject && pointColours(project.skeleton, edit.active);
-      return (subject?.visibility ?? []).map((flag, k) => {
-        const kind = FLAGS[flag + 1];
-        const [note, className] = subject.suspect[k]
-          ? ["check", "bad"]
-          : kind === "unlabelled"
-            ? ["to place", "warn"]
-            : [kind, "faint"];
-        const onclick = () => (state.edit.select(state.edit.active, k, true), changed());
-        const parts = [
-          make("i"),
-          make("span", {}, edit.names[k]),
-          note !== "visible" && make("small", { className }, note),
-        ];
-        return coloured(
-          make("li", { className: kind, ariaCurrent: k === edit.point, onclick }, parts),
-          colours[k],
-        );
-      });
-    },
-  );
+  const { visibility = [], suspect } = edit?.subject ?? {};
+  update("points", [project.skeleton, edit?.names, visibility, suspect, edit?.active, edit?.point], () => {
+    const colours = edit && pointColours(project.skeleton, edit.active);
+    return visibility.map((_, k) => pointRow(edit, k, colours[k]));
+  });
 }
 
 onChange(() => {

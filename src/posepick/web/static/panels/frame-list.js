@@ -1,10 +1,10 @@
 // Going back to drafts and labelled frames.
 
 import { get } from "../api.js";
-import { dialog, make, openDialog, toast } from "../dom.js";
+import { choice, make, openDialog, toast } from "../dom.js";
 import { open } from "../editor/navigation.js";
 import { allDrafts, dropDraft } from "../saving/drafts.js";
-import { toReview } from "./doubted-labels.js";
+import { toReview } from "./model-status.js";
 
 async function openDraft(draft) {
   const { id } = await get(`find?key=${encodeURIComponent(draft.key)}`).catch((error) => {
@@ -17,18 +17,12 @@ async function openDraft(draft) {
 }
 
 function link(go, title, note) {
-  const onclick = () => {
-    dialog.close();
-    go().catch((error) => toast(error.message));
-  };
-  return make("button", { onclick }, make("span", {}, title), make("span", { className: "faint" }, note));
+  return choice(go, make("span", {}, title), make("span", { className: "faint" }, note));
 }
 
 async function page(skip) {
   const { frames, more } = await get(`done?skip=${skip}`);
-  const links = frames.map((f) =>
-    link(() => open(f.id), f.title, [f.audit && "audit", f.state].filter(Boolean).join(" · ")),
-  );
+  const links = frames.map((f) => link(() => open(f.id), f.title, f.audit ? `audit · ${f.state}` : f.state));
   const onclick = async ({ target }) => {
     const further = await page(skip + frames.length);
     target.replaceWith(...further);

@@ -1,9 +1,8 @@
 // Choosing, defining and changing the project's keypoints.
 
-import { post } from "../api.js";
-import { dialog, make, onEnter, openDialog } from "../dom.js";
+import { byId, make, onEnter, openForm, set } from "../dom.js";
 import { state } from "../state.js";
-import { sync } from "../sync.js";
+import { submitting } from "../sync.js";
 
 const split = (text, separator) =>
   text
@@ -21,8 +20,10 @@ function edgesOf(text, names) {
   });
 }
 
-export function editSkeleton() {
-  showForm(Boolean(state.project.skeleton));
+// The `kept` names with those that were typed, and the lines that were typed.
+function typed(kept) {
+  const names = [...kept, ...split(byId("new-names").value, /[\n,;\t]/)];
+  return { names, edges: edgesOf(byId("new-lines").value, names) };
 }
 
 // A button that marks `thing` for removal, and unmarks it again. Nothing changes until the form is saved.
@@ -35,82 +36,38 @@ function removable(thing, name) {
 
 const removed = (rows) => rows.flatMap((row, i) => (row.classList.contains("removed") ? [i] : []));
 
-// With `keep`, the present keypoints stay, and may be renamed, removed and added to.
-function showForm(keep) {
-  const { skeleton, presets, counts } = state.project;
-  const was = skeleton?.names ?? [];
-  const problem = make("p", { className: "bad", role: "alert" });
-  const send = (wanted) => async () => {
-    try {
-      await post("skeleton", { was, ...wanted() });
-      await sync();
-      dialog.close();
-    } catch (error) {
-      problem.textContent = error.message;
-    }
-  };
-  const renames = (keep ? was : []).map((value) => make("input", { value, ariaLabel: `Name of ${value}` }));
-  const rows = renames.map((input) => removable(input, input.value));
-  const edges = keep ? skeleton.edges : [];
+function chooseKeypoints() {
+  const was = state.project.skeleton?.names ?? [];
+  openForm("skeleton", "Choose the keypoints", "choose-keypoints");
+  for (const [preset, names] of Object.entries(state.project.presets)) {
+    const onclick = submitting("skeleton", () => ({ was, preset }));
+    byId("presets").append(make("button", { title: names.join(", "), onclick }, preset));
+  }
+  byId("save").onclick = submitting("skeleton", () => ({ was, ...typed([]) }));
+  byId("new-names").focus();
+}
+
+// The present keypoints stay, and may be renamed, removed and added to.
+function changeKeypoints() {
+  const { names: was, edges, pairs } = state.project.skeleton;
   const titleOf = (edge) => edge.map((k) => was[k]).join(" – ");
+  const renames = was.map((value) => make("input", { value, ariaLabel: `Name of ${value}` }));
+  const rows = renames.map((input) => removable(input, input.value));
   const joins = edges.map((edge) => removable(make("span", {}, titleOf(edge)), titleOf(edge)));
-  const added = make("textarea", {
-    id: "new-names",
-    rows: keep ? 2 : 7,
-    placeholder: keep ? "" : "nose\nleft_ear\nright_ear\ntail_base",
-  });
-  const lines = make("textarea", {
-    id: "new-lines",
-    rows: keep ? 2 : 3,
-    placeholder: keep ? "" : "left_ear, nose, right_ear\nnose, tail_base",
-  });
-  const typed = () => {
+  const save = submitting("skeleton", () => {
     const remove = removed(rows);
     const kept = renames.filter((_, k) => !remove.includes(k)).map((input) => input.value.trim());
     if (kept.includes("")) throw new Error("A keypoint has no name. Give it one, or remove it with ×.");
-    const names = [...kept, ...split(added.value, /[\n,;\t]/)];
-    const unjoin = removed(joins).map((i) => edges[i]);
-    return { keep, names, remove, unjoin, edges: edgesOf(lines.value, names) };
-  };
-  for (const input of renames) onEnter(input, send(typed));
-  const preset = ([name, names]) =>
-    make("button", { title: names.join(", "), onclick: send(() => ({ preset: name })) }, name);
-  const opening = keep
-    ? [
-        make(
-          "p",
-          { className: "faint" },
-          "Labels keep their points when you rename. A removed keypoint's points return if you add its name again.",
-        ),
-        make("div", { className: "renames" }, rows),
-        make(
-          "p",
-          { id: "pairs", className: "faint" },
-          `Pairs: ${skeleton.pairs.map(titleOf).join("; ") || "none"}`,
-        ),
-        joins.length && make("details", {}, make("summary", {}, "Lines"), joins),
-      ]
-    : [
-        make("h3", {}, "A preset, for people or hands"),
-        make("div", { className: "row" }, Object.entries(presets).map(preset)),
-        make("h3", {}, "Or your own"),
-        make("p", { className: "faint" }, "Names with left and right are paired. You can change them later."),
-      ];
-  openDialog(
-    "skeleton",
-    keep ? "Keypoints" : "Choose the keypoints",
-    opening,
-    make("label", {}, keep ? "Keypoints to add, one a line" : "Names, one a line, in clicking order", added),
-    make("label", {}, `Lines to ${keep ? "add" : "draw"} (optional), as lists of names`, lines),
-    problem,
-    make(
-      "div",
-      { className: "row" },
-      make("button", { className: "primary", onclick: send(typed) }, "Save keypoints"),
-      keep &&
-        !counts.labelled &&
-        make("button", { onclick: () => showForm(false) }, "Choose other keypoints"),
-    ),
-  );
-  if (!keep) added.focus();
+    return { was, keep: true, remove, unjoin: removed(joins).map((i) => edges[i]), ...typed(kept) };
+  });
+  openForm("skeleton", "Keypoints", "change-keypoints");
+  byId("renames").append(...rows);
+  byId("pairs").textContent = `Pairs: ${pairs.map(titleOf).join("; ") || "none"}`;
+  byId("lines").append(...joins);
+  byId("lines").hidden = !joins.length;
+  set("others", { onclick: chooseKeypoints, hidden: state.project.counts.labelled > 0 });
+  byId("save").onclick = save;
+  for (const input of renames) onEnter(input, save);
 }
+
+export const editSkeleton = () => (state.project.skeleton ? changeKeypoints() : chooseKeypoints());

@@ -1,19 +1,17 @@
 // Whether to go on, what the loop behind the page is doing, and which labels need a second look.
 
 import { post, token } from "../api.js";
-import { byId, counted, dialog, isOpen, make, onEnter, openDialog, set, toast, update } from "../dom.js";
+import { byId, counted, dialog, isOpen, make, onEnter, openForm, set, toast, update } from "../dom.js";
 import { changed, onChange, state } from "../state.js";
-import { sync } from "../sync.js";
-import { toReview } from "./doubted-labels.js";
-import { askStanding, isOutdated, standing } from "./model-status.js";
+import { submitting, sync } from "../sync.js";
+import { askStanding, isOutdated, standing, toReview } from "./model-status.js";
 
 const OWN_MODEL = "model";
 const figure = (value) => value.toPrecision(2);
 const sentence = (text) => text[0].toUpperCase() + text.slice(1);
 
-function verdictOf(status) {
-  const { verdict, error, interval, target, audit } = status;
-  const basis = `${counted(audit, "audit frame")}`;
+function verdictOf({ verdict, error, interval, target, audit }) {
+  const basis = counted(audit, "audit frame");
   if (error === null || !interval) return `${sentence(verdict)} · ${basis} so far`;
   return `${sentence(verdict)} · error ${figure(error)} (90%: ${interval.map(figure).join(" to ")}), target ${target} · ${basis}`;
 }
@@ -27,14 +25,10 @@ function activityOf({ loop, model, checking }) {
   return loop.wanted ? `Training starts after ${counted(loop.wanted, "more label")}` : "";
 }
 
-async function change(path, body) {
-  await post(path, body);
-  await sync();
-}
-
 export async function useOwnModel() {
   if (!state.project.model) return toast("The project has no model of its own yet.");
-  await change("run", { name: OWN_MODEL });
+  await post("run", { name: OWN_MODEL });
+  await sync();
   toast("Pre-labels and picks now come from your model. Progress (G) switches back.");
 }
 
@@ -49,9 +43,8 @@ function ageOf(status, { loop, model, active }) {
   if (!status.run.split(", ").includes(model.name))
     return `${these} The newer ${model.name} is not graded yet.`;
   if (loop.doing === "Training") return `${these} A newer model is being trained.`;
-  return model.untrained
-    ? `${these} It has not learnt from ${counted(model.untrained, "newer label")}.`
-    : null;
+  if (!model.untrained) return null;
+  return `${these} It has not learnt from ${counted(model.untrained, "newer label")}.`;
 }
 
 function paintProgress({ project } = state) {
@@ -76,66 +69,31 @@ function paintProgress({ project } = state) {
   if (target.defaultValue !== String(project.target)) target.defaultValue = project.target;
 }
 
+function typedTarget() {
+  const value = Number(byId("target").value.replace(",", ".").trim() || NaN);
+  if (!Number.isFinite(value)) throw new Error("Type a number, such as 0.05.");
+  return { value };
+}
+
+function setTarget() {
+  if (byId("target").value === byId("target").defaultValue) dialog.close();
+  else submitting("target", typedTarget)();
+}
+
 export function showProgress() {
   const { loop, runs, active } = state.project;
-  const problem = make("p", { id: "problem", className: "bad", role: "alert" });
-  const changing = (path, body) => () =>
-    change(path, body()).then(
-      () => dialog.close(),
-      (error) => (problem.textContent = error.message),
-    );
-  const target = make("input", { id: "target", inputMode: "decimal", autocomplete: "off" });
-  const setTarget = () => {
-    const value = Number(target.value.replace(",", ".").trim() || NaN);
-    if (target.value === target.defaultValue) dialog.close();
-    else if (Number.isFinite(value)) changing("target", () => ({ value }))();
-    else problem.textContent = "Type a number, such as 0.05.";
-  };
-  onEnter(target, setTarget);
-  const run = make(
-    "select",
-    { id: "run" },
-    runs.map(
-      (name) =>
-        new Option(name === OWN_MODEL ? "this project's own model" : name, name, false, name === active),
-    ),
-  );
-  const row = (text, input, ...rest) =>
-    make("p", { className: "row" }, make("label", { htmlFor: input.id }, text), input, rest);
-  openDialog(
-    "progress",
-    "Progress",
-    make("div", { id: "figures" }),
-    make(
-      "p",
-      { className: "faint" },
-      "The error is measured on audit frames: random frames that you label from scratch, and that no model trains on. A verdict needs 10 to 20 of them.",
-    ),
-    row(
-      "Target error, as a share of the subject's size",
-      target,
-      make("button", { onclick: setTarget }, "Set"),
-    ),
-    runs.length > 1 &&
-      row(
-        "Pre-labels and picks come from",
-        run,
-        make("button", { onclick: changing("run", () => ({ name: run.value })) }, "Switch"),
-      ),
-    loop.kept &&
-      make(
-        "p",
-        {},
-        "The model had a thorough training, so it is not retrained here. Run `posepick train --effort thorough` again, or: ",
-        make("button", { onclick: changing("retrain", () => ({})) }, "Let quick trainings replace it"),
-      ),
-    problem,
-    make(
-      "a",
-      { href: `/report?token=${token}`, target: "_blank" },
-      "Full report, with the learning curve and each keypoint",
-    ),
-  );
+  openForm("progress", "Progress", "progress-form");
+  onEnter(byId("target"), setTarget);
+  byId("set-target").onclick = setTarget;
+  for (const name of runs) {
+    const text = name === OWN_MODEL ? "this project's own model" : name;
+    byId("run").append(new Option(text, name, false, name === active));
+  }
+  byId("runs").hidden = runs.length < 2;
+  byId("use-run").onclick = submitting("run", () => ({ name: byId("run").value }));
+  byId("kept").hidden = !loop.kept;
+  byId("retrain").onclick = submitting("retrain");
+  byId("report").href = `/report?token=${token}`;
   shownAt = null;
   paintProgress();
 }

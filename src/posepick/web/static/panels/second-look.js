@@ -5,8 +5,7 @@ import { counted, toast } from "../dom.js";
 import { open } from "../editor/navigation.js";
 import { onChange, state } from "../state.js";
 import { hear } from "../sync.js";
-import { toReview } from "./doubted-labels.js";
-import { askStanding, standing } from "./model-status.js";
+import { askStanding, standing, toReview } from "./model-status.js";
 
 let awaited = false;
 

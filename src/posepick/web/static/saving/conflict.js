@@ -1,6 +1,6 @@
 // A change that the server did not take: show it, beside the other version if there is one, and ask.
 
-import { counted, dialog, isOpen, make, openDialog, toast } from "../dom.js";
+import { choice, counted, dialog, isOpen, make, openDialog, toast } from "../dom.js";
 import { drawPicture, drawPoses, penFor } from "../editor/draw.js";
 import { joined, placedPoints } from "../editor/edit.js";
 import { imageOf } from "../editor/images.js";
@@ -38,42 +38,33 @@ function version(title, [label, other], skeleton, picture, ...buttons) {
   return make("section", {}, make("h3", {}, `${title}: ${facts}`), canvas, buttons);
 }
 
-function choice(text, act) {
-  const onclick = async () => {
-    dialog.close();
-    try {
-      await act();
-      if (outbox.problems.length) await choose();
-    } catch (error) {
-      toast(error.message);
-    }
+// A button that settles this entry, and goes on to the next.
+function settling(text, act) {
+  const settle = async () => {
+    await act();
+    if (outbox.problems.length) await choose();
   };
-  return make("button", { onclick }, text);
+  return choice(settle, text);
 }
 
-async function pictureOf(frame, subjects) {
+// Zoomed to the labels, any of which may be null. There is none if the image cannot be had.
+async function pictureOf(frame, ...labels) {
   const view = Object.assign(new View(), { size: frame.size, room: ROOM });
-  view.showPoints(placedPoints(subjects));
-  return imageOf(frame).then(
-    (image) => ({ view, image }),
-    () => null,
-  );
+  view.showPoints(placedPoints(labels.flatMap((label) => label?.subjects ?? [])));
+  const image = await imageOf(frame).catch(() => null);
+  return image && { view, image };
 }
 
 let asking = null; // the id of the entry in the dialog
 
 async function conflictOver(entry, frame) {
   const { skeleton } = state.project;
-  const [mine, theirs] = [!withdraws(entry) && entry.body, frame.label].map((each) =>
-    each ? joined(each, skeleton) : null,
-  );
-  const picture = await pictureOf(
-    frame,
-    [mine, theirs].flatMap((label) => label?.subjects ?? []),
-  );
+  const mine = withdraws(entry) ? null : joined(entry.body, skeleton);
+  const theirs = frame.label ? joined(frame.label, skeleton) : null;
+  const picture = await pictureOf(frame, mine, theirs);
   const base = frame.label?.id ?? null;
-  const keep = choice(mine ? "Keep mine" : "Withdraw it", () => outbox.sendOver(entry, base));
-  const drop = choice(theirs ? "Keep the saved one" : "Leave it withdrawn", () => discard(entry));
+  const keep = settling(mine ? "Keep mine" : "Withdraw it", () => outbox.sendOver(entry, base));
+  const drop = settling(theirs ? "Keep the saved one" : "Leave it withdrawn", () => discard(entry));
   const why = theirs
     ? "It was labelled in another tab or tool in the meantime. If you keep yours, the other stays in its history."
     : "Its label was withdrawn in another tab or tool in the meantime.";
@@ -87,10 +78,10 @@ async function conflictOver(entry, frame) {
 // `frame` is null if the project no longer holds it.
 async function refusalOf(entry, frame) {
   const mine = withdraws(entry) ? null : entry.body;
-  const picture = frame && (await pictureOf(frame, mine?.subjects ?? []));
+  const picture = frame && (await pictureOf(frame, mine));
   const skeleton = { names: entry.body.names ?? [], edges: [], pairs: [] };
-  const mend = frame && choice("Open it in the editor", () => rework(entry, frame));
-  const drop = choice("Discard it", () => discard(entry));
+  const mend = frame && settling("Open it in the editor", () => rework(entry, frame));
+  const drop = settling("Discard it", () => discard(entry));
   return [entry.problem.message, version("Yours", [mine, null], skeleton, picture, mend, drop)];
 }
 
@@ -103,12 +94,8 @@ export async function choose() {
   const frame = found?.key === entry.body.key ? found : null;
   const [why, ...versions] = await (frame && entry.problem.conflict ? conflictOver : refusalOf)(entry, frame);
   asking = entry.id;
-  openDialog(
-    "conflict",
-    `Not saved: ${entry.title}`,
-    make("p", {}, why),
-    make("div", { className: "versions" }, versions),
-  );
+  const sideBySide = make("div", { className: "versions" }, versions);
+  openDialog("conflict", `Not saved: ${entry.title}`, make("p", {}, why), sideBySide);
   changed();
 }
 

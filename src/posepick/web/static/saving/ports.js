@@ -92,11 +92,8 @@ async function takeOver({ port, unsent, drafts, cutOff }) {
   if (browserStore.failed) return;
   const taken = countsOf(records);
   setCookie(receiptOf(port), stamp);
-  setCount(
-    port,
-    [unsent - taken[0], drafts - taken[1]].map((left) => Math.max(left, 0)),
-    cutOff,
-  );
+  const left = [unsent - taken[0], drafts - taken[1]].map((count) => Math.max(count, 0));
+  setCount(port, left, cutOff);
   pieces.forEach((_, i) => setCookie(`piece${i}`, "", `/api/${parcelOf(port)}`));
 }
 

@@ -21,11 +21,9 @@ function summaryOf(ports, trouble, drafts) {
 }
 
 function waitingAt({ port, unsent, drafts }) {
-  const held = [unsent && counted(unsent, "unsent label"), drafts && counted(drafts, "draft")].filter(
-    Boolean,
-  );
+  const held = [unsent && counted(unsent, "unsent label"), drafts && counted(drafts, "draft")];
   return (
-    `This browser holds ${held.join(" and ")} for this project's page at port ${port}. ` +
+    `This browser holds ${held.filter(Boolean).join(" and ")} for this project's page at port ${port}. ` +
     `Go on in that tab, or run \`posepick label --port ${port}\` once the port is free.`
   );
 }
