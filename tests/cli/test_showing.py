@@ -7,7 +7,6 @@ from support.videos import numbered_video
 from typer.testing import CliRunner
 
 from posepick.cli import app
-from posepick.loop.evaluation import status
 
 
 def test_a_console_that_lacks_a_letter_shows_its_number(tmp_path):
@@ -26,6 +25,6 @@ def test_a_lack_of_memory_gets_a_plain_message(monkeypatch, error):
     def fail(**_):
         raise error
 
-    monkeypatch.setattr(status, "status", fail)
+    monkeypatch.setattr("posepick.status", fail)
     result = CliRunner().invoke(app, ["status"])
     assert (result.exit_code, result.stderr[:40]) == (1, "Error: There is not enough memory for th")

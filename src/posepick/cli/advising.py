@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+import posepick
 from posepick.cli import show
 from posepick.cli.options import PROJECT, Json, ProjectFolder, Seed
 
 if TYPE_CHECKING:
     from posepick.loop.evaluation.findings import Finding
-    from posepick.loop.evaluation.status import Status
 
 MOST_FINDINGS = 5
 
@@ -34,9 +34,7 @@ def status(
     if file and not html:
         raise typer.BadParameter(f"Name a project with -p {file}, or a report with --html {file}.")
     with show.working():
-        from posepick.loop.evaluation import status as statuses
-
-        result = statuses.status(target=target, project=project)
+        result = posepick.status(target=target, project=project)
         if html:
             from posepick.loop.evaluation.report import write_report
 
@@ -49,7 +47,7 @@ def status(
         show.say(f"Report: {file}", err=True)
 
 
-def _show(result: "Status") -> None:
+def _show(result: "posepick.Status") -> None:
     from posepick.loop.evaluation.report import facts
 
     for name, text in facts(result):
@@ -59,10 +57,8 @@ def _show(result: "Status") -> None:
         show.table(("keypoint", f"error of {result.run}"), result.keypoints.items())
     if result.curve:
         show.say("")
-        show.table(
-            ("model", "labels", "error", "90% interval"),
-            ((p.run, p.labels, p.error, " to ".join(map(show.number, p.interval))) for p in result.curve),
-        )
+        rows = ((p.run, p.labels, p.error, " to ".join(map(show.number, p.interval))) for p in result.curve)
+        show.table(("model", "labels", "error", "90% interval"), rows)
     if result.review:
         show.say(f"\nLabels worth a second look: {len(result.review)}")
         _findings(result.review[:MOST_FINDINGS])
@@ -86,9 +82,7 @@ def review(
 ) -> None:
     """List labels that look wrong to a model that did not train on them."""
     with show.working():
-        from posepick.loop.evaluation import reviewing
-
-        result = reviewing.review(accept=accept, seed=seed, project=project)
+        result = posepick.review(accept=accept, seed=seed, project=project)
     if as_json:
         show.print_json(result)
     elif accept:
@@ -97,7 +91,6 @@ def review(
         show.say(f"Labelled frames checked: {result.checked}. Worth a second look: {len(result.findings)}.")
         if result.findings:
             _findings(result.findings)
-            show.say(
-                "Correct them in `posepick label`. If they are right: `posepick review --accept`.", err=True
-            )
+            remedy = "Correct them in `posepick label`. If they are right: `posepick review --accept`."
+            show.say(remedy, err=True)
     show.finish(result)

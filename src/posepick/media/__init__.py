@@ -1,48 +1,5 @@
-"""Exact frames from videos and image folders."""
+"""Exact frames from videos and image folders. `__init__.pyi` lists the names, each imported when used."""
 
-from pathlib import Path
+import lazy_loader
 
-from posepick.media.base import BadFramesError, Media
-from posepick.media.files import find_media, fingerprint, is_image, is_stack, is_video
-from posepick.media.folder import ImageFolder
-from posepick.media.images import image_size, read_image, save_png
-from posepick.media.video import Video
-from posepick.media.writer import VideoWriter
-
-__all__ = [
-    "BadFramesError",
-    "Media",
-    "Video",
-    "VideoWriter",
-    "find_media",
-    "fingerprint",
-    "image_size",
-    "is_image",
-    "is_stack",
-    "is_video",
-    "open_media",
-    "read_image",
-    "save_png",
-]
-
-
-def open_media(
-    path: Path | str, index_dir: Path | None = None, *, keep_index: bool = True, white: float | None = None
-) -> Media:
-    """Open a video, a TIFF stack or a folder of images.
-
-    A video's index is sought in `index_dir`, and may be kept there. `white` is the scale that a project has
-    settled on for pictures of over 8 bits.
-    """
-    opened: Media
-    if Path(path).is_dir():
-        opened = ImageFolder(path)
-    elif is_stack(path):
-        from posepick.media.stack import Stack
-
-        opened = Stack(path)
-    else:
-        opened = Video(path, index_dir, keep_index)
-    if white:
-        opened.white = white
-    return opened
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

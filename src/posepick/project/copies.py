@@ -3,6 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
+from posepick.media import fingerprint
 from posepick.project.database import Database
 from posepick.project.paths import Paths
 from posepick.project.records import Frame, Source
@@ -26,8 +27,6 @@ class Copies(Storage):
 
     def originals(self, path: Path) -> list[Frame]:
         """The frames whose picture this file is: several only if they look exactly alike."""
-        from posepick.media import fingerprint
-
         if path.suffix.lower() != ".png" or not path.is_file():
             return []
         self._catch_up()

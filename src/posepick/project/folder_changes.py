@@ -49,7 +49,9 @@ class FolderChanges(Storage):
 
     def __init__(self, db: Database, paths: Paths, source: Source, path: Path) -> None:
         super().__init__(db, paths)
-        self._source, self._path, self._frames = source, path, Frames(db, paths)
+        self._source, self._path, self._frames = source, path, Frames(db, paths).of(source)
+        self._held = [frame for frame in self._frames if frame.frame < source.frames]
+        """Less those whose pictures had left the folder already."""
         stored = self._settings.checksums[source.id]
         self._before = {name: Checksum(*entry) for name, entry in stored.items()}
         self._now = {name: checksum(path / name, self._before.get(name)) for name in image_names(path)}
@@ -68,9 +70,8 @@ class FolderChanges(Storage):
         arrived = {entry.content: name for name, entry in now.items() if name not in moves}
         left = {name: entry.content for name, entry in before.items() if name not in moves}
         alike = Counter(left.values())
-        return moves | {
-            name: arrived[was] for name, was in left.items() if was in arrived and alike[was] == 1
-        }
+        renamed = {name: arrived[was] for name, was in left.items() if was in arrived and alike[was] == 1}
+        return moves | renamed
 
     def _newer_than_predictions(self) -> set[str]:
         """With no checksums to go by: the files that were written since, unless all are, as in a copy."""
@@ -85,11 +86,10 @@ class FolderChanges(Storage):
     @cached_property
     def _homes(self) -> dict[int, str]:
         """By their ids, the files that show the project's frames."""
-        frames = self._frames.of(self._source)
         sure = self._moves if self._before else {}
-        homes = {f.id: sure[f.file] for f in frames if f.file in sure and f.frame < self._source.frames}
+        homes = {f.id: sure[f.file] for f in self._held if f.file in sure}
         taken = set(homes.values())
-        for frame in (frame for frame in frames if frame.id not in homes):
+        for frame in (frame for frame in self._frames if frame.id not in homes):
             name = _FORMER.sub("", frame.file or "")
             if name in self._now and name not in taken and self._shows(frame, name):
                 homes[frame.id] = name
@@ -111,8 +111,7 @@ class FolderChanges(Storage):
     @cached_property
     def replaced(self) -> list[str]:
         """The names under which another picture now lies."""
-        held = [f for f in self._frames.of(self._source) if f.frame < self._source.frames]
-        same = {frame.file: frame.id in self._homes for frame in held}
+        same = {frame.file: frame.id in self._homes for frame in self._held}
         names = (name for name in self._source.files if name in self._now)
         return [name for name in names if not same.get(name, name in self._moves)]
 
@@ -148,26 +147,23 @@ class FolderChanges(Storage):
     def _places(self, numbers: dict[str, int]) -> np.ndarray:
         """The new number of each old frame, or -1."""
         source, replaced = self._source, set(self.replaced)
-        held = {f.file: self._homes[f.id] for f in self._frames.of(source) if f.id in self._homes}
-        moves = {
-            name: held.get(name) or self._moves.get(name) for name in source.files if name not in replaced
-        }
+        held = {f.file: self._homes[f.id] for f in self._frames if f.id in self._homes}
+        kept = (name for name in source.files if name not in replaced)
+        moves = {name: held.get(name) or self._moves.get(name) for name in kept}
         places = np.array([numbers.get(moves.get(name) or "", -1) for name in source.files], np.int64)
         if (np.diff(places[places >= 0]) <= 0).any():  # Stored predictions cannot change their order.
             places[[moves.get(name) != name for name in source.files]] = -1
         return places
 
     def _move_frames(self, numbers: dict[str, int]) -> None:
-        db, beyond = self._db, count(len(numbers))
-        frames, homes = self._frames.of(self._source), self._homes
-        db.run("UPDATE frames SET frame = -1 - frame WHERE source = ?", self._source.id)
-        for frame in frames:
+        beyond, homes = count(len(numbers)), self._homes
+        self._db.run("UPDATE frames SET frame = -1 - frame WHERE source = ?", self._source.id)
+        for frame in self._frames:
             name = homes.get(frame.id) or frame.file or ""
             if frame.id not in homes and name in numbers:
                 name = f"{PurePosixPath(name).stem}~former{frame.id}{PurePosixPath(name).suffix}"
-            db.update(
-                "frames", frame.id, frame=numbers[name] if frame.id in homes else next(beyond), file=name
-            )
+            number = numbers[name] if frame.id in homes else next(beyond)
+            self._db.update("frames", frame.id, frame=number, file=name)
             if name != frame.file:
                 self._set_apart(frame)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from posepick import media
 from posepick.project.copies import Copies
 from posepick.project.records import Frame, Source, State
 from posepick.project.storage import Storage
@@ -74,10 +75,6 @@ class FrameQueue(Storage):
             return int(self._db.value("SELECT count(*) FROM frames"))
         return int(self._db.value("SELECT count(*) FROM frames WHERE state = ?", state))
 
-    def count_audit(self, state: State) -> int:
-        query = "SELECT count(*) FROM frames INDEXED BY audit_frames WHERE audit AND state = ?"
-        return int(self._db.value(query, state))
-
     def count_picked(self) -> int:
         return int(self._db.value("SELECT count(reason) FROM frames"))
 
@@ -95,20 +92,16 @@ class FrameQueue(Storage):
 
     def keep_image(self, source: Source, frame: int, pixels: np.ndarray) -> None:
         """Save the project's own copy of a frame. Do this before queueing or labelling it."""
-        from posepick.media import save_png
-
         if self.find(source, frame) is None:
-            save_png(pixels, self._paths.folder / self._image_name(source, frame), source.white)
+            media.save_png(pixels, self._paths.folder / self._image_name(source, frame), source.white)
 
     @staticmethod
     def _image_name(source: Source, frame: int) -> str:
         return f"images/{source.id}-{source.name}/{source.file_of(frame) or f'{frame:06d}'}.png"
 
     def _add(self, source: Source, frame: int, **columns: object) -> Frame:
-        from posepick.media import image_size
-
         image = self._image_name(source, frame)
-        width, height = image_size(self._paths.file(image))
+        width, height = media.image_size(self._paths.file(image))
         columns |= {"file": source.file_of(frame), "image": image, "width": width, "height": height}
         row = self._db.insert("frames", source=source.id, frame=frame, state="queued", **columns)
         return self._where("id = ?", row)[0]

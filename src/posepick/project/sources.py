@@ -1,38 +1,33 @@
 """The videos and image folders of a project, known by content so that they can move."""
 
-from __future__ import annotations
-
 import json
 import re
 import sqlite3
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import asdict
-from functools import cached_property
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+import posepick.media
 from posepick.core.errors import PosepickError
 from posepick.core.files import path_from
 from posepick.core.geometry import Camera
+from posepick.media import Media, fingerprint
 from posepick.project.copies import Copies
 from posepick.project.database import Database
+from posepick.project.encodings import Encodings
+from posepick.project.folder_changes import FolderChanges
 from posepick.project.frames import Frames
 from posepick.project.paths import Paths
 from posepick.project.records import Source, record_of
 from posepick.project.storage import Storage
 
-if TYPE_CHECKING:
-    from posepick.media import Media
-    from posepick.project.encodings import Encodings
-    from posepick.project.folder_changes import FolderChanges
-
 
 class Sources(Storage):
-    def __init__(self, db: Database, paths: Paths, frames: Frames, copies: Copies) -> None:
+    def __init__(self, db: Database, paths: Paths, copies: Copies) -> None:
         super().__init__(db, paths)
-        self._frames, self._copies = frames, copies
+        self._copies, self._encodings = copies, Encodings(paths, Frames(db, paths))
         self._open: tuple[tuple[int, str], Media] | None = None
         self.news: list[str] = []
         """What the user should hear of the sources that were found changed."""
@@ -91,8 +86,6 @@ class Sources(Storage):
 
     def _known(self, path: Path) -> Source | None:
         """As `find`, but without decoding."""
-        from posepick.media import fingerprint
-
         content = fingerprint(path)
         encoded = self._settings.encoding_of[content]
         rows = self._db.rows("SELECT * FROM sources WHERE fingerprint = ? OR id = ?", content, encoded)
@@ -102,12 +95,6 @@ class Sources(Storage):
             folders = map(self._from, self._db.rows("SELECT * FROM sources WHERE files IS NOT NULL"))
             return next((source for source in folders if source.path == path.resolve()), None)
         return None
-
-    @cached_property
-    def _encodings(self) -> Encodings:
-        from posepick.project.encodings import Encodings
-
-        return Encodings(self._paths, self._frames)
 
     def _encoded_again(self, video: Media) -> Source | None:
         """The source that this video is another encoding of. Both files are known as it from now on."""
@@ -125,8 +112,6 @@ class Sources(Storage):
         return source
 
     def _changes(self, source: Source, path: Path) -> FolderChanges:
-        from posepick.project.folder_changes import FolderChanges
-
         return FolderChanges(self._db, self._paths, source, path)
 
     def add(self, path: Path, *, footage: bool = True, name: str | None = None) -> Source:
@@ -185,7 +170,8 @@ class Sources(Storage):
                 source = self.get(source.id)
                 if not source.is_video:
                     changes = self._changes(source, media.path)
-                    self._tell_of_replaced(media.path, changes.replaced)
+                    if changes.replaced:
+                        self._tell_of_replaced(media.path, changes.replaced)
                     changes.follow()
                 self._db.update("sources", source.id, **self._facts(media))
                 if white:
@@ -194,12 +180,11 @@ class Sources(Storage):
                 return self._copies.record(self.get(source.id))
 
     def _tell_of_replaced(self, folder: Path, names: list[str]) -> None:
-        if names:
-            more = f" and {len(names) - 1:,} more" if len(names) > 1 else ""
-            self.news.append(
-                f"Another picture has replaced {folder / names[0]}{more}. Labels stay with the earlier "
-                "picture, and its predictions are dropped."
-            )
+        more = f" and {len(names) - 1:,} more" if len(names) > 1 else ""
+        self.news.append(
+            f"Another picture has replaced {folder / names[0]}{more}. Labels stay with the earlier "
+            "picture, and its predictions are dropped."
+        )
 
     def set_camera(self, source: Source, camera: Camera) -> Source:
         """Say that a folder holds depth images from this camera."""
@@ -231,8 +216,6 @@ class Sources(Storage):
         return source
 
     def _is_unchanged(self, source: Source) -> bool:
-        from posepick.media import fingerprint
-
         if not source.path.exists():
             raise PosepickError(
                 f"{source.path} is gone. If it moved, run `posepick relink NEW_FOLDER`; to go on without "
@@ -266,9 +249,7 @@ class Sources(Storage):
 
     def open(self, path: Path, white: float | None = None) -> Media:
         """Any video or folder, with its index kept in the project."""
-        from posepick.media import open_media
-
-        return open_media(path, self._paths.video_indexes, white=white)
+        return posepick.media.open_media(path, self._paths.video_indexes, white=white)
 
     def _facts(self, media: Media) -> dict[str, object]:
         return {

@@ -54,7 +54,7 @@ class Project(AbstractContextManager["Project"]):
         self.copies = Copies(db, paths)
         self.handoffs = Handoffs(db, paths)
         self.runs = Runs(db, paths)
-        self.sources = Sources(db, paths, self.frames, self.copies)
+        self.sources = Sources(db, paths, self.copies)
         self.documents = Documents(db, paths)
 
     def __exit__(self, *_: object) -> None:

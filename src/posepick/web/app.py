@@ -19,7 +19,7 @@ from posepick.loop.evaluation.report import report_html
 from posepick.loop.evaluation.status import status
 from posepick.loop.labelling import schedule, standing
 from posepick.project import ConflictError, Project
-from posepick.web import messages, pictures, reading, writing
+from posepick.web import messages, reading, writing
 from posepick.web.background import Background
 from posepick.web.guard import Guard
 
@@ -118,7 +118,7 @@ class Service:
             reads.get(frame, reading.describe),
             slow.get("/api/status", standing.summary),
             slow.get(f"{frame}/near", reading.neighbour, "offset"),
-            slow.get(f"{frame}/near/image", pictures.neighbour, "offset", reply=jpeg),
+            slow.get(f"{frame}/near/image", reading.neighbour_image, "offset", reply=jpeg),
             writes.post(f"{frame}/label", writing.save, messages.NewLabel),
             writes.post(f"{frame}/skip", writing.skip, messages.AboutFrame),
             writes.post(f"{frame}/requeue", writing.requeue, messages.AboutFrame),
@@ -159,4 +159,4 @@ class Service:
 
     async def _image(self, request: Request) -> Response:
         frame = await self._reads.run(request, lambda _, frame: frame)
-        return Response(await asyncio.to_thread(pictures.kept, frame), media_type="image/png")
+        return Response(await asyncio.to_thread(reading.image, frame), media_type="image/png")

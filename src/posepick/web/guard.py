@@ -36,23 +36,20 @@ class Guard:
                     MutableHeaders(scope=message).setdefault(name, value)
             await send(message)
 
-        await (self._refusal(Request(scope)) or self._app)(scope, receive, with_headers)
+        refusal = self._refusal(Request(scope))
+        await (PlainTextResponse(*refusal) if refusal else self._app)(scope, receive, with_headers)
 
-    def _refusal(self, request: Request) -> PlainTextResponse | None:
+    def _refusal(self, request: Request) -> tuple[str, int] | None:
         headers = request.headers
         host = headers.get("host", "")
         if not _LOOPBACK.fullmatch(host):
-            return PlainTextResponse("Use 127.0.0.1 or localhost; from elsewhere, an SSH tunnel.", 403)
+            return "Use 127.0.0.1 or localhost; from elsewhere, an SSH tunnel.", 403
         if headers.get("origin", f"http://{host}") != f"http://{host}":
-            return PlainTextResponse("Only posepick's own page may use this server.", 403)
+            return "Only posepick's own page may use this server.", 403
         given = request.query_params.get("token") or headers.get("authorization", "").removeprefix("Bearer ")
         public = request.scope["path"].startswith("/static/")
         if not public and not secrets.compare_digest(given.encode(), self._token.encode()):
-            return PlainTextResponse(
-                "Open the whole address that `posepick label` printed, with its token.", 403
-            )
+            return "Open the whole address that `posepick label` printed, with its token.", 403
         if "transfer-encoding" in headers or int(headers.get("content-length", 0)) > MOST_BYTES:
-            return PlainTextResponse(
-                f"A request must state its length, of {MOST_BYTES:,} bytes at most.", 413
-            )
+            return f"A request must state its length, of {MOST_BYTES:,} bytes at most.", 413
         return None

@@ -1,15 +1,9 @@
 """What the page may send."""
 
+from collections.abc import Callable
 from typing import Annotated, Literal
 
-from pydantic import (
-    BaseModel,
-    ConfigDict,
-    Field,
-    ValidationError,
-    ValidatorFunctionWrapHandler,
-    field_validator,
-)
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from posepick.core.skeleton import MAX_KEYPOINTS
 
@@ -74,7 +68,7 @@ class NewLabel(AboutFrame):
 
     @field_validator("cost", mode="wrap")
     @classmethod
-    def _never_lose_a_label_for_its_cost(cls, value: object, check: ValidatorFunctionWrapHandler) -> object:
+    def _never_lose_a_label_for_its_cost(cls, value: object, check: Callable[[object], object]) -> object:
         try:
             return check(value)
         except ValidationError:

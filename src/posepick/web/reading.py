@@ -1,10 +1,13 @@
-"""The project as the page is told of it."""
+"""The project as the page is told of it. A request for an image names a frame, never a file."""
 
 from collections.abc import Callable
+from io import BytesIO
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
+from posepick import media
 from posepick.core.errors import PosepickError
 from posepick.core.poses import Poses
 from posepick.core.presets import PRESETS
@@ -136,7 +139,7 @@ def _to_correct(poses: Poses) -> list[Json]:
     return subjects
 
 
-def neighbour_of(project: Project, frame: Frame, offset: int) -> int:
+def _neighbour_of(project: Project, frame: Frame, offset: int) -> int:
     source = project.sources.get(frame.source)
     if not 0 <= frame.frame + offset < source.frames:
         raise NotFoundError(f"{source.name} {'starts' if offset < 0 else 'ends'} here.")
@@ -149,9 +152,32 @@ def neighbour(project: Project, frame: Frame, offset: int) -> Json | None:
 
 
 def _neighbour(project: Project, frame: Frame, offset: int) -> Json:
-    source, number = project.sources.get(frame.source), neighbour_of(project, frame, offset)
+    source, number = project.sources.get(frame.source), _neighbour_of(project, frame, offset)
     held = project.frames.find(source, number)
     stored = None if frame.audit or (held and held.audit) else project.runs.stored(source)
     poses = stored[1].of_frame(number) if stored else None
     title = source.file_of(number) or f"frame {number}"
     return {"title": title, "subjects": None if poses is None else _to_correct(poses)}
+
+
+def image(frame: Frame) -> bytes:
+    """The project's copy as a PNG that a browser shows as the model sees it."""
+    try:
+        stored = frame.image.read_bytes()
+        mode = Image.open(BytesIO(stored)).mode
+    except OSError as error:
+        raise PosepickError(
+            f"{frame.image} is missing or damaged. Delete what is left, and run `posepick relink FOLDER`."
+        ) from error
+    return stored if mode == "RGB" else _encoded(media.read_image(frame.image), "PNG", compress_level=1)
+
+
+def neighbour_image(project: Project, frame: Frame, offset: int) -> bytes:
+    """A JPEG, which is quick to make. No label is placed on it."""
+    footage = project.sources.media(project.sources.get(frame.source))
+    return _encoded(footage.read(_neighbour_of(project, frame, offset)), "JPEG", quality=95)
+
+
+def _encoded(pixels: np.ndarray, kind: str, **options: int) -> bytes:
+    Image.fromarray(pixels).save(out := BytesIO(), kind, **options)
+    return out.getvalue()

@@ -138,9 +138,10 @@ class Grader:
     def grade(self) -> Grade:
         predicted = [self.sources[source] for source in self.runs]
         weights, uncovered = self._weights(self.sample, predicted, self._stratum)
+        drawn = self._project.frames.audit()
         exposed = [
             (frame, run, cause)
-            for frame in self._project.frames.audit()
+            for frame in drawn
             if frame.state != "skipped"
             and (run := self.runs.get(frame.source))
             and (cause := self.held_out.exposure.of(run).get(frame.id))
@@ -160,8 +161,8 @@ class Grader:
         footage = sum(source.frames for source in self.sources.values())
         grade.audit = Audit(
             labelled=len(self._labelled),
-            queued=self._project.frames.count_audit("queued"),
-            skipped=self._project.frames.count_audit("skipped"),
+            queued=sum(frame.state == "queued" for frame in drawn),
+            skipped=sum(frame.state == "skipped" for frame in drawn),
             graded=len(self.sample),
             exposed=states["labelled"],
             queued_exposed=states["queued"],

@@ -1,0 +1,13 @@
+from .base import BadFramesError as BadFramesError
+from .base import Media as Media
+from .files import find_media as find_media
+from .files import fingerprint as fingerprint
+from .files import is_image as is_image
+from .files import is_stack as is_stack
+from .files import is_video as is_video
+from .images import image_size as image_size
+from .images import read_image as read_image
+from .images import save_png as save_png
+from .opening import open_media as open_media
+from .video import Video as Video
+from .writer import VideoWriter as VideoWriter
