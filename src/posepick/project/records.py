@@ -88,9 +88,22 @@ class Frame:
 
     @classmethod
     def from_row(cls, row: sqlite3.Row, paths: Paths) -> Self:
-        image, size = paths.file(row["image"]), (row["width"], row["height"])
-        suspects = [(subject, point) for subject, point in json.loads(row["suspects"])]
-        return record_of(cls, row, image=image, size=size, audit=bool(row["audit"]), suspects=suspects)
+        """Quicker than `record_of`, since thousands are read at once."""
+        return cls(
+            row["id"],
+            row["source"],
+            row["frame"],
+            row["file"],
+            paths.file(row["image"]),
+            (row["width"], row["height"]),
+            row["state"],
+            bool(row["audit"]),
+            row["score"],
+            row["reason"],
+            [(subject, point) for subject, point in json.loads(row["suspects"])],
+            row["run"],
+            row["label"],
+        )
 
 
 @dataclass(frozen=True)
