@@ -137,3 +137,12 @@ def test_a_file_that_ends_inside_a_name_gives_no_such_keypoint(put):
     file = formats.read(put("a.csv", LONG + "8,b,no"))
     assert (file.skeleton.names, file.clips[0].frames.tolist()) == (("nose", "tail"), [3, 7])
     assert "Line 5 has 3 cells" in file.problems[0]
+
+
+def test_rows_that_turn_out_to_be_images_keep_their_own_pictures_digests(put):
+    text = "frame,image,picture,nose_x,nose_y\n1,a.png,aa,1,1\n5,b.png,bb,2,2\n"
+    (clip,) = formats.read(put("a.csv", text)).settled(lambda clip: True).clips
+    assert [(name, clip.tags[i]["picture"]) for i, name in enumerate(clip.images)] == [
+        ("a.png", "aa"),
+        ("b.png", "bb"),
+    ]

@@ -74,7 +74,7 @@ def measure_effort(
 
 
 def _listed(clicks: list[int]) -> str:
-    return " and ".join(f"{each:,}" for each in dict.fromkeys(clicks))
+    return ", ".join(map(str, clicks[:-1])) + f" and {clicks[-1]}"
 
 
 def tolerance_of(reference: Sequence[BenchRun]) -> float:

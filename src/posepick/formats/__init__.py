@@ -1,8 +1,5 @@
-"""Other tools' files of poses: reading them, finding them, and writing them."""
+"""Other tools' files of poses. `__init__.pyi` lists the names, each imported when used."""
 
-from posepick.formats.dispatch import read, summary, write
-from posepick.formats.model import Export, ExportedFrame
-from posepick.formats.paths import locate
-from posepick.formats.registry import READERS, WRITERS
+import lazy_loader
 
-__all__ = ["READERS", "WRITERS", "Export", "ExportedFrame", "locate", "read", "summary", "write"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -7,6 +7,7 @@ import re
 from hashlib import sha256
 from pathlib import Path
 
+from posepick import media
 from posepick.formats.model import Export, ExportedFrame
 
 _KEY = re.compile(r"-pp([0-9a-f]{12})(-partial)?")
@@ -15,9 +16,9 @@ _ANY_KEY = re.compile(r"[-_]pp([0-9a-f]{12})")
 
 def frame_key(source_name: str, frame: int, file_name: str | None, image: Path) -> str:
     """The key of a frame whose copy is `image`. Another project's `cam.mp4` gives other keys."""
-    from posepick.media import fingerprint
-
-    return sha256(ascii((source_name, file_name or frame, fingerprint(image))).encode()).hexdigest()[:12]
+    return sha256(ascii((source_name, file_name or frame, media.fingerprint(image))).encode()).hexdigest()[
+        :12
+    ]
 
 
 def keyed_name(export: Export, item: ExportedFrame) -> str:

@@ -89,6 +89,7 @@ class Clip:
             frames=np.arange(len(self.frames)),
             images=tuple(self.stills[frame] for frame in self.frames.tolist()),
             video=None,
+            tags={i: self.tags[frame] for i, frame in enumerate(self.frames.tolist()) if frame in self.tags},
             step=0,
             stills=None,
         )
@@ -148,7 +149,10 @@ class PoseFile:
 
         complete = [clip.complete for clip in parts if clip.complete is not None]
         one = replace(parts[0], chunks=chunks, frames=np.arange(len(images)), images=images)
-        one = replace(one, complete=np.concatenate(complete) if complete else None)
+        tags = [clip.tags.get(frame, {}) for clip in parts for frame in range(len(clip.frames))]
+        one = replace(
+            one, complete=np.concatenate(complete) if complete else None, tags=dict(enumerate(tags))
+        )
         return replace(self, clips=(*(clip for clip in clips if not clip.images), one))
 
     def preferring(self, kind: str) -> list[Clip]:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
+from posepick import media
 from posepick.core.errors import PosepickError
 from posepick.core.files import natural_key
 from posepick.formats.discovery import many_files
@@ -56,13 +57,11 @@ def is_rendering(video: Path) -> bool:
 
 def _starts(name: str) -> list[str]:
     """The starts of a file's name that may be its video's name or stem, longest first."""
-    from posepick.media import is_video
-
     starts = []
     for mark in _AFTER_STEM.finditer(name, 1):
         start = name[: mark.start()]
         # After `a.avi`, the start `a` would claim the file for `a.mp4` as well.
-        if not is_video(start + "." + name[mark.end() :].partition(".")[0]) or mark[0] != ".":
+        if not media.is_video(start + "." + name[mark.end() :].partition(".")[0]) or mark[0] != ".":
             starts.append(start)
     return starts[::-1] + [found[1] for form in _BEFORE_STEM if (found := form.fullmatch(name))]
 
@@ -80,15 +79,13 @@ def video_near(file: PoseFile, clip: Clip) -> Path | None:
 
     A tool's copy with the poses drawn on may have the video's own name, and is not it.
     """
-    from posepick.media import is_video
-
     stem, path = Path(clip.video or "").stem, file.path.absolute()
     folders = [path, *path.parents] if path.is_dir() else list(path.parents)
     drawn_in = path.parent if declared(file.format).files.drawn_copy else None
     for folder in folders[:5]:
         if folder != drawn_in and not dataset.is_run(folder):
             named = sorted(folder.glob(f"{glob.escape(stem)}.*"))
-            if videos := [video for video in named if video.stem == stem and is_video(video)]:
+            if videos := [video for video in named if video.stem == stem and media.is_video(video)]:
                 return videos[0]
     return None
 
@@ -153,15 +150,13 @@ class _Folder:
     """One listing of a folder, shared by all of its videos."""
 
     def __init__(self, path: Path) -> None:
-        from posepick.media import is_video
-
         with os.scandir(path) as entries:
             names = [entry.name for entry in entries if not entry.name.startswith(".")]
         self.files = [path / name for name in names if name.lower().endswith(_SUFFIXES)]
         self.files = [file for file in self.files if not openpose.FRAME.fullmatch(file.name)]
         self.runs = [path / name / "labels" for name in names if dataset.is_run(path / name)]
-        self.path, self.video_count = path, sum(map(is_video, names))
-        self.videos = {start for name in names if is_video(name) for start in (name, Path(name).stem)}
+        self.path, self.video_count = path, sum(map(media.is_video, names))
+        self.videos = {start for name in names if media.is_video(name) for start in (name, Path(name).stem)}
         self.by_start: dict[str, list[Path]] = {}
         for file in self.files:
             for start in _starts(file.name):

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from posepick import media
 from posepick.core.errors import PosepickError
 from posepick.core.files import natural_key
 from posepick.core.poses import Poses
@@ -86,13 +87,11 @@ def files_of_run(folder: Path) -> list[Path]:
 
 def holds_poses(folder: Path, *, even_with_media: bool = False) -> bool:
     """Whether a folder is to be read as poses, and not searched for videos and images."""
-    from posepick.media import find_media
-
     if not folder.is_dir():
         return False
     if dataset.is_run(folder):
         return True
-    if not even_with_media and find_media(folder):
+    if not even_with_media and media.find_media(folder):
         return False
     return bool(dataset.dataset_in(folder) or files_of_run(folder))
 

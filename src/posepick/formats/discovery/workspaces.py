@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from posepick import media
 from posepick.core import plain_yaml
 from posepick.core.errors import PosepickError
 from posepick.core.files import natural_key
@@ -71,15 +72,13 @@ def _holds_poses(file: Path) -> bool:
 
 def _videos(config: Config) -> tuple[list[Path], list[str]]:
     """The project's videos, and those that it names in vain. A moved project has them in its `videos`."""
-    from posepick.media import is_video
-
     places = {named: project_files.find_video(named, config) for named in config.videos}
     found = list(dict.fromkeys(place for place in places.values() if place))
     missing = [named for named, place in places.items() if place is None]
     if found and not missing:
         return found, missing
     own = sorted(config.path.absolute().parent.glob("videos/[!.]*"), key=lambda path: natural_key(path.name))
-    own = [path for path in own if is_video(path) and path.is_file() and not is_rendering(path)]
+    own = [path for path in own if media.is_video(path) and path.is_file() and not is_rendering(path)]
     stems = {last_part(named).stem for named in missing}
     unlisted = [path for path in own if path not in found and (path.stem in stems or not found)]
     # An entry that is no video's name at all, as in the examples that DeepLabCut ships, only holds a place.
@@ -118,10 +117,8 @@ def _is_table(path: Path) -> bool:
 
 
 def _lightning_pose_folder(root: Path) -> Workspace:
-    from posepick.media import find_media
-
     views, skeleton = _settings(root / "project.yaml")
-    footage = [path for path in find_media(root) if _is_footage(path, root)]
+    footage = [path for path in media.find_media(root) if _is_footage(path, root)]
     videos = [path for path in footage if path.is_file()]
     found = [file for video in videos for file in predictions_beside(video)]
     for folder in _prediction_folders(root):

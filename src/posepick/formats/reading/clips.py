@@ -7,6 +7,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from posepick import media
 from posepick.core.poses import Poses
 from posepick.formats.model import CHUNK_FRAMES, Clip
 from posepick.formats.reading.left_out import LeftOut, batches
@@ -59,6 +60,4 @@ def with_copies(clip: Clip, folder: Path, of_depth: Container[int] = ()) -> Clip
     saved = {frame: folder / str(tags["copy"]) for frame, tags in clip.tags.items() if "copy" in tags}
     if not saved or len(saved) < len(clip.frames) or not all(map(Path.is_file, saved.values())):
         return clip
-    from posepick.media import read_image
-
-    return replace(clip, embedded=lambda frame: read_image(saved[frame], raw=frame in of_depth))
+    return replace(clip, embedded=lambda frame: media.read_image(saved[frame], raw=frame in of_depth))

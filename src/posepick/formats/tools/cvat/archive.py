@@ -10,6 +10,7 @@ from typing import IO
 
 import numpy as np
 
+from posepick import media
 from posepick.core.errors import PosepickError
 from posepick.formats.paths import forward
 from posepick.formats.probe import checking
@@ -84,14 +85,12 @@ class Archive:
             return None
 
         def picture(frame: int) -> np.ndarray:
-            from posepick.media import read_image
-
             name = members[frame]
             with checking(self.path, name), tempfile.TemporaryDirectory() as folder:
                 if self._members[name].file_size > MAX_PICTURE_BYTES:
                     raise PosepickError(f"{name} is past the limit of {MAX_PICTURE_BYTES >> 20} MiB.")
                 copy = Path(folder, "picture")
                 copy.write_bytes(self.read(name))
-                return read_image(copy)
+                return media.read_image(copy)
 
         return picture

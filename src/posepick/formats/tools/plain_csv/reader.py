@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from posepick import media
 from posepick.core.errors import PosepickError
 from posepick.core.files import natural_key
 from posepick.core.poses import Poses, Visibility
@@ -79,8 +80,6 @@ class _SortedRows:
     """A table's rows, sorted out into clips and instances."""
 
     def __init__(self, table: PlainTable, options: ReadOptions) -> None:
-        from posepick.media import is_video
-
         self.table, self.path, self.long = table, table.head.file.path, None in table.head.points
         for field in ("keypoint", "class", "track") if self.long else ():
             table.check_spelling(field)
@@ -91,7 +90,7 @@ class _SortedRows:
         self.frame, self.image = table.numbers("frame"), table.codes("image")
         self.images, self.videos = ([forward(name) for name in table.words(f)] for f in ("image", "video"))
         # A column such as `file` may name videos.
-        filmed = np.array(list(map(is_video, self.images)))[self.image]
+        filmed = np.array(list(map(media.is_video, self.images)))[self.image]
         self.video = np.where(filmed, self.image + len(self.videos), table.codes("video"))
         self.videos += self.images
         self.image = np.where(filmed, 0, self.image)
@@ -191,14 +190,12 @@ class _SortedRows:
         return tags
 
     def _video(self, named: str) -> str | None:
-        from posepick.media import is_video
-
         if not named and (found := FILE_NAME.fullmatch(self.path.name)):
             named = found[1]
         if not named:
             return None
         # A TIFF is a video only if it has several pages, so the file itself is asked.
-        return named if "/" in named or is_video(self.path.parent / named) else named + ANY_SUFFIX
+        return named if "/" in named or media.is_video(self.path.parent / named) else named + ANY_SUFFIX
 
     def _poses(self, rows: np.ndarray, frame: np.ndarray) -> Poses:
         table, count = self.table, len(self.skeleton)

@@ -9,6 +9,7 @@ from zlib import crc32
 
 import numpy as np
 
+from posepick import media
 from posepick.core.errors import PosepickError
 from posepick.core.poses import Poses
 from posepick.core.progress import steps
@@ -166,10 +167,9 @@ class _Package:
         return (linked if item.linkable else []) + embedded
 
     def _is(self, item: ExportedFrame, video: int, frame: int) -> bool:
-        from posepick.media import read_image
         from posepick.media.likeness import same_picture
 
-        return same_picture(read_image(item.image), self.editor.picture(video, frame))
+        return same_picture(media.read_image(item.image), self.editor.picture(video, frame))
 
     def _places(self, items: list[ExportedFrame], queue: bool) -> list[tuple[int, int]]:
         """The (video, frame) of each of one source's frames, which is made if the file lacks it."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from posepick import media
 from posepick.core import plain_yaml
 from posepick.core.errors import PosepickError
 from posepick.core.presets import COCO_17
@@ -107,12 +108,10 @@ class YoloDataset:
         return found, missing
 
     def count_pictures(self) -> int:
-        from posepick.media import is_image
-
         pictures: set[Path | str] = set()
         for _, entry in self.entries():
             walked = (Path(folder, name) for folder, _, names in os.walk(entry) for name in names)
-            pictures.update(_listed(entry) if entry.is_file() else filter(is_image, walked))
+            pictures.update(_listed(entry) if entry.is_file() else filter(media.is_image, walked))
         return len(pictures)
 
     def lists(self, file: Path) -> bool:

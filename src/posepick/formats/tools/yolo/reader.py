@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from posepick import media
 from posepick.core.errors import PosepickError
 from posepick.core.files import natural_key
 from posepick.core.poses import Poses
@@ -118,10 +119,8 @@ def read_files(files: Sequence[Path], path: Path, options: ReadOptions) -> PoseF
 
 def _pictures(labels: Path) -> dict[str, Path]:
     """The pictures that a folder's text files may be of, by stem."""
-    from posepick.media import is_image
-
     folders = (labels.absolute(), sets.swapped(labels.absolute(), "labels", "images"))
-    return {f.stem: f for folder in folders if folder.is_dir() for f in files_in(folder) if is_image(f)}
+    return {f.stem: f for folder in folders if folder.is_dir() for f in files_in(folder) if media.is_image(f)}
 
 
 def _video(stem: str, shown: dict[int, Path], stride: int, run: RowFormat, left_out: LeftOut) -> Clip:
@@ -133,15 +132,13 @@ def _video(stem: str, shown: dict[int, Path], stride: int, run: RowFormat, left_
 
 def _stills(files: list[Path], run: RowFormat, left_out: LeftOut, sized: bool = True) -> Clip:
     """Its frames index `files`. With `sized`, it is in pixels if every picture is at hand."""
-    from posepick.media import image_size
-
     pictures = cache(_pictures)
     found = {i: picture for i, file in enumerate(files) if (picture := pictures(file.parent).get(file.stem))}
     sized = sized and len(found) == len(files)
     sizes: dict[int, tuple[int, int]] = {}
 
     def convert(batch: Sequence[tuple[int, Path]]) -> Poses:
-        sizes.update({row: image_size(found[row]) for row, _ in batch if sized and row not in sizes})
+        sizes.update({row: media.image_size(found[row]) for row, _ in batch if sized and row not in sizes})
         return run.poses(batch)
 
     rows, chunks = series(lambda: enumerate(files), convert, lambda each: each[1], left_out)
