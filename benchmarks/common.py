@@ -6,6 +6,9 @@ This module imports nothing heavy, since a child process's peak memory starts at
 
 import os
 import re
+import subprocess
+import tarfile
+from io import BytesIO
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -18,6 +21,14 @@ def load_set(name):
     from posepick.bench.datasets import load_dataset
 
     return load_dataset(SHARED / "data" / name, complete=name not in PARTLY_LABELLED)
+
+
+def source_of(commit):
+    """The folder to put on PYTHONPATH to run posepick as it was at a commit."""
+    archive = subprocess.check_output(["git", "archive", commit, "src"], cwd=ROOT)
+    with tarfile.open(fileobj=BytesIO(archive)) as files:
+        files.extractall(OUT / "commits" / commit, filter="data")
+    return OUT / "commits" / commit / "src"
 
 
 def row(*cells):

@@ -9,10 +9,8 @@ import json
 import os
 import subprocess
 import sys
-import tarfile
-from io import BytesIO
 
-from benchmarks.common import OUT, PARTLY_LABELLED, ROOT, SHARED, load_set
+from benchmarks.common import OUT, PARTLY_LABELLED, SHARED, load_set, source_of
 from posepick.bench.labeller import scratch_clicks
 from posepick.bench.reference import TABLE, labels_digest
 
@@ -25,12 +23,10 @@ RESULTS = OUT / "reference"
 def measured(name):
     """The runs of the released `posepick bench SET OPTIONS`."""
     if not (path := RESULTS / f"{name}.json").exists():
-        code = subprocess.check_output(["git", "archive", COMMIT, "src"], cwd=ROOT)
-        with tarfile.open(fileobj=BytesIO(code)) as archive:
-            archive.extractall(RESULTS, filter="data")
+        RESULTS.mkdir(parents=True, exist_ok=True)
         command = [sys.executable, "-m", "posepick", "bench", SHARED / "data" / name, *OPTIONS.split()]
         command += ["--partial"] if name in PARTLY_LABELLED else []
-        environment = os.environ | {"PYTHONPATH": str(RESULTS / "src"), "OMP_NUM_THREADS": "1"}
+        environment = os.environ | {"PYTHONPATH": str(source_of(COMMIT)), "OMP_NUM_THREADS": "1"}
         path.write_bytes(subprocess.check_output(command, cwd=RESULTS, env=environment))
     return json.loads(path.read_bytes())["runs"]
 

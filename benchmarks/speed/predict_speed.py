@@ -30,9 +30,8 @@ WARM_UP = "import timm, posepick.cli, posepick.loop.modelling.predicting, posepi
 
 def prepare(name, folder):
     """A clip, and a project that has a quick model of the set and has predicted nothing."""
-    from model import drawn, labelled_set
-
     import posepick
+    from benchmarks.accuracy.model import drawn, labelled_set
     from posepick import models
 
     video, frames = CLIPS[name]

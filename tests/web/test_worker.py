@@ -22,7 +22,7 @@ def loop(project, monkeypatch):
         loop.during()
         report("Fitting", 1, 1)
         loop.fits.append(len(examples))
-        return SimpleNamespace(save=lambda folder: None)
+        return SimpleNamespace(save=lambda folder: (folder / "model.json").write_text('{"name": "builtin"}'))
 
     def step(seconds=0):
         loop.now += seconds
