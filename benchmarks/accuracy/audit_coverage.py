@@ -20,7 +20,7 @@ from posepick.core.estimate import Estimate, forecast, mean_error
 from posepick.core.metrics import evaluate, median_subject_size, scorable, subject_sizes
 from posepick.core.poses import COLUMNS, Poses
 from posepick.core.skeleton import Skeleton
-from posepick.loop.evaluation.suspect_labels import doubts
+from posepick.loop.evaluation.suspect_labels import suspect_labels
 
 RESULTS = OUT / "audit"
 NYU = {"nyu-1": slice(2440), "nyu-2": slice(2440, None)}
@@ -143,7 +143,7 @@ def review(names: list[str]) -> None:
         for _ in range(200):
             frames = rng.choice(np.unique(truth.frame), 60, replace=False)
             labels, kind = planted(truth.in_frames(frames), rng)
-            rows = [doubt.row for doubt in doubts(labels, guess.in_frames(frames))]
+            rows = [suspect.row for suspect in suspect_labels(labels, guess.in_frames(frames))]
             kinds += kind.tolist()
             listed += np.isin(np.arange(len(labels)), rows).tolist()
         of_kind = (np.array(listed)[np.array(kinds) == kind] for kind in (*FAULTS, ""))

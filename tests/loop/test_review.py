@@ -13,7 +13,7 @@ from posepick.loop.evaluation import reviewing
 from posepick.loop.evaluation.findings import count_unchecked
 from posepick.loop.evaluation.reviewing import review
 from posepick.loop.evaluation.status import status
-from posepick.loop.evaluation.suspect_labels import doubts
+from posepick.loop.evaluation.suspect_labels import suspect_labels
 from posepick.project import Project
 
 ALL = np.arange(120)
@@ -32,7 +32,7 @@ def moved(some, row=0, keypoint=5, by=(-10, 35)):
 
 
 def found(labels, predicted):
-    return [(doubt.row, doubt.kind, doubt.keypoints) for doubt in doubts(labels, predicted)]
+    return [(suspect.row, suspect.kind, suspect.keypoints) for suspect in suspect_labels(labels, predicted)]
 
 
 def test_planted_faults_are_found_by_kind():

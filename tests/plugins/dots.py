@@ -30,8 +30,19 @@ def write(export, dest):
     if path.exists() and not (path in export.accounted or export.overwrite):
         raise PosepickError(f"{path} may hold rows that this export would lose. Choose another name.")
     rows = [{"video": str(f.source), "frame": f.frame, "subjects": f.poses.xy.tolist()} for f in export.items]
+    path.parent.mkdir(exist_ok=True)
     path.write_text("\n".join(["dots", *map(json.dumps, [export.skeleton.names, *rows])]))
     return Written([path], held={frame.key: path for frame in export.items}, remade=True)
+
+
+def write_here(export, dest):
+    dest.write_text("dots")
+    return Written([dest])
+
+
+class Failing:
+    def recognises(probe):
+        raise KeyError("magic")
 
 
 READER = Reader(recognises, read, holds=Holds(occlusion=False, crowds=False))

@@ -60,6 +60,24 @@ def test_a_plain_reader_and_writer_take_labels_out_and_in(install, label):
         posepick.export("dots", "out")
 
 
+def test_a_plain_writer_may_take_a_new_destination_for_its_file(install, label):
+    install("dots", "dots:write_here")
+    label([3])
+    assert posepick.export("dots", "new.any").files[0].read_text() == "dots"
+
+
+@pytest.mark.parametrize(
+    ("reader", "cause"), [("dots:Failing", "magic"), ("dots:gone", "cannot be imported")]
+)
+def test_a_broken_reader_costs_only_its_own_format_and_is_named(install, label, reader, cause):
+    install(reader, "dots:write")
+    label([3])
+    assert posepick.inspect("own.json")["format"] == "coco"
+    (path,) = posepick.export("dots", "out").files
+    with pytest.raises(PosepickError, match=f"reader dots, of another package, failed: .*{cause}"):
+        posepick.inspect(path)
+
+
 def test_with_declarations_it_is_merged_as_the_built_in_formats_are(install, label):
     install("dots:READER", "dots:WRITER")
     label([3, 9])

@@ -1,5 +1,6 @@
 """A strategy from outside the package: one file, and its entry point."""
 
+import json
 import sys
 
 import pytest
@@ -14,7 +15,7 @@ from posepick.strategies.pool import Choice
 
 def latest(pool, n, rng):
     frames = pool.footage[0].open_frames()[::-1][:n]
-    return [Choice(0, int(frame), 1.0, "the latest") for frame in frames]
+    return [Choice(0, frame, (frames / 30).astype("float32")[0], "the latest") for frame in frames]
 
 
 def twice(pool, n, rng):
@@ -23,6 +24,10 @@ def twice(pool, n, rng):
 
 def held(pool, n, rng):
     return [Choice(0, int(frame), 1.0, "again") for frame in pool.footage[0].taken_frames()[:n]]
+
+
+def looking(pool, n, rng):
+    pool.footage[0].features(pool.footage[0].open_frames())
 
 
 def nowhere(pool, n, rng):
@@ -34,7 +39,10 @@ def nowhere(pool, n, rng):
 def video(tmp_path, monkeypatch):
     (info := tmp_path / "site" / "outside-1.dist-info").mkdir(parents=True)
     (info / "METADATA").write_text("Name: outside\nVersion: 1\n")
-    points = [f"{name} = outside_strategy:{name}\n" for name in ("latest", "twice", "held", "nowhere")]
+    points = [
+        f"{name} = outside_strategy:{name}\n"
+        for name in ("latest", "twice", "held", "nowhere", "looking", "gone")
+    ]
     (info / "entry_points.txt").write_text("[posepick.strategies]\n" + "".join(points))
     (info.parent / "outside_strategy.py").write_text(SOURCE)
     monkeypatch.syspath_prepend(info.parent)
@@ -47,7 +55,11 @@ def test_it_picks_by_name_and_a_wrong_answer_queues_nothing(video):
     for frames in ([29, 28], [27, 26]):
         picks = posepick.pick(video, n=2, strategy="latest").picks
         assert [(pick.frame, pick.reason) for pick in picks] == [(frame, "the latest") for frame in frames]
+        json.dumps([(pick.frame, pick.score) for pick in picks])
     for strategy in ("twice", "held", "nowhere"):
         with pytest.raises(PosepickError, match=f"{strategy} did not return 2 different open frames"):
+            posepick.pick(n=2, strategy=strategy)
+    for strategy, message in (("looking", "needs a model"), ("gone", "strategy gone cannot be imported")):
+        with pytest.raises(PosepickError, match=message):
             posepick.pick(n=2, strategy=strategy)
     assert posepick.status().queued == 4

@@ -27,7 +27,7 @@ def strategy_digest(spec: str) -> str:
     strategy = resolve(spec)
     path = getattr(inspect.getmodule(strategy), "__file__", None)
     own = sha256(Path(path).read_bytes()).hexdigest() if path else ""
-    shared = "strategies", "signals", "tracking", "loop/picking", "bench/replay.py"
+    shared = "strategies", "signals", "tracking", "loop/picking", "project", "bench/replay.py"
     return code_digest(*shared, salt=own + getattr(strategy, "fingerprint", ""))
 
 

@@ -37,6 +37,7 @@ from posepick.strategies.pool import LackingError, Place
 Sees = Literal["model", "predictions", "pixels"]
 """What a strategy is offered besides pixels: the model's predictions, features and heatmaps; its
 predictions alone, as if they were imported; or nothing."""
+_FIT_CODE = "core", "media", "models", "loop/modelling", "bench/datasets.py"
 PICTURED = 5
 """Picks of each round whose poses are drawn."""
 
@@ -96,7 +97,7 @@ class Replay:
     ) -> None:
         self._data, self._crops, self._effort, self._config = data, crops, effort, config or TrainingConfig()
         self._kind = models.kind(self._config.model)
-        code = code_digest("core", "models", "bench/datasets.py", salt=self._kind.fingerprint())
+        code = code_digest(*_FIT_CODE, salt=self._kind.fingerprint())
         self.identity = data.digest(), code
         """Equal on two machines if they have the same set and the same model's code."""
         self._cache = StepCache(self.identity, crops, effort, self._config.backbone)

@@ -28,12 +28,12 @@ def oks(truth: Poses, predicted: Poses, i: np.ndarray, j: np.ndarray) -> np.ndar
 
     A truth with no point is a region: distances are then to its box, grown by its own size each way.
     """
-    guess = predicted.xy[j].astype(float)
-    offset = guess - truth.xy[i]
+    points = predicted.xy[j].astype(float)
+    offset = points - truth.xy[i]
     counted = truth.placed[i]
     region = ~counted.any(axis=1)
     corner, sides = np.split(truth.box[i[region], None].astype(float), 2, axis=-1)
-    offset[region] = (corner - sides - guess[region]).clip(0) + (guess[region] - corner - 2 * sides).clip(0)
+    offset[region] = (corner - sides - points[region]).clip(0) + (points[region] - corner - 2 * sides).clip(0)
     counted[region] = True
     variance = (2 * truth.skeleton.oks_sigmas) ** 2
     exponent = (offset**2).sum(axis=-1) / variance / (areas(truth)[i, None] + np.spacing(1)) / 2

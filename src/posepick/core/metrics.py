@@ -104,8 +104,8 @@ def evaluate(
     if paired:
         predicted = predicted.with_frames(truth.frame)
     every_frame = truth.frame
-    rows, guesses = (np.flatnonzero(np.isin(poses.frame, frames)) for poses in (truth, predicted))
-    truth, predicted = truth[rows], predicted[guesses]
+    rows, predicted_rows = (np.flatnonzero(np.isin(poses.frame, frames)) for poses in (truth, predicted))
+    truth, predicted = truth[rows], predicted[predicted_rows]
     if median_size is None:
         median_size = median_subject_size(truth)
     sizes = subject_sizes(truth, median_size)
@@ -143,7 +143,7 @@ def evaluate(
         median_size=None if median_size is None else float(median_size),
         errors=for_all_rows(np.arange(len(rows)), errors, np.nan),
         frame=every_frame,
-        match=for_all_rows(i, guesses[j], -1),
+        match=for_all_rows(i, predicted_rows[j], -1),
         found=for_all_rows(i, hit, False),
         false_frames=predicted.frame[false],
     )

@@ -4,7 +4,7 @@ from importlib.metadata import entry_points
 from pkgutil import resolve_name
 from typing import Generic, TypeVar
 
-from posepick.core.errors import UsageError
+from posepick.core.errors import PosepickError, UsageError
 
 T = TypeVar("T")
 
@@ -22,9 +22,17 @@ class Registry(Generic[T]):
     def names(self) -> list[str]:
         return list(self._targets())
 
+    def is_ours(self, name: str) -> bool:
+        return name in self._ours
+
     def get(self, name: str) -> T:
         target = self._ours.get(name) or self._targets().get(name)
         if target is None:
             raise UsageError(f"There is no {self._noun} {name!r}. Choose from: {', '.join(self.names())}.")
-        found: T = resolve_name(target)
+        try:
+            found: T = resolve_name(target)
+        except Exception as error:  # Another package's code may raise anything.
+            raise PosepickError(
+                f"The {self._noun} {name} cannot be imported: {error}. Reinstall it."
+            ) from error
         return found

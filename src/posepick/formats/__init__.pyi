@@ -6,3 +6,4 @@ from .model import ExportedFrame as ExportedFrame
 from .paths import locate as locate
 from .registry import READERS as READERS
 from .registry import WRITERS as WRITERS
+from .registry import is_trained_on as is_trained_on

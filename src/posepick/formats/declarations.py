@@ -61,6 +61,8 @@ class Files:
     """A pattern, from the file's folder, for the files that hold its rows."""
     prelabels: str | None = None
     """Starts the name of a table of pre-labels, in which a correction looks just like a prediction."""
+    trained_on: str | None = None
+    """A pattern, in lower case, for the names of the files whose every label the tool trains on."""
     drawn_copy: bool = False
     """Beside the file lies a copy of the video, under the same name, with the poses drawn on."""
 
@@ -121,7 +123,10 @@ class Writer:
 
     def folder(self, dest: Path) -> Path:
         """All that an export writes lies in this."""
-        return dest.parent if dest.suffix.lower() in self.suffixes or dest.is_file() else dest
+        if dest.suffix.lower() in self.suffixes or dest.is_file():
+            return dest.parent
+        # A writer that declares nothing may take a new DEST for a file, so no folder is made there.
+        return dest if dest.is_dir() or self.find or any(self.names) else dest.parent
 
     def documents(self, what: str, dest: Path) -> list[Path]:
         """The files at `dest` that an export of the queue or the labels is merged into."""

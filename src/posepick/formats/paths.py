@@ -1,9 +1,13 @@
 """Paths that a file names, perhaps from another machine or operating system, and numbered ones."""
 
 import os
+import re
 from collections.abc import Iterator
 from itertools import count
-from pathlib import Path
+from pathlib import Path, PurePosixPath
+
+_EXTRACTED = re.compile(r"(?:img|frame_?)?([0-9]+)", re.IGNORECASE)
+_CVAT_FRAME = re.compile(r"frame_[0-9]{6}(\.PNG|\.png|\.\*)?")
 
 
 def forward(named: str) -> str:
@@ -13,6 +17,22 @@ def forward(named: str) -> str:
 def last_part(named: str) -> Path:
     """The file's own name, without its folders."""
     return Path(forward(named).rstrip("/").rpartition("/")[2])
+
+
+def extracted_number(name: PurePosixPath) -> int | None:
+    """The frame that a picture taken from a video is named after, as in `img0012.png`."""
+    number = _EXTRACTED.fullmatch(name.stem)
+    return int(number[1]) if number else None
+
+
+def is_extracted(picture: Path) -> bool:
+    """Whether it lies where DeepLabCut and Lightning Pose keep the frames that they took from videos."""
+    return "labeled-data" in (picture.parent.name, picture.parent.parent.name)
+
+
+def is_frame_of_task(name: PurePosixPath) -> bool:
+    """Whether it is named as CVAT names the frames of a task's video, in any format that it exports."""
+    return bool(_CVAT_FRAME.fullmatch(name.name))
 
 
 def locate(named: str, near: Path) -> Path | None:

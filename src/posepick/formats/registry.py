@@ -1,7 +1,11 @@
 """The formats by name, ours and other packages', and the choice of a reader for a file."""
 
 import codecs
+from collections.abc import Iterator
+from contextlib import nullcontext, suppress
+from fnmatch import fnmatchcase
 from functools import cache
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any
 
@@ -56,7 +60,15 @@ WRITERS: Registry[Any] = Registry(
 
 @cache
 def readers() -> dict[str, Any]:
-    return {name: READERS.get(name) for name in READERS.names()}
+    """Another package's that cannot be imported is left out, so that it costs only its own format."""
+    found = {}
+    for name in READERS.names():
+        try:
+            found[name] = READERS.get(name)
+        except PosepickError:
+            if READERS.is_ours(name):
+                raise
+    return found
 
 
 def declared(format: str) -> Format:
@@ -76,6 +88,12 @@ def holds_prelabels(path: Path) -> bool:
     return any(start and path.name.startswith(start) for start in starts)
 
 
+def is_trained_on(name: str) -> bool:
+    """Whether a file is named as one that some tool trains on."""
+    patterns = (declared(format).files.trained_on for format in readers())
+    return any(pattern and fnmatchcase(name.lower(), pattern) for pattern in patterns)
+
+
 def document_exists(path: Path) -> bool:
     """Whether a file is there, or a twin of it in any format."""
     every = (declared(format).files for format in readers())
@@ -84,8 +102,22 @@ def document_exists(path: Path) -> bool:
 
 
 def formats_of(probe: Probe) -> list[str]:
-    """The formats that claim a file."""
-    return [name for name, reader in readers().items() if reader.recognises(probe)]
+    """The formats that claim a file. Another package's reader that fails claims none."""
+    found = []
+    for name, reader in readers().items():
+        with nullcontext() if READERS.is_ours(name) else suppress(Exception):
+            if reader.recognises(probe):
+                found.append(name)
+    return found
+
+
+def _failures(probe: Probe) -> Iterator[str]:
+    """Of the readers of other packages, for a file that none has claimed."""
+    for name in filterfalse(READERS.is_ours, READERS.names()):
+        try:
+            READERS.get(name).recognises(probe)
+        except Exception as error:
+            yield f"\nThe reader {name}, of another package, failed: {error}"
 
 
 def read_file(path: Path, options: ReadOptions | None = None) -> PoseFile:
@@ -108,7 +140,9 @@ def read_file(path: Path, options: ReadOptions | None = None) -> PoseFile:
         cause += ": no header was found with x and y columns, such as `frame,nose_x,nose_y`"
     elif suffix in (".json", ".jsonl") and not JSON_START.match(probe.text):
         cause += f": JSON of poses does not start with {probe.text[:12]!r}"
-    raise PosepickError(f"{path} {cause}. The formats are: {', '.join(readers())}.")
+    raise PosepickError(
+        f"{path} {cause}. The formats are: {', '.join(readers())}." + "".join(_failures(probe))
+    )
 
 
 def skeleton_in(path: Path) -> Skeleton | None:

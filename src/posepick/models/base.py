@@ -100,7 +100,7 @@ class Model(Protocol):
     def predict(self, pictures: Sequence[Picture], cache: bool = True) -> Poses:
         """Poses with confidence, score and box. With `cache` false, nothing is added to the cache."""
 
-    def save(self, folder: Path) -> None:
+    def save(self, folder: PathLike) -> None:
         """Write MANIFEST and whatever else is needed. An interrupted save leaves the earlier model whole."""
 
 

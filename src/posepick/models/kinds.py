@@ -79,10 +79,6 @@ class ModelKind:
             return MODELS.get(self.name)
         except UsageError as error:
             raise UsageError(f"{error} Or give a settings file, whose name ends in .toml.") from None
-        except Exception as error:  # Another package's code may raise anything.
-            raise PosepickError(
-                f"The model {self.name} cannot be imported: {error}. Reinstall it."
-            ) from error
 
 
 class BuiltinKind(ModelKind):

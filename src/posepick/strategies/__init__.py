@@ -1,6 +1,7 @@
 """Strategies: each sees a pool and returns the frames to label, best first."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 
@@ -47,7 +48,7 @@ def resolve(spec: str) -> Strategy:
 
 def select(spec: str, pool: Pool, n: int, rng: np.random.Generator) -> list[Choice]:
     """A strategy's answer, which is refused unless it is up to `n` different open frames."""
-    choices = resolve(spec)(pool, n, rng)
+    choices = list(map(_plain, resolve(spec)(pool, n, rng)))
     chosen: dict[int, list[int]] = {}
     for choice in choices:
         chosen.setdefault(choice.footage, []).append(choice.frame)
@@ -59,6 +60,11 @@ def select(spec: str, pool: Pool, n: int, rng: np.random.Generator) -> list[Choi
     if valid != len(choices) or valid > n:
         raise PosepickError(f"The strategy {spec} did not return {n} different open frames. Use another.")
     return choices
+
+
+def _plain(choice: Choice) -> Choice:
+    """With Python's numbers for NumPy's, which SQLite would store as bytes."""
+    return replace(choice, footage=int(choice.footage), frame=int(choice.frame), score=float(choice.score))
 
 
 __all__ = ["STRATEGIES", "Choice", "Footage", "Pool", "Strategy", "resolve", "select"]

@@ -9,7 +9,7 @@ import numpy as np
 
 from posepick.loop.evaluation.grading import Grader
 from posepick.loop.evaluation.held_out import Graded, labels_of, predictions_of
-from posepick.loop.evaluation.suspect_labels import doubts
+from posepick.loop.evaluation.suspect_labels import suspect_labels
 from posepick.project import Frame, Label, Project
 
 LATEST = 50
@@ -44,10 +44,14 @@ def check(sample: list[Graded], ids: tuple[int, ...]) -> list[dict]:
         return []
     truth, predicted = labels_of(sample), predictions_of(sample)
     found = []
-    for doubt in doubts(truth, predicted):
-        at = int(truth.frame[doubt.row])
-        subject = doubt.row - int(np.searchsorted(truth.frame, at))
-        facts = {"kind": doubt.kind, "keypoints": [ids[k] for k in doubt.keypoints], "score": doubt.score}
+    for suspect in suspect_labels(truth, predicted):
+        at = int(truth.frame[suspect.row])
+        subject = suspect.row - int(np.searchsorted(truth.frame, at))
+        facts = {
+            "kind": suspect.kind,
+            "keypoints": [ids[k] for k in suspect.keypoints],
+            "score": suspect.score,
+        }
         found.append({"id": sample[at].frame.id, "label": sample[at].label.id, "subject": subject} | facts)
     return found
 

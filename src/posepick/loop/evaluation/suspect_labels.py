@@ -26,7 +26,7 @@ NEIGHBOURS, MOST_PEERS = 6, 500
 
 
 @dataclass(frozen=True)
-class Doubt:
+class SuspectLabel:
     row: int
     kind: str
     """`swap` or `far`."""
@@ -35,8 +35,8 @@ class Doubt:
     """The summed distance by which the change would bring the label nearer the prediction."""
 
 
-def doubts(labels: Poses, predicted: Poses) -> list[Doubt]:
-    """At most one doubt for each labelled subject. Both have the same skeleton."""
+def suspect_labels(labels: Poses, predicted: Poses) -> list[SuspectLabel]:
+    """At most one for each labelled subject. Both have the same skeleton."""
     scores = evaluate(labels, predicted)
     rows = np.flatnonzero(scorable(labels) & (scores.match >= 0))
     if len(rows) < 3:
@@ -51,14 +51,14 @@ def doubts(labels: Poses, predicted: Poses) -> list[Doubt]:
     found = []
     for i, row in enumerate(rows.tolist()):
         label, pose, peers = ours[i], theirs[i], ours[some[some != i]]
-        if doubt := _swap(row, label, pose, peers, flip) or _far(row, label, pose, peers, unsure[i]):
-            found.append(doubt)
+        if suspect := _swap(row, label, pose, peers, flip) or _far(row, label, pose, peers, unsure[i]):
+            found.append(suspect)
     return found
 
 
 def _swap(
     row: int, label: np.ndarray, predicted: np.ndarray, peers: np.ndarray, flip: np.ndarray
-) -> Doubt | None:
+) -> SuspectLabel | None:
     """Try exchanging all pairs, and then only those that are crossed."""
     same = np.arange(len(flip))
     apart, crossed = (np.fmin(abs(label - points), 1) for points in (predicted, predicted[flip]))
@@ -74,13 +74,15 @@ def _swap(
             and before > max(BETTER * after, LEAST_SWAP)
             and _oddness(label, peers) >= _oddness(mended, peers)
         ):
-            return Doubt(row, "swap", np.flatnonzero(points).tolist(), float((apart - crossed)[points].sum()))
+            return SuspectLabel(
+                row, "swap", np.flatnonzero(points).tolist(), float((apart - crossed)[points].sum())
+            )
     return None
 
 
 def _far(
     row: int, label: np.ndarray, predicted: np.ndarray, peers: np.ndarray, unsure: np.ndarray
-) -> Doubt | None:
+) -> SuspectLabel | None:
     apart = abs(label - predicted)
     far = (apart > FAR) & ~unsure
     if not far.any() or np.nanmedian(apart) > NEAR:
@@ -88,7 +90,9 @@ def _far(
     alike = _nearest(np.where(apart > FAR, np.nan, label), peers)
     ours, theirs = (np.fmin.reduce(abs(alike - pose)) for pose in (label, predicted))
     far &= ours > np.maximum(ODDER * theirs, NEAR)
-    return Doubt(row, "far", np.flatnonzero(far).tolist(), float(apart[far].sum())) if far.any() else None
+    return (
+        SuspectLabel(row, "far", np.flatnonzero(far).tolist(), float(apart[far].sum())) if far.any() else None
+    )
 
 
 def _nearest(pose: np.ndarray, peers: np.ndarray) -> np.ndarray:

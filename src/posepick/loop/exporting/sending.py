@@ -11,7 +11,7 @@ from posepick.core.poses import Poses
 from posepick.formats.model import Export, ExportedFrame, Written
 from posepick.formats.registry import declared, document_exists, writer_of
 from posepick.loop.exporting.survey import Survey
-from posepick.loop.matching.match_images import Place
+from posepick.loop.matching.match_images import RowPlace
 from posepick.loop.outcome import Outcome, counted, listed
 from posepick.project import Frame, Project
 from posepick.project.database import ReadOnlyError
@@ -196,7 +196,7 @@ class Sender:
         for pairs, done, take in ((changed, "changed", ""), (removed, "taken out", " with --overwrite")):
             for path in dict.fromkeys(path for path, _ in pairs):
                 frames = filter(None, (self._project.frames.get(i) for other, i in pairs if other == path))
-                names = [Place(self._sources[frame.source], frame.frame).name for frame in frames]
+                names = [RowPlace(self._sources[frame.source], frame.frame).name for frame in frames]
                 self._outcome.problem(
                     f"Someone has {done} {counted(len(names), 'frame')} in {path}, and that was kept: "
                     f"{listed(names)}. To take it into the project, import the file{take}. To undo it, "

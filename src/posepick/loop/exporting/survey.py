@@ -57,41 +57,41 @@ class Survey:
 
     def _label(self, merge: Merge, row: Row, frame: Frame, theirs: FileLabel) -> bool:
         """Whether the row is of a frame that the project has labelled."""
-        standing = merge.standing(frame, theirs)
-        if not standing.versions:
+        state = merge.state_of(frame, theirs)
+        if not state.versions:
             return False
-        if standing.is_edited and not self._overwrite:
-            self._keep(row, frame, Found(row, theirs=standing.poses, complete=theirs.complete))
-        elif standing.current is None or frame.id in self.found:
+        if state.is_edited and not self._overwrite:
+            self._keep(row, frame, Found(row, theirs=state.poses, complete=theirs.complete))
+        elif state.current is None or frame.id in self.found:
             self.dropped[row] = frame.id
         else:
-            fresh = standing.match is standing.current and standing.poses is theirs.readings[-1]
-            fresh &= not standing.current.poses.placed[:, ~theirs.columns].any()
+            fresh = state.match is state.current and state.poses is theirs.readings[-1]
+            fresh &= not state.current.poses.placed[:, ~theirs.columns].any()
             if theirs.holds.corner_origin:  # With no base, it may have been written without the shift.
                 fresh &= frame.id in merge.document.bases and merge.document.bases[frame.id].exported
-            self.found[frame.id] = Found(row, stale=not fresh, blank=standing.blank and not standing.match)
+            self.found[frame.id] = Found(row, stale=not fresh, blank=state.blank and not state.match)
         return True
 
     def _prelabel(
         self, prelabels: dict[int, Poses], merge: Merge, row: Row, frame: Frame, theirs: FileLabel
     ) -> bool:
         """Whether the row is of a frame that is queued, or once went out."""
-        project, standing = self._project, merge.standing(frame, theirs)
+        project, state = self._project, merge.state_of(frame, theirs)
         sent, queued = project.handoffs.of(frame), frame.id in prelabels
-        kept = Found(row, theirs=standing.poses, complete=theirs.complete)
+        kept = Found(row, theirs=state.poses, complete=theirs.complete)
         # Where they cannot be edited, any that we did not send are a model's.
         editable = self._writer.prelabels != "predictions"
-        if standing.match or theirs.untouched or theirs.is_any(sent, frame.size):
+        if state.match or theirs.untouched or theirs.is_any(sent, frame.size):
             ours = True
         elif sent and editable:
             replaceable = self._overwrite or theirs.is_any(project.runs.all_predictions(frame), frame.size)
-            if not replaceable and not standing.blank:
+            if not replaceable and not state.blank:
                 self._keep(row, frame, kept)
                 return True
             ours = replaceable or not queued  # A queued frame that was cleared stays so.
         else:
             machine_made = self._writer.prelabels == "machine labels"
-            ours = queued and editable and (standing.blank or (frame.audit and machine_made))
+            ours = queued and editable and (state.blank or (frame.audit and machine_made))
         if ours and queued and frame.id not in self.found:
             present = replace(theirs, readings=theirs.readings[-1:])
             self.found[frame.id] = Found(row, stale=not present.is_any([prelabels[frame.id]], frame.size))

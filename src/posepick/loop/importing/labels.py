@@ -9,10 +9,10 @@ from posepick.core.geometry import Camera
 from posepick.core.progress import steps
 from posepick.formats.model import Clip, PoseFile
 from posepick.loop.importing.tally import Tally
-from posepick.loop.matching.match_images import Place
+from posepick.loop.matching.match_images import RowPlace
 from posepick.loop.merging.label_changes import FileLabel, equal, repeats
 from posepick.loop.merging.label_merge import merged
-from posepick.loop.merging.three_way import Merge, Standing
+from posepick.loop.merging.three_way import Merge, RowState
 from posepick.project import Frame, Project
 
 
@@ -83,7 +83,7 @@ class LabelImport(Merge):
         """Call it once the whole file is in. A row that has gone withdraws its label only on request."""
         with self.project.transaction():
             for frame in self.removed():
-                place = Place(self.project.sources.get(frame.source), frame.frame)
+                place = RowPlace(self.project.sources.get(frame.source), frame.frame)
                 base = self.document.bases[frame.id]
                 if not (base.exported or base.edited):  # It may be another batch, saved under the same name.
                     self._count(place, "gone")
@@ -96,52 +96,52 @@ class LabelImport(Merge):
 
     def _take_row(self, frame: Frame, theirs: FileLabel) -> str:
         """What became of the row, in the words of `Tally`."""
-        standing, overwrite = self.standing(frame, theirs), self._rules.overwrite
-        current, runs = standing.current, self.project.runs
-        if standing.match and (standing.agrees or not overwrite):
-            self.document.set_base(frame.id, standing.match.id, standing.naming)
-            if standing.agrees:
+        state, overwrite = self.state_of(frame, theirs), self._rules.overwrite
+        current, runs = state.current, self.project.runs
+        if state.match and (state.agrees or not overwrite):
+            self.document.set_base(frame.id, state.match.id, state.naming)
+            if state.agrees:
                 return "unchanged" if current else "blank"
             return "outdated" if current else "was withdrawn"
-        says_empty = overwrite and not (theirs.is_blank or standing.blanked)
-        if standing.blank and not says_empty:
-            return self._take_blank(frame, standing)
-        if frame.audit and any(repeats(standing.poses, each) for each in runs.all_predictions(frame)):
+        says_empty = overwrite and not (theirs.is_blank or state.blanked)
+        if state.blank and not says_empty:
+            return self._take_blank(frame, state)
+        if frame.audit and any(repeats(state.poses, each) for each in runs.all_predictions(frame)):
             return "repeated"
-        if standing.prelabel and (current or not self._rules.accept_untouched):
+        if state.prelabel and (current or not self._rules.accept_untouched):
             return "untouched"
         # An earlier version is news only from the file that the current one came from.
-        if standing.reverted and standing.versions[-1].origin != self.origin and not overwrite:
+        if state.reverted and state.versions[-1].origin != self.origin and not overwrite:
             return "disputed"
-        return self._take_change(frame, theirs, standing)
+        return self._take_change(frame, theirs, state)
 
-    def _take_blank(self, frame: Frame, standing: Standing) -> str:
-        current, ancestor, overwrite = standing.current, standing.ancestor, self._rules.overwrite
+    def _take_blank(self, frame: Frame, state: RowState) -> str:
+        current, ancestor, overwrite = state.current, state.ancestor, self._rules.overwrite
         if current is None:
             return "blank"
-        if not standing.blanked or ancestor is None:
+        if not state.blanked or ancestor is None:
             return "blank there"
         if frame.id not in self.document.bases and not overwrite:
             return "removed"
         if not (overwrite or equal(ancestor.poses, current.poses) or self.is_later(frame, current)):
             return "disputed"
         record = self.project.frames.withdraw(frame, base=frame.label, origin=self.origin)
-        self.document.set_base(frame.id, record, standing.naming)
+        self.document.set_base(frame.id, record, state.naming)
         return "withdrawn"
 
-    def _take_change(self, frame: Frame, theirs: FileLabel, standing: Standing) -> str:
+    def _take_change(self, frame: Frame, theirs: FileLabel, state: RowState) -> str:
         """Where the label has changed here too, keep both changes or, if they clash, the later one."""
-        current, ancestor, overwrite = standing.current, standing.ancestor, self._rules.overwrite
-        poses = theirs.over(ancestor, standing.naming, frame.size) if ancestor else standing.poses
+        current, ancestor, overwrite = state.current, state.ancestor, self._rules.overwrite
+        poses = theirs.over(ancestor, state.naming, frame.size) if ancestor else state.poses
         complete = theirs.complete if theirs.stated or not ancestor else ancestor.complete
         both, clash = poses, False
-        if ancestor and ancestor.id != standing.versions[-1].id and not overwrite:
+        if ancestor and ancestor.id != state.versions[-1].id and not overwrite:
             both, clash = merged(ancestor.poses, poses, current.poses) if current else (poses, True)
-            if clash and not self.is_later(frame, standing.versions[-1]):
+            if clash and not self.is_later(frame, state.versions[-1]):
                 return "disputed"
         frames = self.project.frames
         label = frames.save_label(frame, poses, complete=complete, origin=self.origin, base=frame.label)
-        self.document.set_base(frame.id, label, standing.naming)
+        self.document.set_base(frame.id, label, state.naming)
         if ancestor and current:
             both_complete = current.complete if complete == ancestor.complete and not overwrite else complete
             if both_complete != complete or not equal(both, poses):
@@ -149,7 +149,7 @@ class LabelImport(Merge):
         return "added" if current is None else "replaced" if clash else "changed"
 
 
-def _with_camera(project: Project, place: Place, camera: Camera) -> Place:
+def _with_camera(project: Project, place: RowPlace, camera: Camera) -> RowPlace:
     """Mark the place's source as depth images, unless its pictures are in colour."""
     source = project.sources.get(place.source.id)
     if not (source.camera or source.is_video) and project.sources.media(source).read(0, raw=True).ndim == 2:
@@ -157,7 +157,7 @@ def _with_camera(project: Project, place: Place, camera: Camera) -> Place:
     return replace(place, source=source)
 
 
-def _keep_image(project: Project, place: Place) -> None:
+def _keep_image(project: Project, place: RowPlace) -> None:
     source, depth = place.source, place.source.camera is not None
     if project.frames.find(source, place.frame) is None:
         if place.image:

@@ -15,7 +15,7 @@ from posepick.loop.importing.labels import ImportRules, LabelImport
 from posepick.loop.importing.predictions import RunImport
 from posepick.loop.importing.skeletons import skeleton_of
 from posepick.loop.importing.tally import Tally
-from posepick.loop.matching.match_images import Place
+from posepick.loop.matching.match_images import RowPlace
 from posepick.loop.matching.match_sources import Placer
 from posepick.loop.merging.file_labels import file_labels
 from posepick.loop.merging.label_changes import FileLabel
@@ -64,7 +64,7 @@ class FileImport:
             self._tally.require_something(file.path, blank_is_fine=among_labels)
         return runs
 
-    def _places(self, clip: Clip) -> dict[int, Place]:
+    def _places(self, clip: Clip) -> dict[int, RowPlace]:
         places = self._placer.places(self._file, clip)
         self._count_unplaced(clip, places)
         for row in [] if self._rules.allow_mismatch else list(places):
@@ -72,7 +72,7 @@ class FileImport:
                 self._tally.add(self._file.path, places.pop(row), "resized", why)
         return places
 
-    def _count_unplaced(self, clip: Clip, places: dict[int, Place]) -> None:
+    def _count_unplaced(self, clip: Clip, places: dict[int, RowPlace]) -> None:
         path = self._file.path
         if not places:
             name = clip.images[clip.frames[0]] if clip.images else f"frame {clip.frames[0]}"
@@ -82,7 +82,7 @@ class FileImport:
             )
         self._tally.add_rows(path, clip, [r for r in clip.frames.tolist() if r not in places], "unplaced")
 
-    def _rows(self, clip: Clip, places: dict[int, Place]) -> list[FileLabel]:
+    def _rows(self, clip: Clip, places: dict[int, RowPlace]) -> list[FileLabel]:
         skeleton = skeleton_of(self._project, self._file, self._outcome, grow=clip.kind == "labels")
         return file_labels(self._project, self._file, clip, places, skeleton, self._rules.complete)
 
@@ -120,7 +120,7 @@ class FileImport:
         self._labels.take_prelabels(clip, waiting)
         return True
 
-    def _returned_prelabels(self, clip: Clip, places: dict[int, Place]) -> bool:
+    def _returned_prelabels(self, clip: Clip, places: dict[int, RowPlace]) -> bool:
         """Take "predictions" that are only an export's pre-labels come back. False if they are more."""
         waiting, recognised = [], False
         for theirs in self._rows(clip, places):
@@ -149,7 +149,7 @@ class FileImport:
         return run.of_images(places)
 
 
-def _other_size(clip: Clip, row: int, place: Place) -> str | None:
+def _other_size(clip: Clip, row: int, place: RowPlace) -> str | None:
     """The two sizes, if the row was labelled at another than its picture has."""
     if not isinstance(stated := clip.tag(row, "size"), tuple) or clip.units != "pixels":
         return None

@@ -15,7 +15,7 @@ from posepick.loop.importing.movement import Movement
 from posepick.loop.importing.rotation import share_outside, upright
 from posepick.loop.importing.skeletons import skeleton_of
 from posepick.loop.importing.strides import check_stride, explains
-from posepick.loop.matching.match_images import Place, placed
+from posepick.loop.matching.match_images import RowPlace, placed
 from posepick.loop.matching.match_sources import misfit
 from posepick.loop.matching.picture_checks import earlier_recordings
 from posepick.loop.outcome import Outcome, counted
@@ -68,7 +68,7 @@ class RunImport:
 
         return project.runs.add_imported(source, clip.model or file.format, self.fingerprint, skeleton, fill)
 
-    def of_images(self, places: dict[int, Place]) -> list[Run]:
+    def of_images(self, places: dict[int, RowPlace]) -> list[Run]:
         """Where each row has a place of its own, in any source."""
         project, file, clip = self.project, self.file, self.clip
         sources = list({place.source.id: place.source for place in places.values()}.values())

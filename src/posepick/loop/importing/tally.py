@@ -7,7 +7,7 @@ from pathlib import Path
 
 from posepick.core.errors import PosepickError
 from posepick.formats.model import Clip
-from posepick.loop.matching.match_images import Place
+from posepick.loop.matching.match_images import RowPlace
 from posepick.loop.outcome import Outcome, counted, listed
 
 _TAKEN = ("added", "replaced", "changed", "withdrawn")
@@ -51,7 +51,7 @@ class Tally:
         self._frames: dict[object, _Entry] = {}
         self._causes: dict[Path, set[str]] = {}
 
-    def add(self, path: Path, place: Place, cause: str, detail: str = "") -> None:
+    def add(self, path: Path, place: RowPlace, cause: str, detail: str = "") -> None:
         self._add((place.source.id, place.frame), _Entry(cause, path, place.name, detail))
 
     def add_rows(self, path: Path, clip: Clip, rows: Iterable[int], cause: str) -> None:

@@ -15,16 +15,14 @@ from posepick.core.errors import PosepickError
 from posepick.core.progress import steps
 from posepick.formats.frame_keys import frame_key, keys_in
 from posepick.formats.model import ANY_SUFFIX, Clip, PoseFile
+from posepick.formats.paths import extracted_number, is_extracted, is_frame_of_task
 from posepick.formats.writing.pictures import FLAT
 from posepick.media.likeness import same_picture
 from posepick.project import Project, Source
 
-_EXTRACTED = re.compile(r"(?:img|frame_?)?([0-9]+)", re.IGNORECASE)
-_CVAT_FRAME = re.compile(r"frame_[0-9]{6}(\.PNG|\.png|\.\*)?")
-
 
 @dataclass(frozen=True)
-class Place:
+class RowPlace:
     source: Source
     frame: int
     image: Path | None = None
@@ -49,8 +47,8 @@ class Place:
 
 
 def of_images(
-    project: Project, file: PoseFile, clip: Clip, given: Sequence[Source], found: dict[int, Place]
-) -> dict[int, Place]:
+    project: Project, file: PoseFile, clip: Clip, given: Sequence[Source], found: dict[int, RowPlace]
+) -> dict[int, RowPlace]:
     """A picture in a folder named after a source goes to the frame that it shows. Any other stays put.
 
     `found` are the places of the file's other rows.
@@ -84,10 +82,10 @@ def of_images(
             ):
                 if path.parent not in lying:
                     # A labelling tool's folder of extracted frames is no footage to pick from.
-                    footage = "labeled-data" not in (path.parent.name, path.parent.parent.name)
+                    footage = not is_extracted(path)
                     lying[path.parent] = project.sources.add(path.parent, footage=footage)
                 source = lying[path.parent]
-                place = Place(source, source.files[path.name]) if path.name in source.files else None
+                place = RowPlace(source, source.files[path.name]) if path.name in source.files else None
             if place:
                 places[row] = place
                 taken.add((place.source.id, place.frame))
@@ -117,20 +115,22 @@ def _flat_source(name: str, known: list[str]) -> str | None:
     return min(found)[2] if found else None
 
 
-def _original(project: Project, path: Path, taken: set[tuple[int, int]]) -> Place | None:
+def _original(project: Project, path: Path, taken: set[tuple[int, int]]) -> RowPlace | None:
     """The one frame that this very picture is, under whatever name, unless its own folder has it."""
     frames = project.copies.originals(path)
     if len(frames) != 1 or (frames[0].source, frames[0].frame) in taken:
         return None
     source = project.sources.get(frames[0].source)
-    return None if source.path == path.parent.resolve() else Place(source, frames[0].frame, frames[0].image)
+    return (
+        None if source.path == path.parent.resolve() else RowPlace(source, frames[0].frame, frames[0].image)
+    )
 
 
-def _by_key(project: Project, clip: Clip) -> dict[int, Place]:
+def _by_key(project: Project, clip: Clip) -> dict[int, RowPlace]:
     """The rows whose pictures went out under a name that holds the key of a frame."""
     keys = {row: held for row in clip.frames.tolist() if clip.images and (held := keys_in(clip.images[row]))}
     kept = {
-        frame_key(name, frame.frame, frame.file, frame.image): Place(source, frame.frame, frame.image)
+        frame_key(name, frame.frame, frame.file, frame.image): RowPlace(source, frame.frame, frame.image)
         for source in (project.sources.all() if keys else ())
         for name in {source.name, source.name.partition("~")[0]}  # A later recording may have taken its name.
         for frame in project.frames.of(source)
@@ -140,9 +140,9 @@ def _by_key(project: Project, clip: Clip) -> dict[int, Place]:
 
 
 def _filmed(name: PurePosixPath, given: Sequence[Source]) -> list[Source]:
-    """The only video given, if this is what CVAT calls a frame of a task's video."""
+    """The only video given, if this is what an annotation server calls a frame of a task's video."""
     only = len(given) == 1 and given[0].is_video
-    return list(given) if only and _CVAT_FRAME.fullmatch(name.name) else []
+    return list(given) if only and is_frame_of_task(name) else []
 
 
 def _namesakes(project: Project, file: PoseFile, folder: str) -> list[Source]:
@@ -154,7 +154,7 @@ def _namesakes(project: Project, file: PoseFile, folder: str) -> list[Source]:
     return sorted(sources, key=lambda source: (not source.is_video, source.name != folder))
 
 
-def _shown(project: Project, path: Path, namesakes: list[Source]) -> Place | None:
+def _shown(project: Project, path: Path, namesakes: list[Source]) -> RowPlace | None:
     """The frame that this picture is a copy of. A label already made on the picture moves there."""
     home = next((source for source in namesakes if source.path == path.parent.resolve()), None)
     if home and home.is_footage:
@@ -166,7 +166,7 @@ def _shown(project: Project, path: Path, namesakes: list[Source]) -> Place | Non
             earlier = project.frames.find(home, home.files.get(path.name, -1)) if home else None
             if earlier and project.frames.find(source, frame) is None:
                 project.frames.move(earlier, source, frame)
-            return Place(source, frame, path)
+            return RowPlace(source, frame, path)
     return None
 
 
@@ -187,7 +187,7 @@ def _is_picture(path: Path, pixels: np.ndarray) -> bool:
     return False
 
 
-def has_picture(project: Project, place: Place, pixels: np.ndarray) -> bool:
+def has_picture(project: Project, place: RowPlace, pixels: np.ndarray) -> bool:
     with suppress(PosepickError):
         return same_picture(_picture(project, place.source, place.frame), pixels)
     return False
@@ -200,13 +200,13 @@ def _picture(project: Project, source: Source, frame: int) -> np.ndarray:
 
 def _by_name_alone(
     project: Project, file: PoseFile, name: PurePosixPath, namesakes: list[Source], given: Sequence[Source]
-) -> Place | None:
+) -> RowPlace | None:
     """For a picture that is not at hand: by its folder's name, or by its own in the folders given."""
     namesakes = namesakes or ([] if name.parent.name else _filmed(name, given))
-    options = [Place(s, frame) for s in namesakes if (frame := _frame_named(s, name)) is not None]
+    options = [RowPlace(s, frame) for s in namesakes if (frame := _frame_named(s, name)) is not None]
     if not options:
         folders = given or (project.sources.all() if not name.parent.name else ())
-        options = [Place(s, frame) for s in folders if (frame := image_named(s, name)) is not None]
+        options = [RowPlace(s, frame) for s in folders if (frame := image_named(s, name)) is not None]
     if len(options) > 1:
         options = [place for place in options if place.source in given]
         if len(options) != 1:
@@ -231,25 +231,19 @@ def _frame_named(source: Source, name: PurePosixPath) -> int | None:
     return number if number is not None and number < source.frames else None
 
 
-def extracted_number(name: PurePosixPath) -> int | None:
-    """The frame that a picture taken from a video is named after, as in `img0012.png`."""
-    number = _EXTRACTED.fullmatch(name.stem)
-    return int(number[1]) if number else None
-
-
-def placed(clip: Clip, places: dict[int, Place]) -> Clip:
+def placed(clip: Clip, places: dict[int, RowPlace]) -> Clip:
     """The rows that have a place, in the pixels of its picture."""
     rows = list(places)
     return clip.mapped(lambda poses: poses.in_frames(rows)).in_pixels(lambda row: places[row].size)
 
 
-def unpacked(project: Project, file: PoseFile, clip: Clip) -> dict[int, Place]:
+def unpacked(project: Project, file: PoseFile, clip: Clip) -> dict[int, RowPlace]:
     """Make an image folder, inside the project, of those of a file's pictures that are no frame yet."""
     assert clip.embedded
     origin = PurePosixPath(clip.video or file.path.name)
     folder = project.paths.unpacked / _digest(str(origin).encode()) / (origin.stem or "images")
     names: dict[int, str] = {}
-    places: dict[int, Place] = {}
+    places: dict[int, RowPlace] = {}
     taken: set[tuple[int, int]] = set()
     for frame in clip.frames.tolist():
         pixels = clip.embedded(frame)
@@ -265,17 +259,17 @@ def unpacked(project: Project, file: PoseFile, clip: Clip) -> dict[int, Place]:
     if not names:
         return places
     source = project.sources.add(folder, footage=False)
-    return places | {frame: Place(source, source.files[name]) for frame, name in names.items()}
+    return places | {frame: RowPlace(source, source.files[name]) for frame, name in names.items()}
 
 
 def _digest(content: bytes) -> str:
     return sha256(content).hexdigest()[:10]
 
 
-def by_image_id(source: Source, clip: Clip) -> dict[int, Place]:
+def by_image_id(source: Source, clip: Clip) -> dict[int, RowPlace]:
     """COCO results give only an image's id, and COCO names its images after their ids."""
     numbers = [re.findall(r"[0-9]+", PurePosixPath(name).stem) for name in source.files]
     frames = {int(digits[-1]): frame for frame, digits in enumerate(numbers) if digits}
     if len(frames) < source.frames:
         return {}
-    return {image: Place(source, frames[image]) for image in clip.frames.tolist() if image in frames}
+    return {image: RowPlace(source, frames[image]) for image in clip.frames.tolist() if image in frames}

@@ -12,7 +12,7 @@ from posepick.core.errors import PosepickError
 from posepick.formats.discovery.beside import video_named_by, video_near
 from posepick.formats.model import ANY_SUFFIX, Clip, PoseFile
 from posepick.formats.registry import declared
-from posepick.loop.matching.match_images import Place, by_image_id, image_named, of_images, unpacked
+from posepick.loop.matching.match_images import RowPlace, by_image_id, image_named, of_images, unpacked
 from posepick.loop.matching.picture_checks import checked_frames, exact_places, former_images, recording_of
 from posepick.project import Project, Source
 
@@ -45,7 +45,7 @@ class Placer:
 
         return file.settled(are_images)
 
-    def places(self, file: PoseFile, clip: Clip) -> dict[int, Place]:
+    def places(self, file: PoseFile, clip: Clip) -> dict[int, RowPlace]:
         """The place of each of the clip's frames that can be found."""
         project = self.project
         places = exact_places(project, file, clip)
@@ -64,7 +64,7 @@ class Placer:
             places |= unpacked(project, file, rest)
         return places
 
-    def _of_frames(self, file: PoseFile, clip: Clip) -> dict[int, Place]:
+    def _of_frames(self, file: PoseFile, clip: Clip) -> dict[int, RowPlace]:
         source = recording_of(self.project, clip, self.source_of(file, clip))
         if clip.kind == "labels" and (why := misfit(file, clip, source)):
             raise PosepickError(
@@ -130,7 +130,7 @@ class Placer:
         return next((names[match] for match in video_named_by(path, list(names))), None)
 
 
-def _without(clip: Clip, places: dict[int, Place]) -> Clip:
+def _without(clip: Clip, places: dict[int, RowPlace]) -> Clip:
     return replace(clip, frames=clip.frames[~np.isin(clip.frames, list(places))]) if places else clip
 
 

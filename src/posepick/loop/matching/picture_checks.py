@@ -8,12 +8,12 @@ from posepick.core.geometry import UNMOVED
 from posepick.core.poses import Poses
 from posepick.formats.model import Clip, PoseFile
 from posepick.formats.writing.pictures import picture_digest
-from posepick.loop.matching.match_images import Place, carried_picture, copy_of, has_picture, placed
+from posepick.loop.matching.match_images import RowPlace, carried_picture, copy_of, has_picture, placed
 from posepick.project import Frame, Project, Source
 from posepick.project.folder_changes import replaced_pictures
 
 
-def exact_places(project: Project, file: PoseFile, clip: Clip) -> dict[int, Place]:
+def exact_places(project: Project, file: PoseFile, clip: Clip) -> dict[int, RowPlace]:
     """The rows of an export that has come back, where only one frame has their very picture."""
     places = {}
     sources = {source.id: source for source in project.sources.all()}
@@ -30,7 +30,7 @@ def exact_places(project: Project, file: PoseFile, clip: Clip) -> dict[int, Plac
         else:
             same = [frame for frame in project.frames.numbered(row) if _digest(frame) == digest]
         if len(same) == 1:
-            places[row] = Place(sources[same[0].source], same[0].frame, same[0].image)
+            places[row] = RowPlace(sources[same[0].source], same[0].frame, same[0].image)
     return places
 
 
@@ -58,14 +58,14 @@ def recording_of(project: Project, clip: Clip, source: Source) -> Source:
     return source
 
 
-def former_images(project: Project, clip: Clip, places: dict[int, Place]) -> dict[int, Place]:
+def former_images(project: Project, clip: Clip, places: dict[int, RowPlace]) -> dict[int, RowPlace]:
     """The rows that hold the label of a picture which another has replaced under the same name."""
     replaced = cache(lambda source: replaced_pictures(project.frames, project.sources.get(source)))
     labels, found = cache(lambda: placed(clip, places).read()), {}
     for row, place in places.items() if clip.kind == "labels" else ():
         for frame in replaced(place.source.id).get(place.file, ()) if place.file else ():
             if _was_made_on(project, labels().at(row), frame):
-                found[row] = Place(place.source, frame.frame, frame.image)
+                found[row] = RowPlace(place.source, frame.frame, frame.image)
     return found
 
 
@@ -82,14 +82,14 @@ def _was_made_on(project: Project, poses: Poses, frame: Frame) -> bool:
     return any(np.allclose(points, theirs, rtol=0, atol=UNMOVED) for points in ours)
 
 
-def checked_frames(project: Project, file: PoseFile, clip: Clip, source: Source) -> dict[int, Place]:
+def checked_frames(project: Project, file: PoseFile, clip: Clip, source: Source) -> dict[int, RowPlace]:
     """Each row's frame of `source`. A row that has its picture goes only where that picture is."""
     rows = clip.frames.tolist()
     if not (clip.embedded or clip.tags):
-        return {row: Place(source, row) for row in rows if row < source.frames}
+        return {row: RowPlace(source, row) for row in rows if row < source.frames}
     places, recordings = {}, [source, *earlier_recordings(project, source)]
     for row in rows:
-        options = [Place(each, row) for each in recordings if row < each.frames]
+        options = [RowPlace(each, row) for each in recordings if row < each.frames]
         if (picture := carried_picture(file, clip, row)) is not None:
             options = [place for place in options if has_picture(project, place, picture)]
         if options:

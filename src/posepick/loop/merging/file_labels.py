@@ -12,14 +12,19 @@ from posepick.formats.frame_keys import key_in
 from posepick.formats.model import Clip, PoseFile
 from posepick.formats.origin import HALF_PIXEL, from_corner
 from posepick.formats.registry import declared
-from posepick.loop.matching.match_images import Place, placed
+from posepick.loop.matching.match_images import RowPlace, placed
 from posepick.loop.matching.picture_checks import known_poses
 from posepick.loop.merging.label_changes import FileLabel
 from posepick.project import Frame, Project
 
 
 def file_labels(
-    project: Project, file: PoseFile, clip: Clip, places: dict[int, Place], skeleton: Skeleton, complete: bool
+    project: Project,
+    file: PoseFile,
+    clip: Clip,
+    places: dict[int, RowPlace],
+    skeleton: Skeleton,
+    complete: bool,
 ) -> list[FileLabel]:
     """`skeleton` is the file's in our present words. `complete` holds where the file does not say."""
     ours, keypoints, holds = project.need_skeleton(), project.keypoints, declared(file.format).holds
@@ -64,7 +69,7 @@ def file_labels(
     return [label(row) for row in places]
 
 
-def _as_sent(project: Project, holds: Holds, clip: Clip, poses: Poses, places: dict[int, Place]) -> Poses:
+def _as_sent(project: Project, holds: Holds, clip: Clip, poses: Poses, places: dict[int, RowPlace]) -> Poses:
     """`poses`, less the changes that our own export or import made to those that the project has."""
     poses = replace(poses, points=poses.points.copy(), box=poses.box.copy())
     for row, place in places.items():

@@ -8,7 +8,7 @@ from posepick.core.geometry import UNMOVED
 from posepick.core.matching import nearest_pairs
 from posepick.core.poses import Poses, Visibility
 from posepick.formats.declarations import Holds
-from posepick.loop.matching.match_images import Place
+from posepick.loop.matching.match_images import RowPlace
 from posepick.project import Label
 
 
@@ -17,7 +17,7 @@ class FileLabel:
     """One frame as a file has it."""
 
     row: int
-    place: Place
+    place: RowPlace
     holds: Holds
     """What its row can say."""
     readings: tuple[Poses, ...]

@@ -15,7 +15,7 @@ from posepick.project import Frame, Label, Project
 
 
 @dataclass(frozen=True)
-class Standing:
+class RowState:
     """How a file's row stands to its frame's label."""
 
     versions: list[Label]
@@ -51,6 +51,7 @@ class Merge:
     def __init__(self, project: Project, file: PoseFile) -> None:
         self.project, self.file = project, file
         self.format = declared(file.format)
+        self._completeness = self.format.holds.completeness
         self.document = project.documents.open(self.format.files.document(file.path))
         self.origin = file.path.resolve().as_posix()
         self.seen: set[int] = set()
@@ -93,25 +94,25 @@ class Merge:
         fits = self._fits(frame, theirs, options)
         return max(options, key=lambda naming: (fits[naming], naming == likely, naming))
 
-    def standing(self, frame: Frame, theirs: FileLabel) -> Standing:
+    def state_of(self, frame: Frame, theirs: FileLabel) -> RowState:
         versions = self.project.frames.versions(frame)
         known, based = self._known(frame, versions), frame.id in self.document.bases
         naming = self._naming(frame, theirs, known)
         poses = theirs.readings[naming]
-        had_points = any(label.poses.placed.any() for label in known)
-        completeness = self.format.holds.completeness
-        cleared = completeness == "mark stays" and any(len(label.poses) for label in versions)
-        blank = theirs.is_blank or (cleared and not len(poses))
-        same = [v for v in versions if (blank if v.withdrawal else theirs.says(v, naming, frame.size))]
-        same = [] if theirs.other_points else [v for v in same if based or not v.withdrawal]
+        blank = self._is_blank(theirs, poses, versions)
+        same = [
+            v for v in versions if (blank and based if v.withdrawal else theirs.says(v, naming, frame.size))
+        ]
+        same = [] if theirs.other_points else same
         agrees = bool(same) and same[-1] is versions[-1]
         match = next((v for v in same if any(v is each for each in known)), versions[-1] if agrees else None)
-        marked_empty = not len(poses) and (based or (theirs.stated and completeness != "always"))
+        marked_empty = not len(poses) and (based or (theirs.stated and self._completeness != "always"))
         sent = [] if match or marked_empty else self.project.handoffs.of(frame)
         # A copy from before a correction may have been edited, and saved over the file.
         exported = based and self.document.bases[frame.id].exported
         earlier = [v for v in versions[::-1] if v.id < known[0].id] if exported and not same else []
-        return Standing(
+        had_points = any(label.poses.placed.any() for label in known)
+        return RowState(
             versions,
             naming,
             poses,
@@ -123,6 +124,11 @@ class Merge:
             blanked=blank and had_points and not match and (based or self._is_copy(frame)),
             ancestor=_ancestor(poses, known + earlier, versions, based),
         )
+
+    def _is_blank(self, theirs: FileLabel, poses: Poses, versions: list[Label]) -> bool:
+        """Where a frame's mark outlasts its points, a row that has lost its subjects is blank, not empty."""
+        had_subjects = any(len(label.poses) for label in versions)
+        return theirs.is_blank or (self._completeness == "mark stays" and had_subjects and not len(poses))
 
     def _is_copy(self, frame: Frame) -> bool:
         """Whether the frame was exported to a file of this name, of which this may be a copy."""

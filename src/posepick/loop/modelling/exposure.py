@@ -4,11 +4,12 @@ import json
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from hashlib import sha256
 from pathlib import PurePosixPath
 from typing import Literal
 
+from posepick import formats
 from posepick.loop.modelling.provenance import FILE, Provenance
 from posepick.loop.modelling.recognition import recognised
 from posepick.project import Frame, Project, Run
@@ -104,7 +105,8 @@ def among(project: Project, provenance: Provenance, frames: list[Frame]) -> list
     return found
 
 
+@cache
 def _is_trained_on(origin: str) -> bool:
-    """Whether labels came from the file that DeepLabCut, Lightning Pose or SLEAP trains on."""
-    name = PurePosixPath(origin).name.lower()
-    return name.startswith("collecteddata") or name.endswith(".slp")
+    """Whether labels came from a file that another tool trains on. Asking imports every format."""
+    path = PurePosixPath(origin)
+    return bool(path.suffix) and formats.is_trained_on(path.name)

@@ -14,6 +14,7 @@ from posepick.loop.modelling.estimator import Estimator
 from posepick.loop.picking.open_frames import OpenFrames
 from posepick.loop.picking.run_predictions import RunPredictions
 from posepick.project import Project, Run, Source
+from posepick.strategies.pool import LackingError
 
 
 @dataclass
@@ -76,13 +77,18 @@ class ProjectFootage:
                 number, rgb = next(sound, (-1, None))
             yield shown
 
+    def _featured(self) -> Estimator:
+        if self.estimator is None or not self.estimator.has_features:
+            raise LackingError(
+                "The strategy needs a model with features. Run `posepick train`, or use `auto`."
+            )
+        return self.estimator
+
     def features(self, frames: np.ndarray) -> np.ndarray:
-        assert self.estimator
-        return self.damage.through_model(self.estimator.features, [(self.source, frames)])
+        return self.damage.through_model(self._featured().features, [(self.source, frames)])
 
     def heatmaps(self, frames: np.ndarray) -> Heatmaps:
-        assert self.estimator
-        heat = self.damage.through_model(self.estimator.heatmaps, [(self.source, frames)])
+        heat = self.damage.through_model(self._featured().heatmaps, [(self.source, frames)])
         heat = replace(heat, poses=heat.poses.with_frames(frames[heat.poses.frame]))
         if self.focus is None:
             return heat

@@ -13,7 +13,7 @@ from posepick.loop.picking.open_frames import OpenFrames
 from posepick.loop.picking.run_predictions import RunPredictions, Sampled, Stored
 from posepick.loop.picking.scoring import Scorer
 from posepick.loop.picking.steering import Plan
-from posepick.loop.picking.teams import ProjectTrial, strategy_state
+from posepick.loop.picking.trials import ProjectTrial, strategy_state
 from posepick.project import Project, Source
 from posepick.project.predictions import Predictions
 from posepick.strategies.pool import Pool, State, Trial

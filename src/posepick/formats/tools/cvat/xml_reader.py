@@ -80,11 +80,11 @@ def read(root: Element, path: Path, archive: Archive | None = None) -> PoseFile:
                 by_hand |= {frame: []} if group.images else {}
                 continue
             with left_out.attempt(group.names[frame]):
-                labels, guesses = subjects_of(held, declared, run.names if run else ())
-                if labels or (group.images and not guesses):
+                labels, predictions = subjects_of(held, declared, run.names if run else ())
+                if labels or (group.images and not predictions):
                     by_hand[frame] = labels
-                if guesses:
-                    by_machine[frame] = guesses
+                if predictions:
+                    by_machine[frame] = predictions
                 passed["boxes that are not grouped with one subject"] += count_loose_boxes(held)
         clip = group.clip(skeleton, by_hand, archive)
         for frame in by_hand.keys() & by_machine.keys():

@@ -191,6 +191,6 @@ def _labels(path: Path, table: Table, people: dict[str, Layout], notes: list[str
 _HOLDS = Holds(occlusion=False, crowds=False, completeness="by points", fixed_individuals=True)
 # Whether a video is turned depends on the tool's version, and on that of the library that decodes for it.
 _ROWS = Addressing(may_ignore_rotation=True)
-_FILES = Files(twins=(".h5", ".csv"), prelabels=MACHINE_LABELS)
+_FILES = Files(twins=(".h5", ".csv"), prelabels=MACHINE_LABELS, trained_on="collecteddata*")
 READER = Reader(recognises, read, holds=_HOLDS, rows=_ROWS, files=_FILES)
 LIGHTNING_POSE_READER = Reader(is_lightning_pose, read_lightning_pose, holds=_HOLDS, rows=_ROWS)

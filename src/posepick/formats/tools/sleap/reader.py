@@ -10,7 +10,7 @@ import numpy as np
 
 from posepick.core.poses import Poses
 from posepick.core.skeleton import Skeleton
-from posepick.formats.declarations import Holds, Reader
+from posepick.formats.declarations import Files, Holds, Reader
 from posepick.formats.hdf5 import check_row, open_h5
 from posepick.formats.model import CHUNK_FRAMES, Clip, PoseFile
 from posepick.formats.probe import Probe, checking
@@ -152,4 +152,5 @@ def _pictures(path: Path, dataset: str) -> Callable[[int], np.ndarray]:
     return picture
 
 
-READER = Reader(recognises, read, holds=Holds(occlusion=False, crowds=False, completeness="by points"))
+_HOLDS = Holds(occlusion=False, crowds=False, completeness="by points")
+READER = Reader(recognises, read, holds=_HOLDS, files=Files(trained_on="*.slp"))
