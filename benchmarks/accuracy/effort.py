@@ -31,8 +31,9 @@ def measured(name):
 
 
 def cells(comparisons):
-    """From (seed subsets, 3): the log of the saving, the cut in error, and whether the saving is clamped."""
-    saving = ranged(comparisons[:, 0], ".2f", np.exp) + "*" * bool(comparisons[0, 2])
+    """From a `Comparison` for each subset of the seeds, as an array."""
+    flag = "†" if comparisons[0, 3] else "*" if comparisons[0, 2] else ""
+    saving = ranged(comparisons[:, 0], ".2f", np.exp) + flag
     return [saving, ranged(comparisons[:, 1], ".0%")]
 
 

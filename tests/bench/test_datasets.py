@@ -125,3 +125,10 @@ def test_a_real_set(shared):
     data = load_dataset(shared / "data" / "campus")
     assert (len(data.pool), len(data.test)) == (1628, 426)
     assert data.pixels(int(data.test[-1])).shape == (288, 360, 3)
+
+
+def test_a_test_picture_that_the_pool_has_too_is_counted(tmp_path):
+    write_set(tmp_path, fields=lambda i: {"split": "test" if i < 3 else "pool"})
+    assert load_dataset(tmp_path).count_leaked() == 0
+    (tmp_path / "images/1.png").write_bytes((tmp_path / "images/7.png").read_bytes())
+    assert load_dataset(tmp_path).count_leaked() == 1

@@ -112,3 +112,8 @@ def test_a_stored_reference_is_used_for_its_own_set_only(labelled_set, tmp_path,
 def test_the_replays_options_are_refused(labelled_set):
     with pytest.raises(UsageError, match="--cold"):
         posepick.benchmark(labelled_set, live=True, cold=True)
+
+
+def test_a_stand_in_is_named_and_every_strategy_has_audit_frames(known_errors):
+    result = posepick.benchmark(known_errors, live=True, strategies=["matal"], budgets=[10], seeds=1)
+    assert list(result.summary) == ["auto in place of matal"] and len(KnownErrors.learnt) == 8

@@ -74,3 +74,8 @@ def test_the_effort_interval_holds_the_references_noise_too():
 def test_the_tolerance_is_the_references_error_at_80_labels_and_at_most_a_twentieth():
     assert tolerance_of(REFERENCE) == 0.05
     assert tolerance_of([replace(run, error=run.error / 10) for run in REFERENCE]) == pytest.approx(0.03)
+
+
+def test_an_error_above_the_references_first_is_never_a_saving():
+    summary = summarise_effort(live({25: 1.0, 50: 1.0}), REFERENCE)
+    assert (summary.at, summary.saving, summary.at_most) == ([50, 50, 50], 1, True)

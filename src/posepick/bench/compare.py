@@ -78,6 +78,8 @@ def benchmark(
             found = measure_effort(runner, executor, names, budgets, seeds, stored)
         else:
             found = measure_labels(runner, executor, names, steps, seeds, first, cold, sees)
+    if leaked := data.count_leaked():
+        found.notes.append(f"The pool has {leaked:,} of the test pictures too, so every error is too low.")
     settings = {
         "set": data.folder.resolve().name,
         "live": live,

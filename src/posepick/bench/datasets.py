@@ -73,6 +73,11 @@ class Dataset:
             content.update(np.ascontiguousarray(column).tobytes())
         return content.hexdigest()
 
+    def count_leaked(self) -> int:
+        """How many test pictures are in the pool too."""
+        pool = {picture.key for picture in self.pictures(self.pool, crops=False)}
+        return sum(picture.key in pool for picture in self.pictures(self.test, crops=False))
+
     def thinned(self, pool: int | None = None, test: int | None = None, seed: int = 0) -> "Dataset":
         """At most so many pool and test frames, one drawn from each equal stretch; the rest become `gap`."""
         split = self.split.copy()

@@ -9,7 +9,16 @@ from posepick.bench.jobs import ReplayJob, Runner
 from posepick.bench.live import LiveJob, doublings
 from posepick.bench.reference import NAME, Reference
 from posepick.bench.results import Findings
-from posepick.bench.summary import BenchRun, Comparison, Summary, compare, curve_of, seed_subsets, summary_of
+from posepick.bench.summary import (
+    BenchRun,
+    Comparison,
+    Summary,
+    compare,
+    curve_of,
+    renamed_for_stand_ins,
+    seed_subsets,
+    summary_of,
+)
 from posepick.cluster import Executor
 
 MARKS = (10, 20, 40)
@@ -49,14 +58,16 @@ def measure_effort(
     played = {name: list[BenchRun]() for name in strategies}
     for job, runs, _ in runner.run(jobs, executor, "Live runs"):
         played[job.strategy] += runs
+    rows, played = renamed_for_stand_ins(played, 0)
     while True:
         summary = {name: summarise_effort(runs, reference) for name, runs in played.items()}
-        beyond = any(each.clamped and (each.saving or 0) > 1 for each in summary.values())
+        beyond = any(each.clamped and (each.reduction or 0) > 0 for each in summary.values())
         if stored or not beyond or (reach := max(run.labels for run in reference)) == ladder[-1]:
             break
         reference = from_scratch(2 * reach)
 
     notes = [] if stored else [_UNSTORED]
+    notes += [f"Another strategy picked some frames of {name}." for name in rows if rows[name] != name]
     for name, each in summary.items():
         if each.at != (marks := marks_of(reference)):
             notes.append(

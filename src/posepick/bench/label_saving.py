@@ -1,12 +1,18 @@
 """Plain `bench`: the labels that each strategy saves, against random frames."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from posepick.bench.jobs import ReplayJob, Runner
 from posepick.bench.replay import Sees, Trace
 from posepick.bench.results import Findings
-from posepick.bench.summary import BenchRun, curve_of, error_table, seed_subsets, summarise
+from posepick.bench.summary import (
+    BenchRun,
+    curve_of,
+    error_table,
+    renamed_for_stand_ins,
+    seed_subsets,
+    summarise,
+)
 from posepick.cluster import Executor
 
 FIRST_LABELS = 10
@@ -42,10 +48,7 @@ def measure_labels(
         played["random"] = [run for _, runs, _ in further for run in runs]
 
     shared = 0 if cold else first
-    rows = {name: _row_name(name, runs, shared) for name, runs in played.items()}
-    played = {
-        rows[name]: [replace(run, strategy=rows[name]) for run in runs] for name, runs in played.items()
-    }
+    rows, played = renamed_for_stand_ins(played, shared)
     asked = {rows[name]: [run for run in played[rows[name]] if run.labels in steps] for name in names}
     remedy = "" if cold else " Give it more labels to start from with --first."
     return Findings(
@@ -61,15 +64,6 @@ def measure_labels(
         ],
         {rows[name]: traces[name] for name in names if name != "random"},
     )
-
-
-def _row_name(name: str, runs: list[BenchRun], first: int) -> str:
-    """Runs in which another strategy stood in are never reported under the name asked for."""
-    stand_ins = [run.stand_in for run in runs if run.labels > first]
-    others = " and ".join(sorted(set(filter(None, stand_ins))))
-    if not others:
-        return name
-    return f"{others} in place of {name}" if all(stand_ins) else f"{others}, then {name}"
 
 
 def beyond_random(played: dict[str, list[BenchRun]]) -> bool:

@@ -16,6 +16,7 @@ from posepick.bench.labeller import Labeller
 from posepick.bench.pool_project import PoolProject, store_label
 from posepick.bench.summary import BenchRun
 from posepick.core.progress import report
+from posepick.loop.evaluation.audit import share_of
 from posepick.loop.modelling.estimator import PRELABELLED, Estimator, catch_up
 from posepick.loop.modelling.model_choice import TrainingConfig
 from posepick.loop.modelling.training import train
@@ -69,8 +70,10 @@ class LiveRun:
         for budget in job.budgets:
             rounds = [labels for labels in self._rounds if labels <= budget]
             found = self._cache.get(("measured", rounds), partial(self._measure, rounds))
-            picks, earlier = found.pop("picks")[earlier:], budget
-            yield BenchRun(job.strategy, job.seed, budget, picks=picks, **found)
+            picks, pickers = found.pop("picks")[earlier:], found.pop("pickers")[earlier:]
+            stand_in = next((name for name in pickers if name not in (None, job.strategy)), None)
+            yield BenchRun(job.strategy, job.seed, budget, picks=picks, stand_in=stand_in, **found)
+            earlier = budget
             if job.enough and found["clicks"] >= job.enough:
                 return
 
@@ -79,33 +82,34 @@ class LiveRun:
         return PoolProject(self._data, self._folder)
 
     def _measure(self, rounds: list[int]) -> dict[str, Any]:
-        data, job = self._data, self._job
+        data = self._data
         with Project(self._pool.folder) as project:
             for labels in rounds:
                 self._pick(project, labels)
                 self._label(project, labels)
                 if (run := project.runs.model()) is None or run.stamp != project.frames.training_stamp():
-                    model, backbone = self._config.model, self._config.backbone
-                    train(
-                        effort=self._effort,
-                        seed=job.seed,
-                        model=model,
-                        backbone=backbone,
-                        project=project.home,
-                    )
+                    self._train(project)
             run = project.runs.model()
             assert run
             predicted = Estimator(project, run).predict(data.pictures(data.test, crops=False))
             frames = sorted(project.frames.done(), key=lambda frame: frame.id)
+            pickers = project.frames.strategies()
             clicks = sum(cost.clicks for cost in project.costs.by_frame()) + project.frames.count("skipped")
         picks = [self._pool.indices[frame.source, frame.frame] for frame in frames]
         spent = {"picks": picks, "subjects": len(data.labels(picks, crops=True)), "clicks": clicks}
-        return data.measures(predicted, crops=False) | spent
+        return (
+            data.measures(predicted, crops=False) | spent | {"pickers": [pickers.get(f.id) for f in frames]}
+        )
+
+    def _train(self, project: Project) -> None:
+        model, backbone = self._config.model, self._config.backbone
+        train(effort=self._effort, seed=self._job.seed, model=model, backbone=backbone, project=project.home)
 
     def _pick(self, project: Project, labels: int) -> None:
         if (n := labels - project.frames.count()) <= 0:
             return
-        pick_by = partial(pick, n=n, seed=self._job.seed, project=project.home)
+        # The page gives every strategy the share of audit frames that `pick` gives `auto`.
+        pick_by = partial(pick, n=n, audit=share_of(project, n), seed=self._job.seed, project=project.home)
         try:
             picked = pick_by(strategy=self._job.strategy)
         except LackingError:

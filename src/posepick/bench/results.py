@@ -54,7 +54,8 @@ def write(found: Findings, settings: dict[str, Any], skeleton: Skeleton, stem: P
         )
         for name, points in found.curves.items()
     ]
-    title = "{set}, on {on}: mean of {seeds} seeds, with 95% intervals".format(**settings)
+    title = "{set}, on {on}".format(**settings)
+    title += f": mean of {settings['seeds']} seeds, with 95% intervals" if settings["seeds"] > 1 else ""
     plot_curves(curves, title, files[1], "clicks" if live else "labelled frames")
     return result
 

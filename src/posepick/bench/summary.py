@@ -1,7 +1,7 @@
 """From runs to learning curves and label savings, with 95% intervals over seeds."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -57,6 +57,8 @@ class Summary:
     reduction: float | None = None
     """The share by which the error is below the reference's."""
     reduction_interval: Interval = None
+    at_most: bool = False
+    """Whether an error was above the reference's first, so that the true saving is smaller."""
 
 
 def error_table(runs: Sequence[BenchRun]) -> tuple[np.ndarray, np.ndarray]:
@@ -103,15 +105,17 @@ class Comparison(NamedTuple):
     log_saving: float
     reduction: float
     clamped: bool
+    at_most: bool
 
 
 def compare(at: Sequence[int], errors: np.ndarray, budgets: np.ndarray, curve: np.ndarray) -> Comparison:
     """Our `errors` for the budgets `at`, against the reference's `curve` over its own `budgets`."""
     needed, beyond = zip(*(cost_to_reach(error, budgets, curve) for error in errors), strict=True)
-    theirs = np.interp(np.log(at), np.log(budgets), curve)
-    return Comparison(
-        float(np.log(np.divide(needed, at)).mean()), float(1 - (errors / theirs).mean()), any(beyond)
-    )
+    worse = errors > curve[0]
+    savings = np.divide(needed, at)
+    savings[worse] = savings[worse].clip(max=1)
+    reductions = 1 - errors / np.interp(np.log(at), np.log(budgets), curve)
+    return Comparison(float(np.log(savings).mean()), float(reductions.mean()), any(beyond), bool(worse.any()))
 
 
 def summary_of(curve: list[Point], at: list[int], comparisons: list[Comparison]) -> Summary:
@@ -120,9 +124,8 @@ def summary_of(curve: list[Point], at: list[int], comparisons: list[Comparison])
     logs = jackknife([each.log_saving for each in comparisons])
     interval = logs and (float(np.exp(logs[0])), float(np.exp(logs[1])))
     reductions = jackknife([each.reduction for each in comparisons])
-    return Summary(
-        curve, at, float(np.exp(whole.log_saving)), interval, whole.clamped, whole.reduction, reductions
-    )
+    saving = float(np.exp(whole.log_saving))
+    return Summary(curve, at, saving, interval, whole.clamped, whole.reduction, reductions, whole.at_most)
 
 
 def curve_of(runs: Sequence[BenchRun]) -> list[Point]:
@@ -132,6 +135,22 @@ def curve_of(runs: Sequence[BenchRun]) -> list[Point]:
         [run for run in runs if run.labels == labels] for labels in sorted({run.labels for run in runs})
     )
     return [_point(group) for group in groups if len(group) == seeds]
+
+
+def renamed_for_stand_ins(
+    played: dict[str, list[BenchRun]], first: int
+) -> tuple[dict[str, str], dict[str, list[BenchRun]]]:
+    """Runs in which another strategy picked after the `first` labels are never reported as the one asked for.
+
+    Gives each strategy's name in the report, and the runs under those names.
+    """
+    rows = {}
+    for name, runs in played.items():
+        stand_ins = [run.stand_in for run in runs if run.labels > first]
+        others = " and ".join(sorted(set(filter(None, stand_ins))))
+        mixed = f"{others} in place of {name}" if all(stand_ins) else f"{others}, then {name}"
+        rows[name] = mixed if others else name
+    return rows, {rows[name]: [replace(run, strategy=rows[name]) for run in played[name]] for name in played}
 
 
 def _point(runs: list[BenchRun]) -> Point:

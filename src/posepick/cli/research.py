@@ -95,47 +95,50 @@ def bench(
     if as_json:
         show.print_json(result)
     else:
-        _tables(result)
+        _curves(result, live)
+        _savings(result, live)
     for note in result.notes:
         show.say(f"Note: {note}", err=True)
     show.say(f"Wrote {', '.join(map(str, result.files))}", err=True)
 
 
-def _tables(result: "Benchmark") -> None:
-    def ranged(value: float | None, interval: tuple[float, float] | None, form: str) -> str:
-        ends = f" ({interval[0]:{form}} to {interval[1]:{form}})" if interval else ""
-        return "-" if value is None else f"{value:{form}}{ends}"
+def _ranged(value: float | None, interval: tuple[float, float] | None, form: str) -> str:
+    ends = f" ({interval[0]:{form}} to {interval[1]:{form}})" if interval else ""
+    return "-" if value is None else f"{value:{form}}{ends}"
 
-    summaries, live = result.summary.items(), result.settings["live"]
-    show.table(
-        ("strategy", "labels", "clicks" if live else "subjects", "error (95%)", "PCK@0.1", "AP"),
-        (
-            (
-                name,
-                p.labels,
-                round(p.clicks if live else p.subjects),
-                ranged(p.error, p.interval, ".4f"),
-                p.pck,
-                p.ap,
-            )
-            for name, summary in summaries
-            for p in summary.curve
-        ),
-    )
-    if compared := [(name, s) for name, s in summaries if s.at and (live or name != "random")]:
-        saving, against = ("effort", "the reference") if live else ("label", "random")
+
+def _curves(result: "Benchmark", live: bool) -> None:
+    from posepick.bench.summary import curve_of
+
+    curves = {name: summary.curve for name, summary in result.summary.items()}
+    if live:
+        curves["reference"] = curve_of(result.reference)
+    rows = []
+    for name, curve in curves.items():
+        for point in curve:
+            spent = round(point.clicks if live else point.subjects)
+            error = _ranged(point.error, point.interval, ".4f")
+            rows.append((name, point.labels, spent, error, point.pck, point.ap))
+    show.table(("strategy", "labels", "clicks" if live else "subjects", "error (95%)", "PCK@0.1", "AP"), rows)
+
+
+def _savings(result: "Benchmark", live: bool) -> None:
+    rows = []
+    for name, each in result.summary.items():
+        if each.at and (live or name != "random"):
+            flag = " clamped, at most" if each.at_most else " clamped" if each.clamped else ""
+            saving = _ranged(each.saving, each.saving_interval, ".2f") + flag
+            reduction = _ranged(each.reduction, each.reduction_interval, ".1%")
+            rows.append((name, ", ".join(map(str, each.at)), saving, reduction))
+    unit, saved, against = ("clicks", "effort", "the reference") if live else ("labels", "label", "random")
+    if rows:
         show.say("")
         show.table(
-            ("strategy", "at", f"{saving} saving (95%)", f"less error than {against} (95%)"),
-            (
-                (
-                    name,
-                    ",".join(map(str, s.at)),
-                    ranged(s.saving, s.saving_interval, ".2f") + (" clamped" if s.clamped else ""),
-                    ranged(s.reduction, s.reduction_interval, ".1%"),
-                )
-                for name, s in compared
-            ),
+            ("strategy", f"at {unit}", f"{saved} saving (95%)", f"less error than {against} (95%)"), rows
+        )
+    if live:
+        show.say(
+            f"\nThe labeller moved points over {result.settings['tolerance']:.3f} of a subject's size off."
         )
 
 

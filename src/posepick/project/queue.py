@@ -78,6 +78,11 @@ class FrameQueue(Storage):
     def count_picked(self) -> int:
         return int(self._db.value("SELECT count(reason) FROM frames"))
 
+    def strategies(self) -> dict[int, str]:
+        """By each frame's id, the strategy that picked it. An audit frame has none."""
+        rows = self._db.rows("SELECT id, strategy FROM frames WHERE strategy IS NOT NULL")
+        return {row["id"]: row["strategy"] for row in rows}
+
     def spent(self, source: Source) -> set[int]:
         """The numbers that cannot be picked: the frames held or excluded, and copies of another source's."""
         rows = self._db.rows(

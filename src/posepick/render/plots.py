@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +9,8 @@ import numpy as np
 from posepick.core.files import replacing
 from posepick.core.geometry import extent, spanning_edges
 
-_REFERENCES = ("random", "reference")
+_GREY = {"random": "--", "reference": ":"}
+"""The curves that others are held against, with their dashes."""
 TRUE, PREDICTED = "#1565c0", "#e53935"
 Pair = tuple[np.ndarray, np.ndarray]
 """A frame's true and predicted (subjects, K, 2) points."""
@@ -31,16 +31,17 @@ def plot_curves(curves: Sequence[Curve], title: str, path: Path, unit: str = "la
     figure = Figure(figsize=(7, 4.4), dpi=120, layout="constrained")
     axes = figure.subplots()
     for curve in curves:
-        colour, dashes = ("0.35", "--") if curve.name in _REFERENCES else (None, "-")
+        colour, dashes = ("0.35", _GREY[curve.name]) if curve.name in _GREY else (None, "-")
         errors = np.array(curve.errors, float)
         (line,) = axes.plot(curve.spent, errors, marker="o", label=curve.name, color=colour, linestyle=dashes)
         if any(curve.intervals):
             low, high = np.array([each or (np.nan, np.nan) for each in curve.intervals]).T
             axes.fill_between(curve.spent, low.clip(0), high, color=line.get_color(), alpha=0.13, linewidth=0)
     axes.set_xscale("log")
-    ticks = sorted({round(spent) for curve in curves for spent in curve.spent})
-    if any(later < 1.2 * earlier for earlier, later in pairwise(ticks)):
-        ticks = [round(spent) for spent in max(curves, key=lambda curve: len(curve.spent)).spent]
+    ticks: list[int] = []
+    for spent in sorted({round(spent) for curve in curves for spent in curve.spent}):
+        if not ticks or spent >= 1.3 * ticks[-1]:
+            ticks.append(spent)
     axes.set_xticks(ticks, [f"{tick:,}" for tick in ticks])
     axes.minorticks_off()
     axes.set(xlabel=unit, ylabel="mean error (share of the subject's size)")
