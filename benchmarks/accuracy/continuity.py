@@ -61,7 +61,7 @@ def experiment(seed: int) -> dict[str, list[float]]:
 
     def ranking(strategy: str) -> list[int]:
         n = round(SHARES[-1] * len(video.pool))
-        return Replay(video, crops=False).choose(strategy, seed, (), n, partial(fitted, ()))[0]
+        return Replay(video, crops=False).choose(strategy, seed, (), n, fitted(()))[0]
 
     def precision(added: tuple[int, ...]) -> float:
         predicted = fitted(added).predict(video.pictures(video.test, False))

@@ -4,7 +4,7 @@ import base64
 import shutil
 import tempfile
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache, partial
 from pathlib import Path
@@ -30,7 +30,7 @@ from posepick.loop.outcome import Outcome
 from posepick.loop.picking.pool import Extras
 from posepick.loop.picking.selection import Selection
 from posepick.models import Effort, Model, Picture
-from posepick.project import Project, Run
+from posepick.project import Project
 from posepick.render.plots import Pair
 from posepick.strategies.pool import LackingError, Place
 
@@ -51,30 +51,16 @@ class Trace:
     """The first picks of each round."""
 
 
-class _Unsaved(Estimator):
-    """A model that is fitted only if a strategy consults it, and that is given the set's boxes on crops."""
+class _OnSet(Estimator):
+    """A model that is given the set's own pictures, which on crops have boxes."""
 
-    def __init__(
-        self,
-        project: Project,
-        run: Run,
-        fit: Callable[[], Model],
-        pictures: dict[str, Picture],
-        features: bool,
-    ) -> None:
-        super().__init__(project, run)
-        self._fit, self._pictures, self._features = fit, pictures, features
-
-    def obstacle(self) -> None:
-        return None
+    def __init__(self, project: Project, model: Model, pictures: dict[str, Picture], sees: Sees) -> None:
+        super().__init__(project, project.runs.add_model(model.skeleton, 0, 0, lambda _: None), model)
+        self._pictures, self._sees = pictures, sees
 
     @property
     def has_features(self) -> bool:
-        return self._features
-
-    @cached_property
-    def model(self) -> Model:
-        return self._fit()
+        return self._sees == "model" and isinstance(self.model, models.WithFeatures)
 
     def _of_set(self, pictures: Sequence[Picture]) -> list[Picture]:
         return [self._pictures.get(picture.key, picture) for picture in pictures]
@@ -96,8 +82,7 @@ class Replay:
         self, data: Dataset, crops: bool, effort: Effort = "quick", config: TrainingConfig | None = None
     ) -> None:
         self._data, self._crops, self._effort, self._config = data, crops, effort, config or TrainingConfig()
-        self._kind = models.kind(self._config.model)
-        code = code_digest(*_FIT_CODE, salt=self._kind.fingerprint())
+        code = code_digest(*_FIT_CODE, salt=models.kind(self._config.model).fingerprint())
         self.identity = data.digest(), code
         """Equal on two machines if they have the same set and the same model's code."""
         self._cache = StepCache(self.identity, crops, effort, self._config.backbone)
@@ -123,11 +108,10 @@ class Replay:
         labelled: tuple[int, ...] = ()
         for budget in schedule:
             chooser = strategy if labelled or cold else "random"
-            given = chooser, seed, labelled, budget, trace.state, sees if labelled else "pixels"
+            given = chooser, seed, labelled, budget, trace.state, sees
+            key = "pick", strategy_digest(chooser), *given
             with listening(None):
-                step = self._cache.get(
-                    ("pick", strategy_digest(chooser), *given), partial(self._step, *given)
-                )
+                step = self._cache.get(key, partial(self._step, *given))
                 picks = step["picks"]
                 trace.state = {name: base64.b64decode(text) for name, text in step["state"].items()}
                 if step["predicted"]:
@@ -152,9 +136,8 @@ class Replay:
         """Of a fresh model that learns from some frames, on others."""
 
         def measure() -> float:
-            predicted = self._fit(seed, tuple(sorted(train))).predict(
-                self._data.pictures(scored, self._crops)
-            )
+            model = self._fit(seed, tuple(sorted(train)))
+            predicted = model.predict(self._data.pictures(scored, self._crops))
             return self._data.evaluate(predicted, scored, self._crops).error or 0.0
 
         return self._cache.get(("error", seed, train, scored), measure)
@@ -165,28 +148,22 @@ class Replay:
         seed: int,
         labelled: Sequence[int],
         n: int,
-        model: Callable[[], Model],
+        model: Model | None,
         state: dict[str, bytes] | None = None,
         sees: Sees = "model",
     ) -> tuple[list[int], str]:
         """What `pick --audit 0` takes in a project with these labels and this model, and who picked it."""
-        data, pool = self._data, self._pool
-        with Project.rehearsal(pool.folder) as project:
+        outcome = Outcome()
+        with Project.rehearsal(self._pool.folder) as project:
             self._reveal(project, labelled)
-            estimator = None
-            if sees != "pixels":
-                run = project.runs.add_model(data.skeleton, len(labelled), 0, lambda _: None)
-                features = sees == "model" and self._kind.has_features()
-                estimator = _Unsaved(project, run, model, self._pictures, features)
-            extras = Extras(state, partial(self._trial, seed, project), most_predicted=len(data.pool))
-            outcome = Outcome()
-            chosen = Selection(project, outcome, estimator, dry_run=True, extras=extras).choose(
-                n, strategy, seed, 0
-            )
+            estimator = _OnSet(project, model, self._pictures, sees) if model and sees != "pixels" else None
+            extras = Extras(state, partial(self._trial, seed, project), most_predicted=len(self._data.pool))
+            selection = Selection(project, outcome, estimator, dry_run=True, extras=extras)
+            chosen = selection.choose(n, strategy, seed, audit=0)
         if outcome.problems or len(chosen) != n:
             raise outcome.fail(f"The strategy {strategy} did not return {n} different open frames.")
         picker = next((entry.strategy for entry in chosen if entry.strategy != strategy), None)
-        return [pool.indices[entry.source.id, entry.frame] for entry in chosen], picker or strategy
+        return [self._pool.indices[entry.source.id, entry.frame] for entry in chosen], picker or strategy
 
     @cached_property
     def _pool(self) -> PoolProject:
@@ -234,19 +211,18 @@ class Replay:
         labelled: tuple[int, ...],
         budget: int,
         state: dict[str, bytes],
-        sees: Any,
+        sees: Sees,
     ) -> dict[str, Any]:
-        state, model, n = dict(state), partial(self._model, seed, labelled), budget - len(labelled)
+        state, n = dict(state), budget - len(labelled)
+        model = self._model(seed, labelled) if labelled and strategy != "random" else None
         try:
             picks, picker = self.choose(strategy, seed, labelled, n, model, state, sees)
         except LackingError:
             if labelled:
                 raise
             picks, picker = self.choose("random", seed, labelled, n, model, state, sees)
-        pictured = self._data.pictures(
-            picks[:PICTURED] if labelled and strategy != "random" else [], self._crops
-        )
-        predicted = model().predict(pictured) if pictured else Poses.empty(self._data.skeleton)
+        pictured = self._data.pictures(picks[:PICTURED] if model else [], self._crops)
+        predicted = model.predict(pictured) if model else Poses.empty(self._data.skeleton)
         return {
             "picks": picks,
             "stand_in": None if picker == strategy else picker,
