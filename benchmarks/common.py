@@ -4,6 +4,7 @@ Run a benchmark from the repository's root, as in `python -m benchmarks.accuracy
 This module imports nothing heavy, since a child process's peak memory starts at its parent's.
 """
 
+import csv
 import os
 import re
 import subprocess
@@ -29,6 +30,20 @@ def source_of(commit):
     with tarfile.open(fileobj=BytesIO(archive)) as files:
         files.extractall(OUT / "commits" / commit, filter="data")
     return OUT / "commits" / commit / "src"
+
+
+def read_rows(path):
+    with path.open(newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def replace_rows(path, name, rows):
+    """Put `rows` in the place of one set's, in a CSV table of runs."""
+    rows = [*rows, *(each for each in read_rows(path) if each["set"] != name)]
+    with path.open("w", newline="") as file:
+        writer = csv.DictWriter(file, list(rows[0]), lineterminator="\n")
+        writer.writeheader()
+        writer.writerows(sorted(rows, key=lambda each: each["set"]))
 
 
 def row(*cells):

@@ -1,33 +1,41 @@
 """The clicks that posepick saves: python -m benchmarks.accuracy.effort [SET...]
 
-Runs `posepick bench SET --live --seeds 3` on each design set, or on those named. A set's result is kept in
-benchmarks/out/effort: delete it to measure again. With no argument, this then rewrites the tables and the
-plot of benchmarks/reports/effort.md.
+Runs `posepick bench SET --live --seeds 3` on each design set, or on those named, and rewrites their rows in
+benchmarks/reports/effort.csv. It then makes the table and the plot of effort.md from all the rows. Give
+`report` for that alone. Finished steps are cached, so it resumes.
 """
 
-import json
 import sys
 
 import numpy as np
 from matplotlib.figure import Figure
 
 import posepick
-from benchmarks.common import OUT, REPORTS, SHARED, fill, ranged, table
+from benchmarks.common import OUT, REPORTS, SHARED, fill, ranged, read_rows, replace_rows, table
 from posepick.bench.effort_saving import effort_comparisons, marks_read, tolerance_of
-from posepick.bench.summary import BenchRun, curve_of
+from posepick.bench.reference import run_of, stored_reference
+from posepick.bench.summary import curve_of
 
 DESIGN = ("campus", "actions", "hands", "horse", "treadmill", "openfield")
 GROUPS = {"People and hands": DESIGN[:3], "Animals": DESIGN[3:], "All six": DESIGN}
-RESULTS, PAGE = OUT / "effort", REPORTS / "effort.md"
+RUNS, PAGE = REPORTS / "effort.csv", REPORTS / "effort.md"
 
 
-def measured(name):
-    """Our runs, and the reference's."""
-    if not (path := RESULTS / f"{name}-live.json").exists():
-        posepick.benchmark(SHARED / "data" / name, live=True, seeds=3, out=RESULTS)
-    result = json.loads(path.read_bytes())
-    assert result["settings"]["reference"] == "stored", f"Measure the reference of {name} first."
-    return tuple([BenchRun(**run) for run in result[side]] for side in ("runs", "reference"))
+def store(name, runs):
+    counts, scores = ("seed", "labels", "subjects", "clicks"), ("error", "ap", "pck", "recall")
+    rows = []
+    for run in map(vars, runs):
+        rows.append({"set": name} | {c: run[c] for c in counts} | {c: f"{run[c]:.5f}" for c in scores})
+    replace_rows(RUNS, name, rows)
+
+
+def stored():
+    """Our runs and the reference's, for each set that has been measured."""
+    results = {}
+    for name in DESIGN:
+        if runs := [run_of(row) for row in read_rows(RUNS) if row["set"] == name]:
+            results[name] = runs, stored_reference(SHARED / "data" / name).runs
+    return results
 
 
 def cells(comparisons):
@@ -53,7 +61,8 @@ def savings(results):
         facts += [f"{ours:.1f} (frames {frames})", f"{scratch.clicks / scratch.labels:.1f}"]
         rows.append([f"`{name}`", *cells(found[name]), *facts])
     for group, names in GROUPS.items():
-        rows.append([f"**{group}**", *cells(np.mean([found[name] for name in names], axis=0)), *[""] * 4])
+        if set(names) <= set(found):
+            rows.append([f"**{group}**", *cells(np.mean([found[name] for name in names], axis=0)), *[""] * 4])
     titles = (
         "Set",
         "Effort saving",
@@ -68,7 +77,8 @@ def savings(results):
 
 def plot(results):
     figure = Figure(figsize=(11, 6.2), dpi=100, layout="constrained")
-    for axes, (name, sides) in zip(figure.subplots(2, 3).ravel(), results.items(), strict=True):
+    for place, (name, sides) in enumerate(results.items(), 1):
+        axes = figure.add_subplot(2, 3, place)
         for runs, title, colour in zip(sides, ("posepick", "reference"), ("C0", "0.35"), strict=True):
             curve = curve_of(runs)
             axes.plot([p.clicks for p in curve], [p.error for p in curve], "o-", color=colour, label=title)
@@ -85,8 +95,14 @@ def plot(results):
     figure.savefig(PAGE.with_suffix(".png"))
 
 
+def main(names):
+    if set(names) - {*DESIGN, "report"}:
+        sys.exit(f"{__doc__}\nSets: {', '.join(DESIGN)}")
+    for name in [name for name in DESIGN if name in (names or DESIGN)]:
+        store(name, posepick.benchmark(SHARED / "data" / name, live=True, seeds=3, out=OUT / "effort").runs)
+    fill("savings", savings(stored()), PAGE)
+    plot(stored())
+
+
 if __name__ == "__main__":
-    results = {name: measured(name) for name in sys.argv[1:] or DESIGN}
-    if not sys.argv[1:]:
-        fill("savings", savings(results), PAGE)
-        plot(results)
+    main(sys.argv[1:])

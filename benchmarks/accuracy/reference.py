@@ -4,13 +4,12 @@ It takes posepick 0.1.0 out of git, and has it train on random whole frames of e
 sets in src/posepick/bench/reference.csv are rewritten. Finished steps are cached, so it resumes.
 """
 
-import csv
 import json
 import os
 import subprocess
 import sys
 
-from benchmarks.common import OUT, PARTLY_LABELLED, SHARED, load_set, source_of
+from benchmarks.common import OUT, PARTLY_LABELLED, SHARED, load_set, replace_rows, source_of
 from posepick.bench.labeller import scratch_clicks
 from posepick.bench.reference import TABLE, labels_digest
 
@@ -47,13 +46,7 @@ def main(names):
     if set(names) - set(SETS):
         sys.exit(f"{__doc__}\nSets: {', '.join(SETS)}")
     for name in names or SETS:
-        rows = list(rows_of(name))
-        with TABLE.open(newline="") as file:
-            rows += [each for each in csv.DictReader(file) if each["set"] != name]
-        with TABLE.open("w", newline="") as file:
-            writer = csv.DictWriter(file, list(rows[0]), lineterminator="\n")
-            writer.writeheader()
-            writer.writerows(sorted(rows, key=lambda each: SETS.index(each["set"])))
+        replace_rows(TABLE, name, rows_of(name))
 
 
 if __name__ == "__main__":

@@ -31,10 +31,10 @@ def stored_reference(folder: Path) -> Reference | None:
     digest = labels_digest(folder)
     with TABLE.open(newline="") as file:
         rows = [row for row in csv.DictReader(file) if row["digest"] == digest]
-    return Reference(list(map(_run, rows)), rows[0]["partial"] == "1") if rows else None
+    return Reference(list(map(run_of, rows)), rows[0]["partial"] == "1") if rows else None
 
 
-def _run(row: dict[str, str]) -> BenchRun:
+def run_of(row: dict[str, str]) -> BenchRun:
     seed, labels, subjects, clicks = (int(row[name]) for name in ("seed", "labels", "subjects", "clicks"))
     error, ap, pck, recall = (float(row[name]) for name in ("error", "ap", "pck", "recall"))
     return BenchRun(NAME, seed, labels, subjects, error, ap, pck, recall, None, None, [], clicks)
