@@ -51,7 +51,7 @@ def experiment(seed: int) -> dict[str, list[float]]:
         pedestrians(),
     )
     code = code_digest("core", "models", "bench/datasets.py")
-    memo = StepCache("continuity", STILLS, video.split.tolist(), code, seed)
+    steps = StepCache("continuity", STILLS, video.split.tolist(), code, seed)
 
     @cache
     def fitted(added: tuple[int, ...]) -> models.Model:
@@ -71,10 +71,10 @@ def experiment(seed: int) -> dict[str, list[float]]:
     found = {}
     for strategy in STRATEGIES:
         code = strategy_digest(strategy)
-        ranked = memo.get(("ranking", strategy, code), partial(ranking, strategy))
+        ranked = steps.get(("ranking", strategy, code), partial(ranking, strategy))
         heads = [[], *(ranked[: round(share * len(video.pool))] for share in SHARES), video.pool.tolist()]
         added = [tuple(sorted(head)) for head in heads]
-        found[strategy] = [memo.get(("ap", each), partial(precision, each)) for each in added]
+        found[strategy] = [steps.get(("ap", each), partial(precision, each)) for each in added]
         print(seed, strategy, *(f"{ap:.1f}" for ap in found[strategy]), file=sys.stderr, flush=True)
     return found
 

@@ -117,3 +117,9 @@ def test_the_replays_options_are_refused(labelled_set):
 def test_a_stand_in_is_named_and_every_strategy_has_audit_frames(known_errors):
     result = posepick.benchmark(known_errors, live=True, strategies=["matal"], budgets=[10], seeds=1)
     assert list(result.summary) == ["auto in place of matal"] and len(KnownErrors.learnt) == 8
+
+
+def test_the_stored_table_knows_the_real_set_and_counts_its_clicks(shared):
+    runs = reference.stored_reference(shared / "data" / "openfield").runs
+    expected = {(seed, labels, 5 * labels) for seed in range(3) for labels in (10, 20, 40, 80, 87)}
+    assert {(run.seed, run.labels, run.clicks) for run in runs} == expected

@@ -53,9 +53,8 @@ class LiveRun:
         self._labeller = Labeller(job.tolerance, data.median_size)
         self._rounds = sorted({*doublings(FIRST_ROUND, job.budgets[-1]), *job.budgets})
         code = code_digest("", salt=models.kind(config.model).fingerprint()), strategy_digest(job.strategy)
-        self._cache = StepCache(
-            "live", data.digest(), code, effort, config, job.strategy, job.seed, job.tolerance
-        )
+        options = effort, config, job.strategy, job.seed, job.tolerance
+        self._cache = StepCache("live", data.digest(), code, *options)
         self._folder = self._cache.path(("project", job.budgets))
 
     def run(self) -> list[BenchRun]:
@@ -86,20 +85,18 @@ class LiveRun:
         with Project(self._pool.folder) as project:
             for labels in rounds:
                 self._pick(project, labels)
-                self._label(project, labels)
+                self._label(project)
                 if (run := project.runs.model()) is None or run.stamp != project.frames.training_stamp():
                     self._train(project)
             run = project.runs.model()
             assert run
             predicted = Estimator(project, run).predict(data.pictures(data.test, crops=False))
             frames = sorted(project.frames.done(), key=lambda frame: frame.id)
-            pickers = project.frames.strategies()
-            clicks = sum(cost.clicks for cost in project.costs.by_frame()) + project.frames.count("skipped")
+            strategies, clicks = project.frames.strategies(), _clicks(project)
         picks = [self._pool.indices[frame.source, frame.frame] for frame in frames]
         spent = {"picks": picks, "subjects": len(data.labels(picks, crops=True)), "clicks": clicks}
-        return (
-            data.measures(predicted, crops=False) | spent | {"pickers": [pickers.get(f.id) for f in frames]}
-        )
+        pickers = [strategies.get(frame.id) for frame in frames]
+        return data.measures(predicted, crops=False) | spent | {"pickers": pickers}
 
     def _train(self, project: Project) -> None:
         model, backbone = self._config.model, self._config.backbone
@@ -119,7 +116,7 @@ class LiveRun:
         if picked.problems or len(picked.picks) != n:
             raise picked.fail(f"The strategy {self._job.strategy} did not return {n} different open frames.")
 
-    def _label(self, project: Project, labels: int) -> None:
+    def _label(self, project: Project) -> None:
         """Work through the queue. As behind the page, the model pre-labels its head as the work goes on."""
         while queued := project.frames.in_state("queued", limit=PRELABELLED):
             catch_up(project)
@@ -129,7 +126,16 @@ class LiveRun:
                 truth = self._data.labels([index], crops=False)
                 label, clicks = self._labeller.correct(truth, prelabel)
                 complete = self._data.frames[index].complete and not truth.crowd.any()
-                store_label(
-                    project, frame, label, complete, Cost(clicks, None, prelabel, run.name if run else None)
-                )
-        report(f"{self._job.strategy}, seed {self._job.seed}: labels", labels, self._rounds[-1])
+                cost = Cost(clicks, None, prelabel, run.name if run else None)
+                store_label(project, frame, label, complete, cost)
+        job = self._job
+        task = f"{job.strategy}, seed {job.seed}"
+        if job.enough:
+            report(f"{task}: clicks", min(_clicks(project), job.enough), job.enough)
+        else:
+            report(f"{task}: labels", project.frames.count(), job.budgets[-1])
+
+
+def _clicks(project: Project) -> int:
+    """Skipping a frame takes one."""
+    return sum(cost.clicks for cost in project.costs.by_frame()) + project.frames.count("skipped")
