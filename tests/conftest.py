@@ -6,6 +6,12 @@ from hypothesis import settings
 
 settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
+SLOWEST = ("test_whole_loop", "test_learning", "test_demo", "test_stranded", "test_builtin")
+
+
+def pytest_collection_modifyitems(items):
+    """The slowest files go first, and the browser's next, so that no process is left alone with one."""
+    items.sort(key=lambda item: (item.path.stem not in SLOWEST, item.path.parent.name != "web"))
 
 
 @pytest.fixture(scope="session")
