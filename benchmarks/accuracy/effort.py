@@ -5,10 +5,12 @@ benchmarks/reports/effort.csv. It then makes the table and the plot of effort.md
 `report` for that alone. Finished steps are cached, so it resumes.
 """
 
+import math
 import sys
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 import posepick
 from benchmarks.common import OUT, REPORTS, SHARED, fill, ranged, read_rows, replace_rows, table
@@ -76,9 +78,10 @@ def savings(results):
 
 
 def plot(results):
-    figure = Figure(figsize=(11, 6.2), dpi=100, layout="constrained")
+    rows, columns = math.ceil(len(results) / 3), min(len(results), 3)
+    figure = Figure(figsize=(11, 0.6 + 3.4 * rows), dpi=100, layout="constrained")
     for place, (name, sides) in enumerate(results.items(), 1):
-        axes = figure.add_subplot(2, 3, place)
+        axes = figure.add_subplot(rows, columns, place)
         for runs, title, colour in zip(sides, ("posepick", "reference"), ("C0", "0.35"), strict=True):
             curve = curve_of(runs)
             axes.plot([p.clicks for p in curve], [p.error for p in curve], "o-", color=colour, label=title)
@@ -86,12 +89,13 @@ def plot(results):
                 [run.clicks for run in runs], [run.error for run in runs], ".", color=colour, alpha=0.35
             )
         axes.set(title=name, xscale="log", ylim=(0, None))
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
         axes.xaxis.set_major_formatter("{x:,.0f}")
         axes.xaxis.set_minor_formatter("")
         axes.grid(alpha=0.25)
     figure.axes[0].legend(frameon=False)
     figure.supxlabel("clicks")
-    figure.supylabel("mean test error (share of the subject's size)")
+    figure.supylabel("mean test error (share of size)")
     figure.savefig(PAGE.with_suffix(".png"))
 
 
