@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from support.plugins import register
 from support.projects import coco_labels, flagged, labels_of, walk
 from support.videos import numbered_video
 
@@ -17,11 +18,9 @@ from posepick.formats import registry
 @pytest.fixture
 def install(tmp_path, monkeypatch):
     def install(reader, writer):
-        (info := tmp_path / "site" / "dots-1.dist-info").mkdir(parents=True)
-        (info / "METADATA").write_text("Name: dots\nVersion: 1\n")
-        points = f"[posepick.readers]\ndots = {reader}\n[posepick.writers]\ndots = {writer}\n"
-        (info / "entry_points.txt").write_text(points)
-        monkeypatch.syspath_prepend(info.parent)
+        register(site := tmp_path / "site", "readers", dots=reader)
+        register(site, "writers", dots=writer)
+        monkeypatch.syspath_prepend(site)
         monkeypatch.syspath_prepend(Path(__file__).parent)
         registry.readers.cache_clear()
 

@@ -4,6 +4,7 @@ import importlib
 import sys
 
 import pytest
+from support.plugins import register
 from support.projects import MOUSE, label_queue
 from support.videos import numbered_video
 
@@ -58,13 +59,10 @@ class Declaring(Plain):
 
 @pytest.fixture
 def plugin(tmp_path, monkeypatch):
-    (info := tmp_path / "site" / "outside-1.dist-info").mkdir(parents=True)
-    (info / "METADATA").write_text("Name: outside\nVersion: 1\n")
-    (info / "entry_points.txt").write_text(
-        "[posepick.models]\nplain = outside_model:Plain\ndeclaring = outside_model:Declaring\n"
-    )
-    (info.parent / "outside_model.py").write_text(SOURCE)
-    monkeypatch.syspath_prepend(info.parent)
+    site = tmp_path / "site"
+    register(site, "models", plain="outside_model:Plain", declaring="outside_model:Declaring")
+    (site / "outside_model.py").write_text(SOURCE)
+    monkeypatch.syspath_prepend(site)
     yield importlib.import_module("outside_model")
     del sys.modules["outside_model"]
 

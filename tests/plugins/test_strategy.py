@@ -4,6 +4,7 @@ import json
 import sys
 
 import pytest
+from support.plugins import register
 from support.videos import numbered_video
 
 import posepick
@@ -37,15 +38,10 @@ def nowhere(pool, n, rng):
 
 @pytest.fixture
 def video(tmp_path, monkeypatch):
-    (info := tmp_path / "site" / "outside-1.dist-info").mkdir(parents=True)
-    (info / "METADATA").write_text("Name: outside\nVersion: 1\n")
-    points = [
-        f"{name} = outside_strategy:{name}\n"
-        for name in ("latest", "twice", "held", "nowhere", "looking", "gone")
-    ]
-    (info / "entry_points.txt").write_text("[posepick.strategies]\n" + "".join(points))
-    (info.parent / "outside_strategy.py").write_text(SOURCE)
-    monkeypatch.syspath_prepend(info.parent)
+    site, names = tmp_path / "site", ("latest", "twice", "held", "nowhere", "looking", "gone")
+    register(site, "strategies", **{name: f"outside_strategy:{name}" for name in names})
+    (site / "outside_strategy.py").write_text(SOURCE)
+    monkeypatch.syspath_prepend(site)
     monkeypatch.chdir(tmp_path)
     yield numbered_video(tmp_path / "cam.mp4", 30)
     del sys.modules["outside_strategy"]

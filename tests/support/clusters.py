@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 from posepick.models import Abilities
+from support.plugins import register
 from support.stand_in_model import Remembering
 
 NAME = "remembering"
@@ -25,9 +26,7 @@ class Named(Remembering):
 
 def install(site):
     """Offer the model to every process that has `site` on its path."""
-    (info := site / "named-1.dist-info").mkdir()
-    (info / "METADATA").write_text("Name: named\nVersion: 1\n")
-    (info / "entry_points.txt").write_text(f"[posepick.models]\n{NAME} = support.clusters:Named\n")
+    register(site, "models", **{NAME: "support.clusters:Named"})
 
 
 def watch(fuse):
