@@ -6,6 +6,7 @@ from hypothesis import settings
 
 settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
+WEIGHTS = os.environ.get("POSEPICK_MODELS")
 SLOWEST = ("test_whole_loop", "test_learning", "test_demo", "test_stranded", "test_builtin")
 
 
@@ -23,8 +24,17 @@ def shared():
     return folder
 
 
+@pytest.fixture
+def weights(monkeypatch):
+    """The real pretrained networks, from the folder that the tests were started with."""
+    if not WEIGHTS:
+        pytest.skip("no pretrained weights: run scripts/fetch-models DIR, and set POSEPICK_MODELS")
+    monkeypatch.setenv("POSEPICK_MODELS", WEIGHTS)
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _own_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("POSEPICK_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("POSEPICK_MODELS", str(tmp_path_factory.mktemp("no-weights")))  # So none is downloaded.
         yield

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from posepick.core.errors import PosepickError
-from posepick.models.builtin.features.cache import FeatureCache, size_limit
+from posepick.models.cache import FeatureCache, size_limit
 
 
 def entry(value):

@@ -18,7 +18,7 @@ from posepick.core.metrics import Evaluation, evaluate, median_subject_size
 from posepick.core.poses import Poses
 from posepick.core.skeleton import Skeleton
 from posepick.formats.model import Clip
-from posepick.models import Example, Picture
+from posepick.models import Example, Picture, Place
 
 BOX_JITTER = 0.1
 _SPLITS = {"pool": "pool", "train": "pool", "test": "test", "val": "test", "valid": "test", "gap": "gap"}
@@ -146,14 +146,15 @@ class Dataset:
         return rows
 
     def _picture(self, index: int, boxes: np.ndarray | None) -> Picture:
-        frame = self.frames[index]
+        frame, place = self.frames[index], None
         if frame.image is None:
-            key = f"{self._video(frame.source).fingerprint}:{frame.number}"
+            place = Place(self._video(frame.source).fingerprint, frame.number, in_video=True)
+            key = f"{place.source}:{place.frame}"
         else:
             if frame.image not in self._digests:
                 self._digests[frame.image] = hashlib.sha256(frame.image.read_bytes()).hexdigest()
             key = self._digests[frame.image]
-        return Picture(key, partial(self.pixels, index), boxes, frame.camera)
+        return Picture(key, partial(self.pixels, index), boxes, frame.camera, place)
 
     def _video(self, path: Path) -> media.Media:
         if path not in self._videos:

@@ -8,10 +8,6 @@ from posepick.core.metrics import evaluate, subject_sizes
 from posepick.core.poses import Poses
 
 
-def with_points(poses: Poses) -> Poses:
-    return poses[np.flatnonzero(poses.placed.any(axis=1))]
-
-
 def scratch_clicks(truth: Poses, frames: int) -> int:
     """With no pre-label: one click for each point, and one to accept each frame."""
     return int(truth.placed.sum()) + frames
@@ -25,9 +21,9 @@ class Labeller:
 
     def correct(self, truth: Poses, prelabel: Poses | None) -> tuple[Poses, int]:
         """One frame's label and its clicks. It has the truth's subjects, without their boxes and areas."""
-        truth = with_points(truth).with_frames(0)
+        truth = truth.with_points().with_frames(0)
         prelabel = Poses.empty(truth.skeleton) if prelabel is None else prelabel.with_skeleton(truth.skeleton)
-        prelabel = with_points(prelabel).with_frames(0).with_dims(truth.dims)
+        prelabel = prelabel.with_points().with_frames(0).with_dims(truth.dims)
         # First the cost of deleting every predicted subject and starting afresh; then what each one spares.
         clicks, points = len(prelabel) + scratch_clicks(truth, 1), truth.points.copy()
         reach = self.tolerance * subject_sizes(truth, self.median_size)

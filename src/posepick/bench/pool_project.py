@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from posepick.bench.datasets import Dataset, DatasetFrame
-from posepick.bench.labeller import with_points
 from posepick.core.errors import PosepickError
 from posepick.core.poses import Poses
 from posepick.project import Cost, Frame, Project, Source
@@ -48,7 +47,7 @@ def store_label(
     project: Project, frame: Frame, poses: Poses, complete: bool, cost: Cost | None = None
 ) -> None:
     """A frame with no labelled subject is skipped, unless it is known to be empty."""
-    poses = with_points(poses).with_frames(frame.frame)
+    poses = poses.with_points().with_frames(frame.frame)
     if len(poses) or complete:
         project.frames.save_label(frame, poses, complete=complete, origin=ORIGIN, base=None, cost=cost)
     else:

@@ -24,8 +24,9 @@ from posepick.core.heatmaps import Heatmaps
 from posepick.core.poses import Poses
 from posepick.core.progress import listening
 from posepick.loop.modelling import training
-from posepick.loop.modelling.estimator import Estimator, source_pictures
+from posepick.loop.modelling.estimator import Estimator
 from posepick.loop.modelling.model_choice import TrainingConfig
+from posepick.loop.modelling.pictures import source_pictures
 from posepick.loop.outcome import Outcome
 from posepick.loop.picking.pool import Extras
 from posepick.loop.picking.selection import Selection

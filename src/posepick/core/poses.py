@@ -166,6 +166,10 @@ class Poses:
         """The same instances under other frame numbers: one for all, or one a row."""
         return replace(self, frame=np.broadcast_to(np.asarray(frame, np.int64), len(self)))._sorted()
 
+    def with_points(self) -> "Poses":
+        """The instances that have a placed point."""
+        return self[np.flatnonzero(self.placed.any(axis=1))]
+
     def with_dims(self, dims: int) -> "Poses":
         """Without depth, or with it; a depth that was not known is NaN."""
         if dims <= self.dims:

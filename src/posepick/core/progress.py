@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -25,6 +25,22 @@ def listening(listener: Listener | None) -> Iterator[None]:
 def report(task: str, done: int, total: int) -> None:
     if listener := _listener.get():
         listener(task, done, total)
+
+
+@contextmanager
+def part(task: str, start: int, total: int, shown: str | None = None) -> Iterator[None]:
+    """The block's progress in `task` is that of a larger job, `shown`, of which `start` steps are done."""
+    outside, reached = copy_context(), start
+
+    def listener(name: str, done: int, of: int) -> None:
+        nonlocal reached
+        if name == task:
+            reached = max(reached, start + done)
+            name, done, of = shown or task, reached, total
+        outside.run(report, name, done, of)
+
+    with listening(listener):
+        yield
 
 
 def steps(items: Iterable[T], task: str, total: int) -> Iterator[T]:

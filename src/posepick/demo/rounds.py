@@ -13,7 +13,7 @@ from posepick.core.poses import Poses
 from posepick.demo.figures import write_video
 from posepick.loop import upkeep
 from posepick.loop.modelling import training
-from posepick.loop.modelling.estimator import source_pictures
+from posepick.loop.modelling.pictures import source_pictures
 from posepick.loop.outcome import PathLike
 from posepick.loop.picking.pick import pick
 from posepick.project import Project

@@ -116,6 +116,10 @@ class Writer:
     skeleton_at: Callable[[Path], Skeleton | None] = lambda dest: None
     """The keypoints of the user's own project, if DEST is one."""
 
+    @property
+    def takes_predictions(self) -> bool:
+        return bool(self.names[2]) or not any(self.names)
+
     def file(self, what: str, dest: Path) -> Path:
         if dest.suffix.lower() in self.suffixes:
             return dest

@@ -9,7 +9,7 @@ from itertools import filterfalse
 from pathlib import Path
 from typing import Any
 
-from posepick.core.errors import PosepickError
+from posepick.core.errors import PosepickError, UsageError
 from posepick.core.registry import Registry
 from posepick.core.skeleton import Skeleton
 from posepick.formats.declarations import Format, Reader, Writer
@@ -80,6 +80,21 @@ def declared(format: str) -> Format:
 def writer_of(format: str) -> Writer:
     writer = WRITERS.get(format)
     return writer if isinstance(writer, Writer) else Writer(writer)
+
+
+def predictions_writer(dest: Path, format: str | None) -> Writer:
+    """That of the format, or else the only one of ours whose files have the suffix of `dest`."""
+    if format:
+        if not (writer := writer_of(format)).takes_predictions:
+            raise UsageError(f"The format {format} holds no predictions. Choose another, such as csv.")
+        return writer
+    ours = map(writer_of, filter(WRITERS.is_ours, WRITERS.names()))
+    fitting = [each for each in ours if each.takes_predictions and dest.suffix.lower() in each.suffixes]
+    if len(fitting) != 1:
+        raise UsageError(
+            f"The name {dest.name} tells no format. End it in .csv, .json or .slp, or add --format."
+        )
+    return fitting[0]
 
 
 def holds_prelabels(path: Path) -> bool:

@@ -18,6 +18,7 @@ from posepick.models.base import (
     ModelError,
     PathLike,
     Picture,
+    Place,
     WithFeatures,
     name_of,
 )
@@ -37,6 +38,7 @@ __all__ = [
     "ModelError",
     "ModelKind",
     "Picture",
+    "Place",
     "WithFeatures",
     "create",
     "device_notes",

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, Protocol, runtime_checkable
+from typing import Literal, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -53,6 +53,18 @@ class Abilities:
             raise UsageError(f"--start {remedy}")
 
 
+class Place(NamedTuple):
+    """Where a picture comes from."""
+
+    source: str
+    """The fingerprint of its video or image folder."""
+    frame: int
+    in_video: bool
+
+    def picture(self, load: Callable[[], np.ndarray], camera: Camera | None) -> "Picture":
+        return Picture(f"{self.source}:{self.frame}", load, camera=camera, place=self)
+
+
 @dataclass(frozen=True, eq=False)
 class Picture:
     """One frame, decoded only if the model has not cached what it needs of it."""
@@ -66,6 +78,12 @@ class Picture:
     """(n, 4) x, y, width and height: predict one subject in each, in this order. None: find the subjects."""
     camera: Camera | None = None
     """Given for depth images, and for no others."""
+    place: Place | None = None
+
+    def follows(self, other: "Picture") -> bool:
+        """Whether it is the next frame of the same video."""
+        before = other.place
+        return bool(before and before.in_video and self.place == before._replace(frame=before.frame + 1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,6 +95,8 @@ class Example:
     """In the whole picture's pixels. A third coordinate is depth in mm, and may be NaN."""
     complete: bool
     """Whether every subject is labelled, so that the rest of the picture is sure to be background."""
+    weight: float = 1.0
+    """How much it counts beside the others. A model may ignore this."""
 
 
 class Model(Protocol):

@@ -15,6 +15,7 @@ from posepick.models import builtin
 from posepick.models.base import MANIFEST, Abilities, Model, ModelClass, PathLike, WithFeatures, name_of
 from posepick.models.external.model import CommandModel
 from posepick.models.external.settings import CommandSettings
+from posepick.models.teaching.taught import TAUGHT, TaughtModel
 
 DEFAULT_MODEL = "builtin"
 MODELS: Registry[ModelClass] = Registry(
@@ -102,6 +103,17 @@ class BuiltinKind(ModelKind):
         return self.name
 
 
+class TaughtKind(BuiltinKind):
+    """The built-in model, saved with what it has of a teacher."""
+
+    def _imported(self) -> ModelClass:
+        return MODELS.get(DEFAULT_MODEL)
+
+    def load(self, folder: Path, cache_dir: Path | None) -> Model:
+        self.require()
+        return TaughtModel.load(folder, lambda student: self._imported().load(student, cache_dir))
+
+
 class CommandKind(ModelKind):
     """Its file is read again for each use."""
 
@@ -135,7 +147,7 @@ def kind(name: PathLike = DEFAULT_MODEL) -> ModelKind:
     name = os.fspath(name)
     if name.lower().endswith(".toml"):
         return CommandKind(Path(name).name, Path(name))
-    return BuiltinKind(name) if name == DEFAULT_MODEL else ModelKind(name)
+    return {DEFAULT_MODEL: BuiltinKind, TAUGHT: TaughtKind}.get(name, ModelKind)(name)
 
 
 def saved_kind(folder: PathLike, settings: Mapping[str, PathLike]) -> ModelKind:

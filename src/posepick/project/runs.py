@@ -176,9 +176,12 @@ class Runs(Storage):
     def start_predictions(self, run: Run, source: Source) -> Predictions:
         """Where a trained model's predictions for a source go, with any that it has made so far."""
         with self._db.transaction():
-            if stored := self.predictions(run, source):
+            stored = self.predictions(run, source)
+            if stored and stored.folder.is_relative_to(self._paths.folder):
                 return stored
             folder, _ = self._filled(run.skeleton, lambda _: None)
+            if stored:  # A rehearsal goes on from a copy.
+                shutil.copytree(stored.folder, self._paths.file(folder), dirs_exist_ok=True)
             self._db.run(_SET_PREDICTIONS, run.id, source.id, folder, None, None, time.time())
         return Predictions(self._paths.file(folder), run.skeleton, self._keypoints.need())
 
@@ -208,7 +211,8 @@ class Runs(Storage):
         folders = [row[0] for row in self._db.rows("SELECT folder FROM predictions WHERE run = ?", run.id)]
         self._db.run("DELETE FROM runs WHERE id = ?", run.id)
         for folder in filter(None, (run.model, *map(self._paths.file, folders))):
-            shutil.rmtree(folder, ignore_errors=True)
+            if folder.is_relative_to(self._paths.folder):  # A rehearsal leaves the real ones.
+                shutil.rmtree(folder, ignore_errors=True)
 
     def save_predictions(self, run: Run, predicted: Iterable[tuple[Frame, Poses]]) -> None:
         with self._db.transaction():

@@ -45,7 +45,7 @@ class Settings:
     read_options = _Setting[dict[str, list[Any]]]("hints", {})
     """By a digest of imported files, the keypoints' names and the stride that the user gave for them."""
 
-    training_config = _Setting[dict[str, str]]("training", {})
+    training_config = _Setting[dict[str, Any]]("training", {})
     active_run = _Setting[int | str | None]("active_run", None)
     thorough_run = _Setting[int | None]("thorough_run", None)
     """A model that the labelling page does not retrain over."""

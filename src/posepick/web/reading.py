@@ -12,6 +12,7 @@ from posepick.core.errors import PosepickError
 from posepick.core.poses import Poses
 from posepick.core.presets import PRESETS
 from posepick.loop.labelling import standing
+from posepick.loop.modelling.estimator import teaching_of
 from posepick.project import Frame, Label, Project
 from posepick.project.runs import OWN_MODEL
 
@@ -73,6 +74,7 @@ def overview(project: Project) -> Json:
         "runs": [run.name for run in project.runs.all() if not run.model] + [OWN_MODEL] * bool(model),
         "active": active and (OWN_MODEL if active.model else active.name),
         "model": model and {"name": model.name, "labels": model.labels, "untrained": untrained},
+        "teacher": teaching.teacher if model and (teaching := teaching_of(model)) else None,
     }
 
 

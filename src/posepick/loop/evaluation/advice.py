@@ -25,6 +25,7 @@ _WHY_NOT_GRADED: dict[Cause, str] = {
     "learnt": "whose pictures it, or the model that it started from, learnt from.",
     "unknown start": "drawn so far, since it started from a model with no record of what it learnt from. "
     "If you have the project that made that model, start from it: `posepick train --start PROJECT`.",
+    "teacher": "that its teacher may have been trained on.",
     "exported": "exported earlier to a tool whose labels it may have been trained on. Label the next ones in "
     "`posepick label`, and train from `posepick export FORMAT DEST --what labels`.",
     "their project": "labelled in a DeepLabCut, Lightning Pose or SLEAP project, where it may have trained.",
@@ -46,6 +47,8 @@ class Progress:
     """Labels that it learnt from, and that have been corrected or withdrawn since."""
     imported: bool
     """Whether a graded run comes from another tool."""
+    pretrained_only: bool = False
+    """Whether the project's model is a pretrained network that has seen no label."""
 
 
 def verdict_of(grade: Grade, target: float, progress: Progress) -> str:
@@ -81,6 +84,8 @@ def advice_for(verdict: str, grade: Grade, target: float, progress: Progress) ->
         return f"Train on the {counted(progress.untrained, 'new label')}: `posepick train`."
     if grade.run is None:
         return f"There is no model to grade yet, so label some frames: {_more_labels(progress)}."
+    if progress.pretrained_only and verdict == TOO_FEW:
+        return f"Correct the pre-labels of some frames: {_more_labels(progress)}."
     if verdict == LEVEL:
         return (
             "More labels are unlikely to help much, so check the ones you have with `posepick review`, "

@@ -8,8 +8,8 @@ from posepick.core.progress import listening, steps
 from posepick.loop.evaluation.findings import Finding, against_stored, check, listed
 from posepick.loop.evaluation.grading import Grader
 from posepick.loop.evaluation.held_out import Graded
-from posepick.loop.modelling.estimator import kept_examples
 from posepick.loop.modelling.model_choice import can_train
+from posepick.loop.modelling.pictures import kept_examples
 from posepick.loop.modelling.training import fitted
 from posepick.loop.outcome import Outcome, PathLike
 from posepick.project import DEFAULT_PROJECT, Frame, Label, Project

@@ -9,6 +9,7 @@ from posepick.loop.evaluation.advice import Progress, advice_for, caveats, verdi
 from posepick.loop.evaluation.effort import SpentInAll, effort_of
 from posepick.loop.evaluation.findings import Finding, listed
 from posepick.loop.evaluation.grading import Grade, Grader
+from posepick.loop.modelling.estimator import teaching_of
 from posepick.loop.modelling.model_choice import has_training_data
 from posepick.loop.modelling.outdated import outdated_note
 from posepick.loop.outcome import PathLike
@@ -34,6 +35,8 @@ class Status(Grade):
     verdict: str
     advice: str
     notes: list[str]
+    teacher: str | None
+    """The pretrained network or imported run that the project's model was taught by."""
     review: list[Finding]
     """Labels that look wrong, the likeliest first."""
     effort: SpentInAll | None
@@ -66,6 +69,8 @@ def status(*, target: float | None = None, project: PathLike = DEFAULT_PROJECT) 
             untrained=untrained if has_training_data(store) else 0,
             outdated=store.runs.outdated(model) if model else 0,
             imported=grader.has_imported,
+            pretrained_only=bool(model and not model.labels and teaching_of(model))
+            and not grader.has_imported,
         )
         verdict, review = verdict_of(grade, target, progress), listed(store, grader)
         grader.held_out.keep()
@@ -82,6 +87,7 @@ def status(*, target: float | None = None, project: PathLike = DEFAULT_PROJECT) 
             verdict=verdict,
             advice=advice_for(verdict, grade, target, progress),
             notes=_about_model(model, grader, progress) + caveats(grade),
+            teacher=teaching.teacher if model and (teaching := teaching_of(model)) else None,
             review=review,
             effort=effort_of(store),
         )
@@ -93,6 +99,11 @@ def _about_model(model: Run | None, grader: Grader, progress: Progress) -> list[
     if model is None or graded is None:
         return []
     notes = [outdated_note(model.name, progress.outdated)] if progress.outdated else []
+    if (teaching := teaching_of(graded)) and teaching.student_alone:
+        notes.append(
+            f"The figures are of the built-in model alone, which predicts the footage. Pre-labels also come "
+            f"from its teacher, {teaching.teacher}, and are likely better."
+        )
     if graded.id != model.id:
         notes.append(
             f"The figures are of {graded.name}. The newer {model.name}, which `posepick predict` runs, is "

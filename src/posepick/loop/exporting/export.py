@@ -9,6 +9,7 @@ from typing import Literal, get_args
 import numpy as np
 
 from posepick.core.errors import PosepickError, UsageError
+from posepick.formats.declarations import Writer
 from posepick.formats.dispatch import writing
 from posepick.formats.model import Export, ExportedPredictions
 from posepick.formats.registry import writer_of
@@ -52,14 +53,7 @@ def export(
         if store.skeleton is None and (theirs := writer.skeleton_at(dest)):
             store.set_skeleton(theirs)
             outcome.note(f"The project now has the keypoints of {dest}: {', '.join(theirs.names)}.")
-        outgoing = Export(
-            outcome.what,
-            store.need_skeleton(),
-            namings=store.keypoints.namings(),
-            overwrite=overwrite,
-            ledger=store.documents,
-            read_frames=partial(_read_frames, store),
-        )
+        outgoing = _outgoing(store, outcome.what, overwrite)
         if outcome.what == "predictions":
             written = writer.write(replace(outgoing, sequences=_predictions(store, run, outcome)), dest)
         else:
@@ -70,6 +64,40 @@ def export(
     outcome.notes += written.notes
     outcome.problems += written.problems
     return outcome
+
+
+def write_predictions(
+    project: Project,
+    run: Run,
+    predicted: list[tuple[Source, Predictions]],
+    writer: Writer,
+    dest: Path,
+    overwrite: bool,
+    outcome: Outcome,
+) -> list[Path]:
+    """Gives the files written."""
+    sequences = [_sequence(source, run, stored) for source, stored in predicted]
+    written = writer.write(replace(_outgoing(project, "predictions", overwrite), sequences=sequences), dest)
+    outcome.notes += written.notes
+    outcome.problems += written.problems
+    return written.files
+
+
+def _outgoing(project: Project, what: What, overwrite: bool) -> Export:
+    return Export(
+        what,
+        project.need_skeleton(),
+        namings=project.keypoints.namings(),
+        overwrite=overwrite,
+        ledger=project.documents,
+        read_frames=partial(_read_frames, project),
+    )
+
+
+def _sequence(source: Source, run: Run, stored: Predictions) -> ExportedPredictions:
+    names = None if source.is_video else source.file_names
+    facts = source.path, source.name, source.frames, names, source.size
+    return ExportedPredictions(*facts, stored.chunks, run.maker)
 
 
 def _read_frames(project: Project, name: str, frames: list[int]) -> Iterator[tuple[int, np.ndarray]]:
@@ -118,9 +146,7 @@ def _predictions(project: Project, name: str | None, outcome: Exported) -> list[
             found = current_predictions(project, source, wanted)
             if found and _is_in_place(project, source, outcome):
                 run, stored = found
-                names = None if source.is_video else source.file_names
-                facts = source.path, source.name, source.frames, names, source.size
-                exported.append(ExportedPredictions(*facts, stored.chunks, run.maker))
+                exported.append(_sequence(source, run, stored))
                 outcome.frames += len(stored.frames())
     if not exported:
         raise outcome.fail(f"{project.home} has no predictions. Run `posepick predict`, or import some.")

@@ -5,6 +5,7 @@ import time
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from posepick import models
@@ -13,8 +14,10 @@ from posepick.core.files import replacing
 from posepick.core.progress import listening
 from posepick.loop.evaluation.reviewing import review
 from posepick.loop.labelling import refill, schedule, standing
-from posepick.loop.modelling import model_choice, training
+from posepick.loop.modelling import model_choice, teachers, training
 from posepick.loop.modelling.estimator import Estimator, catch_up
+from posepick.loop.picking.queueing import one_at_a_time
+from posepick.models.weights import DOWNLOADING
 from posepick.project import Project
 from posepick.project.paths import LOG, NEWS
 
@@ -35,12 +38,14 @@ class Worker:
         self._revision = self._told = ""
         self._stamp, self._stamped, self._told_at = 0, clock(), 0.0
         self._training_seconds = self._picking_seconds = 0.0
+        self._teacher_tried: object = None
         self._not_stuck: Callable[[], None] = lambda: None
 
     def step(self) -> None:
         """Do whatever is due, the most urgent first."""
         with refill.standing_by(self._project.home) as self._not_stuck:
             self._refill_if_low()
+            self._try_teacher()
             self._follow()
             if (kind := model_choice.kind_of(self._project)) != self._kind:
                 self._kind = kind  # Else the old one stays, which has looked up its abilities.
@@ -57,7 +62,7 @@ class Worker:
             return
         self._tell(doing=None if quiet else task)
         try:
-            with listening(lambda _, done, total: self._progress(task, done, total)):
+            with listening(partial(self._progress, task)):
                 work()
             self._failed.pop(task, None)
         except _DisplacingError:
@@ -69,7 +74,7 @@ class Worker:
             why = OUT_OF_MEMORY if is_out_of_memory(error) else f"{error!r}. See {LOG} in the project."
             self._failed[task] = self._clock(), f"{task} failed: {why}"
 
-    def _progress(self, task: str, done: int, total: int) -> None:
+    def _progress(self, task: str, step: str, done: int, total: int) -> None:
         project, trains = self._project, task == "Training"
         self._not_stuck()
         if trains and (schedule.keeps_model(project) or model_choice.kind_of(project) != self._kind):
@@ -79,7 +84,9 @@ class Worker:
         if slow or (trains and refill.is_nearly_empty(project)):
             self._refill_if_low()
         if self._clock() - self._told_at > 1:
-            self._tell(doing=task)
+            self._tell(
+                doing=f"{step}: {done / total:.0%}" if step.startswith(DOWNLOADING) and total else task
+            )
 
     def _tell(self, **news: object) -> None:
         errors = [message for _, message in self._failed.values()]
@@ -129,6 +136,23 @@ class Worker:
             if message:
                 self._failed[task] = self._clock(), message
 
+    def _try_teacher(self) -> None:
+        """Once for each skeleton, choice and set of sources."""
+        project, task = self._project, "Loading the pretrained network"
+        terms = project.skeleton, project.settings.training_config, project.sources.fingerprints()
+
+        def start() -> None:
+            with one_at_a_time(project):
+                teachers.start_teacher(project)
+            self._teacher_tried = terms
+
+        if terms != self._teacher_tried:
+            if not teachers.may_start(project):
+                self._failed.pop(task, None)
+            self._attempt(
+                task, start, quiet=project.runs.model() is not None or not teachers.may_start(project)
+            )
+
     def _follow(self) -> None:
         """After any change to the project, bring the pre-labels and the status up to date."""
         project = self._project
@@ -153,7 +177,7 @@ class Worker:
 
     def _train(self) -> None:
         began = self._clock()
-        self._estimator = training.fit(self._project)
+        self._estimator = training.fit(self._project, hurried=True)
         self._training_seconds = self._clock() - began
 
     def _review_due(self) -> bool:

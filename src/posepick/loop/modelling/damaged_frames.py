@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from posepick.loop.modelling.estimator import source_pictures
+from posepick.loop.modelling.pictures import source_pictures
 from posepick.loop.outcome import Outcome
 from posepick.media import BadFramesError
 from posepick.models import Picture

@@ -3,20 +3,23 @@
 import shutil
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
-from posepick import media, models
+from posepick import models
+from posepick.core import progress
 from posepick.core.errors import PosepickError
 from posepick.core.heatmaps import Heatmaps
 from posepick.core.poses import Poses
-from posepick.core.skeleton import Skeleton
 from posepick.loop.modelling.model_choice import settings_files
+from posepick.loop.modelling.pictures import kept_pictures
 from posepick.loop.modelling.provenance import Provenance
-from posepick.models import Example, Picture
-from posepick.project import Frame, Label, Project, Run, Source
+from posepick.loop.modelling.run_teacher import RunTeacher
+from posepick.models import Picture
+from posepick.models.teaching.taught import TaughtModel, Teaching
+from posepick.project import Frame, Project, Run
 
 PRELABELLED = 100
 """Frames at the head of the queue that get a new model's predictions."""
@@ -37,32 +40,16 @@ def save_model(model: models.Model, kind: models.ModelKind, provenance: Provenan
         raise
 
 
-def source_pictures(project: Project, source: Source, frames: Iterable[int]) -> list[Picture]:
-    def load(frame: int) -> np.ndarray:
-        return project.sources.media(source).read(frame, raw=source.camera is not None)
-
-    return [Picture(f"{source.fingerprint}:{n}", partial(load, n), camera=source.camera) for n in frames]
+def teaching_of(run: Run) -> Teaching | None:
+    return Teaching.of(run.model) if run.model else None
 
 
-def kept_pictures(project: Project, frames: Iterable[Frame]) -> list[Picture]:
-    """From the project's own copies, which need no video."""
-    cameras = {source.id: source.camera for source in project.sources.all()}
-    return [
-        Picture(
-            media.fingerprint(frame.image),
-            partial(media.read_image, frame.image, raw=cameras[frame.source] is not None),
-            camera=cameras[frame.source],
-        )
-        for frame in frames
-    ]
-
-
-def kept_examples(project: Project, labelled: list[tuple[Frame, Label]], skeleton: Skeleton) -> list[Example]:
-    pictures = kept_pictures(project, (frame for frame, _ in labelled))
-    return [
-        Example(picture, label.poses.with_skeleton(skeleton), label.complete)
-        for picture, (_, label) in zip(pictures, labelled, strict=True)
-    ]
+def run_teacher_of(project: Project, run: Run) -> RunTeacher | None:
+    """The imported run that a model was taught by, if any."""
+    teaching = teaching_of(run)
+    if teaching is None or teaching.pretrained:
+        return None
+    return RunTeacher.of(project, project.runs.named(teaching.teacher))
 
 
 class Estimator:
@@ -71,8 +58,24 @@ class Estimator:
     def __init__(self, project: Project, run: Run, model: models.Model | None = None) -> None:
         """`model` is the run's own, if it is at hand already."""
         self._project, self.run, self._ready = project, run, model
+        self.notes: list[str] = []
+        """For the user, from the training that has just made it."""
         self.failed_earlier: dict[int, str] = {}
         """By their ids, the earlier runs that `catch_up` does not try again, with a note for the user."""
+
+    @cached_property
+    def teaching(self) -> Teaching | None:
+        return teaching_of(self.run)
+
+    @property
+    def is_slow(self) -> bool:
+        """Whether `predict` runs a pretrained network, which takes about a second a frame."""
+        return bool(self.teaching and self.teaching.is_slow)
+
+    @property
+    def prelabels_otherwise(self) -> bool:
+        """Whether pre-labels may have other subjects than `predict` gives."""
+        return bool(self.teaching and self.teaching.student_alone)
 
     def obstacle(self) -> str | None:
         """Why the model cannot run here, if so. Asking runs no command and imports no PyTorch."""
@@ -90,6 +93,8 @@ class Estimator:
     @property
     def has_features(self) -> bool:
         assert self.run.model
+        if self.teaching:
+            return self.teaching.has_student
         return models.kind(models.name_of(self.run.model)).has_features()
 
     @cached_property
@@ -97,7 +102,10 @@ class Estimator:
         if self._ready is not None:
             return self._ready
         assert self.run.model
-        return load_model(self._project, self.run.model)
+        model = load_model(self._project, self.run.model)
+        if isinstance(model, TaughtModel):
+            model.teacher = model.teacher or run_teacher_of(self._project, self.run)
+        return model
 
     def predict(self, pictures: Sequence[Picture]) -> Poses:
         """Under the run's keypoint names, which follow renames; the saved model's do not."""
@@ -115,12 +123,24 @@ class Estimator:
         return replace(heat, poses=replace(heat.poses, skeleton=self.run.skeleton))
 
     def store_predictions(self, frames: Iterable[Frame]) -> None:
-        """Predict and store those of the frames that this run has not seen."""
+        """Predict and store those of the frames that this run has not seen.
+
+        An audit frame gets what `predict` would give, and any other the best pre-label.
+        """
         runs = self._project.runs
         unseen = [frame for frame in frames if runs.prediction(self.run, frame) is None]
-        if unseen:
-            poses = self.predict(kept_pictures(self._project, unseen))
-            runs.save_predictions(self.run, ((frame, poses.at(i)) for i, frame in enumerate(unseen)))
+        if not (self.teaching and self.teaching.pretrained):
+            if unseen:
+                poses = self.predict(kept_pictures(self._project, unseen))
+                runs.save_predictions(self.run, ((frame, poses.at(i)) for i, frame in enumerate(unseen)))
+            return
+        for done, frame in enumerate(unseen):  # One by one, so that the page has the first at once.
+            model = self.model
+            assert isinstance(model, TaughtModel)
+            with progress.part("Predicting", done, len(unseen)):
+                predict = model.predict if frame.audit else model.prelabel
+                poses = predict(kept_pictures(self._project, [frame]))
+            runs.save_predictions(self.run, [(frame, replace(poses, skeleton=self.run.skeleton))])
 
 
 def awaiting(project: Project) -> list[Frame]:

@@ -10,11 +10,12 @@ from pathlib import PurePosixPath
 from typing import Literal
 
 from posepick import formats
+from posepick.loop.modelling.estimator import teaching_of
 from posepick.loop.modelling.provenance import FILE, Provenance
 from posepick.loop.modelling.recognition import recognised
 from posepick.project import Frame, Project, Run
 
-Cause = Literal["learnt", "unknown start", "exported", "their project", "copy"]
+Cause = Literal["learnt", "unknown start", "teacher", "exported", "their project", "copy"]
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,8 @@ class Exposure:
             for frame in self._audit
             if any(frame.id <= fresh.get(start, frame.id) for start in known.unknown)
         }
+        if (teaching := teaching_of(run)) and not teaching.pretrained:
+            causes |= dict.fromkeys(self.of(self._project.runs.named(teaching.teacher)), "teacher")
         return causes | dict.fromkeys(known.frames, "learnt")
 
     def _overlap_of_model(self, run: Run) -> Overlap:
@@ -63,14 +66,10 @@ class Exposure:
         """It is taken to have learnt from its tool's labels, and from ours until it came in."""
         project, causes = self._project, dict[int, Cause]()
         if self._audit:
-            came, taught = project.runs.arrivals(run), set()
-            last = max(came.values(), default=0)
+            came, taught = project.runs.arrivals(run), taught_to(project, run)
             for origin in project.frames.origins():
-                theirs = _is_trained_on(origin.name)
-                if not origin.audit:
-                    if theirs or origin.created < last:
-                        taught.add(origin.frame)
-                elif theirs and (not origin.handed_off or origin.created < came.get(origin.source, 0)):
+                came_later = origin.created < came.get(origin.source, 0)
+                if origin.audit and _is_trained_on(origin.name) and (not origin.handed_off or came_later):
                     causes[origin.frame] = "their project"
             frames = filter(None, map(project.frames.get, sorted(taught)))
             known = self._compared(run, sorted(taught), lambda: Provenance.of_frames(project, list(frames)))
@@ -93,6 +92,13 @@ class Exposure:
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_text(json.dumps({key: vars(known)}))
         return known
+
+
+def taught_to(project: Project, run: Run) -> set[int]:
+    """The ids of the training frames that an imported run may have learnt from."""
+    last = max(project.runs.arrivals(run).values(), default=0)
+    origins = (origin for origin in project.frames.origins() if not origin.audit)
+    return {origin.frame for origin in origins if origin.created < last or _is_trained_on(origin.name)}
 
 
 def among(project: Project, provenance: Provenance, frames: list[Frame]) -> list[tuple[int, Frame]]:

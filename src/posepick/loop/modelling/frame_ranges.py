@@ -11,7 +11,9 @@ from posepick.cluster import require_visible
 from posepick.core.errors import PosepickError
 from posepick.core.geometry import Camera
 from posepick.core.poses import Poses
-from posepick.models import Picture
+from posepick.loop.modelling.run_teacher import RunTeacher
+from posepick.models import Place
+from posepick.models.teaching.taught import TaughtModel
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,7 @@ class FrameRange:
     fingerprint: str
     camera: Camera | None
     white: float | None
+    is_video: bool
     frames: range
 
 
@@ -41,6 +44,7 @@ class RangePredictor:
     """The files of commands that the user chose. A worker goes by these, and never by its own choices."""
     features: Path
     indexes: Path
+    teacher: RunTeacher | None = None
     _open: media.Media | None = None
 
     def __call__(self, job: FrameRange) -> RangePredictions:
@@ -53,7 +57,9 @@ class RangePredictor:
 
     def _predict(self, job: FrameRange, frames: list[int], damage: list[str]) -> RangePredictions:
         read = partial(self._media(job).read, raw=job.camera is not None)
-        pictures = [Picture(f"{job.fingerprint}:{n}", partial(read, n), camera=job.camera) for n in frames]
+        pictures = [
+            Place(job.fingerprint, n, job.is_video).picture(partial(read, n), job.camera) for n in frames
+        ]
         poses = self._loaded.predict(pictures, False) if pictures else Poses.empty(self._loaded.skeleton)
         seen = np.array(frames, np.int64)
         return RangePredictions(poses.with_frames(seen[poses.frame]), seen, damage)
@@ -61,7 +67,10 @@ class RangePredictor:
     @cached_property
     def _loaded(self) -> models.Model:
         require_visible(self.model)
-        return models.load(self.model, self.features, self.settings)
+        model = models.load(self.model, self.features, self.settings)
+        if isinstance(model, TaughtModel):
+            model.teacher = model.teacher or self.teacher
+        return model
 
     def _media(self, job: FrameRange) -> media.Media:
         if self._open is None or self._open.fingerprint != job.fingerprint:

@@ -1,4 +1,4 @@
-"""`model`: which model a project trains, and whose commands it may run.
+"""Which model a project trains, and whose commands it may run.
 
 A project holds the bare name of a settings file, and never a path or a command. Where that file is, is kept
 in the user's own cache, under the project's path. So a project from someone else has nothing that can run.
@@ -6,15 +6,15 @@ in the user's own cache, under the project's path. So a project from someone els
 
 import json
 import os
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, replace
 from hashlib import sha256
 from pathlib import Path
 
 from posepick import models
 from posepick.core.errors import PosepickError
 from posepick.core.files import replacing, user_cache
-from posepick.loop.outcome import Outcome, PathLike
-from posepick.project import DEFAULT_PROJECT, Project
+from posepick.loop.outcome import PathLike
+from posepick.project import Project
 
 
 @dataclass(frozen=True)
@@ -26,39 +26,15 @@ class TrainingConfig:
     backbone: str | None = None
     start: str | None = None
     """The folder, in the project, of the model to learn onward from."""
-
-
-@dataclass(kw_only=True)
-class Chosen(Outcome):
-    name: str
-    """`builtin`, an entry point's name, or the name of a settings file."""
-    settings: Path | None = None
-    """Where that file is, if the user has chosen it for this project."""
-    train: list[str] = field(default_factory=list)
-    predict: list[str] = field(default_factory=list)
-
-
-def model(use: PathLike | None = None, *, project: PathLike = DEFAULT_PROJECT) -> Chosen:
-    """Show the model that the project trains, or `use` a settings file, an entry point's name or `builtin`.
-
-    Nothing is run. The last trained model stays in use until the next training.
-    """
-    if use is not None and not (kind := models.kind(use)).lacks_extra():
-        kind.require()
-    with Project(project, create=use is not None) as store:
-        if use is not None:
-            remember(store, config_of(store, use))
-        outcome = Chosen(name=_stored(store).model)
-        with outcome.attempt():
-            if commands := models.kind(config_of(store).model).commands():
-                outcome.settings = commands.path
-                outcome.train, outcome.predict = commands.train, commands.predict
-    return outcome
+    teacher: str | None = None
+    """A pretrained network, an imported run, or `none`. Without it, one is chosen."""
+    distil: bool | None = None
+    """Whether the built-in model learns to predict without its teacher. By default, for long footage."""
 
 
 def kind_of(project: Project) -> models.ModelKind:
     """To ask what the project's model can do. To make one, go through `config_of`."""
-    return models.kind(_stored(project).model)
+    return models.kind(stored_config(project).model)
 
 
 def can_train(project: Project) -> bool:
@@ -68,12 +44,12 @@ def can_train(project: Project) -> bool:
 
 def has_training_data(project: Project) -> bool:
     """Whether a training has anything to go by: a training label, or a start."""
-    return bool(project.frames.count_training() or _stored(project).start)
+    return bool(project.frames.count_training() or stored_config(project).start)
 
 
 def config_of(project: Project, use: PathLike | None = None) -> TrainingConfig:
     """The project's own, or that for the model `use`. Another model drops the backbone and the start."""
-    stored = _stored(project)
+    stored = stored_config(project)
     name = stored.model if use is None else os.fspath(use)
     if not (file := models.kind(name).file):
         return stored if name == stored.model else TrainingConfig(name)
@@ -92,7 +68,7 @@ def remember(project: Project, config: TrainingConfig) -> None:
         with replacing(_record(project)) as scratch:
             scratch.write_text(json.dumps(settings_files(project) | {kind.name: config.model}))
     stored = asdict(replace(config, model=kind.name))
-    project.settings.training_config = {key: value for key, value in stored.items() if value}
+    project.settings.training_config = {key: value for key, value in stored.items() if value is not None}
 
 
 def settings_files(project: Project) -> dict[str, str]:
@@ -101,7 +77,7 @@ def settings_files(project: Project) -> dict[str, str]:
     return dict(json.loads(record.read_bytes())) if record.is_file() else {}
 
 
-def _stored(project: Project) -> TrainingConfig:
+def stored_config(project: Project) -> TrainingConfig:
     return TrainingConfig(**project.settings.training_config)
 
 

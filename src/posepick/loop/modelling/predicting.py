@@ -1,9 +1,8 @@
-"""`predict`: run the project's model over whole videos."""
+"""Running the project's model over whole videos, and storing what it finds."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import closing
-from contextvars import copy_context
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -13,20 +12,21 @@ from posepick import cluster, models
 from posepick.core.errors import PosepickError
 from posepick.core.files import replacing
 from posepick.core.poses import Poses
-from posepick.core.progress import Listener, listening, report
-from posepick.loop.importing.import_files import Imported, Importer, require_any
+from posepick.core.progress import part, report
 from posepick.loop.modelling.damaged_frames import MOST_NAMED
+from posepick.loop.modelling.estimator import run_teacher_of, teaching_of
 from posepick.loop.modelling.frame_ranges import FrameRange, RangePredictions, RangePredictor
 from posepick.loop.modelling.model_choice import settings_files
-from posepick.loop.modelling.outdated import outdated_note
-from posepick.loop.outcome import Outcome, PathLike, counted, paths_of
+from posepick.loop.outcome import Outcome, counted
 from posepick.media import VideoWriter, fingerprint
-from posepick.project import DEFAULT_PROJECT, Project, Run, Source
+from posepick.project import Project, Run, Source
 from posepick.project.predictions import PART_FRAMES, Predictions
 from posepick.render.skeletons import with_poses
 
 SAVE_SECONDS = 20
 """A prediction that is killed loses this much work at most, and the frame ranges under way."""
+SLOW_FRAMES = 64
+"""The length of a frame range for a pretrained network."""
 
 
 @dataclass(kw_only=True)
@@ -36,58 +36,32 @@ class Predicted(Outcome):
     """Predicted by this call; frames from an earlier, interrupted one are not done again."""
     sources: list[Path] = field(default_factory=list)
     videos: list[Path] = field(default_factory=list)
+    files: list[Path] = field(default_factory=list)
+    """Those written for `out`."""
 
 
-def predict(
-    media: PathLike | Iterable[PathLike] = (),
-    *,
-    draw: PathLike | None = None,
-    scheduler: str | None = None,
-    workers: int | None = None,
-    project: PathLike = DEFAULT_PROJECT,
-) -> Predicted:
-    """Predict every frame of `media`, or of all sources. `draw` is a folder for videos with skeletons.
-
-    The model runs on the workers of the Dask `scheduler` at that address, or on so many new `workers`.
-    """
-    paths = paths_of(media)
-    require_any(paths)
-    with Project(project) as store:
-        if (run := store.runs.model()) is None:
-            raise PosepickError(f"{store.home} has no model yet. Run `posepick train` first.")
-        with cluster.connect(scheduler, workers) as executor:
-            added = Imported()
-            importer = Importer(store, added)
-            importer.add_media(paths)
-            outcome = Predicted(run=run.name, notes=added.notes, problems=added.problems)
-            sources: dict[str, Source] = {}
-            for source in importer.given if paths else store.sources.footage():
-                with outcome.attempt():
-                    source = store.sources.current(source)
-                    store.sources.media(source)  # It also makes the index, which workers only read.
-                    sources[source.fingerprint] = source
-            outcome.notes += store.sources.news
-            _finish(store, run, sources, executor, outcome)
-        for source in sources.values():
-            if (stored := store.runs.predictions(run, source)) and stored.stop >= source.frames:
-                outcome.sources.append(source.path)
-                if lost := source.frames - len(stored.frames()):
-                    outcome.problems.append(
-                        f"{source.path} has no prediction for {counted(lost, 'frame')} that cannot be read."
-                    )
-                if draw is not None:
-                    with outcome.attempt():
-                        outcome.videos.append(_draw(store, source, stored, Path(draw)))
-        if not outcome.sources:
-            raise outcome.fail(f"{store.home} has no video or image folder. Name one: posepick predict VIDEO")
-        outcome.notes += models.device_notes()
-        if outdated := store.runs.outdated(run):
-            outcome.notes.append(outdated_note(run.name, outdated))
-        if (active := store.runs.active()) and not active.model:
-            outcome.notes.append(
-                f"{active.name} is still the active run. To switch: posepick runs --use model"
-            )
-    return outcome
+def predict_sources(
+    project: Project, run: Run, wanted: list[Source], executor: cluster.Executor, outcome: Predicted
+) -> list[tuple[Source, Predictions]]:
+    """Those that are now predicted to their end."""
+    sources: dict[str, Source] = {}
+    for source in wanted:
+        with outcome.attempt():
+            source = project.sources.current(source)
+            project.sources.media(source)  # It also makes the index, which workers only read.
+            sources[source.fingerprint] = source
+    outcome.notes += project.sources.news
+    _finish(project, run, sources, executor, outcome)
+    done = []
+    for source in sources.values():
+        if (stored := project.runs.predictions(run, source)) and stored.stop >= source.frames:
+            done.append((source, stored))
+            outcome.sources.append(source.path)
+            if lost := source.frames - len(stored.frames()):
+                outcome.problems.append(
+                    f"{source.path} has no prediction for {counted(lost, 'frame')} that cannot be read."
+                )
+    return done
 
 
 def _finish(
@@ -96,6 +70,8 @@ def _finish(
     """Predict what is left of the sources, which are keyed by fingerprint. One that fails stops no other."""
     assert run.model
     length = min(models.kind(models.name_of(run.model)).abilities.frames_per_call, PART_FRAMES)
+    if (teaching := teaching_of(run)) and teaching.is_slow:
+        length = SLOW_FRAMES
     failed: set[str] = set()
 
     def jobs() -> Iterator[FrameRange]:
@@ -104,17 +80,25 @@ def _finish(
             for start in range(stored.stop if stored else 0, source.frames, length):
                 if source.fingerprint not in failed:
                     frames = range(start, min(start + length, source.frames))
-                    yield FrameRange(source.path, source.fingerprint, source.camera, source.white, frames)
+                    yield FrameRange(
+                        source.path, source.fingerprint, source.camera, source.white, source.is_video, frames
+                    )
 
     paths = project.paths
-    work = RangePredictor(run.model, settings_files(project), paths.feature_cache, paths.video_indexes)
+    work = RangePredictor(
+        run.model,
+        settings_files(project),
+        paths.feature_cache,
+        paths.video_indexes,
+        run_teacher_of(project, run),
+    )
     with closing(_Saver(project, run)) as saver, closing(executor.map(work, jobs())) as results:
         for job, result in results:
             if (source := sources[job.fingerprint]).fingerprint in failed:
                 continue
             task = f"Predicting {source.name}"
             try:
-                with listening(_within(task, job.frames.start, source.frames)):
+                with part("Predicting", job.frames.start, source.frames, shown=task):
                     found = result()
             except PosepickError as error:
                 failed.add(source.fingerprint)
@@ -126,17 +110,6 @@ def _finish(
             outcome.frames += len(found.seen)
             outcome.problems += found.damage[: max(MOST_NAMED - len(outcome.problems), 0)]
             report(task, job.frames.stop, source.frames)
-
-
-def _within(task: str, start: int, total: int) -> Listener:
-    """Passes on the model's progress through one frame range as progress through the whole source."""
-    outside = copy_context()
-
-    def listener(step: str, done: int, _: int) -> None:
-        if step == "Predicting":
-            outside.run(report, task, start + done, total)
-
-    return listener
 
 
 class _Saver:
@@ -170,7 +143,7 @@ class _Saver:
             )
 
 
-def _draw(project: Project, source: Source, stored: Predictions, folder: Path) -> Path:
+def draw_poses(project: Project, source: Source, stored: Predictions, folder: Path) -> Path:
     path = folder / f"{source.name}_labeled.mp4"
     _require_ours(project, path)
     written = 0

@@ -50,7 +50,7 @@ class Provenance:
     def of_frames(cls, project: Project, frames: Sequence[Frame]) -> "Provenance":
         source_of = cache(project.sources.get)
         noting = steps(frames, "Noting pictures", len(frames))
-        return cls(tuple(_record(project, source_of(frame.source), frame) for frame in noting))
+        return cls(tuple(_record_of_frame(project, source_of(frame.source), frame) for frame in noting))
 
     @classmethod
     def of_run(cls, project: Project, run: Run) -> "Provenance":
@@ -121,32 +121,48 @@ def thumbnails_of(pictures: Iterable[PictureRecord]) -> np.ndarray:
     return np.frombuffer(b"".join(seen.thumbnail for seen in pictures), np.uint8).reshape(-1, SIDE * SIDE)
 
 
-def _record(project: Project, source: Source, frame: Frame) -> PictureRecord:
-    if source.is_video:
-        length, number = source.frames, frame.frame
-    else:
-        digits = re.search(r"[0-9]{1,9}$", PurePosixPath(frame.file or "").stem)
-        length, number = 0, int(digits[0]) if digits else -1
+def record_of_pixels(source: Source, frame: int, pixels: np.ndarray) -> PictureRecord:
+    """Of a frame that the project keeps no image of."""
+    image = Image.fromarray(pixels)
+    return _record(source, frame, source.file_of(frame), image.size, _noted(image))
+
+
+def _record_of_frame(project: Project, source: Source, frame: Frame) -> PictureRecord:
     try:
         noted = _digest_and_thumbnail(project, frame)
     except (OSError, SyntaxError, ValueError):  # A picture that is gone or damaged is known by its place.
-        return PictureRecord(source.fingerprint, length, number, frame.size, "", bytes(SIDE * SIDE))
-    digest, thumbnail = noted[:_DIGEST].hex(), noted[_DIGEST:]
-    return PictureRecord(source.fingerprint, length, number, frame.size, digest, thumbnail)
+        noted = b""
+    return _record(source, frame.frame, frame.file, frame.size, noted)
+
+
+def _record(
+    source: Source, frame: int, file: str | None, size: tuple[int, int], noted: bytes
+) -> PictureRecord:
+    if source.is_video:
+        length, number = source.frames, frame
+    else:
+        digits = re.search(r"[0-9]{1,9}$", PurePosixPath(file or "").stem)
+        length, number = 0, int(digits[0]) if digits else -1
+    digest, thumbnail = noted[:_DIGEST].hex(), noted[_DIGEST:] or bytes(SIDE * SIDE)
+    return PictureRecord(source.fingerprint, length, number, size, digest, thumbnail)
+
+
+def _noted(image: Image.Image) -> bytes:
+    """The digest of its pixels, and then its thumbnail."""
+    grey = np.asarray(image.convert("F").resize((SIDE, SIDE), Image.Resampling.BOX))
+    grey = grey * 255 / max(grey.max(), 255)  # Depths go past 255.
+    return hashlib.sha256(image.tobytes()).digest()[:_DIGEST] + grey.round().astype(np.uint8).tobytes()
 
 
 def _digest_and_thumbnail(project: Project, frame: Frame) -> bytes:
-    """The digest of a frame's pixels and then its thumbnail, which are kept in the cache."""
+    """They are kept in the cache."""
     stat = frame.image.stat()
     kept = project.paths.provenance_cache / f"{frame.id}-{stat.st_size}-{stat.st_mtime_ns}"
     with suppress(OSError):
         if len(noted := kept.read_bytes()) == _DIGEST + SIDE * SIDE:
             return noted
     with Image.open(frame.image) as image:
-        digest = hashlib.sha256(image.tobytes()).digest()[:_DIGEST]
-        grey = np.asarray(image.convert("F").resize((SIDE, SIDE), Image.Resampling.BOX))
-    grey = grey * 255 / max(grey.max(), 255)  # Depths go past 255.
-    noted = digest + grey.round().astype(np.uint8).tobytes()
+        noted = _noted(image)
     with suppress(OSError):
         kept.parent.mkdir(parents=True, exist_ok=True)
         kept.write_bytes(noted)  # One that is cut short is made again.

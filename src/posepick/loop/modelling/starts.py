@@ -1,15 +1,18 @@
 """`train --start`: the model that a project learns onward from. The project keeps a copy of it."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from posepick import models
 from posepick.core.errors import PosepickError, UsageError
 from posepick.core.skeleton import Skeleton
 from posepick.loop.importing.import_files import Imported, Importer
-from posepick.loop.modelling.estimator import kept_examples, load_model, save_model
+from posepick.loop.modelling.estimator import load_model, save_model
 from posepick.loop.modelling.exposure import among
+from posepick.loop.modelling.pictures import kept_examples
 from posepick.loop.modelling.provenance import Provenance
+from posepick.models.teaching.taught import TaughtModel
 from posepick.project import Project
 
 Fit = Callable[[Skeleton, list[models.Example]], models.Model]
@@ -37,6 +40,10 @@ def keep_start(project: Project, path: Path, kind: models.ModelKind, fit: Fit) -
         if not kind.abilities.takes_start:
             raise UsageError(f"The model in {path} is of a kind that no other can learn onward from.")
         model, provenance = load_model(project, path), Provenance.of_folder(path)
+        if isinstance(model, TaughtModel):
+            if not model.teaching.pretrained:  # Nobody knows here what its teacher learnt from.
+                provenance = replace(provenance, unknown=provenance.unknown | Provenance.blank(path).unknown)
+            model, kind = model.student, models.kind()
         if run:  # Its keypoints may have been renamed since it was saved.
             model.skeleton = run.skeleton
     else:

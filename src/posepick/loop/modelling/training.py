@@ -9,19 +9,16 @@ from typing import get_args
 from posepick import models
 from posepick.core.errors import PosepickError, UsageError
 from posepick.core.skeleton import Skeleton
-from posepick.loop.modelling.estimator import (
-    Estimator,
-    awaiting,
-    catch_up,
-    kept_examples,
-    kept_pictures,
-    save_model,
-)
+from posepick.loop.modelling import teachers
+from posepick.loop.modelling.estimator import Estimator, awaiting, catch_up, save_model
 from posepick.loop.modelling.model_choice import TrainingConfig, config_of, remember
+from posepick.loop.modelling.pictures import kept_examples, kept_pictures
 from posepick.loop.modelling.provenance import Provenance
 from posepick.loop.modelling.starts import keep_start, load_start
 from posepick.loop.outcome import Outcome, PathLike
 from posepick.models import Effort, Example
+from posepick.models.teaching.lesson import Lesson, NoHelpError
+from posepick.models.teaching.taught import TAUGHT
 from posepick.project import DEFAULT_PROJECT, Project
 
 CURVE_STEP = 1.3
@@ -34,6 +31,8 @@ class Trained(Outcome):
     labels: int
     seconds: float
     model: Path
+    teacher: str | None
+    """The pretrained network or imported run that helped, if any."""
 
 
 def train(
@@ -43,13 +42,16 @@ def train(
     model: PathLike | None = None,
     backbone: str | None = None,
     start: PathLike | None = None,
+    teacher: str | None = None,
+    distil: bool | None = None,
     project: PathLike = DEFAULT_PROJECT,
 ) -> Trained:
     """Fit the model to every label but the audit frames'. The last model is in use until this is whole.
 
     `model` is a settings file with the commands of another tool, an entry point's name, or `builtin`.
-    `start` is an earlier model, another project or a file of labels to learn from first. Later trainings
-    keep to the same `model`, `backbone` and `start`.
+    `start` is an earlier model, another project or a file of labels to learn from first. `teacher` is `auto`,
+    `none`, a pretrained network or an imported run. With `distil`, the model learns to predict without its
+    teacher, as it does by default for long footage. Later trainings keep to all but `effort` and `seed`.
     """
     if effort not in get_args(Effort) or seed < 0:
         raise UsageError("--effort must be quick or thorough, and --seed 0 or more.")
@@ -60,17 +62,22 @@ def train(
         kind.abilities.check(backbone=bool(backbone), start=bool(start))
         if backbone:
             backbone = str(Path(backbone).resolve()) if Path(backbone).is_dir() else backbone
-            config = TrainingConfig(config.model, backbone)
+            config = replace(config, backbone=backbone, start=None)
         if start:
             afresh = partial(fitted, store, effort=effort, seed=seed, config=replace(config, start=None))
-            config = replace(config, start=keep_start(store, Path(start), kind, afresh))
+            config = replace(config, start=keep_start(store, Path(start), kind, afresh), teacher=None)
+        config = teachers.with_teacher(store, config, teacher, distil)
         estimator = fit(store, effort=effort, seed=seed, config=config)
         run = estimator.run
         assert run.model
         outcome = Trained(
-            run=run.name, labels=run.labels or 0, seconds=time.perf_counter() - began, model=run.model
+            run=run.name,
+            labels=run.labels or 0,
+            seconds=time.perf_counter() - began,
+            model=run.model,
+            teacher=estimator.teaching.teacher if estimator.teaching else None,
         )
-        outcome.notes += [*models.device_notes(), *estimator.failed_earlier.values()]
+        outcome.notes += [*estimator.notes, *models.device_notes(), *estimator.failed_earlier.values()]
         if (active := store.runs.active()) and not active.model:
             outcome.notes.append(
                 f"Picks and pre-labels still come from {active.name}. To switch: posepick runs --use model"
@@ -105,17 +112,30 @@ def fitted(
 
 
 def fit(
-    project: Project, *, effort: Effort = "quick", seed: int = 0, config: TrainingConfig | None = None
+    project: Project,
+    *,
+    effort: Effort = "quick",
+    seed: int = 0,
+    config: TrainingConfig | None = None,
+    hurried: bool = False,
 ) -> Estimator:
-    """Train and store a model, and bring pre-labels and audit predictions up to date."""
+    """Train and store a model, and bring pre-labels and audit predictions up to date.
+
+    A `hurried` one distils a slow teacher only as far as its labels warrant.
+    """
     with project.transaction():
         stamp, skeleton = project.frames.training_stamp(), project.need_skeleton()
         ids, labelled = project.keypoints.ids(), project.frames.labelled()
     used = config or config_of(project)
     kind = models.kind(used.model)
     examples = kept_examples(project, labelled, skeleton)
-    model = fitted(project, skeleton, examples, effort=effort, seed=seed, config=used)
-    provenance = Provenance.of_frames(project, [frame for frame, _ in labelled])
+    frames, notes = [frame for frame, _ in labelled], list[str]()
+    planned = teachers.plan_lesson(project, used, skeleton, dict(zip(frames, examples, strict=True)), hurried)
+    taught = planned and _taught(project, planned.lesson, examples, effort, seed, used, notes)
+    model = taught or fitted(project, skeleton, examples, effort=effort, seed=seed, config=used)
+    provenance = Provenance.of_frames(project, frames)
+    if planned and taught:
+        kind, provenance = models.kind(TAUGHT), Provenance(provenance.pictures + planned.pictures)
     if used.start:
         provenance = provenance.with_starts([project.file(used.start)])
     if kind.abilities.needs_trial:
@@ -124,6 +144,7 @@ def fit(
     save = partial(save_model, model, kind, provenance)
     run = project.runs.add_model(skeleton, len(examples), stamp, save, ids)
     estimator = Estimator(project, run, model)
+    estimator.notes = notes
     if effort == "thorough":
         project.settings.thorough_run = run.id
     if config:
@@ -131,6 +152,31 @@ def fit(
     _prune_models(project)
     catch_up(project, estimator)
     return estimator
+
+
+def _taught(
+    project: Project,
+    lesson: Lesson,
+    examples: list[Example],
+    effort: Effort,
+    seed: int,
+    config: TrainingConfig,
+    notes: list[str],
+) -> models.Model | None:
+    """None if the teacher fails, does not help, or has nothing to teach. `notes` then gets the reason."""
+    models.kind().require()
+    backbone, name = config.backbone or models.DEFAULT_BACKBONE, lesson.teacher.name
+    try:
+        model = lesson.teach(examples, backbone, project.paths.feature_cache, seed=seed, effort=effort)
+    except NoHelpError as reason:
+        notes.append(f"Trained without the teacher {name}, since {reason}.")
+    except models.ModelError as error:
+        if not examples:
+            raise
+        notes.append(f"Trained without the teacher {name}. {error}")
+    else:
+        return model if model.teaching.has_student or teachers.is_in_use(project, name) else None
+    return None
 
 
 def _prune_models(project: Project) -> None:

@@ -5,10 +5,9 @@ import math
 import numpy as np
 
 from posepick.loop.modelling.damaged_frames import Damage
+from posepick.loop.modelling.pictures import spread_order
 from posepick.loop.picking.steering import Plan
 from posepick.project import Frame, Project, Queued, Source
-
-_GOLDEN = (5**0.5 - 1) / 2
 
 
 class OpenFrames:
@@ -71,7 +70,5 @@ class OpenFrames:
         """Evenly spread open frames that change little between picks, so that their features stay cached."""
         scope = np.flatnonzero(self.in_scope())
         count = math.ceil(share * len(scope))
-        steps = np.arange(2 * count + len(self._held) if count else 0)
-        order = scope[((0.5 + steps * _GOLDEN) % 1 * len(scope)).astype(np.int64)]
-        order = order[np.sort(np.unique(order, return_index=True)[1])]
+        order = scope[spread_order(len(scope), 2 * count + len(self._held) if count else 0)]
         return np.sort(order[self.free()[order]][:count])

@@ -5,13 +5,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from posepick import cluster
-from posepick.core.errors import UsageError
+from posepick.core.errors import PosepickError, UsageError
 from posepick.core.presets import Keypoints
 from posepick.loop.evaluation import audit as audits
 from posepick.loop.importing.import_files import Imported, Importer, require_any
 from posepick.loop.importing.incoming import read_options
 from posepick.loop.importing.labels import ImportRules
 from posepick.loop.modelling.estimator import Estimator
+from posepick.loop.modelling.teachers import start_teacher
 from posepick.loop.outcome import Outcome, PathLike, counted, paths_of
 from posepick.loop.picking.queueing import follow_changes, one_at_a_time, prelabel, queue
 from posepick.loop.picking.selection import Selection
@@ -88,9 +89,10 @@ def pick(
         importer = Importer(store, added, ImportRules(allow_mismatch=allow_mismatch), options)
         _add(store, importer, added, paths, pose_files)
         outcome = Picked(notes=added.notes, problems=added.problems)
-        estimator = Estimator(store, run) if (run := store.runs.model()) else None
         with one_at_a_time(store):
             follow_changes(store, outcome)
+            _start_teacher(store, outcome)
+            estimator = Estimator(store, run) if (run := store.runs.model()) else None
             plan = plan_of(store, steering, [store.sources.get(each.id) for each in importer.given], outcome)
             audit = _audit_count(store, n, strategy, audit, plan, outcome)
             plan.require_room(store, n - audit)
@@ -127,6 +129,16 @@ def _add(
     importer.tell_of_unused_runs()
     if added.added or added.changed:
         added.notes.append(f"Imported the labels of {counted(added.added + added.changed, 'frame')}.")
+
+
+def _start_teacher(project: Project, outcome: Picked) -> None:
+    """A pick does not fail for want of a pretrained network."""
+    try:
+        news = start_teacher(project)
+    except PosepickError as error:
+        news = str(error)
+    if news:
+        outcome.note(news)
 
 
 def _audit_count(

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from functools import cache, partial
 
+import numpy as np
+
 from posepick.cluster import Executor
 from posepick.loop.modelling import model_choice
 from posepick.loop.modelling.damaged_frames import Damage
@@ -20,6 +22,8 @@ from posepick.strategies.pool import Pool, State, Trial
 
 SAMPLED = 600
 """Frames that the project's model looks at for one pick, where it has not predicted the whole video."""
+SAMPLED_SLOWLY = 24
+"""The same for a pretrained network."""
 
 
 @dataclass(frozen=True)
@@ -54,8 +58,14 @@ def pool_of(
     if estimator:
         unpredicted = [each for each in ours if each.source.id not in predictions]
         scope = max(sum(int(each.in_scope().sum()) for each in frames), 1)
-        skeleton, share = plan.focus or project.need_skeleton(), max(SAMPLED, 3 * n) / scope
-        sampled = Sampled(estimator, unpredicted, skeleton, damage, share, scope <= extras.most_predicted)
+        size, most = max(SAMPLED, 3 * n), extras.most_predicted
+        if estimator.is_slow:
+            size, most = max(SAMPLED_SLOWLY, 2 * n), min(most, SAMPLED)
+            # Each source gives at least one frame, so only some are asked, and others the next time.
+            turns = np.arange(size) + project.frames.count()
+            unpredicted = [unpredicted[i] for i in np.unique(turns % len(unpredicted))] if unpredicted else []
+        skeleton = plan.focus or project.need_skeleton()
+        sampled = Sampled(estimator, unpredicted, skeleton, damage, size / scope, scope <= most)
         predictions |= {each.source.id: sampled for each in unpredicted}
     shared = estimator, cache(partial(learnt_weights, project)), plan.focus, damage
     footage = [

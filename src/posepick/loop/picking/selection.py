@@ -13,6 +13,7 @@ from posepick.core.progress import report
 from posepick.loop.evaluation import audit as audits
 from posepick.loop.modelling.damaged_frames import Damage
 from posepick.loop.modelling.estimator import Estimator
+from posepick.loop.modelling.pictures import footage_length
 from posepick.loop.outcome import Outcome, counted
 from posepick.loop.picking.footage import ProjectFootage
 from posepick.loop.picking.open_frames import OpenFrames
@@ -59,7 +60,7 @@ class Selection:
         ):
             drawn += self._readable(more)
         # The frames already held are part of the seed, so that a second pick does not replay the first's.
-        rng = np.random.default_rng([seed, self._length(sources) - free])
+        rng = np.random.default_rng([seed, footage_length(self.project, sources) - free])
         return own + self._by_strategy(sources, n - len(drawn), strategy, rng, own + drawn) + drawn
 
     def _by_strategy(
@@ -96,13 +97,10 @@ class Selection:
             )
         return chosen
 
-    def _length(self, sources: list[Source]) -> int:
-        return sum(source.frames - len(self.project.sources.excluded(source)) for source in sources)
-
     def _pool(
         self, sources: list[Source], n: int, settled: list[Queued]
     ) -> tuple[Pool, list[ProjectFootage]]:
-        project, length = self.project, self._length(sources)
+        project, length = self.project, footage_length(self.project, sources)
         roomy = project.frames.count_free(sources) - len(settled) - length / 5 >= n
         audited = len(project.frames.audit()) + sum(entry.audit for entry in settled)
         clearance = audits.clearance(length, audited) if roomy else 0
@@ -114,6 +112,8 @@ class Selection:
     def _entry(self, strategy: str, choice: Choice, footage: ProjectFootage) -> Queued:
         whole = self.project.need_skeleton().locate(self.plan.focus) if self.plan.focus else None
         suspects = [(subject, k if whole is None else int(whole[k])) for subject, k in choice.suspects]
+        if self.estimator and self.estimator.prelabels_otherwise and footage.run == self.estimator.run:
+            suspects = []
         made = choice.stand_in or strategy, footage.run.id if footage.run else None
         return Queued(footage.source, choice.frame, choice.reason, choice.score, suspects, *made)
 

@@ -10,7 +10,7 @@ from posepick.core.metrics import evaluate
 from posepick.core.poses import Poses
 from posepick.core.skeleton import Skeleton
 from posepick.loop.modelling import training
-from posepick.loop.modelling.estimator import kept_examples
+from posepick.loop.modelling.pictures import kept_examples
 from posepick.models import Example
 from posepick.project import Project, Source
 from posepick.project.paths import StrategyState

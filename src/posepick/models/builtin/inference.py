@@ -17,7 +17,6 @@ from posepick.core.skeleton import Skeleton
 from posepick.models.base import Picture
 from posepick.models.builtin.checkpoint import Checkpoint
 from posepick.models.builtin.data.subjects import crop_round
-from posepick.models.builtin.data.windows import Window
 from posepick.models.builtin.features import extractor
 from posepick.models.builtin.features.extractor import DEPTH_RANGE, Entry, Extractor
 from posepick.models.builtin.hyperparameters import Hyperparameters
@@ -25,6 +24,7 @@ from posepick.models.builtin.networks import detector as detection
 from posepick.models.builtin.networks.backbone import STRIDES
 from posepick.models.builtin.networks.compute import lanes
 from posepick.models.builtin.networks.head import EMBEDDING_LENGTH, GRID, HeadOutput
+from posepick.models.windows import Window
 
 _PICTURES = 12
 _STREAMED = 8

@@ -1,8 +1,10 @@
 """The built-in model: a detector and a keypoint head, both small, on a pretrained backbone."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
 from functools import partial
+from itertools import compress
 from pathlib import Path
 from typing import get_args
 
@@ -18,7 +20,6 @@ from posepick.models.builtin import checkpoint
 from posepick.models.builtin.checkpoint import Checkpoint
 from posepick.models.builtin.data.subjects import gather
 from posepick.models.builtin.features.appearance import appearance
-from posepick.models.builtin.features.cache import FeatureCache, size_limit
 from posepick.models.builtin.features.extractor import Extractor
 from posepick.models.builtin.hyperparameters import DEFAULTS, Hyperparameters
 from posepick.models.builtin.inference import Predictor
@@ -26,6 +27,7 @@ from posepick.models.builtin.networks import backbone as backbones
 from posepick.models.builtin.training.fit_detector import fit_detector
 from posepick.models.builtin.training.fit_head import fine_tune, fit_head
 from posepick.models.builtin.training.trainer import Trainer
+from posepick.models.cache import FeatureCache, size_limit
 
 
 class BuiltinModel:
@@ -79,6 +81,17 @@ class BuiltinModel:
         if effort == "thorough":
             tuned = backbones.frozen(fine_tune(trainer, head, features.backbone()))
         self._checkpoint = Checkpoint(head, detector, tuned)
+
+    def trial(self, examples: Sequence[Example], kept: Sequence[bool], seed: int) -> "BuiltinModel":
+        """A new model with only a head, of the `kept` examples. A fit to all will use its views again."""
+        labels = gather(list(compress(examples, kept)), self.skeleton)
+        views = round(self.hyperparameters.head_views * np.mean(kept))
+        trainer = Trainer(
+            labels, replace(self.hyperparameters, head_views=views), np.random.default_rng(seed)
+        )
+        trial = copy(self)
+        trial._checkpoint = Checkpoint(fit_head(trainer, self._frozen, None), None, None)
+        return trial
 
     def predict(self, pictures: Sequence[Picture], cache: bool = True) -> Poses:
         if not cache:

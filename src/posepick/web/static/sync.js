@@ -25,6 +25,13 @@ function followSkeleton() {
   return true;
 }
 
+// The first pre-labels of a pretrained network take a few seconds, so one may come after its frame is shown.
+function firstPrelabelCame() {
+  const { edit, frame, project } = state;
+  const blank = edit && !edit.run && !edit.touched && !edit.dirty && !edit.base;
+  return blank && project.teacher && !project.model.labels && frame.prelabel?.subjects.length;
+}
+
 export async function hear() {
   try {
     const stuck = outbox.entries.filter((entry) => entry.problem || Date.now() - entry.time > SLOW_MS);
@@ -41,7 +48,7 @@ export async function hear() {
       await queue.refreshShown();
     }
     heard = project.revision;
-    if (afresh && !state.waiting && !state.dragging) await showAgain();
+    if ((afresh || firstPrelabelCame()) && !state.waiting && !state.dragging) await showAgain();
   } catch (error) {
     if (error.status === undefined) throw error;
     const advice = {

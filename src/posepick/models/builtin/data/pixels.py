@@ -7,7 +7,7 @@ from PIL import Image
 
 from posepick.core.errors import PosepickError
 from posepick.models.base import Picture
-from posepick.models.builtin.data.windows import Window
+from posepick.models.windows import Window
 
 _NEAR_PERCENTILE = 5
 _SCENE_SPAN = 64

@@ -13,7 +13,7 @@ from posepick.core.geometry import extent, longer_side
 from posepick.core.poses import Poses, Visibility
 from posepick.core.skeleton import Skeleton
 from posepick.models.base import Example
-from posepick.models.builtin.data.windows import Window
+from posepick.models.windows import Window
 
 CROP = 160
 MARGIN = 1.25

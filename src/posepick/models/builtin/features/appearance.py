@@ -12,9 +12,9 @@ from torch.nn import functional
 from posepick.core import progress
 from posepick.models.base import Picture
 from posepick.models.builtin.data.subjects import crop_round
-from posepick.models.builtin.data.windows import SceneWindow, Window, whole
 from posepick.models.builtin.features.extractor import Entry, Extractor
 from posepick.models.builtin.networks.backbone import STRIDES
+from posepick.models.windows import SceneWindow, Window, whole
 
 _GRID = 4
 _CHANNELS = 64

@@ -12,10 +12,10 @@ from torch.nn import functional
 
 from posepick.models.base import Picture
 from posepick.models.builtin.data.pixels import Cutout, DecodedPicture
-from posepick.models.builtin.data.windows import SceneWindow, Window
-from posepick.models.builtin.features.cache import FeatureCache
 from posepick.models.builtin.networks.backbone import STRIDES, Backbone
 from posepick.models.builtin.networks.compute import compute
+from posepick.models.cache import FeatureCache
+from posepick.models.windows import SceneWindow, Window
 
 VERSION = 1
 """Part of every key: raise it when the same window would give other features."""

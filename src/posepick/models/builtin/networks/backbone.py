@@ -11,6 +11,7 @@ from torch.nn import functional
 
 from posepick.core.errors import PosepickError
 from posepick.models.builtin.networks.compute import Compute, compute
+from posepick.models.weights import chosen_folder
 
 STRIDES = (4, 8, 16)
 _MOST_CHANNELS = (64, 128, 256)
@@ -79,7 +80,7 @@ def _create(name: str, pretrained: bool) -> tuple[nn.Module, int | None]:
     options: dict[str, Any] = {"features_only": True}
     try:
         architecture = name
-        if (folder := Path(name)).is_dir():
+        if folder := _folder_of(name):
             config = json.loads((folder / "config.json").read_bytes())
             architecture = config["architecture"]
             colours = {key: config["pretrained_cfg"][key] for key in ("mean", "std")}
@@ -101,6 +102,12 @@ def _create(name: str, pretrained: bool) -> tuple[nn.Module, int | None]:
             "or a folder with its config.json and model.safetensors."
         ) from error
     return network, patch
+
+
+def _folder_of(name: str) -> Path | None:
+    """The folder that it names, or its copy among the user's weights."""
+    chosen = chosen_folder()
+    return next((place for place in (Path(name), chosen and chosen / name) if place and place.is_dir()), None)
 
 
 def _projection(channels: int, most: int) -> nn.Module:

@@ -9,9 +9,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from posepick.core.geometry import box_overlap
-from posepick.models.builtin.data.windows import SceneWindow, whole
 from posepick.models.builtin.networks.compute import compute
 from posepick.models.builtin.networks.neck import CELL, Neck, cell_centres
+from posepick.models.windows import SceneWindow, whole
 
 STRIDES = (8, 16)
 TILE = 128

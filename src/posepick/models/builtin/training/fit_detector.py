@@ -9,7 +9,6 @@ from torch import Tensor
 from posepick.core import progress
 from posepick.core.geometry import extent
 from posepick.models.builtin.data.subjects import LabelledSubject, TrainingSet
-from posepick.models.builtin.data.windows import SceneWindow, Window
 from posepick.models.builtin.features import extractor
 from posepick.models.builtin.features.extractor import Entry, Extractor
 from posepick.models.builtin.networks.compute import compute
@@ -22,6 +21,7 @@ from posepick.models.builtin.networks.detector import (
     target,
 )
 from posepick.models.builtin.training.trainer import Trainer
+from posepick.models.windows import SceneWindow, Window
 
 _HALF_BATCH = 6
 _MOST_TILES = 4000

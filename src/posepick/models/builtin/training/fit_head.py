@@ -13,13 +13,13 @@ from posepick.core import progress
 from posepick.models.builtin.data.distort import bend, recolour
 from posepick.models.builtin.data.pixels import DecodedPicture
 from posepick.models.builtin.data.subjects import TrainingSet
-from posepick.models.builtin.data.windows import Window
 from posepick.models.builtin.features import extractor
 from posepick.models.builtin.features.extractor import DEPTH_RANGE, Extractor
 from posepick.models.builtin.networks.backbone import STRIDES, Backbone
 from posepick.models.builtin.networks.compute import compute
 from posepick.models.builtin.networks.head import KeypointHead
 from posepick.models.builtin.training.trainer import Trainer
+from posepick.models.windows import Window
 
 Inherited = tuple[KeypointHead, np.ndarray]
 """An earlier head, with the index there of each of our keypoints."""
@@ -29,9 +29,14 @@ _MOST_VIEWS = 6000
 
 def fit_head(trainer: Trainer, features: Extractor, start: Inherited | None) -> KeypointHead:
     labels, hyper = trainer.labels, trainer.hyper
-    count = len(labels.subjects)
-    each = int(np.clip(round(np.clip(4 * count, hyper.head_views, _MOST_VIEWS) / count), 1, 32))
-    views = [(subject, labels.crop(subject, view)) for subject in labels.subjects for view in range(each)]
+    weights = np.array([labels.examples[subject.example].weight for subject in labels.subjects])
+    total = np.clip(4 * len(weights), hyper.head_views, _MOST_VIEWS)
+    counts = np.round(total * weights / weights.sum()).clip(1, 32).astype(int)
+    views = [
+        (subject, labels.crop(subject, view))
+        for subject, count in zip(labels.subjects, counts, strict=True)
+        for view in range(count)
+    ]
     requests = ((labels.examples[subject.example].picture, window) for subject, window in views)
     entries = list(progress.steps(features.entries(requests, STRIDES), "Reading subjects", len(views)))
     points, visibility = map(np.stack, zip(*(labels.target(*view) for view in views), strict=True))

@@ -16,12 +16,13 @@ function verdictOf({ verdict, error, interval, target, audit }) {
   return `${sentence(verdict)} · error ${figure(error)} (90%: ${interval.map(figure).join(" to ")}), target ${target} · ${basis}`;
 }
 
-function activityOf({ loop, model, checking }) {
+function activityOf({ loop, model, checking, teacher }) {
   if (loop.doing) return `${loop.doing}…`;
   if (checking) return "Waiting to check the labels…";
   if (loop.can_train === false) return "No retraining: pip install 'posepick[train]'";
   if (loop.kept) return `Keeping the thorough model; ${counted(loop.untrained, "newer label")}`;
-  if (model) return `Model trained on ${counted(model.labels, "label")}`;
+  if (teacher && !model.labels) return `Pre-labels from ${teacher}`;
+  if (model) return `Model trained on ${counted(model.labels, "label")}${teacher ? `, with ${teacher}` : ""}`;
   return loop.wanted ? `Training starts after ${counted(loop.wanted, "more label")}` : "";
 }
 

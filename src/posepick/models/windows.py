@@ -56,7 +56,7 @@ class Window:
         x, y = part.from_picture(np.array([self.x, self.y])) - 0.5
         return replace(self, x=x, y=y, step=self.step / part.step)
 
-    def cut(self, image: Image.Image) -> Image.Image:
+    def cut(self, image: Image.Image, fill: tuple[int, int, int] = GREY) -> Image.Image:
         """The window's pixels. Colour is smoothed; depth (mode F) is never mixed across an edge."""
         image, origin, axes = self._reduced(image)
         colour = image.mode == "RGB"
@@ -65,7 +65,7 @@ class Window:
             Image.Transform.AFFINE,
             np.column_stack([axes.T, origin]).ravel().tolist(),
             Image.Resampling.BILINEAR if colour else Image.Resampling.NEAREST,
-            fillcolor=GREY if colour else 0,
+            fillcolor=fill if colour else 0,
         )
 
     def cut_upright(self, image: Image.Image) -> np.ndarray:

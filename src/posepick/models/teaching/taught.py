@@ -1,0 +1,159 @@
+"""A teacher, what the labels say of it, and its student, as one model."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cache, partial
+from pathlib import Path
+from typing import cast
+
+import numpy as np
+
+from posepick.core import progress
+from posepick.core.errors import PosepickError
+from posepick.core.files import replacing
+from posepick.core.heatmaps import Heatmaps
+from posepick.core.poses import Poses
+from posepick.core.skeleton import Skeleton
+from posepick.models.base import MANIFEST, Effort, Example, Model, ModelError, PathLike, Picture, WithFeatures
+from posepick.models.pretrained import PRETRAINED
+from posepick.models.pretrained.teacher import SEARCH_EVERY
+from posepick.models.teaching.adaptation import Adaptation
+from posepick.models.teaching.blend import Blend
+from posepick.models.teaching.teacher import Teacher
+
+TAUGHT = "builtin+teacher"
+_VERSION = 1
+_STUDENT = "student"
+_CHUNK = 2 * SEARCH_EVERY
+
+
+@dataclass(frozen=True)
+class Teaching:
+    """How a model was taught. It can be read from the model's folder without loading anything."""
+
+    teacher: str
+    pretrained: bool
+    """Otherwise the teacher is an imported run of that name."""
+    has_student: bool
+    distilled: int = 0
+    """The most unlabelled frames on which the student was to learn the teacher's poses."""
+
+    @property
+    def student_alone(self) -> bool:
+        """Whether the student predicts the footage by itself, and the teacher only helps with pre-labels."""
+        return self.pretrained and self.has_student and self.distilled > 0
+
+    @property
+    def is_slow(self) -> bool:
+        return self.pretrained and not self.student_alone
+
+    @classmethod
+    def of(cls, folder: Path) -> "Teaching | None":
+        """None for any other kind of model, or one that cannot be read."""
+        try:
+            manifest = json.loads((folder / MANIFEST).read_bytes())
+            return cls(**manifest["teaching"]) if manifest["name"] == TAUGHT else None
+        except (OSError, ValueError, KeyError, TypeError):
+            return None
+
+
+@dataclass(eq=False)
+class TaughtModel:
+    """See `Model`. With no `teacher` at hand, or where that has no answer, the student predicts alone."""
+
+    skeleton: Skeleton
+    teaching: Teaching
+    adaptation: Adaptation
+    blend: Blend
+    teacher: Teacher | None
+    load_student: Callable[[], Model] | None
+
+    @property
+    def student(self) -> Model:
+        if self.load_student is None:
+            raise PosepickError(
+                f"The model is only {self.teaching.teacher}, and has learnt nothing of its own yet. "
+                "Label some frames, and run `posepick train`."
+            )
+        return self.load_student()
+
+    def fit(
+        self,
+        examples: Sequence[Example],
+        *,
+        seed: int = 0,
+        effort: Effort = "quick",
+        start: Model | None = None,
+    ) -> None:
+        """Only the student learns. What the labels say of the teacher stays as it is."""
+        self.student.fit(examples, seed=seed, effort=effort, start=start)
+
+    def predict(self, pictures: Sequence[Picture], cache: bool = True) -> Poses:
+        if self.teaching.student_alone:
+            return self.student.predict(pictures, cache)
+        return self.prelabel(pictures, cache)
+
+    def prelabel(self, pictures: Sequence[Picture], cache: bool = True) -> Poses:
+        """The best that it can do, however slow that is."""
+        parts = [Poses.empty(self.skeleton)]
+        for first in range(0, len(pictures), _CHUNK):
+            with progress.part("Predicting", first, len(pictures)):
+                poses = self._chunk(_decoded_once(pictures[first : first + _CHUNK]), cache)
+            parts.append(poses.with_frames(poses.frame + first))
+        progress.report("Predicting", len(pictures), len(pictures))
+        return Poses.concatenate(parts)
+
+    def _chunk(self, pictures: list[Picture], cache: bool) -> Poses:
+        taught = Poses.empty(self.skeleton)
+        if self.teacher is not None:
+            seen = np.flatnonzero([self.teacher.sees(each) and each.boxes is None for each in pictures])
+            theirs = self.teacher.predict([pictures[i] for i in seen])
+            taught = self.adaptation.apply(theirs.with_frames(seen[theirs.frame]), self.skeleton)
+        if self.load_student is None and all(each.boxes is None for each in pictures):
+            return taught
+        return self.blend.predict(self.student, pictures, taught, self.adaptation, cache)
+
+    def features(self, pictures: Sequence[Picture]) -> np.ndarray:
+        return cast(WithFeatures, self.student).features(pictures)
+
+    def heatmaps(self, pictures: Sequence[Picture]) -> Heatmaps:
+        """The student's own."""
+        return cast(WithFeatures, self.student).heatmaps(pictures)
+
+    def save(self, folder: PathLike) -> None:
+        if self.load_student:
+            self.student.save(Path(folder, _STUDENT))
+        manifest = {
+            "name": TAUGHT,
+            "version": _VERSION,
+            "skeleton": self.skeleton.to_dict(),
+            "teaching": asdict(self.teaching),
+            "blend": asdict(self.blend),
+            "adaptation": {name: values.tolist() for name, values in asdict(self.adaptation).items()},
+        }
+        with replacing(Path(folder, MANIFEST)) as scratch:
+            scratch.write_text(json.dumps(manifest), "utf-8")
+
+    @classmethod
+    def load(cls, folder: Path, load_student: Callable[[Path], Model]) -> "TaughtModel":
+        """An imported run is in its project, so whoever knows that must set it as the `teacher`."""
+        try:
+            manifest = json.loads((folder / MANIFEST).read_bytes())
+            if manifest["version"] != _VERSION:
+                raise ValueError(f"its version is {manifest['version']}, and this posepick reads {_VERSION}")
+            teaching = Teaching(**manifest["teaching"])
+            return cls(
+                Skeleton.from_names(**manifest["skeleton"]),
+                teaching,
+                Adaptation(**{name: np.array(values) for name, values in manifest["adaptation"].items()}),
+                Blend(**manifest["blend"]),
+                PRETRAINED[teaching.teacher] if teaching.pretrained else None,
+                cache(partial(load_student, folder / _STUDENT)) if teaching.has_student else None,
+            )
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise ModelError(f"The model in {folder} cannot be read: {error}\nTrain it again.") from error
+
+
+def _decoded_once(pictures: Sequence[Picture]) -> list[Picture]:
+    return [replace(picture, load=cache(picture.load)) for picture in pictures]
