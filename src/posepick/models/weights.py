@@ -68,6 +68,7 @@ class Weights:
                 f"{self.name} cannot be downloaded from {self.url} ({why}). Check the connection. "
                 f"Or: {REMEDY}"
             ) from error
+        path.chmod(0o644)  # It came as a temporary file, which no other user of a shared folder could read.
         return path
 
 

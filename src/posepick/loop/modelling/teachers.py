@@ -1,11 +1,12 @@
 """Which teacher a project has, what a training asks of it, and its use before there are any labels."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
 from posepick import models
 from posepick.core.errors import PosepickError, UsageError
-from posepick.core.progress import steps
+from posepick.core.progress import part, steps
 from posepick.core.skeleton import Skeleton
 from posepick.loop.modelling.estimator import save_model, teaching_of
 from posepick.loop.modelling.exposure import taught_to
@@ -171,10 +172,7 @@ def start_teacher(project: Project, probes: int = 8) -> str | None:
     if not (pictures := _probes(project, probes)):
         return None
     try:
-        found = any(
-            _finds_anyone(teacher, picture)
-            for picture in steps(pictures, f"Seeking {subjects}", len(pictures))
-        )
+        found = _finds_anyone(teacher, pictures, f"Seeking {subjects}")
     except models.ModelError as error:
         raise PosepickError(
             f"There are no pre-labels from {teacher.name}, so label from scratch for now. {error}"
@@ -212,8 +210,9 @@ def _probes(project: Project, count: int) -> list[Picture]:
     return pictures
 
 
-def _finds_anyone(teacher: Teacher, picture: Picture) -> bool:
-    try:
-        return bool((teacher.predict([picture]).score >= _CLEARLY_SEEN).any())
-    except BadFramesError:
-        return False
+def _finds_anyone(teacher: Teacher, pictures: list[Picture], task: str) -> bool:
+    for done, picture in enumerate(pictures):
+        with suppress(BadFramesError), part("Predicting", done, len(pictures), shown=task):
+            if (teacher.predict([picture]).score >= _CLEARLY_SEEN).any():
+                return True
+    return False

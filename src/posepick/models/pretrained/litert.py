@@ -1,7 +1,9 @@
 """Google's networks, run by LiteRT."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
 
 import numpy as np
 from PIL import Image
@@ -28,7 +30,8 @@ class LiteNetwork:
 
         path = weights.path()
         self._interpreter = Interpreter(model_content=path.read_bytes(), num_threads=_threads())
-        self._interpreter.allocate_tensors()
+        with _silenced():
+            self._interpreter.allocate_tensors()
         inputs, results = self._interpreter.get_input_details(), self._interpreter.get_output_details()
         found = [tuple(tensor["shape"][1:].tolist()) for tensor in inputs + results]
         if found != (expected := [(side, side, 3), *outputs]):
@@ -43,6 +46,19 @@ class LiteNetwork:
 
 def sigmoid(logits: np.ndarray) -> np.ndarray:
     return 1 / (1 + np.exp(-logits.clip(-30, 30)))
+
+
+@contextmanager
+def _silenced() -> Iterator[None]:
+    """LiteRT announces its back end on standard error, and has no setting against that."""
+    errors = os.dup(2)
+    try:
+        with Path(os.devnull).open("wb") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        yield
+    finally:
+        os.dup2(errors, 2)
+        os.close(errors)
 
 
 def _threads() -> int:

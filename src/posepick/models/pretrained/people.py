@@ -48,15 +48,15 @@ _HIPS, _TOP = _JOINTS, _JOINTS + 1
 """The network's own points: the centre of a circle round the body, and its top."""
 _TWINS = np.append(BODY.skeleton.flip_index, [_HIPS, _TOP])
 
-_LEAST_CHANCE, _SURE_CHANCE = 0.3, 0.75
-"""A box with a chance between these is a person only if the landmarks are clear."""
+_LEAST_CHANCE, _SURE_CHANCE = 0.3, 0.5
+"""A box with a chance between these, or a small one, is a person only if the landmarks are clear."""
+_ANGLES = 45, -45, 90, -90, 180
 _CLEAR, _LOST = 0.45, 0.2
 """Scores of a reading: the mean height of its heatmaps."""
 _SAME_BOX = 0.6
 _MOST_PEOPLE = 30
-_SMALL = 1 / 9
-"""People who are shorter than this share of a large picture's side are sought again in its parts."""
 _LARGE_PIXELS = 600_000
+"""In a larger picture, small people are sought again in its parts."""
 
 
 class PeopleFinder:
@@ -76,8 +76,9 @@ class PeopleFinder:
         found = []
         for i, chance in enumerate(chances):
             view = _View(image, boxes[i], np.delete(boxes, i, axis=0))
-            first, window = self._first_look(view, any_angle=chance >= _SURE_CHANCE)
-            if chance >= _SURE_CHANCE or first.score >= _CLEAR:
+            sure = chance >= _SURE_CHANCE and boxes[i, 2:].max() >= min(_small_side(image), _SIDE / 4)
+            first, window = self._first_look(view, any_angle=sure)
+            if sure or first.score >= _CLEAR:
                 second = view.read(self._full, replace(window, mirrored=True))
                 third = view.read(self._heavy, _window_for(consensus([first, second])))
                 fourth = view.read(self._heavy, replace(_window_for(third), mirrored=True))
@@ -96,25 +97,30 @@ class PeopleFinder:
         return found if len(distinct(found)) == len(found) else None
 
     def _first_look(self, view: "_View", any_angle: bool) -> tuple[Reading, Window]:
-        """The network wants a person upright. If it sees none clearly, the other ways up are tried."""
+        """The network wants a person upright. If it sees none clearly, other ways up are tried."""
         x, y = view.box[:2] + view.box[2:] / 2
         upright = Window(x, y, 1.3 * max(*view.box[2:], 8) / _SIDE, _SIDE, _SIDE)
         looks = [(view.read(self._full, upright), upright)]
-        if looks[0][0].score < _CLEAR and any_angle:
-            turned = [replace(upright, angle=quarter * math.pi / 2) for quarter in (1, 2, 3)]
-            looks += [(view.read(self._full, window), window) for window in turned]
-        return max(looks, key=lambda look: look[0].score * (1.25 if look[1] is upright else 1))
+
+        def best_after(*windows: Window) -> tuple[Reading, Window]:
+            looks.extend((view.read(self._full, window), window) for window in windows)
+            return max(looks, key=lambda look: look[0].score * (1 if look[1].angle else 1.25))
+
+        if looks[0][0].score >= _CLEAR or not any_angle:
+            return looks[0]
+        _, turned = best_after(*(replace(upright, angle=math.radians(angle)) for angle in _ANGLES))
+        return best_after(replace(turned, step=1.4 * turned.step))  # The box may hold only part of a body.
 
     def _boxes(self, image: Image.Image) -> tuple[np.ndarray, np.ndarray]:
         """The likeliest first."""
         boxes, chances = self._detr.people(image)
         sides = boxes[chances >= _LEAST_CHANCE, 2:].max(axis=1)
-        pixels = image.width * image.height
-        if pixels > _LARGE_PIXELS and (not len(sides) or sides.min() < _SMALL * pixels**0.5):
+        may_lack_small = not len(sides) or sides.min() < _small_side(image)
+        if may_lack_small and image.width * image.height > _LARGE_PIXELS:
             for tile in tiles(image.size, 2):
                 more, theirs = self._detr.people(image.crop(tile))
                 # A large one is known already, and may be cut by the tile's edge.
-                small = more[:, 2:].max(axis=1) < 1.5 * _SMALL * pixels**0.5
+                small = more[:, 2:].max(axis=1) < 1.5 * _small_side(image)
                 boxes = np.vstack([boxes, more[small] + (*tile[:2], 0, 0)])
                 chances = np.append(chances, theirs[small])
         kept: list[int] = []
@@ -150,6 +156,11 @@ class _View:
         return Image.composite(
             cut, cut.filter(ImageFilter.GaussianBlur(float(0.12 * side / window.step))), mask
         )
+
+
+def _small_side(image: Image.Image) -> float:
+    """A person of this size is about 50 pixels tall for DETR."""
+    return math.sqrt(image.width * image.height) / 9
 
 
 def _refined(places: np.ndarray, heat: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
