@@ -6,7 +6,7 @@ from functools import partial
 
 from posepick import models
 from posepick.core.errors import PosepickError, UsageError
-from posepick.core.progress import part, steps
+from posepick.core.progress import part, report
 from posepick.core.skeleton import Skeleton
 from posepick.loop.modelling.estimator import save_model, teaching_of
 from posepick.loop.modelling.exposure import taught_to
@@ -19,7 +19,7 @@ from posepick.models import Example, Picture, pretrained
 from posepick.models.teaching.lesson import Lesson
 from posepick.models.teaching.taught import TAUGHT
 from posepick.models.teaching.teacher import Teacher
-from posepick.project import Frame, Project, Run
+from posepick.project import Frame, Project, Run, Source
 
 AUTO, NONE = "auto", "none"
 LONG_FOOTAGE = 10_000
@@ -115,7 +115,8 @@ def plan_lesson(
     project: Project,
     config: TrainingConfig,
     skeleton: Skeleton,
-    examples: dict[Frame, Example],
+    frames: list[Frame],
+    examples: list[Example],
     hurried: bool,
 ) -> Planned | None:
     if (teacher := teacher_of(project, config)) is None:
@@ -124,26 +125,31 @@ def plan_lesson(
     if isinstance(teacher, RunTeacher):
         sources = [source for source in sources if source.fingerprint in teacher.stored]
         known = taught_to(project, project.runs.named(teacher.name))
-    latest = sorted(examples, key=lambda frame: -(frame.label or 0))
-    unknown = (examples[frame] for frame in latest if frame.id not in known)
+    latest = sorted(zip(frames, examples, strict=True), key=lambda pair: -(pair[0].label or 0))
+    unknown = (example for frame, example in latest if frame.id not in known)
     judged = [example for example in unknown if teacher.sees(example.picture)][:MOST_JUDGED]
     most = DISTILLED if distils(project, config, teacher) else 0
     if hurried and teacher.is_slow:
         most = min(most, DISTILLED_A_LABEL * len(examples))
-    pictures, records = [], []
-    for source, frames in unheld_frames(project, sources, most) if most else ():
-        seen = {
-            n: p
-            for n, p in zip(frames, source_pictures(project, source, frames), strict=True)
-            if teacher.sees(p)
-        }
-        sound = project.sources.media(source).read_sound(list(seen))
-        for frame, pixels in steps(sound, f"Reading {source.name}", len(seen)):
-            pictures.append(seen[frame])
-            records.append(record_of_pixels(source, frame, pixels))
+    pictures, records = _unlabelled(project, teacher, sources, most) if most else ([], [])
     if not judged and not pictures and not teacher.is_slow:
         return None
     return Planned(Lesson(teacher, skeleton, judged, pictures, most), tuple(records))
+
+
+def _unlabelled(
+    project: Project, teacher: Teacher, sources: list[Source], count: int
+) -> tuple[list[Picture], list[PictureRecord]]:
+    """Frames that the teacher has an answer for, and that can be read."""
+    pictures, records = [], []
+    for source, frames in unheld_frames(project, sources, count):
+        every = dict(zip(frames, source_pictures(project, source, frames), strict=True))
+        seen = [frame for frame in frames if teacher.sees(every[frame])]
+        for frame, pixels in project.sources.media(source).read_sound(seen):
+            pictures.append(every[frame])
+            records.append(record_of_pixels(source, frame, pixels))
+            report("Reading unlabelled frames", len(pictures), count)
+    return pictures, records
 
 
 def is_in_use(project: Project, teacher: str) -> bool:

@@ -130,7 +130,7 @@ def fit(
     kind = models.kind(used.model)
     examples = kept_examples(project, labelled, skeleton)
     frames, notes = [frame for frame, _ in labelled], list[str]()
-    planned = teachers.plan_lesson(project, used, skeleton, dict(zip(frames, examples, strict=True)), hurried)
+    planned = teachers.plan_lesson(project, used, skeleton, frames, examples, hurried)
     taught = planned and _taught(project, planned.lesson, examples, effort, seed, used, notes)
     model = taught or fitted(project, skeleton, examples, effort=effort, seed=seed, config=used)
     provenance = Provenance.of_frames(project, frames)
