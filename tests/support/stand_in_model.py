@@ -1,6 +1,7 @@
 """A model for numbered videos that answers with the label of the nearest frame that it has seen."""
 
 import json
+from itertools import compress
 
 import numpy as np
 
@@ -21,10 +22,17 @@ class Remembering:
         self.known = dict(start.known if start else {})
         self.known |= {number_of(each.picture.load()): each.poses.xy[0].tolist() for each in examples}
 
+    def trial(self, examples, kept, seed):
+        trial = Remembering(self.skeleton)
+        trial.fit(list(compress(examples, kept)))
+        return trial
+
     def predict(self, pictures, cache=True):
         numbers = [number_of(picture.load()) for picture in pictures]
         points = [self.known[min(self.known, key=lambda seen: abs(seen - number))] for number in numbers]
-        return Poses.of(self.skeleton, range(len(points)), np.reshape(points, (-1, len(self.skeleton), 2)))
+        counts = [1 if picture.boxes is None else len(picture.boxes) for picture in pictures]
+        points = np.reshape(points, (-1, len(self.skeleton), 2)).repeat(counts, axis=0)
+        return Poses.of(self.skeleton, np.repeat(np.arange(len(counts)), counts), points)
 
     def features(self, pictures):
         return np.array([[number_of(picture.load())] for picture in pictures], float)
@@ -47,6 +55,7 @@ class Remembering:
     def save(self, folder):
         frames = sorted(self.known)
         saved = {"name": "builtin", "frames": frames, "points": [self.known[frame] for frame in frames]}
+        folder.mkdir(exist_ok=True)
         (folder / "model.json").write_text(json.dumps(saved | {"skeleton": self.skeleton.to_dict()}))
 
     @classmethod

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import get_args
 
@@ -12,10 +13,12 @@ from posepick.bench.label_saving import measure_labels
 from posepick.bench.reference import stored_reference
 from posepick.bench.replay import Sees
 from posepick.bench.results import Benchmark, write
-from posepick.core.errors import UsageError
+from posepick.core.errors import PosepickError, UsageError
+from posepick.core.skeleton import Skeleton
 from posepick.loop.modelling.model_choice import TrainingConfig
+from posepick.loop.modelling.teachers import NONE
 from posepick.loop.outcome import PathLike
-from posepick.models import Effort
+from posepick.models import Effort, pretrained
 from posepick.strategies import resolve
 
 BUDGETS = (10, 20, 40, 80)
@@ -73,11 +76,15 @@ def benchmark(
         Path(folder), not (stored.partial if stored else partial), pool, test, crops, effort, config
     )
     data = runner.data
+    if lacking := live and config.model == models.DEFAULT_MODEL and _lacking_teacher(data.skeleton):
+        runner.config = replace(config, teacher=NONE)  # So that its steps are cached apart.
     with cluster.connect(scheduler, workers) as executor:
         if live:
             found = measure_effort(runner, executor, names, budgets, seeds, stored)
         else:
             found = measure_labels(runner, executor, names, steps, seeds, first, cold, sees)
+    if lacking:
+        found.notes.append(lacking)
     if leaked := data.count_leaked():
         found.notes.append(f"The pool has {leaked:,} of the test pictures too, so every error is too low.")
     settings = {
@@ -95,3 +102,14 @@ def benchmark(
     parts = [data.folder.resolve().name, way, "cold" if cold else "", "" if sees == "model" else sees]
     name = "-".join(filter(None, parts))
     return write(found, settings, data.skeleton, Path(out or "posepick-bench") / name)
+
+
+def _lacking_teacher(skeleton: Skeleton) -> str | None:
+    """A note, if a pretrained network fits the skeleton and cannot be had."""
+    if teacher := pretrained.fitting(skeleton):
+        try:
+            for weights in teacher.network.weights:
+                weights.path()
+        except PosepickError as error:
+            return f"These figures are without {teacher.name}, which would save many more clicks. {error}"
+    return None

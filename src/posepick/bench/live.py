@@ -17,6 +17,7 @@ from posepick.bench.pool_project import PoolProject, store_label
 from posepick.bench.summary import BenchRun
 from posepick.core.progress import report
 from posepick.loop.evaluation.audit import share_of
+from posepick.loop.modelling.choosing import model
 from posepick.loop.modelling.estimator import PRELABELLED, Estimator, catch_up
 from posepick.loop.modelling.model_choice import TrainingConfig
 from posepick.loop.modelling.training import train
@@ -78,7 +79,10 @@ class LiveRun:
 
     @cached_property
     def _pool(self) -> PoolProject:
-        return PoolProject(self._data, self._folder)
+        pool = PoolProject(self._data, self._folder)
+        if self._config.teacher:
+            model(teacher=self._config.teacher, project=pool.folder)
+        return pool
 
     def _measure(self, rounds: list[int]) -> dict[str, Any]:
         data = self._data
@@ -99,8 +103,8 @@ class LiveRun:
         return data.measures(predicted, crops=False) | spent | {"pickers": pickers}
 
     def _train(self, project: Project) -> None:
-        model, backbone = self._config.model, self._config.backbone
-        train(effort=self._effort, seed=self._job.seed, model=model, backbone=backbone, project=project.home)
+        kind, backbone = self._config.model, self._config.backbone
+        train(effort=self._effort, seed=self._job.seed, model=kind, backbone=backbone, project=project.home)
 
     def _pick(self, project: Project, labels: int) -> None:
         if (n := labels - project.frames.count()) <= 0:
@@ -110,7 +114,7 @@ class LiveRun:
         try:
             picked = pick_by(strategy=self._job.strategy)
         except LackingError:
-            if project.runs.model():
+            if (run := project.runs.model()) and run.labels:
                 raise
             picked = pick_by(strategy="random")
         if picked.problems or len(picked.picks) != n:

@@ -63,7 +63,9 @@ class Weights:
         try:
             pooch.retrieve(self.url, self.sha256, path.name, path.parent, downloader=downloader)
         except (OSError, ValueError) as error:
-            why = "it arrived damaged" if type(error) is ValueError else type(error).__name__
+            refusal = getattr(error, "response", None)
+            why = type(error).__name__ if refusal is None else f"status {refusal.status_code}"
+            why = "it arrived damaged" if type(error) is ValueError else why
             raise PosepickError(
                 f"{self.name} cannot be downloaded from {self.url} ({why}). Check the connection. "
                 f"Or: {REMEDY}"

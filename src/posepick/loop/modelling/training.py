@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import get_args
+from typing import cast, get_args
 
 from posepick import models
 from posepick.core.errors import PosepickError, UsageError
@@ -17,7 +17,7 @@ from posepick.loop.modelling.provenance import Provenance
 from posepick.loop.modelling.starts import keep_start, load_start
 from posepick.loop.outcome import Outcome, PathLike
 from posepick.models import Effort, Example
-from posepick.models.teaching.lesson import Lesson, NoHelpError
+from posepick.models.teaching.lesson import Lesson, NoHelpError, Student
 from posepick.models.teaching.taught import TAUGHT
 from posepick.project import DEFAULT_PROJECT, Project
 
@@ -164,10 +164,10 @@ def _taught(
     notes: list[str],
 ) -> models.Model | None:
     """None if the teacher fails, does not help, or has nothing to teach. `notes` then gets the reason."""
-    models.kind().require()
     backbone, name = config.backbone or models.DEFAULT_BACKBONE, lesson.teacher.name
+    student = models.create(lesson.skeleton, config.model, backbone, project.paths.feature_cache)
     try:
-        model = lesson.teach(examples, backbone, project.paths.feature_cache, seed=seed, effort=effort)
+        model = lesson.teach(cast(Student, student), examples, seed, effort)
     except NoHelpError as reason:
         notes.append(f"Trained without the teacher {name}, since {reason}.")
     except models.ModelError as error:

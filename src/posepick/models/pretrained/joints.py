@@ -38,7 +38,9 @@ class Joints:
         weights = self.map_to(skeleton)
         known = weights.any(axis=1)
         telling = (weights[:, [self.skeleton.index(name) for name in self.telling]] == 1).any(axis=1)
-        return bool(known.all() or (telling.sum() >= 2 and known.sum() >= min(len(skeleton) / 2, 8)))
+        # A nose and two ears, and nothing else, are likelier a mouse's.
+        whole = known.all() and (telling.any() or any("eye" in _key(name) for name in skeleton.names))
+        return bool(whole or (telling.sum() >= 2 and known.sum() >= min(len(skeleton) / 2, 8)))
 
 
 def _key(name: str) -> str:

@@ -50,6 +50,8 @@ _TWINS = np.append(BODY.skeleton.flip_index, [_HIPS, _TOP])
 
 _LEAST_CHANCE, _SURE_CHANCE = 0.3, 0.5
 """A box with a chance between these, or a small one, is a person only if the landmarks are clear."""
+_TURNED_CHANCE = 0.8
+"""In a picture that was turned, where much looks odd."""
 _ANGLES = 45, -45, 90, -90, 180
 _CLEAR, _LOST = 0.45, 0.2
 """Scores of a reading: the mean height of its heatmaps."""
@@ -114,20 +116,34 @@ class PeopleFinder:
     def _boxes(self, image: Image.Image) -> tuple[np.ndarray, np.ndarray]:
         """The likeliest first."""
         boxes, chances = self._detr.people(image)
-        sides = boxes[chances >= _LEAST_CHANCE, 2:].max(axis=1)
+        found = [(boxes, chances)]
+        sides = boxes[chances >= _SURE_CHANCE, 2:].max(axis=1)
         may_lack_small = not len(sides) or sides.min() < _small_side(image)
         if may_lack_small and image.width * image.height > _LARGE_PIXELS:
-            for tile in tiles(image.size, 2):
-                more, theirs = self._detr.people(image.crop(tile))
-                # A large one is known already, and may be cut by the tile's edge.
-                small = more[:, 2:].max(axis=1) < 1.5 * _small_side(image)
-                boxes = np.vstack([boxes, more[small] + (*tile[:2], 0, 0)])
-                chances = np.append(chances, theirs[small])
+            found += [self._small_in(image, tile) for tile in tiles(image.size, 2)]
+        if not any((theirs >= _SURE_CHANCE).any() for _, theirs in found):
+            found += [self._lying(image, quarters) for quarters in (1, -1)]
+        boxes, chances = map(np.concatenate, zip(*found, strict=True))
         kept: list[int] = []
         for i in np.argsort(-chances).tolist():
             if chances[i] >= _LEAST_CHANCE and (box_overlap(boxes[i], boxes[kept]) < _SAME_BOX).all():
                 kept.append(i)
         return boxes[kept[:_MOST_PEOPLE]].astype(float), chances[kept[:_MOST_PEOPLE]]
+
+    def _small_in(self, image: Image.Image, tile: tuple[int, int, int, int]) -> tuple[np.ndarray, np.ndarray]:
+        """A large person is known already, and may be cut by the tile's edge."""
+        boxes, chances = self._detr.people(image.crop(tile))
+        small = boxes[:, 2:].max(axis=1) < 1.5 * _small_side(image)
+        return boxes[small] + (*tile[:2], 0, 0), chances[small]
+
+    def _lying(self, image: Image.Image, quarters: int) -> tuple[np.ndarray, np.ndarray]:
+        """DETR misses people in a scene that lies on its side, as a bed does from above."""
+        centre = (np.array(image.size) - 1) / 2
+        turned = Window(centre[0], centre[1], 1, image.height, image.width, quarters * math.pi / 2)
+        boxes, chances = self._detr.people(turned.cut(image))
+        corners = np.stack([boxes[:, :2], boxes[:, :2] + boxes[:, 2:]], axis=1) + 0.5
+        clear = chances >= _TURNED_CHANCE
+        return extent(turned.to_picture(corners))[clear], chances[clear]
 
 
 class _View:

@@ -12,11 +12,15 @@ from posepick.core.skeleton import Skeleton
 
 _PENALTIES = (1e6, 3, 1, 0.3, 0.1, 0.03, 0.01)
 """Of the ridge regression. The first changes nothing."""
+_CAUTION = 8
+"""The least penalty, times the labels. A few from one moment confirm each other, even when held out."""
 _FOLDS = 5
 _MOST_INPUTS = 40
 """A keypoint is placed from the nearest of the teacher's joints."""
 _OUTLIER = 0.04
 """A label that is farther off than this share of the subject's size counts for less."""
+_GROSS = 0.15
+"""A point this far off is as good as any farther: it costs a click either way."""
 _SAME_SUBJECT = 0.35
 """The largest mean error of a pose that is the labelled subject's."""
 _FEWEST_SUBJECTS = 3
@@ -87,15 +91,19 @@ def fit_adaptation(joint_map: np.ndarray, taught: Poses, labels: Poses) -> Adapt
     if len(pairs.labels) < _FEWEST_SUBJECTS:
         return adaptation
     problems = [pairs.problem(k) for k in range(len(joint_map))]
-    held_out = np.array([[problem.held_out_error(penalty) for penalty in _PENALTIES] for problem in problems])
+    misses = [np.array([problem.held_out_misses(penalty) for penalty in _PENALTIES]) for problem in problems]
+    held_out = np.array([nan_mean(each.clip(max=_GROSS), 1) for each in misses])
     named = _named(pairs.joint_map)
     for k, problem in enumerate(problems):
         # One keypoint's few labels would choose by chance, so its like have a say too.
         usual = np.nan_to_num(nan_mean(held_out[named == named[k]], 0))
-        best = int(np.argmin(np.nan_to_num(held_out[k]) + 2 * usual))
+        costs = np.nan_to_num(held_out[k]) + 2 * usual
+        if named[k]:
+            costs[np.array(_PENALTIES) * max(len(problem.targets), 1) < _CAUTION] = np.inf
+        best = int(costs.argmin())
         weights = problem.solved(np.ones(len(problem.targets), bool), _PENALTIES[best])
         adaptation.pulls[k, problem.inputs], adaptation.offsets[k] = weights[:-2], weights[-2:]
-        adaptation.errors[k] = held_out[k, best]
+        adaptation.errors[k] = nan_mean(misses[k][best].clip(max=MISS), 0)
     return replace(adaptation, least_confidence=np.array(pairs.least_confidence()))
 
 
@@ -139,14 +147,14 @@ class _Problem:
             trust = _OUTLIER / np.fmax(np.linalg.norm(features @ weights - targets, axis=1), _OUTLIER)
         return weights
 
-    def held_out_error(self, penalty: float) -> float:
+    def held_out_misses(self, penalty: float) -> np.ndarray:
         if len(folds := np.unique(self.folds)) < 2:
-            return np.nan
+            return np.full(len(self.targets), np.nan)
         misses = np.zeros(len(self.targets))
         for held in self.folds == folds[:, None]:
             placed = self.features[held] @ self.solved(~held, penalty)
             misses[held] = np.linalg.norm(placed - self.targets[held], axis=1)
-        return float(misses.clip(max=MISS).mean())
+        return misses
 
 
 @dataclass(frozen=True, eq=False)

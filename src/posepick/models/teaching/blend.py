@@ -44,12 +44,13 @@ class Blend:
         """Row by row. A point that only one of them places is taken as it is."""
         # The student has more say on the keypoints where the labels show the teacher to be weak.
         weakness = np.nan_to_num(by.errors / (nan_mean(by.errors, 0) + 1e-9), nan=1).clip(0.5, 3) ** 2
-        ours = np.where(own.placed, self.weight * weakness * (own.confidence + 0.02) ** 2 + 1e-9, 0)
+        sure = np.nan_to_num(own.confidence, nan=1)
+        ours = np.where(own.placed, self.weight * weakness * (sure + 0.02) ** 2 + 1e-9, 0)
         theirs = np.where(taught.placed, taught.confidence + 0.02, 0)
         with np.errstate(invalid="ignore"):
             share = ours / (ours + theirs)
         points = share[..., None] * np.nan_to_num(own.xy) + (1 - share[..., None]) * np.nan_to_num(taught.xy)
-        confidence = share * own.confidence + (1 - share) * np.nan_to_num(taught.confidence)
+        confidence = share * sure + (1 - share) * np.nan_to_num(taught.confidence)
         return Poses.of(
             taught.skeleton,
             taught.frame,

@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import numpy as np
 
@@ -12,14 +11,11 @@ from posepick.core.geometry import nan_mean
 from posepick.core.metrics import evaluate, scorable
 from posepick.core.poses import Poses, Visibility
 from posepick.core.skeleton import Skeleton
-from posepick.models.base import Effort, Example, Picture
+from posepick.models.base import Effort, Example, Model, Picture
 from posepick.models.teaching.adaptation import Adaptation, fit_adaptation, same_subjects
 from posepick.models.teaching.blend import Blend, Finders, in_boxes
 from posepick.models.teaching.taught import TaughtModel, Teaching
 from posepick.models.teaching.teacher import Teacher
-
-if TYPE_CHECKING:
-    from posepick.models.builtin.model import BuiltinModel
 
 _FIRST_JUDGED = 8
 """A teacher that finds too few of the subjects in so many frames is not asked about the rest."""
@@ -36,6 +32,11 @@ _DOUBT = 0.05
 _LARGEST_PSEUDO_ERROR = 0.15
 _LABELS_SHARE = 0.3
 """Of the views that a student learns from, at least this share show labels."""
+
+
+class Student(Model, Protocol):
+    def trial(self, examples: Sequence[Example], kept: Sequence[bool], seed: int) -> Model:
+        """Another model like it, of only the `kept` examples. It need only predict in boxes."""
 
 
 class NoHelpError(Exception):
@@ -58,13 +59,8 @@ class Lesson:
         teaching = Teaching(self.teacher.name, self.teacher.is_slow, has_student=False)
         return TaughtModel(self.skeleton, teaching, adaptation, Blend(), self.teacher, None)
 
-    def teach(
-        self, examples: Sequence[Example], backbone: str, cache_dir: Path, *, seed: int, effort: Effort
-    ) -> TaughtModel:
-        """Raises NoHelpError before any student is trained in full."""
-        from posepick.models.builtin.model import BuiltinModel
-
-        student = BuiltinModel(self.skeleton, backbone=backbone, cache_dir=cache_dir)
+    def teach(self, student: Student, examples: Sequence[Example], seed: int, effort: Effort) -> TaughtModel:
+        """Fit the untrained `student`. If it raises NoHelpError, it does so before that."""
         model = self.without_student()
         if self.judged:
             self._judgement(self.judged[:_FIRST_JUDGED]).finders()
@@ -139,7 +135,7 @@ class _Judgement:
             return "student"
         return "teacher" if found >= _GOOD_RECALL * count else "both"
 
-    def weight(self, student: "BuiltinModel", examples: Sequence[Example], seed: int) -> float:
+    def weight(self, student: Student, examples: Sequence[Example], seed: int) -> float:
         """The student's weight that is best on some labels, when neither has learnt from those."""
         expected = _expected_weight(self.adaptation)
         held = np.unique(self.labels.frame)[1::_HELD_OUT_EVERY]

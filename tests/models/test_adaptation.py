@@ -1,0 +1,92 @@
+"""From a teacher's joints to the user's, on generated poses."""
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from posepick import Poses, Skeleton, Visibility
+from posepick.models.teaching.adaptation import Adaptation, fit_adaptation
+from posepick.models.teaching.blend import Blend
+
+THEIRS = Skeleton.from_names(["head", "left_hand", "right_hand", "left_foot", "right_foot", "navel"])
+OURS = Skeleton.from_names([*THEIRS.names[:5], "hem"])
+BY_NAME = np.diag([1.0, 1, 1, 1, 1, 0])
+SHAPE = np.array([(0, -50), (30, -10), (-30, -10), (15, 50), (-15, 50), (0, 0)])
+
+
+def bodies(count, seed):
+    """Of any size, anywhere, and any way up."""
+    rng = np.random.default_rng(seed)
+    bent = (SHAPE + rng.normal(0, 5, (count, 6, 2))) @ (1, 1j)
+    placed = bent * rng.uniform(0.7, 1.5, (count, 1)) * np.exp(6.3j * rng.random((count, 1)))
+    return np.dstack([placed.real, placed.imag]) + rng.uniform(100, 500, (count, 1, 2))
+
+
+def as_labelled(points):
+    """The user's head is nearer the navel, and the hem lies between the navel and the feet."""
+    ours = points.copy()
+    ours[:, 0] = 0.8 * points[:, 0] + 0.2 * points[:, 5]
+    ours[:, 5] = points[:, 3:].mean(axis=1)
+    return ours
+
+
+def poses(skeleton, points, **columns):
+    return Poses.of(skeleton, range(len(points)), points, **columns)
+
+
+def misses(adaptation, labelled=as_labelled):
+    new = bodies(50, 99)
+    return np.linalg.norm(adaptation.apply(poses(THEIRS, new), OURS).xy - labelled(new), axis=-1).mean(axis=0)
+
+
+def test_with_no_labels_a_keypoint_that_the_teacher_lacks_is_unlabelled():
+    adapted = Adaptation.by_names(BY_NAME).apply(poses(THEIRS, points := bodies(3, 0)), OURS)
+    assert np.allclose(adapted.xy[:, :5], points[:, :5])
+    assert (adapted.visibility[:, 5] == Visibility.UNLABELLED).all()
+
+
+def test_it_learns_the_users_joints_although_the_teacher_fails_now_and_then():
+    points = bodies(20, 0)
+    taught = points.copy()
+    taught[::7, 1] += 60
+    adaptation = fit_adaptation(BY_NAME, poses(THEIRS, taught), poses(OURS, as_labelled(points)))
+    assert misses(Adaptation.by_names(BY_NAME))[0] > 9
+    assert misses(adaptation).max() < 2
+
+
+def test_labels_that_only_scatter_round_the_teacher_hardly_move_it():
+    points = bodies(10, 1)
+    scattered = points + np.random.default_rng(1).normal(0, 4, points.shape)
+    adaptation = fit_adaptation(BY_NAME, poses(THEIRS, points), poses(OURS, scattered))
+    assert misses(adaptation, lambda new: new)[:5].mean() < 1
+
+
+def test_it_follows_a_user_whose_left_is_the_teachers_right():
+    points = bodies(6, 2)
+    adaptation = fit_adaptation(BY_NAME, poses(THEIRS, points), poses(OURS, points[:, OURS.flip_index]))
+    assert misses(adaptation, lambda new: new[:, OURS.flip_index])[:5].max() < 0.5
+
+
+def test_a_point_is_absent_under_the_confidence_at_which_the_user_leaves_it_out():
+    points, confidence = bodies(10, 3), np.full((10, 6), 0.9)
+    confidence[::2, 1] = 0.15
+    taught = poses(THEIRS, points, confidence=confidence)
+    labels = poses(OURS, np.where(confidence[..., None] > 0.5, points, np.nan))
+    assert (fit_adaptation(BY_NAME, taught, labels).apply(taught, OURS).placed == labels.placed).all()
+
+
+@given(st.integers(0, 2**16), st.floats(0, 8))
+def test_a_blend_places_what_either_places_and_never_outside_the_two(seed, weight):
+    rng = np.random.default_rng(seed)
+    taught, own = (
+        poses(
+            OURS,
+            np.where(rng.random((4, 6, 1)) < 0.7, bodies(4, seed + i), np.nan),
+            confidence=rng.random((4, 6)),
+        )
+        for i in (0, 1)
+    )
+    mixed = Blend(weight).mix(taught, own, Adaptation.by_names(BY_NAME))
+    assert (mixed.placed == (taught.placed | own.placed)).all()
+    low, high = np.fmin(taught.xy, own.xy)[mixed.placed], np.fmax(taught.xy, own.xy)[mixed.placed]
+    assert ((mixed.xy[mixed.placed] >= low - 1e-3) & (mixed.xy[mixed.placed] <= high + 1e-3)).all()
