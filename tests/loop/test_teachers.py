@@ -61,6 +61,8 @@ def test_the_first_pick_has_prelabels_that_are_no_labels_and_audit_frames_have_n
     status = posepick.status(project=folder)
     assert (status.labelled, status.teacher) == (0, "blazepose")
     assert "pre-labels" in status.advice
+    with pytest.raises(PosepickError, match="no labels to train on"):
+        posepick.train(project=folder)
 
 
 def test_labels_teach_the_users_own_joints(labelled, folder, tmp_path, video):
@@ -216,6 +218,14 @@ def test_an_imported_run_teaches_for_its_own_video_and_for_new_ones(video, folde
     assert len(posepick.load_poses(tmp_path / "labels.csv")) == 8
     posepick.skeleton(MOUSE, project=tmp_path / "next")
     assert posepick.train(start=folder, project=tmp_path / "next").teacher is None
+
+
+def test_a_bad_run_is_shown_up_by_labels_that_came_before_it(video, folder):
+    posepick.skeleton(MOUSE, project=folder)
+    posepick.pick(video, n=10, project=folder)
+    label_queue(folder)
+    posepick.import_files(dlc_table(beside(video), walk(200) - np.array([15, 0])), project=folder)
+    assert posepick.train(project=folder).teacher is None
 
 
 def test_a_student_is_not_graded_on_what_its_teacher_may_have_learnt(video, folder, tmp_path):

@@ -29,6 +29,7 @@ def loop(project, monkeypatch):
         loop.worker.step()
         return json.loads(project.file(NEWS).read_text())
 
+    project.settings.training_config = {"teacher": "none"}
     monkeypatch.setattr(training, "fitted", fitted)
     monkeypatch.setattr(worker.models.builtin, "available", lambda: True)
     for module in (training, worker, refill.queueing):

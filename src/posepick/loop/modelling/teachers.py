@@ -28,7 +28,7 @@ DISTILLED = 200
 """Unlabelled frames on which the built-in model learns the teacher's poses."""
 DISTILLED_A_LABEL = 8
 """In a hurried training, so that each asks the teacher about only a few more."""
-MOST_JUDGED = 80
+FEWEST_JUDGED, MOST_JUDGED = 8, 80
 """The latest labels that a teacher is adapted to and judged by."""
 _CLEARLY_SEEN = 0.5
 
@@ -126,8 +126,10 @@ def plan_lesson(
         sources = [source for source in sources if source.fingerprint in teacher.stored]
         known = taught_to(project, project.runs.named(teacher.name))
     latest = sorted(zip(frames, examples, strict=True), key=lambda pair: -(pair[0].label or 0))
-    unknown = (example for frame, example in latest if frame.id not in known)
-    judged = [example for example in unknown if teacher.sees(example.picture)][:MOST_JUDGED]
+    seen = [(frame, example) for frame, example in latest if teacher.sees(example.picture)]
+    judged = [example for frame, example in seen if frame.id not in known][:MOST_JUDGED]
+    # Labels that it may have learnt from flatter a teacher, but still show up a bad one.
+    judged += [example for frame, example in seen if frame.id in known][: max(FEWEST_JUDGED - len(judged), 0)]
     most = DISTILLED if distils(project, config, teacher) else 0
     if hurried and teacher.is_slow:
         most = min(most, DISTILLED_A_LABEL * len(examples))
@@ -150,6 +152,12 @@ def _unlabelled(
             records.append(record_of_pixels(source, frame, pixels))
             report("Reading unlabelled frames", len(pictures), count)
     return pictures, records
+
+
+def can_teach_alone(project: Project, config: TrainingConfig) -> bool:
+    """Whether a training with no labels has anything to learn."""
+    teacher = teacher_of(project, config)
+    return teacher is not None and distils(project, config, teacher)
 
 
 def is_in_use(project: Project, teacher: str) -> bool:

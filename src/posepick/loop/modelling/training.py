@@ -67,6 +67,9 @@ def train(
             afresh = partial(fitted, store, effort=effort, seed=seed, config=replace(config, start=None))
             config = replace(config, start=keep_start(store, Path(start), kind, afresh), teacher=None)
         config = teachers.with_teacher(store, config, teacher, distil)
+        if not (store.frames.count_training() or config.start or teachers.can_teach_alone(store, config)):
+            store.need_skeleton()
+            raise _no_labels(store)
         estimator = fit(store, effort=effort, seed=seed, config=config)
         run = estimator.run
         assert run.model
@@ -102,13 +105,17 @@ def fitted(
     if start and not examples and start.skeleton.names == skeleton.names:
         return start
     if not examples:
-        raise PosepickError(
-            f"{project.home} has no labels to train on; audit frames do not count. "
-            "Label some with `posepick label`, or bring yours with `posepick import`."
-        )
+        raise _no_labels(project)
     model = models.create(skeleton, config.model, config.backbone or models.DEFAULT_BACKBONE, cache_dir)
     model.fit(examples, seed=seed, effort=effort, start=start)
     return model
+
+
+def _no_labels(project: Project) -> PosepickError:
+    return PosepickError(
+        f"{project.home} has no labels to train on; audit frames do not count. "
+        "Label some with `posepick label`, or bring yours with `posepick import`."
+    )
 
 
 def fit(

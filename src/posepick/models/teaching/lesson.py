@@ -48,7 +48,7 @@ class Lesson:
     teacher: Teacher
     skeleton: Skeleton
     judged: Sequence[Example] = ()
-    """Those of the student's examples that the teacher is judged by. It must not have learnt from them."""
+    """Those of the student's examples that the teacher is judged by."""
     unlabelled: Sequence[Picture] = field(default=(), repr=False)
     """The student also learns the teacher's poses in these."""
     distilled: int = 0
