@@ -22,7 +22,7 @@ from posepick import models
 from posepick.bench.pool_project import PoolProject, store_label
 from posepick.core.presets import COCO_17
 from posepick.loop.modelling.estimator import Estimator
-from posepick.loop.modelling.teachers import start_teacher
+from posepick.loop.modelling.untrained import start_network
 from posepick.models import pretrained
 from posepick.project import Project, Queued
 
@@ -65,7 +65,7 @@ def scores(data, folder):
 def untrained(names):
     def measure(data, folder):
         with Project(PoolProject(data, folder).folder) as project:
-            start_teacher(project)
+            start_network(project)
         found = scores(data, folder)
         own = (pretrained.fitting(data.skeleton).joint_map(data.skeleton) == 1).any(axis=1)
         errors = found.errors[:, own][np.isfinite(found.errors[:, own])]
@@ -105,17 +105,17 @@ def imported(_):
 
 
 def distilled(names):
-    ways = {"With the teacher": {}, "Distilled": {"distil": True}, "No teacher": {"teacher": "none"}}
-
     def measure(data, seed, folder):
         label(data, PoolProject(data, folder), drawn(data, seed)[:20])
         errors = []
-        for options in ways.values():
-            posepick.train(seed=seed, project=folder, **options)
+        for teacher in ("none", "auto"):
+            posepick.train(seed=seed, teacher=teacher, project=folder)
             errors.append(scores(data, folder).error)
-        return errors
+        model = models.load(posepick.train(seed=seed, distil=True, project=folder).model)
+        alone = model.student.predict(data.pictures(data.test, crops=False))
+        return [*errors, data.evaluate(alone, data.test, crops=False).error, model.teaching.gap]
 
-    header("Set", *ways)
+    header("Set", "No teacher", "With the teacher", "Distilled, alone", "Its gap to the teacher")
     for name in names or ("campus", "actions", "hands"):
         data = load_set(name)
         runs = [cached(f"distilled-{name}-{s}", lambda f, s=s, data=data: measure(data, s, f)) for s in SEEDS]

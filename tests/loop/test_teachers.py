@@ -1,6 +1,7 @@
 """Teachers in the loop. Both the pretrained network and its student are stand-ins."""
 
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from support.videos import numbered_video
 
 import posepick
 from posepick import PosepickError, Poses, Project, UsageError
-from posepick.loop.modelling import teachers
+from posepick.loop.modelling import lessons
 from posepick.loop.modelling.exposure import Exposure
 from posepick.models import name_of
 from posepick.models.pretrained import PRETRAINED
@@ -143,8 +144,10 @@ def test_long_footage_is_left_to_a_student_that_never_saw_an_audit_frame(
     labelled, folder, network, monkeypatch
 ):
     first = posepick.train(project=folder)
-    monkeypatch.setattr(teachers, "LONG_FOOTAGE", 100)
-    monkeypatch.setattr(teachers, "DISTILLED", 40)
+    monkeypatch.setattr(lessons, "LONG_FOOTAGE", 100)
+    monkeypatch.setattr(lessons, "DISTILLED", 40)
+    assert "not learn" in posepick.train(project=folder).notes[0]
+    posepick.model(distil=True, project=folder)
     predicted = posepick.predict(project=folder)
     assert predicted.run != first.run and "predicts alone" in predicted.notes[0] and not network.followed
     assert posepick.predict(project=folder).run == predicted.run
@@ -154,13 +157,64 @@ def test_long_footage_is_left_to_a_student_that_never_saw_an_audit_frame(
     with Project(folder) as project:
         audit = {frame.id: frame.frame for frame in project.frames.audit()}
         exposed = {audit[frame] for frame in Exposure(project).of(project.runs.model())}
-        assert len(taught) == 12 + 40 and not taught & {
+        assert len(taught) == 12 + 35 and not taught & {
             frame.frame for frame, _ in project.frames.labelled(audit=True)
         }
     assert exposed == taught & set(audit.values()) != set()
     posepick.model(distil=False, project=folder)
     posepick.predict(project=folder)
     assert network.followed
+
+
+def test_a_student_predicts_alone_where_it_has_shown_that_it_can(
+    video, folder, tmp_path, network, monkeypatch
+):
+    network.poses = lambda frame: [joints_at(0)]
+    monkeypatch.setattr(lessons, "LONG_FOOTAGE", 100)
+    monkeypatch.setattr(lessons, "DISTILLED", 40)
+    posepick.skeleton(ARMS, project=folder)
+    first = posepick.predict(video, project=folder)
+    assert "predicts alone" in first.notes[-1] and not network.followed
+    short, long = (numbered_video(tmp_path / f"{n}.mp4", n, first=10 * n) for n in (30, 120))
+    assert posepick.predict(short, project=folder).run == first.run
+    assert max(network.followed) == 329
+    assert posepick.predict(long, project=folder).run != first.run
+    assert max(network.followed) == 329
+
+
+def test_the_networks_predictions_outlast_an_import_and_changes_of_mind(picked, video, folder, tmp_path):
+    posepick.predict(project=folder)
+    other = numbered_video(tmp_path / "other.mp4", 300, first=500)
+    posepick.pick(other, poses=dlc_table(beside(other), walk(300), names=ARMS.names[:3]), n=1, project=folder)
+    posepick.skeleton(remove=["buckle"], project=folder)
+    posepick.pick(n=1, project=folder)
+    posepick.model(teacher="none", project=folder)
+    assert posepick.predict(video, project=folder).frames == 0
+
+
+def test_a_renamed_keypoint_is_placed_by_its_new_name_and_a_lost_model_is_made_again(picked, folder):
+    posepick.skeleton(rename={"LWrist": "LElbow"}, project=folder)
+    for _ in range(2):
+        posepick.pick(n=1, project=folder)
+        with Project(folder) as project:
+            run, poses = project.runs.prelabel(frame := project.frames.get(1))
+        assert np.allclose(poses.xy[0, 2], joints_at(frame.frame)[13], atol=0.01)
+        shutil.rmtree(run.model)
+
+
+def test_a_pick_goes_on_when_the_weights_have_gone(picked, folder, monkeypatch):
+    monkeypatch.setattr(PRETRAINED["blazepose"], "_has_weights", False)
+    monkeypatch.delitem(vars(PRETRAINED["blazepose"]), "finder")
+    again = posepick.pick(n=5, project=folder)
+    assert len(again.picks) == 5 and "fetch-models" in again.notes[0]
+
+
+def test_a_lone_keypoint_keeps_its_teacher(video, folder, network):
+    posepick.skeleton("lwri,", project=folder)
+    posepick.pick(video, n=12, project=folder)
+    skeleton = posepick.skeleton(project=folder)
+    label_queue(folder, lambda frame: Poses.of(skeleton, [frame], label_at(frame).xy[:, 2:3]))
+    assert posepick.train(project=folder).teacher == "blazepose"
 
 
 def test_predicting_into_a_file_leaves_the_project_as_it_was(labelled, folder, tmp_path, video, monkeypatch):
@@ -175,7 +229,7 @@ def test_predicting_into_a_file_leaves_the_project_as_it_was(labelled, folder, t
     before, runs = files_in(folder), posepick.runs(project=folder)
     other = numbered_video(tmp_path / "other.mp4", 20, first=300)
     assert posepick.predict(video, out=tmp_path / "a.csv", project=folder).frames == 200 - 64
-    monkeypatch.setattr(teachers, "LONG_FOOTAGE", 100)
+    monkeypatch.setattr(lessons, "LONG_FOOTAGE", 100)
     posepick.predict(other, out=tmp_path / "b.slp", project=folder)
     assert [len(posepick.load_poses(tmp_path / name)) for name in ("a.csv", "b.slp")] == [200, 20]
     assert {path: files_in(folder)[path] for path in before} == before

@@ -43,6 +43,7 @@ def test_a_mirror_image_swaps_the_same_joints_on_both_sides_of_the_map():
     [
         ("left_wrist right_wrist", "blazepose"),
         ("rhip rknee rankle marker_7", "blazepose"),
+        ("lwri rwri ponytail swing_club", "blazepose"),
         ("wrist thumb_tip index_tip", "hand-landmarker"),
         ("nose left_eye right_eye", "blazepose"),
         ("nose left_ear right_ear", None),

@@ -108,8 +108,7 @@ def _lacking_teacher(skeleton: Skeleton) -> str | None:
     """A note, if a pretrained network fits the skeleton and cannot be had."""
     if teacher := pretrained.fitting(skeleton):
         try:
-            for weights in teacher.network.weights:
-                weights.path()
+            teacher.require()
         except PosepickError as error:
             return f"These figures are without {teacher.name}, which would save many more clicks. {error}"
     return None

@@ -18,7 +18,9 @@ Teacher = Annotated[
 ]
 Distil = Annotated[
     bool | None,
-    typer.Option(help="Learn to predict without the teacher, which is quicker. [default: for long footage]"),
+    typer.Option(
+        help="Predict without the teacher, for speed. [default: in long footage, if nearly as good]"
+    ),
 ]
 
 
@@ -74,7 +76,9 @@ def predict(
             metavar="PRESET|a,b,c", help="With no project, the joints to find. [default: coco-17 or hand-21]"
         ),
     ] = None,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace what is at DEST.")] = False,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace what is at DEST, and drawn videos.")
+    ] = False,
     draw: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Also write videos with the skeletons drawn on.")
     ] = None,

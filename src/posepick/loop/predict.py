@@ -13,12 +13,13 @@ from posepick.formats.registry import predictions_writer
 from posepick.formats.writing.locking import exporting_to
 from posepick.loop.exporting.export import write_predictions
 from posepick.loop.importing.import_files import Imported, Importer, require_any
-from posepick.loop.modelling import teachers, training
+from posepick.loop.modelling import lessons, teachers, training, untrained
 from posepick.loop.modelling.estimator import teaching_of
+from posepick.loop.modelling.model_choice import stored_config
 from posepick.loop.modelling.outdated import outdated_note
 from posepick.loop.modelling.predicting import Predicted, draw_poses, predict_sources
 from posepick.loop.outcome import Outcome, PathLike, paths_of
-from posepick.project import DEFAULT_PROJECT, Project, Run
+from posepick.project import DEFAULT_PROJECT, Project, Run, Source
 
 _PROBES = 24
 """More than for a pick: the user has said that there is someone to find."""
@@ -54,7 +55,7 @@ def predict(
         store = stack.enter_context(Project(project) if out is None else Project.rehearsal(project))
         if keypoints:
             _use_keypoints(store, keypoints)
-        if out is None and not store.runs.model() and not teachers.may_start(store):
+        if out is None and not store.runs.model() and not teachers.network_of(store, stored_config(store)):
             raise _no_model(store, Outcome())
         executor = stack.enter_context(cluster.connect(scheduler, workers))
         added = Imported()
@@ -64,7 +65,7 @@ def predict(
         no_footage = f"{store.home} has no video or image folder. Name one: posepick predict VIDEO"
         if not wanted:
             raise added.fail(no_footage)
-        run = _model(store, added)
+        run = _model(store, wanted, added)
         outcome = Predicted(run=run.name, notes=added.notes, problems=added.problems)
         if not (done := predict_sources(store, run, wanted, executor, outcome)):
             raise outcome.fail(no_footage)
@@ -73,7 +74,7 @@ def predict(
                 outcome.files = write_predictions(store, run, done, writer, dest, overwrite, outcome)
         for source, stored in done if draw is not None else ():
             with outcome.attempt():
-                outcome.videos.append(draw_poses(store, source, stored, Path(draw or "")))
+                outcome.videos.append(draw_poses(store, source, stored, Path(draw or ""), overwrite))
         outcome.notes += models.device_notes()
         if outdated := store.runs.outdated(run):
             outcome.notes.append(outdated_note(run.name, outdated))
@@ -101,25 +102,22 @@ def _use_keypoints(project: Project, keypoints: Keypoints) -> None:
     project.set_skeleton(project.skeleton or skeleton)
 
 
-def _model(project: Project, outcome: Outcome) -> Run:
+def _model(project: Project, wanted: list[Source], outcome: Outcome) -> Run:
     """The project's model, or else a pretrained network. For long footage, it is distilled first."""
     for skeleton in [None] if project.skeleton else [COCO_17, HAND_21]:
         if skeleton and not project.runs.model():
             project.set_skeleton(skeleton)
-        if news := teachers.start_teacher(project, _PROBES):
+        if news := untrained.start_network(project, wanted, _PROBES):
             outcome.note(news)
     if (run := project.runs.model()) is None:
         raise _no_model(project, outcome)
-    if teachers.is_to_be_distilled(project, run):
+    if lessons.is_to_be_distilled(project, run, wanted):
         thorough = project.settings.thorough_run == run.id
         estimator = training.fit(project, effort="thorough" if thorough else "quick")
         run = estimator.run
         outcome.notes += estimator.notes
-    if (teaching := teaching_of(run)) and teaching.student_alone:
-        outcome.note(
-            f"For speed, the built-in model predicts alone, having learnt from {teaching.teacher}. "
-            "For slower and better poses, first run: posepick model --no-distil"
-        )
+    if note := lessons.distilling_note(teaching := teaching_of(run)):
+        outcome.note(note)
     elif teaching and not teaching.has_student and project.frames.count_training():
         outcome.note(f"These are the poses of {teaching.teacher} alone. To use your labels: posepick train")
     return run

@@ -14,7 +14,7 @@ from posepick.core.files import replacing
 from posepick.core.progress import listening
 from posepick.loop.evaluation.reviewing import review
 from posepick.loop.labelling import refill, schedule, standing
-from posepick.loop.modelling import model_choice, teachers, training
+from posepick.loop.modelling import model_choice, teachers, training, untrained
 from posepick.loop.modelling.estimator import Estimator, catch_up
 from posepick.loop.picking.queueing import one_at_a_time
 from posepick.models.weights import DOWNLOADING
@@ -143,15 +143,14 @@ class Worker:
 
         def start() -> None:
             with one_at_a_time(project):
-                teachers.start_teacher(project)
+                untrained.start_network(project)
             self._teacher_tried = terms
 
         if terms != self._teacher_tried:
-            if not teachers.may_start(project):
+            network = teachers.network_of(project, model_choice.stored_config(project))
+            if network is None:
                 self._failed.pop(task, None)
-            self._attempt(
-                task, start, quiet=project.runs.model() is not None or not teachers.may_start(project)
-            )
+            self._attempt(task, start, quiet=network is None or project.runs.model() is not None)
 
     def _follow(self) -> None:
         """After any change to the project, bring the pre-labels and the status up to date."""

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from posepick import models
 from posepick.loop.modelling.model_choice import config_of, remember, stored_config
-from posepick.loop.modelling.teachers import forget_untrained, teacher_of, with_teacher
+from posepick.loop.modelling.teachers import teacher_of, with_teacher
+from posepick.loop.modelling.untrained import forget_unwanted
 from posepick.loop.outcome import Outcome, PathLike
 from posepick.project import DEFAULT_PROJECT, Project
 
@@ -40,7 +41,7 @@ def model(
     with Project(project, create=choosing) as store:
         if choosing:
             remember(store, with_teacher(store, config_of(store, use), teacher, distil))
-            forget_untrained(store)
+            forget_unwanted(store)
         chosen = teacher_of(store, stored_config(store))
         outcome = Chosen(name=stored_config(store).model, teacher=chosen.name if chosen else None)
         with outcome.attempt():

@@ -18,6 +18,7 @@ from posepick.loop.modelling.pictures import kept_pictures
 from posepick.loop.modelling.provenance import Provenance
 from posepick.loop.modelling.run_teacher import RunTeacher
 from posepick.models import Picture
+from posepick.models.pretrained import PRETRAINED
 from posepick.models.teaching.taught import TaughtModel, Teaching
 from posepick.project import Frame, Project, Run
 
@@ -70,7 +71,8 @@ class Estimator:
     @property
     def is_slow(self) -> bool:
         """Whether `predict` runs a pretrained network, which takes about a second a frame."""
-        return bool(self.teaching and self.teaching.is_slow)
+        teaching, footage = self.teaching, self._project.sources.footage()
+        return bool(teaching and any(teaching.is_slow_on(source.fingerprint) for source in footage))
 
     @property
     def prelabels_otherwise(self) -> bool:
@@ -86,6 +88,8 @@ class Estimator:
             kind = models.saved_kind(self.run.model, settings_files(self._project))
             kind.require()
             kind.check_saved(self.run.model)
+            if self.teaching and self.teaching.pretrained:
+                PRETRAINED[self.teaching.teacher].require()
         except PosepickError as error:
             return str(error)
         return None

@@ -53,19 +53,24 @@ def footage_length(project: Project, sources: Iterable[Source]) -> int:
     return sum(source.frames - len(project.sources.excluded(source)) for source in sources)
 
 
-def unheld_frames(project: Project, sources: list[Source], count: int) -> Iterator[tuple[Source, list[int]]]:
-    """Up to `count` frames that are neither held nor excluded, spread over the sources that are in place."""
+def in_place(project: Project, sources: Iterable[Source]) -> list[Source]:
+    """Those that are where they were, and unchanged."""
     present = []
     for source in sources:
         with suppress(PosepickError):
             present.append(project.sources.require(source))
-    starts = np.cumsum([0] + [source.frames for source in present])
+    return present
+
+
+def unheld_frames(project: Project, sources: list[Source], count: int) -> Iterator[tuple[Source, list[int]]]:
+    """Up to `count` frames that are neither held nor excluded, spread over the sources."""
+    starts = np.cumsum([0] + [source.frames for source in sources])
     closed: list[int] = []
-    for source, start in zip(present, starts, strict=False):
+    for source, start in zip(sources, starts, strict=False):
         held = {frame.frame for frame in project.frames.of(source)} | project.copies.of(source)
         closed += [start + n for n in held | project.sources.excluded(source) if n < source.frames]
     order = spread_order(int(starts[-1]), 3 * (count + len(closed)))
     chosen = np.sort(order[~np.isin(order, closed)][:count])
-    for source, start in zip(present, starts, strict=False):
+    for source, start in zip(sources, starts, strict=False):
         if len(frames := chosen[(chosen >= start) & (chosen < start + source.frames)]):
             yield source, (frames - start).tolist()

@@ -70,7 +70,7 @@ def _finish(
     """Predict what is left of the sources, which are keyed by fingerprint. One that fails stops no other."""
     assert run.model
     length = min(models.kind(models.name_of(run.model)).abilities.frames_per_call, PART_FRAMES)
-    if (teaching := teaching_of(run)) and teaching.is_slow:
+    if (teaching := teaching_of(run)) and any(map(teaching.is_slow_on, sources)):
         length = SLOW_FRAMES
     failed: set[str] = set()
 
@@ -143,9 +143,9 @@ class _Saver:
             )
 
 
-def draw_poses(project: Project, source: Source, stored: Predictions, folder: Path) -> Path:
+def draw_poses(project: Project, source: Source, stored: Predictions, folder: Path, overwrite: bool) -> Path:
     path = folder / f"{source.name}_labeled.mp4"
-    _require_ours(project, path)
+    _require_ours(project, path, overwrite)
     written = 0
     with replacing(path) as scratch:
         with VideoWriter(scratch, source.fps or 10) as writer:
@@ -160,12 +160,12 @@ def draw_poses(project: Project, source: Source, stored: Predictions, folder: Pa
                     writer.write(drawn)
                     report(f"Drawing {source.name}", written := frame + 1, source.frames)
         project.documents.note_made(fingerprint(scratch))
-        _require_ours(project, path)  # Drawing may have taken hours.
+        _require_ours(project, path, overwrite)  # Drawing may have taken hours.
     return path
 
 
-def _require_ours(project: Project, path: Path) -> None:
-    if path.exists() and not project.documents.made(fingerprint(path)):
+def _require_ours(project: Project, path: Path, overwrite: bool) -> None:
+    if path.exists() and not overwrite and not project.documents.made(fingerprint(path)):
         raise PosepickError(
             f"{path} is not a video that this project drew, or was changed since, so it is kept. "
             "Move it away, or give --draw another folder."

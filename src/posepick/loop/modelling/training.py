@@ -9,7 +9,7 @@ from typing import cast, get_args
 from posepick import models
 from posepick.core.errors import PosepickError, UsageError
 from posepick.core.skeleton import Skeleton
-from posepick.loop.modelling import teachers
+from posepick.loop.modelling import lessons, teachers
 from posepick.loop.modelling.estimator import Estimator, awaiting, catch_up, save_model
 from posepick.loop.modelling.model_choice import TrainingConfig, config_of, remember
 from posepick.loop.modelling.pictures import kept_examples, kept_pictures
@@ -67,7 +67,7 @@ def train(
             afresh = partial(fitted, store, effort=effort, seed=seed, config=replace(config, start=None))
             config = replace(config, start=keep_start(store, Path(start), kind, afresh), teacher=None)
         config = teachers.with_teacher(store, config, teacher, distil)
-        if not (store.frames.count_training() or config.start or teachers.can_teach_alone(store, config)):
+        if not (store.frames.count_training() or config.start or lessons.can_teach_alone(store, config)):
             store.need_skeleton()
             raise _no_labels(store)
         estimator = fit(store, effort=effort, seed=seed, config=config)
@@ -80,6 +80,7 @@ def train(
             model=run.model,
             teacher=estimator.teaching.teacher if estimator.teaching else None,
         )
+        outcome.notes += filter(None, [lessons.distilling_note(estimator.teaching)])
         outcome.notes += [*estimator.notes, *models.device_notes(), *estimator.failed_earlier.values()]
         if (active := store.runs.active()) and not active.model:
             outcome.notes.append(
@@ -137,7 +138,7 @@ def fit(
     kind = models.kind(used.model)
     examples = kept_examples(project, labelled, skeleton)
     frames, notes = [frame for frame, _ in labelled], list[str]()
-    planned = teachers.plan_lesson(project, used, skeleton, frames, examples, hurried)
+    planned = lessons.plan_lesson(project, used, skeleton, frames, examples, hurried)
     taught = planned and _taught(project, planned.lesson, examples, effort, seed, used, notes)
     model = taught or fitted(project, skeleton, examples, effort=effort, seed=seed, config=used)
     provenance = Provenance.of_frames(project, frames)
@@ -182,7 +183,7 @@ def _taught(
             raise
         notes.append(f"Trained without the teacher {name}. {error}")
     else:
-        return model if model.teaching.has_student or teachers.is_in_use(project, name) else None
+        return model if model.teaching.has_student or (lesson.teacher.is_slow and not examples) else None
     return None
 
 

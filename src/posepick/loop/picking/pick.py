@@ -12,7 +12,7 @@ from posepick.loop.importing.import_files import Imported, Importer, require_any
 from posepick.loop.importing.incoming import read_options
 from posepick.loop.importing.labels import ImportRules
 from posepick.loop.modelling.estimator import Estimator
-from posepick.loop.modelling.teachers import start_teacher
+from posepick.loop.modelling.untrained import start_network
 from posepick.loop.outcome import Outcome, PathLike, counted, paths_of
 from posepick.loop.picking.queueing import follow_changes, one_at_a_time, prelabel, queue
 from posepick.loop.picking.selection import Selection
@@ -91,7 +91,7 @@ def pick(
         outcome = Picked(notes=added.notes, problems=added.problems)
         with one_at_a_time(store):
             follow_changes(store, outcome)
-            _start_teacher(store, outcome)
+            _start_network(store, outcome)
             estimator = Estimator(store, run) if (run := store.runs.model()) else None
             plan = plan_of(store, steering, [store.sources.get(each.id) for each in importer.given], outcome)
             audit = _audit_count(store, n, strategy, audit, plan, outcome)
@@ -131,14 +131,15 @@ def _add(
         added.notes.append(f"Imported the labels of {counted(added.added + added.changed, 'frame')}.")
 
 
-def _start_teacher(project: Project, outcome: Picked) -> None:
+def _start_network(project: Project, outcome: Picked) -> None:
     """A pick does not fail for want of a pretrained network."""
     try:
-        news = start_teacher(project)
+        if news := start_network(project):
+            outcome.note(
+                news + " To do without it: posepick model --teacher none" * bool(project.runs.model())
+            )
     except PosepickError as error:
-        news = str(error)
-    if news:
-        outcome.note(news)
+        outcome.note(f"There are no pre-labels until a model is trained. {error}")
 
 
 def _audit_count(

@@ -11,7 +11,9 @@ from posepick.core.skeleton import Skeleton, name_key
 
 Mixture = Mapping[str, float]
 """A joint as a sum of the network's own, with weights that add up to 1."""
-_ANIMAL = re.compile("tail|paw|snout|muzzle|hoof|fetlock|wither|wing|beak|antenna|whisker")
+_ANIMAL = re.compile(
+    "(?<!pony)tail(?!bone)|paw|snout|muzzle|hoof|fetlock|wither|(?<![aos])wing|beak|antenna|whisker"
+)
 
 
 @dataclass(frozen=True)

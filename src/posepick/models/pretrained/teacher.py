@@ -33,12 +33,20 @@ class PretrainedTeacher:
     def __init__(self, network: PretrainedNetwork) -> None:
         self.network, self.name, self.skeleton = network, network.name, network.joints.skeleton
         self._lock = threading.Lock()
+        self._has_weights = False
 
     def joint_map(self, skeleton: Skeleton) -> np.ndarray:
         return self.network.joints.map_to(skeleton)
 
     def sees(self, picture: Picture) -> bool:
         return picture.camera is None and picture.boxes is None
+
+    def require(self) -> None:
+        """Fail, with the remedy, unless its weights are there or can be downloaded. Nothing is loaded."""
+        if not self._has_weights and "finder" not in vars(self):
+            for weights in self.network.weights:
+                weights.path()
+            self._has_weights = True
 
     @cached_property
     def finder(self) -> Finder:

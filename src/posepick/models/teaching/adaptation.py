@@ -23,6 +23,7 @@ _GROSS = 0.15
 """A point this far off is as good as any farther: it costs a click either way."""
 _SAME_SUBJECT = 0.35
 """The largest mean error of a pose that is the labelled subject's."""
+_SIZE_OF_A_POINT = 120
 _FEWEST_SUBJECTS = 3
 _LARGEST_ERROR = 0.25
 """A keypoint that the teacher lacks is left to the built-in model if its error would be larger."""
@@ -70,14 +71,21 @@ class Adaptation:
         return replace(poses, box=extent(poses.xy)).with_points()
 
 
+def usual_size(labels: Poses) -> float | None:
+    """The median subject's. One or two keypoints do not tell it."""
+    size = median_subject_size(labels)
+    return size if len(labels.skeleton) > 2 else max(size or 0, _SIZE_OF_A_POINT)
+
+
 def same_subjects(labels: Poses, predicted: Poses) -> tuple[np.ndarray, np.ndarray]:
     """The rows of the labels that are predicted, going by the points that both place, and their matches."""
     if not len(labels) or not len(predicted):
         return np.zeros(0, int), np.zeros(0, int)
-    match = evaluate(labels, predicted).match
+    size = usual_size(labels)
+    match = evaluate(labels, predicted, median_size=size).match
     rows = np.flatnonzero(match >= 0)
     apart = nan_mean(np.linalg.norm(labels.xy[rows] - predicted.xy[match[rows]], axis=-1), 1)
-    rows = rows[apart < _SAME_SUBJECT * subject_sizes(labels, median_subject_size(labels))[rows]]
+    rows = rows[apart < _SAME_SUBJECT * subject_sizes(labels, size)[rows]]
     return rows, match[rows]
 
 
@@ -113,7 +121,7 @@ def _named(joint_map: np.ndarray) -> np.ndarray:
 
 
 def _sizes(poses: Poses) -> np.ndarray:
-    return np.fmax(longer_side(poses.xy), 1)
+    return np.fmax(longer_side(poses.xy), 1 if len(poses.skeleton) > 2 else _SIZE_OF_A_POINT)
 
 
 def _start(joint_map: np.ndarray, taught: Poses) -> tuple[np.ndarray, np.ndarray]:

@@ -14,6 +14,8 @@ from posepick.models.teaching.adaptation import Adaptation, same_subjects
 
 Finders = Literal["teacher", "both", "student"]
 _SAME_BOX = 0.4
+_LEAST_SIDE = 22
+"""In pixels. It is what the built-in model gives a lone keypoint."""
 
 
 @dataclass(frozen=True)
@@ -64,5 +66,10 @@ class Blend:
 
 def in_boxes(student: Model, pictures: Sequence[Picture], taught: Poses, cache: bool = True) -> Poses:
     """What the student sees in the box of each of the teacher's subjects, row by row."""
-    boxed = [replace(pictures[frame], boxes=poses.box) for frame, poses in taught.by_frame()]
+    boxed = [replace(pictures[frame], boxes=_roomy(poses.box)) for frame, poses in taught.by_frame()]
     return student.predict(boxed, cache)
+
+
+def _roomy(boxes: np.ndarray) -> np.ndarray:
+    growth = (_LEAST_SIDE - boxes[:, 2:].max(axis=1, keepdims=True)).clip(0)
+    return boxes + growth * (-0.5, -0.5, 1, 1)

@@ -12,9 +12,9 @@ from posepick.core.metrics import evaluate, scorable
 from posepick.core.poses import Poses, Visibility
 from posepick.core.skeleton import Skeleton
 from posepick.models.base import Effort, Example, Model, Picture
-from posepick.models.teaching.adaptation import Adaptation, fit_adaptation, same_subjects
+from posepick.models.teaching.adaptation import Adaptation, fit_adaptation, same_subjects, usual_size
 from posepick.models.teaching.blend import Blend, Finders, in_boxes
-from posepick.models.teaching.taught import TaughtModel, Teaching
+from posepick.models.teaching.taught import Distilling, TaughtModel, Teaching
 from posepick.models.teaching.teacher import Teacher
 
 _FIRST_JUDGED = 8
@@ -30,6 +30,9 @@ _USUAL_STUDENT_ERROR, _USUAL_TEACHER_ERROR = 0.1, 0.05
 _DOUBT = 0.05
 """A weight that is twice or half the expected one must cut the error by this, over the held-out frames."""
 _LARGEST_PSEUDO_ERROR = 0.15
+_CHECKED_EVERY = 8
+_SMALL_GAP = 0.05
+"""A student may predict alone if it is this near its teacher, or as near as the teacher is to the labels."""
 _LABELS_SHARE = 0.3
 """Of the views that a student learns from, at least this share show labels."""
 
@@ -51,12 +54,11 @@ class Lesson:
     """Those of the student's examples that the teacher is judged by."""
     unlabelled: Sequence[Picture] = field(default=(), repr=False)
     """The student also learns the teacher's poses in these."""
-    distilled: int = 0
-    """See `Teaching`."""
+    distilling: Distilling = field(default_factory=Distilling)
 
     def without_student(self) -> TaughtModel:
         adaptation = Adaptation.by_names(self.teacher.joint_map(self.skeleton))
-        teaching = Teaching(self.teacher.name, self.teacher.is_slow, has_student=False)
+        teaching = Teaching(self.teacher.name, self.teacher.is_slow, distilling=self.distilling)
         return TaughtModel(self.skeleton, teaching, adaptation, Blend(), self.teacher, None)
 
     def teach(self, student: Student, examples: Sequence[Example], seed: int, effort: Effort) -> TaughtModel:
@@ -67,17 +69,23 @@ class Lesson:
             judgement = self._judgement(self.judged)
             finders = judgement.finders()
             weight = judgement.weight(student, examples, seed)
-            if weight >= _USELESS_WEIGHT:
+            # On long footage, a slow teacher must be the better of the two to be worth its time.
+            if weight >= _USELESS_WEIGHT or (weight > 1 and self.teacher.is_slow and self.unlabelled):
                 raise NoHelpError("the built-in model alone is better on held-out labels")
             model.adaptation, model.blend = judgement.adaptation, Blend(weight, finders)
         else:
             model.blend = Blend(_expected_weight(model.adaptation))
         # A teacher that is worse than the labels alone would only mislead the student.
         pseudo = self._pseudo_labels(model) if model.blend.weight <= 1 else []
+        checks = pseudo[_CHECKED_EVERY // 2 :: _CHECKED_EVERY] if self.teacher.is_slow else []
+        pseudo = [each for each in pseudo if each not in checks]
         if not any(each.poses.placed.any() for each in (*examples, *pseudo)):
             return model
         student.fit([*_weighted(examples, pseudo), *pseudo], seed=seed, effort=effort)
-        model.teaching = replace(model.teaching, has_student=True, distilled=self.distilled)
+        gap = _gap(student, checks)
+        close = gap is not None and gap <= max(_SMALL_GAP, _teachers_error(model.adaptation))
+        alone = self.teacher.is_slow and bool(pseudo) and (close or self.distilling.insisted)
+        model.teaching = replace(model.teaching, has_student=True, gap=gap, student_alone=alone)
         model.load_student = lambda: student
         return model
 
@@ -86,8 +94,7 @@ class Lesson:
             return self.teacher.predict(pictures)
 
     def _judgement(self, examples: Sequence[Example]) -> "_Judgement":
-        labels = Poses.concatenate([each.poses.with_frames(i) for i, each in enumerate(examples)])
-        labels = labels[labels.placed.any(axis=1) & ~labels.crowd].with_dims(2)
+        labels = _labels_of(examples)
         joint_map = self.teacher.joint_map(self.skeleton)
         taught = self._asked([each.picture for each in examples])
         return _Judgement(examples, labels, taught, joint_map, fit_adaptation(joint_map, taught, labels))
@@ -140,27 +147,44 @@ class _Judgement:
         expected = _expected_weight(self.adaptation)
         held = np.unique(self.labels.frame)[1::_HELD_OUT_EVERY]
         if len(np.unique(self.labels.frame)) < _FEWEST_TO_HOLD_OUT:
-            return min(expected, _USELESS_WEIGHT / 2)
+            return min(expected, 1)
         truth, rest = self.labels.in_frames(held), self.labels[~np.isin(self.labels.frame, held)]
         adaptation = fit_adaptation(self.joint_map, self.taught, rest)
         taught = adaptation.apply(self.taught.in_frames(held), truth.skeleton)
         rows, theirs = same_subjects(truth, taught)
         truth, taught = truth[rows], taught[np.sort(theirs)]
         if not scorable(truth).any():
-            return expected
+            return min(expected, 1)
         left_out = {self.examples[i] for i in held}
         trial = student.trial(examples, [each not in left_out for each in examples], seed)
         own = in_boxes(trial, [each.picture for each in self.examples], taught)
         mixed = (Blend(weight).mix(taught, own, adaptation) for weight in _WEIGHTS)
-        errors = np.array([evaluate(truth, poses).error for poses in mixed])
+        errors = np.array([evaluate(truth, poses, median_size=usual_size(truth)).error for poses in mixed])
         doubt = _DOUBT * np.abs(np.log2(_WEIGHTS / expected)) / len(held)
         return float(_WEIGHTS[np.argmin(np.log(errors + 1e-4) + doubt)])
 
 
+def _teachers_error(adaptation: Adaptation) -> float:
+    return float(np.nan_to_num(nan_mean(adaptation.errors[adaptation.given], 0), nan=_USUAL_TEACHER_ERROR))
+
+
 def _expected_weight(adaptation: Adaptation) -> float:
     """By inverse variance, for a student like most."""
-    error = np.nan_to_num(nan_mean(adaptation.errors[adaptation.given], 0), nan=_USUAL_TEACHER_ERROR)
-    return max(float(error / _USUAL_STUDENT_ERROR) ** 2, float(_WEIGHTS[0]))
+    return max((_teachers_error(adaptation) / _USUAL_STUDENT_ERROR) ** 2, float(_WEIGHTS[0]))
+
+
+def _labels_of(examples: Sequence[Example]) -> Poses:
+    """Numbered by their examples."""
+    labels = Poses.concatenate([each.poses.with_frames(i) for i, each in enumerate(examples)])
+    return labels[~labels.crowd].with_points().with_dims(2)
+
+
+def _gap(student: Model, pseudo: Sequence[Example]) -> float | None:
+    if not pseudo:
+        return None
+    taught = _labels_of(pseudo)
+    predicted = student.predict([each.picture for each in pseudo])
+    return evaluate(taught, predicted, median_size=usual_size(taught)).error
 
 
 def _weighted(examples: Sequence[Example], pseudo: Sequence[Example]) -> list[Example]:

@@ -2,10 +2,10 @@
 
 import json
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -29,31 +29,45 @@ _CHUNK = 2 * SEARCH_EVERY
 
 
 @dataclass(frozen=True)
+class Distilling:
+    """What was asked, for the student to learn the teacher's poses in unlabelled footage."""
+
+    frames: int = 0
+    """At most."""
+    sources: list[str] = field(default_factory=list)
+    """The fingerprints of that footage."""
+    insisted: bool = False
+    """Whether the student is to predict it alone, however well it has learnt."""
+
+
+@dataclass(frozen=True)
 class Teaching:
     """How a model was taught. It can be read from the model's folder without loading anything."""
 
     teacher: str
     pretrained: bool
     """Otherwise the teacher is an imported run of that name."""
-    has_student: bool
-    distilled: int = 0
-    """The most unlabelled frames on which the student was to learn the teacher's poses."""
+    has_student: bool = False
+    distilling: Distilling = field(default_factory=Distilling)
+    gap: float | None = None
+    """The distilled student's error against the teacher's poses, in frames that it did not learn from."""
+    student_alone: bool = False
+    """Whether it predicts the footage that it was distilled on by itself. Pre-labels still come from both."""
 
-    @property
-    def student_alone(self) -> bool:
-        """Whether the student predicts the footage by itself, and the teacher only helps with pre-labels."""
-        return self.pretrained and self.has_student and self.distilled > 0
+    def is_slow_on(self, source: str | None) -> bool:
+        """Whether a pretrained network runs on the footage with this fingerprint."""
+        return self.pretrained and not (self.student_alone and source in self.distilling.sources)
 
-    @property
-    def is_slow(self) -> bool:
-        return self.pretrained and not self.student_alone
+    @classmethod
+    def from_dict(cls, fields: dict[str, Any]) -> "Teaching":
+        return replace(cls(**fields), distilling=Distilling(**fields["distilling"]))
 
     @classmethod
     def of(cls, folder: Path) -> "Teaching | None":
         """None for any other kind of model, or one that cannot be read."""
         try:
             manifest = json.loads((folder / MANIFEST).read_bytes())
-            return cls(**manifest["teaching"]) if manifest["name"] == TAUGHT else None
+            return cls.from_dict(manifest["teaching"]) if manifest["name"] == TAUGHT else None
         except (OSError, ValueError, KeyError, TypeError):
             return None
 
@@ -90,7 +104,8 @@ class TaughtModel:
         self.student.fit(examples, seed=seed, effort=effort, start=start)
 
     def predict(self, pictures: Sequence[Picture], cache: bool = True) -> Poses:
-        if self.teaching.student_alone:
+        sources = {picture.place.source if picture.place else None for picture in pictures}
+        if self.teaching.student_alone and not any(map(self.teaching.is_slow_on, sources)):
             return self.student.predict(pictures, cache)
         return self.prelabel(pictures, cache)
 
@@ -142,7 +157,7 @@ class TaughtModel:
             manifest = json.loads((folder / MANIFEST).read_bytes())
             if manifest["version"] != _VERSION:
                 raise ValueError(f"its version is {manifest['version']}, and this posepick reads {_VERSION}")
-            teaching = Teaching(**manifest["teaching"])
+            teaching = Teaching.from_dict(manifest["teaching"])
             return cls(
                 Skeleton.from_names(**manifest["skeleton"]),
                 teaching,
