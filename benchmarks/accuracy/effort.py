@@ -1,8 +1,8 @@
-"""The clicks that posepick saves: python -m benchmarks.accuracy.effort [SET...]
+"""The clicks that posepick saves with no teacher: python -m benchmarks.accuracy.effort [SET...]
 
-Runs `posepick bench SET --live --seeds 3` on each design set, or on those named, and rewrites their rows in
-benchmarks/reports/effort.csv. It then makes the table and the plot of effort.md from all the rows. Give
-`report` for that alone. Finished steps are cached, so it resumes.
+Runs `posepick bench SET --live --teacher none --seeds 3` on each design set, or on those named, and rewrites
+their rows in benchmarks/reports/effort.csv. It then makes the table and the plot of effort.md from all the
+rows. Give `report` for that alone. Finished steps are cached, so it resumes.
 """
 
 import math
@@ -53,7 +53,7 @@ def clicks_a_frame(runs):
     return (last.clicks - before.clicks) / (last.labels - before.labels), f"{before.labels + 1}-{last.labels}"
 
 
-def savings(results):
+def savings(results, groups=GROUPS):
     rows, found = [], {}
     for name, (runs, reference) in results.items():
         at = marks_read(runs, reference)
@@ -62,7 +62,7 @@ def savings(results):
         facts = [", ".join(f"{clicks:,}" for clicks in at), f"{tolerance_of(reference):.3f}"]
         facts += [f"{ours:.1f} (frames {frames})", f"{scratch.clicks / scratch.labels:.1f}"]
         rows.append([f"`{name}`", *cells(found[name]), *facts])
-    for group, names in GROUPS.items():
+    for group, names in groups.items():
         if set(names) <= set(found):
             rows.append([f"**{group}**", *cells(np.mean([found[name] for name in names], axis=0)), *[""] * 4])
     titles = (
@@ -103,7 +103,10 @@ def main(names):
     if set(names) - {*DESIGN, "report"}:
         sys.exit(f"{__doc__}\nSets: {', '.join(DESIGN)}")
     for name in [name for name in DESIGN if name in (names or DESIGN)]:
-        store(name, posepick.benchmark(SHARED / "data" / name, live=True, seeds=3, out=OUT / "effort").runs)
+        found = posepick.benchmark(
+            SHARED / "data" / name, live=True, teacher="none", seeds=3, out=OUT / "effort"
+        )
+        store(name, found.runs)
     fill("savings", savings(stored()), PAGE)
     plot(stored())
 

@@ -1,6 +1,7 @@
 """What teachers are worth: python -m benchmarks.accuracy.teachers PART [SET...]
 
 untrained   the pretrained network with no labels, on the test frames of campus, actions, sports and hands
+effort      `posepick bench SET --live --seeds 3` on the same four
 imported    on horse, a run made from 80 labels as the teacher of a model with 10 other labels
 distilled   with 20 labels, the built-in model with its teacher, distilled from it, and without it
 animals     horse, treadmill and openfield with their keypoints under human names
@@ -11,15 +12,18 @@ Each prints a table for docs/pretrained.md. Finished fits are cached, so it resu
 import json
 import sys
 import tempfile
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
 
 import posepick
-from benchmarks.common import OUT, header, load_set, ranged, row
+from benchmarks.accuracy.effort import savings
+from benchmarks.common import OUT, SHARED, header, load_set, ranged, row
 from posepick import models
 from posepick.bench.pool_project import PoolProject, store_label
+from posepick.bench.reference import stored_reference
+from posepick.bench.summary import BenchRun
 from posepick.core.presets import COCO_17
 from posepick.loop.modelling.estimator import Estimator
 from posepick.loop.modelling.untrained import start_network
@@ -27,6 +31,7 @@ from posepick.models import pretrained
 from posepick.project import Project, Queued
 
 SEEDS = range(3)
+PEOPLE = ("campus", "actions", "sports", "hands")
 
 
 def cached(name, work):
@@ -72,9 +77,28 @@ def untrained(names):
         return [found.frames, found.recall, int(own.sum()), float(np.mean(errors < 0.1)), found.error]
 
     header("Set", "Test frames", "Recall", "Joints that the network has", "PCK@0.1 on those", "Error on all")
-    for name in names or ("campus", "actions", "sports", "hands"):
+    for name in names or PEOPLE:
         figures = cached(f"untrained-{name}", lambda folder, name=name: measure(load_set(name), folder))
         row(f"`{name}`", *(f"{each:.3f}" if isinstance(each, float) else f"{each:,}" for each in figures))
+
+
+def effort(names):
+    def measure(name):
+        found = posepick.benchmark(SHARED / "data" / name, live=True, seeds=len(SEEDS), out=OUT / "teachers")
+        assert not any("without" in note for note in found.notes), found.notes
+        return [asdict(run) for run in found.runs]
+
+    results = {}
+    for name in names or PEOPLE:
+        runs = [BenchRun(**run) for run in cached(f"effort-{name}", lambda _, name=name: measure(name))]
+        results[name] = runs, stored_reference(SHARED / "data" / name).runs
+    print(savings(results, {"All four": PEOPLE}))
+    header("Set", "Error with 20 labels", "The reference's with 160")
+    for name, sides in results.items():
+        errors = (
+            [run.error for run in runs if run.labels == n] for runs, n in zip(sides, (20, 160), strict=True)
+        )
+        row(f"`{name}`", *map(over_seeds, errors))
 
 
 def imported(_):
@@ -142,7 +166,7 @@ def animals(names):
         )
 
 
-PARTS = {part.__name__: part for part in (untrained, imported, distilled, animals)}
+PARTS = {part.__name__: part for part in (untrained, effort, imported, distilled, animals)}
 
 if __name__ == "__main__":
     if len(sys.argv) < 2 or sys.argv[1] not in PARTS:

@@ -16,7 +16,7 @@ from posepick.bench.results import Benchmark, write
 from posepick.core.errors import PosepickError, UsageError
 from posepick.core.skeleton import Skeleton
 from posepick.loop.modelling.model_choice import TrainingConfig
-from posepick.loop.modelling.teachers import NONE
+from posepick.loop.modelling.teachers import AUTO, NONE
 from posepick.loop.outcome import PathLike
 from posepick.models import Effort, pretrained
 from posepick.strategies import resolve
@@ -41,6 +41,7 @@ def benchmark(
     effort: Effort = "quick",
     model: PathLike = models.DEFAULT_MODEL,
     backbone: str | None = None,
+    teacher: str | None = None,
     out: PathLike | None = None,
     scheduler: str | None = None,
     workers: int | None = None,
@@ -50,6 +51,7 @@ def benchmark(
     A replay compares `random` and `auto` by labels. For one seed, all strategies start from the same `first`
     random labels; in a `cold` start each picks those itself. `sees` limits what the model shows them.
     A `live` run measures `auto` by clicks: a simulated labeller works a real project, on whole frames.
+    It starts from a pretrained network that fits the skeleton, unless `teacher` is `none`.
     `pool` and `test` thin the splits. With `partial`, some subjects in view may have no label.
     The runs go to the workers of the Dask `scheduler` at that address, or to so many new `workers`.
     """
@@ -66,7 +68,10 @@ def benchmark(
         raise UsageError(f"--sees must be one of: {', '.join(get_args(Sees))}.")
     if live and (first or cold or sees != "model"):
         raise UsageError("--live starts as a new project does. Leave out --first, --cold and --sees.")
-    crops, config = not (whole_frames or live), TrainingConfig(os.fspath(model), backbone)
+    if teacher not in (None, AUTO, NONE) or (teacher and not live):
+        raise UsageError("--teacher must be auto or none, and applies only with --live.")
+    crops = not (whole_frames or live)
+    config = TrainingConfig(os.fspath(model), backbone, teacher=NONE if teacher == NONE else None)
     (kind := models.kind(model)).require()
     kind.abilities.check(boxes=crops)
 
@@ -76,7 +81,8 @@ def benchmark(
         Path(folder), not (stored.partial if stored else partial), pool, test, crops, effort, config
     )
     data = runner.data
-    if lacking := live and config.model == models.DEFAULT_MODEL and _lacking_teacher(data.skeleton):
+    taught = live and config.model == models.DEFAULT_MODEL and not config.teacher
+    if lacking := taught and _lacking_teacher(data.skeleton):
         runner.config = replace(config, teacher=NONE)  # So that its steps are cached apart.
     with cluster.connect(scheduler, workers) as executor:
         if live:

@@ -57,6 +57,10 @@ def bench(
     backbone: Annotated[
         str | None, typer.Option(help="A timm model's name, or a folder that holds one.")
     ] = None,
+    teacher: Annotated[
+        str | None,
+        typer.Option(metavar="auto|none", help="With --live, none does without a pretrained network."),
+    ] = None,
     out: Annotated[Path, typer.Option(metavar="DIR", help="For the JSON, plots and teams.")] = Path(
         "posepick-bench"
     ),
@@ -88,6 +92,7 @@ def bench(
             effort=effort,
             model=model,
             backbone=backbone,
+            teacher=teacher,
             out=out,
             scheduler=scheduler,
             workers=workers,

@@ -69,7 +69,7 @@ def distilling_note(teaching: Teaching | None) -> str | None:
             "For slower and better ones: posepick model --no-distil"
         )
     return (
-        f"The built-in model did not learn the poses of {teaching.teacher} well enough to predict alone.{gap} "
+        f"The built-in model did not learn from {teaching.teacher} well enough to predict alone.{gap} "
         "So predicting is slow. For quicker and worse poses: posepick model --distil"
     )
 

@@ -73,15 +73,16 @@ _SIDED = {
 _MIDLINE: dict[str, Mixture] = {
     "nose": {"nose": 1},
     "mouth": {"mouth_left": 0.5, "mouth_right": 0.5},
-    "head face": _both("ear", 0.7) | {"nose": 0.3},
-    "headtop tophead topofhead crown vertex": _both("ear", 1.6) | _both("shoulder", -0.6),
+    "head": _both("ear"),
+    "headtop tophead topofhead crown vertex": _both("ear", 1.55) | _both("shoulder", -0.55),
     "forehead": _both("eye", 1.25) | _both("shoulder", -0.25),
     "chin": _both("shoulder", 0.35) | {"mouth_left": 0.325, "mouth_right": 0.325},
     "upperneck headbottom": _both("shoulder", 0.5) | _both("ear", 0.5),
-    "neck": _both("shoulder", 0.7) | _both("ear", 0.3),
+    "neck": _both("shoulder", 0.65) | _both("ear", 0.35),
     "thorax shouldercenter midshoulder": _both("shoulder"),
     "chest": _both("shoulder", 0.7) | _both("hip", 0.3),
-    "belly spine torso navel": _both("shoulder", 0.3) | _both("hip", 0.7),
+    "spine torso": _both("shoulder", 0.4) | _both("hip", 0.6),
+    "belly navel": _both("shoulder", 0.2) | _both("hip", 0.8),
     "pelvis pelv hip hips midhip hipcenter root": _both("hip"),
 }
 
