@@ -100,7 +100,8 @@ def fit_adaptation(joint_map: np.ndarray, taught: Poses, labels: Poses) -> Adapt
         return adaptation
     problems = [pairs.problem(k) for k in range(len(joint_map))]
     misses = [np.array([problem.held_out_misses(penalty) for penalty in _PENALTIES]) for problem in problems]
-    held_out = np.array([nan_mean(each.clip(max=_GROSS), 1) for each in misses])
+    # Squares, since users leave a point that is nearly right. By plain distances no move would ever pay.
+    held_out = np.array([nan_mean(each.clip(max=_GROSS) ** 2, 1) for each in misses])
     named = _named(pairs.joint_map)
     for k, problem in enumerate(problems):
         # One keypoint's few labels would choose by chance, so its like have a say too.
