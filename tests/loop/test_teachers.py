@@ -274,6 +274,16 @@ def test_an_imported_run_teaches_for_its_own_video_and_for_new_ones(video, folde
     assert posepick.train(start=folder, project=tmp_path / "next").teacher is None
 
 
+@pytest.mark.parametrize("fault", [np.nan, [[16, 0], [0, 0], [0, 0]]])
+def test_a_run_is_not_dropped_because_only_its_failures_are_labelled(video, folder, tmp_path, fault):
+    points = walk(200)
+    points[100:112] += np.array(fault)
+    steering = posepick.Steering(frames=["100-111"])
+    posepick.pick(video, poses=dlc_table(beside(video), points), steering=steering, project=folder)
+    label_queue(folder)
+    assert len(learnt(posepick.train(project=folder))) > 150
+
+
 def test_a_bad_run_is_shown_up_by_labels_that_came_before_it(video, folder):
     posepick.skeleton(MOUSE, project=folder)
     posepick.pick(video, n=10, project=folder)

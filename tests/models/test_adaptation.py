@@ -64,7 +64,7 @@ def test_labels_that_only_scatter_round_the_teacher_hardly_move_it():
 def test_it_learns_from_a_user_who_moves_only_the_points_that_are_far_off():
     points = bodies(30, 4)
     labels = points.copy()
-    labels[::5, 0], labels[1::5, 0] = as_labelled(points)[::5, 0], as_labelled(points)[1::5, 0]
+    labels[:12, 0] = as_labelled(points)[:12, 0]
     adaptation = fit_adaptation(BY_NAME, poses(THEIRS, points), poses(OURS, labels))
     assert misses(adaptation)[0] < 0.8 * misses(Adaptation.by_names(BY_NAME))[0]
 

@@ -17,7 +17,8 @@ from posepick.loop.modelling.provenance import Provenance
 from posepick.loop.modelling.starts import keep_start, load_start
 from posepick.loop.outcome import Outcome, PathLike
 from posepick.models import Effort, Example
-from posepick.models.teaching.lesson import Lesson, NoHelpError, Student
+from posepick.models.teaching.judgement import NoHelpError, Student
+from posepick.models.teaching.lesson import Lesson
 from posepick.models.teaching.taught import TAUGHT
 from posepick.project import DEFAULT_PROJECT, Project
 

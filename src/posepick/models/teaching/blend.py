@@ -67,7 +67,7 @@ class Blend:
 def in_boxes(student: Model, pictures: Sequence[Picture], taught: Poses, cache: bool = True) -> Poses:
     """What the student sees in the box of each of the teacher's subjects, row by row."""
     boxed = [replace(pictures[frame], boxes=_roomy(poses.box)) for frame, poses in taught.by_frame()]
-    return student.predict(boxed, cache)
+    return student.predict(boxed, cache).with_frames(taught.frame)
 
 
 def _roomy(boxes: np.ndarray) -> np.ndarray:

@@ -1,0 +1,100 @@
+"""What the labels show of a teacher: whom it finds, and how far to trust it beside its student."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Protocol
+
+import numpy as np
+
+from posepick.core.geometry import nan_mean
+from posepick.core.metrics import evaluate, scorable
+from posepick.core.poses import Poses
+from posepick.models.base import Example, Model
+from posepick.models.teaching.adaptation import Adaptation, fit_adaptation, same_subjects, usual_size
+from posepick.models.teaching.blend import Blend, Finders, in_boxes
+
+_LEAST_RECALL, _GOOD_RECALL = 0.3, 0.9
+_MOST_FALSE = 0.2
+"""For each labelled subject."""
+_FEWEST_TO_HOLD_OUT, _HELD_OUT_EVERY = 8, 3
+_WEIGHTS = 2.0 ** np.arange(-6, 6)
+_USUAL_STUDENT_ERROR, _USUAL_TEACHER_ERROR = 0.1, 0.05
+_DOUBT = 0.05
+"""A weight that is twice or half the expected one must cut the error by this, over the held-out frames."""
+
+
+class Student(Model, Protocol):
+    def trial(self, examples: Sequence[Example], kept: Sequence[bool], seed: int) -> Model:
+        """Another model like it, of only the `kept` examples. It need only predict in boxes."""
+
+
+class NoHelpError(Exception):
+    """The labels show that the teacher does not help. The text says how."""
+
+
+@dataclass(frozen=True, eq=False)
+class Judgement:
+    """Labels, and the teacher's poses in the same frames."""
+
+    examples: Sequence[Example]
+    labels: Poses
+    taught: Poses
+    joint_map: np.ndarray
+    adaptation: Adaptation
+
+    def finders(self, known_to_fit: bool) -> Finders:
+        """Users label where a model fails. So one `known_to_fit` is excused the frames that it left empty."""
+        adapted = self.adaptation.apply(self.taught, self.labels.skeleton)
+        rows, theirs = same_subjects(self.labels, adapted)
+        wanted = scorable(self.labels)
+        found, count = int(wanted[rows].sum()), int(wanted.sum())
+        tried = wanted & np.isin(self.labels.frame, adapted.frame) if known_to_fit else wanted
+        if found < _LEAST_RECALL * tried.sum():
+            raise NoHelpError(f"it finds {found} of {count} labelled subjects")
+        complete = np.array([each.complete for each in self.examples])
+        false = int(np.delete(complete[adapted.frame], theirs).sum())
+        if false > max(_MOST_FALSE * complete[self.labels.frame].sum(), 2):
+            return "student"
+        return "teacher" if found >= _GOOD_RECALL * count else "both"
+
+    def weight(self, student: Student, examples: Sequence[Example], seed: int) -> float:
+        """The student's weight that is best on some labels, when neither has learnt from those."""
+        expected = expected_weight(self.adaptation)
+        held = np.unique(self.labels.frame)[1::_HELD_OUT_EVERY]
+        if len(np.unique(self.labels.frame)) < _FEWEST_TO_HOLD_OUT:
+            return min(expected, 1)
+        truth, rest = self.labels.in_frames(held), self.labels[~np.isin(self.labels.frame, held)]
+        adaptation = fit_adaptation(self.joint_map, self.taught, rest)
+        taught = adaptation.apply(self.taught.in_frames(held), truth.skeleton)
+        rows, theirs = same_subjects(truth, taught)
+        truth, taught = truth[rows], taught[np.sort(theirs)]
+        if not scorable(truth).any():
+            return min(expected, 1)
+        left_out = {self.examples[i] for i in held}
+        trial = student.trial(examples, [each not in left_out for each in examples], seed)
+        own = in_boxes(trial, [each.picture for each in self.examples], taught)
+        mixed = (Blend(weight).mix(taught, own, adaptation) for weight in _WEIGHTS)
+        scored = partial(evaluate, truth, median_size=usual_size(truth))
+        errors = np.array([scored(poses).error for poses in mixed])
+        doubt = _DOUBT * np.abs(np.log2(_WEIGHTS / expected)) / len(held)
+        best = float(_WEIGHTS[np.argmin(np.log(errors + 1e-4) + doubt)])
+        # Picked frames are the teacher's worst. To outweigh it, the student must win on the usual point too.
+        return (
+            best if np.nanmedian(scored(own).errors) < np.nanmedian(scored(taught).errors) else min(best, 1)
+        )
+
+
+def teachers_error(adaptation: Adaptation) -> float:
+    return float(np.nan_to_num(nan_mean(adaptation.errors[adaptation.given], 0), nan=_USUAL_TEACHER_ERROR))
+
+
+def expected_weight(adaptation: Adaptation) -> float:
+    """By inverse variance, for a student like most."""
+    return max((teachers_error(adaptation) / _USUAL_STUDENT_ERROR) ** 2, float(_WEIGHTS[0]))
+
+
+def labels_of(examples: Sequence[Example]) -> Poses:
+    """Numbered by their examples."""
+    labels = Poses.concatenate([each.poses.with_frames(i) for i, each in enumerate(examples)])
+    return labels[~labels.crowd].with_points().with_dims(2)
