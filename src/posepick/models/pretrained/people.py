@@ -50,8 +50,6 @@ _TWINS = np.append(BODY.skeleton.flip_index, [_HIPS, _TOP])
 
 _LEAST_CHANCE, _SURE_CHANCE = 0.3, 0.5
 """A box with a chance between these, or a small one, is a person only if the landmarks are clear."""
-_TURNED_CHANCE = 0.8
-"""In a picture that was turned, where much looks odd."""
 _ANGLES = 45, -45, 90, -90, 180
 _CLEAR, _LOST = 0.45, 0.2
 """Scores of a reading: the mean height of its heatmaps."""
@@ -75,6 +73,14 @@ class PeopleFinder:
 
     def find(self, image: Image.Image) -> list[Reading]:
         boxes, chances = self._boxes(image)
+        found = self._read_all(image, boxes, chances)
+        if not (chances >= _SURE_CHANCE).any():
+            lying = _likely([self._lying(image, quarters) for quarters in (1, -1)])
+            # Much looks like a person in a turned picture, a horse for one.
+            found += [reading for reading in self._read_all(image, *lying) if reading.score >= _CLEAR]
+        return distinct(found)
+
+    def _read_all(self, image: Image.Image, boxes: np.ndarray, chances: np.ndarray) -> list[Reading]:
         found = []
         for i, chance in enumerate(chances):
             view = _View(image, boxes[i], np.delete(boxes, i, axis=0))
@@ -85,7 +91,7 @@ class PeopleFinder:
                 third = view.read(self._heavy, _window_for(consensus([first, second])))
                 fourth = view.read(self._heavy, replace(_window_for(third), mirrored=True))
                 found.append(consensus([first, second, third, fourth]))
-        return distinct(found)
+        return found
 
     def follow(self, image: Image.Image, before: Sequence[Reading]) -> list[Reading] | None:
         boxes = np.array([_box_round(reading) for reading in before])
@@ -114,21 +120,13 @@ class PeopleFinder:
         return best_after(replace(turned, step=1.4 * turned.step))  # The box may hold only part of a body.
 
     def _boxes(self, image: Image.Image) -> tuple[np.ndarray, np.ndarray]:
-        """The likeliest first."""
         boxes, chances = self._detr.people(image)
         found = [(boxes, chances)]
         sides = boxes[chances >= _SURE_CHANCE, 2:].max(axis=1)
         may_lack_small = not len(sides) or sides.min() < _small_side(image)
         if may_lack_small and image.width * image.height > _LARGE_PIXELS:
             found += [self._small_in(image, tile) for tile in tiles(image.size, 2)]
-        if not any((theirs >= _SURE_CHANCE).any() for _, theirs in found):
-            found += [self._lying(image, quarters) for quarters in (1, -1)]
-        boxes, chances = map(np.concatenate, zip(*found, strict=True))
-        kept: list[int] = []
-        for i in np.argsort(-chances).tolist():
-            if chances[i] >= _LEAST_CHANCE and (box_overlap(boxes[i], boxes[kept]) < _SAME_BOX).all():
-                kept.append(i)
-        return boxes[kept[:_MOST_PEOPLE]].astype(float), chances[kept[:_MOST_PEOPLE]]
+        return _likely(found)
 
     def _small_in(self, image: Image.Image, tile: tuple[int, int, int, int]) -> tuple[np.ndarray, np.ndarray]:
         """A large person is known already, and may be cut by the tile's edge."""
@@ -142,8 +140,7 @@ class PeopleFinder:
         turned = Window(centre[0], centre[1], 1, image.height, image.width, quarters * math.pi / 2)
         boxes, chances = self._detr.people(turned.cut(image))
         corners = np.stack([boxes[:, :2], boxes[:, :2] + boxes[:, 2:]], axis=1) + 0.5
-        clear = chances >= _TURNED_CHANCE
-        return extent(turned.to_picture(corners))[clear], chances[clear]
+        return extent(turned.to_picture(corners)), chances
 
 
 class _View:
@@ -172,6 +169,16 @@ class _View:
         return Image.composite(
             cut, cut.filter(ImageFilter.GaussianBlur(float(0.12 * side / window.step))), mask
         )
+
+
+def _likely(found: list[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:
+    """Of several searches' boxes and chances, the likeliest first, and each person once."""
+    boxes, chances = map(np.concatenate, zip(*found, strict=True))
+    kept: list[int] = []
+    for i in np.argsort(-chances).tolist():
+        if chances[i] >= _LEAST_CHANCE and (box_overlap(boxes[i], boxes[kept]) < _SAME_BOX).all():
+            kept.append(i)
+    return boxes[kept[:_MOST_PEOPLE]].astype(float), chances[kept[:_MOST_PEOPLE]]
 
 
 def _small_side(image: Image.Image) -> float:
