@@ -1,6 +1,7 @@
 """From a bare video to better pre-labels, in Chromium, with the real model in the background."""
 
 import numpy as np
+import pytest
 from playwright.sync_api import expect
 from web.driver import Command
 from web.scenes import give_label, predicted, tell
@@ -15,6 +16,7 @@ NAMES = ["head_top", "left_wrist", "right_wrist", "left_ankle", "right_ankle"]
 TRAINING_MS = 600_000
 
 
+@pytest.mark.slow
 def test_a_newcomer_gets_from_a_video_to_improving_prelabels(tmp_path, open_tab):
     truth = write_video(tmp_path / "figures.mp4", 300).with_skeleton(Skeleton.from_names(NAMES))
     with (
