@@ -22,6 +22,12 @@ def longer_side(points: np.ndarray) -> np.ndarray:
     return extent(points)[..., 2:].max(axis=-1)
 
 
+def grown(boxes: np.ndarray, side: float) -> np.ndarray:
+    """(n, 4) boxes, each widened evenly all round until its longer side is at least `side`."""
+    growth = (side - boxes[:, 2:].max(axis=1, keepdims=True)).clip(0)
+    return boxes + growth * (-0.5, -0.5, 1, 1)
+
+
 def nan_mean(values: np.ndarray, axis: int | tuple[int, ...]) -> np.ndarray:
     """The mean of what is not NaN. Unlike `np.nanmean`, it gives NaN for nothing without a warning."""
     known = ~np.isnan(values)

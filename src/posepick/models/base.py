@@ -3,7 +3,8 @@
 import json
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Literal, NamedTuple, Protocol, runtime_checkable
 
@@ -79,6 +80,10 @@ class Picture:
     camera: Camera | None = None
     """Given for depth images, and for no others."""
     place: Place | None = None
+
+    def decoded_once(self) -> "Picture":
+        """The same, keeping its pixels from the first time that they are asked for."""
+        return replace(self, load=cache(self.load))
 
     def follows(self, other: "Picture") -> bool:
         """Whether it is the next frame of the same video."""

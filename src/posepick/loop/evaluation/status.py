@@ -61,6 +61,7 @@ def status(*, target: float | None = None, project: PathLike = DEFAULT_PROJECT) 
         count = store.frames.count
         queued, labelled, skipped = count("queued"), count("labelled"), count("skipped")
         model = store.runs.model()
+        teaching = teaching_of(model) if model else None
         untrained = store.frames.count_training(since=(model and model.stamp) or 0)
         progress = Progress(
             sources=len(grader.sources),
@@ -69,8 +70,7 @@ def status(*, target: float | None = None, project: PathLike = DEFAULT_PROJECT) 
             untrained=untrained if has_training_data(store) else 0,
             outdated=store.runs.outdated(model) if model else 0,
             imported=grader.has_imported,
-            pretrained_only=bool(model and not model.labels and teaching_of(model))
-            and not grader.has_imported,
+            pretrained_only=bool(model and teaching and not model.labels and not grader.has_imported),
         )
         verdict, review = verdict_of(grade, target, progress), listed(store, grader)
         grader.held_out.keep()
@@ -87,7 +87,7 @@ def status(*, target: float | None = None, project: PathLike = DEFAULT_PROJECT) 
             verdict=verdict,
             advice=advice_for(verdict, grade, target, progress),
             notes=_about_model(model, grader, progress) + caveats(grade),
-            teacher=teaching.teacher if model and (teaching := teaching_of(model)) else None,
+            teacher=teaching.teacher if teaching else None,
             review=review,
             effort=effort_of(store),
         )

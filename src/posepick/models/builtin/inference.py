@@ -4,13 +4,13 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property
 from itertools import groupby, islice
 
 import numpy as np
 
 from posepick.core import progress
-from posepick.core.geometry import extent, nan_mean
+from posepick.core.geometry import extent, grown, nan_mean
 from posepick.core.heatmaps import Heatmaps
 from posepick.core.poses import Poses
 from posepick.core.skeleton import Skeleton
@@ -93,8 +93,7 @@ class Predictor:
                 yield np.reshape(picture.boxes, (-1, 4)), np.full(len(picture.boxes), np.nan)
                 continue
             boxes, scores = next(detected)
-            growth = (size / 2 - boxes[:, 2:].max(axis=1, keepdims=True)).clip(0)
-            yield boxes + growth * (-0.5, -0.5, 1, 1), scores
+            yield grown(boxes, size / 2), scores
 
     def _detected(self, entries: Iterable[Entry]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         assert self.trained.detector
@@ -151,7 +150,7 @@ def _in_chunks(pictures: Sequence[Picture], size: int) -> Iterator[tuple[int, li
     """Each with the index of its first picture. Its pictures are decoded once, for both stages."""
     for first in range(0, len(pictures), size):
         progress.report("Predicting", first, len(pictures))
-        yield first, [replace(each, load=cache(each.load)) for each in pictures[first : first + size]]
+        yield first, [each.decoded_once() for each in pictures[first : first + size]]
     progress.report("Predicting", len(pictures), len(pictures))
 
 

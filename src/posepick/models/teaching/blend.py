@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from posepick.core.geometry import box_overlap, extent, nan_mean
+from posepick.core.geometry import box_overlap, extent, grown, nan_mean
 from posepick.core.matching import pairs_within
 from posepick.core.poses import Poses, Visibility
 from posepick.models.base import Model, Picture
@@ -66,10 +66,7 @@ class Blend:
 
 def in_boxes(student: Model, pictures: Sequence[Picture], taught: Poses, cache: bool = True) -> Poses:
     """What the student sees in the box of each of the teacher's subjects, row by row."""
-    boxed = [replace(pictures[frame], boxes=_roomy(poses.box)) for frame, poses in taught.by_frame()]
+    boxed = [
+        replace(pictures[frame], boxes=grown(poses.box, _LEAST_SIDE)) for frame, poses in taught.by_frame()
+    ]
     return student.predict(boxed, cache).with_frames(taught.frame)
-
-
-def _roomy(boxes: np.ndarray) -> np.ndarray:
-    growth = (_LEAST_SIDE - boxes[:, 2:].max(axis=1, keepdims=True)).clip(0)
-    return boxes + growth * (-0.5, -0.5, 1, 1)

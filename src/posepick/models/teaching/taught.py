@@ -114,7 +114,7 @@ class TaughtModel:
         parts = [Poses.empty(self.skeleton)]
         for first in range(0, len(pictures), _CHUNK):
             with progress.part("Predicting", first, len(pictures)):
-                poses = self._chunk(_decoded_once(pictures[first : first + _CHUNK]), cache)
+                poses = self._chunk([each.decoded_once() for each in pictures[first : first + _CHUNK]], cache)
             parts.append(poses.with_frames(poses.frame + first))
         progress.report("Predicting", len(pictures), len(pictures))
         return Poses.concatenate(parts)
@@ -168,7 +168,3 @@ class TaughtModel:
             )
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise ModelError(f"The model in {folder} cannot be read: {error}\nTrain it again.") from error
-
-
-def _decoded_once(pictures: Sequence[Picture]) -> list[Picture]:
-    return [replace(picture, load=cache(picture.load)) for picture in pictures]
