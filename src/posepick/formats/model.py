@@ -226,6 +226,11 @@ class ExportedPredictions:
     size: tuple[int, int]
     chunks: Callable[[], Iterator[Poses]]
     model: str
+    times: np.ndarray | None = None
+    """For each frame, the seconds since the first, if the video is at hand."""
+    fps: float | None = None
+    treatment: str = ""
+    """In a sentence, what was done to the model's poses, such as tracking and smoothing."""
 
 
 class Ledger(Protocol):
