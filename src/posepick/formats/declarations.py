@@ -1,16 +1,20 @@
 """What a format says of itself, so that nothing above `formats` needs its name. All of it is optional."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
 from typing import Literal
 
+from posepick.core.errors import UsageError
 from posepick.core.poses import Poses
 from posepick.core.skeleton import Skeleton
 from posepick.formats.model import Export, PoseFile, Written
 from posepick.formats.paths import numbered
 from posepick.formats.probe import Probe
+
+_FILE_SUFFIXES = (".csv", ".h5", ".json", ".nwb", ".slp")
+"""A new DEST that ends so is meant as a file."""
 
 
 @dataclass(frozen=True)
@@ -115,6 +119,12 @@ class Writer:
     """The queue is a set to train on as it stands, although the labels are split."""
     skeleton_at: Callable[[Path], Skeleton | None] = lambda dest: None
     """The keypoints of the user's own project, if DEST is one."""
+    takes_labels: bool = True
+    """False for a format that holds only predictions, and so neither labels nor the queue."""
+    one_video: tuple[str, ...] = ()
+    """A DEST that ends in one of these is the file itself, which holds the predictions of one video."""
+    predicted_in: Callable[[Path, str, str], list[Path]] | None = None
+    """Where a video's predictions go in any other DEST, given the names of the source and the model."""
 
     @property
     def takes_predictions(self) -> bool:
@@ -125,12 +135,40 @@ class Writer:
             return dest
         return dest / self.names[("queue", "labels", "predictions").index(what)]
 
+    def is_one_file(self, dest: Path) -> bool:
+        """Whether DEST names the file for one video's predictions."""
+        return dest.name.lower().endswith(self.one_video) and not dest.is_dir()
+
+    def prediction_files(self, dest: Path, names: Sequence[tuple[str, str]]) -> list[Path]:
+        """What an export of predictions would write, for each source's name and its model's.
+
+        Refuses a DEST that cannot hold them. Gives nothing for a writer that does not say.
+        """
+        if self.is_one_file(dest):
+            if len(names) > 1:
+                raise UsageError(
+                    f"{dest} can hold the predictions of one video, and there are {len(names):,}. "
+                    "Give a folder, which gets a file for each."
+                )
+            return [dest]
+        if not (self.predicted_in or self.names[2]):
+            return []
+        meant_as_file = dest.is_file() or (dest.suffix.lower() in _FILE_SUFFIXES and not dest.is_dir())
+        if meant_as_file and dest.suffix.lower() not in self.suffixes:
+            endings = " or ".join(self.one_video or self.suffixes)
+            remedy = f"Give a folder, or end the name in {endings}." if endings else "Give a folder."
+            raise UsageError(f"This format has no such file as {dest}. {remedy}")
+        if self.predicted_in is None:
+            return [self.file("predictions", dest)]
+        return list(dict.fromkeys(path for name in names for path in self.predicted_in(dest, *name)))
+
     def folder(self, dest: Path) -> Path:
         """All that an export writes lies in this."""
-        if dest.suffix.lower() in self.suffixes or dest.is_file():
+        if dest.suffix.lower() in self.suffixes or dest.is_file() or self.is_one_file(dest):
             return dest.parent
         # A writer that declares nothing may take a new DEST for a file, so no folder is made there.
-        return dest if dest.is_dir() or self.find or any(self.names) else dest.parent
+        declared = self.find or self.predicted_in or any(self.names)
+        return dest if dest.is_dir() or declared else dest.parent
 
     def documents(self, what: str, dest: Path) -> list[Path]:
         """The files at `dest` that an export of the queue or the labels is merged into."""

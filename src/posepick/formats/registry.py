@@ -56,6 +56,13 @@ WRITERS: Registry[Any] = Registry(
     },
 )
 """Each is a `Writer` or, if it declares nothing, the function `write`."""
+_BY_ENDING = {
+    ".csv": "csv",
+    ".json": "coco",
+    ".slp": "sleap",
+    ".h5": "deeplabcut",
+}
+"""The format of predictions that a file's name stands for. The first that fits counts."""
 
 
 @cache
@@ -82,19 +89,24 @@ def writer_of(format: str) -> Writer:
     return writer if isinstance(writer, Writer) else Writer(writer)
 
 
-def predictions_writer(dest: Path, format: str | None) -> Writer:
-    """That of the format, or else the only one of ours whose files have the suffix of `dest`."""
+def predictions_writer(dest: Path, format: str | None, like: str | None = None) -> Writer:
+    """That of `format`. Without one, that of `like` if it can write `dest`, or else that of its name."""
     if format:
         if not (writer := writer_of(format)).takes_predictions:
             raise UsageError(f"The format {format} holds no predictions. Choose another, such as csv.")
         return writer
-    ours = map(writer_of, filter(WRITERS.is_ours, WRITERS.names()))
-    fitting = [each for each in ours if each.takes_predictions and dest.suffix.lower() in each.suffixes]
-    if len(fitting) != 1:
+    is_folder = dest.is_dir() or not dest.suffix
+    ending = next(filter(dest.name.lower().endswith, _BY_ENDING), dest.suffix.lower())
+    if like and like in WRITERS.names():
+        same = writer_of(like)
+        if same.takes_predictions and (is_folder or ending in (*same.suffixes, *same.one_video)):
+            return same
+    if is_folder or ending not in _BY_ENDING:
         raise UsageError(
-            f"The name {dest.name} tells no format. End it in .csv, .json or .slp, or add --format."
+            f"The name {dest.name or dest} tells no format. "
+            f"Give a file that ends in one of {', '.join(_BY_ENDING)}, or add --format."
         )
-    return fitting[0]
+    return writer_of(_BY_ENDING[ending])
 
 
 def holds_prelabels(path: Path) -> bool:

@@ -23,7 +23,7 @@ from posepick.formats.registry import declared
 from posepick.formats.tools import openpifpaf, openpose
 from posepick.formats.tools.deeplabcut.csv_table import header
 from posepick.formats.tools.deeplabcut.h5_table import read_h5, table_keys
-from posepick.formats.tools.deeplabcut.reader import FULL_FRAME
+from posepick.formats.tools.deeplabcut.table import FULL_FRAME
 from posepick.formats.tools.plain_csv.columns import find_header
 from posepick.formats.tools.sleap import analysis
 from posepick.formats.tools.sleap import contents as sleap

@@ -13,6 +13,7 @@ from posepick.formats.registry import skeleton_in
 from posepick.formats.tools.deeplabcut.labeled_data import LabeledData
 from posepick.formats.tools.deeplabcut.lightning_queue import update_queue
 from posepick.formats.tools.deeplabcut.sheet import Slots, load_sheet, write_csv
+from posepick.formats.writing.each_video import write_each
 from posepick.formats.writing.outgoing import SCORER, Losses, added_keypoints, joined, safe_name
 from posepick.formats.writing.whole_files import NotOursError, remaking
 from posepick.media import save_png
@@ -24,13 +25,15 @@ _CONTEXT = (-2, -1, 1, 2)
 
 
 def write(export: Export, dest: Path) -> Written:
-    if dest.is_file():
+    if export.what == "predictions" and WRITER.is_one_file(dest):
+        return write_each(WRITER, "Lightning Pose", export, dest, partial(_save, export))
+    if dest.is_file() or WRITER.is_one_file(dest):
         raise UsageError(f"{dest} is a file. Give a Lightning Pose data folder, or a new one.")
     if export.what != "predictions":
         return _frames(export, dest)
     written, losses = Written(), Losses("Lightning Pose")
     for predicted in export.sequences:
-        _predictions(export, predicted, dest / "video_preds", losses, written)
+        _predictions(export, predicted, dest, losses, written)
     written.notes += losses.notes()
     return written
 
@@ -41,12 +44,25 @@ def _tables(what: str, dest: Path) -> list[Path]:
     return [dest / _LABELS, *sorted(dest.glob("CollectedData_*.csv"))]
 
 
+def _names(dest: Path, source: str, model: str) -> tuple[Path, Path]:
+    """The video's own name, and ours for when Lightning Pose's predictions have that."""
+    usual = dest / "video_preds" / f"{source}.csv"
+    return usual, usual.with_suffix(f".posepick_{safe_name(model)}.csv")
+
+
+def _predicted_in(dest: Path, source: str, model: str) -> list[Path]:
+    usual, beside = _names(dest, source, model)
+    return [beside if usual.exists() else usual]
+
+
 WRITER = Writer(
     write,
     find=_tables,
     prelabels="machine labels",
     training="on all",
     skeleton_at=lambda dest: skeleton_in(dest / _LABELS),
+    one_video=(".csv",),
+    predicted_in=_predicted_in,
 )
 
 
@@ -103,18 +119,20 @@ def _neighbours(root: Path, image: str, item: ExportedFrame) -> Iterator[tuple[i
                 yield frame, root / f"{named[1]}{str(frame).zfill(len(named[2]))}.png"
 
 
-def _predictions(
-    export: Export, predicted: ExportedPredictions, folder: Path, losses: Losses, written: Written
-) -> None:
-    """Under the video's own name or, if Lightning Pose's predictions have that, beside them."""
+def _save(export: Export, predicted: ExportedPredictions, paths: list[Path], losses: Losses) -> None:
     slots = Slots(export.skeleton.names)
     columns = slots.columns(predicted.model.removesuffix("_tracker") + "_tracker", True)
-    usual = folder / f"{predicted.source_name}.csv"
-    for path in (usual, usual.with_suffix(f".posepick_{safe_name(predicted.model)}.csv")):
+    with remaking(paths[0], export) as scratch:
+        write_csv(scratch, columns, slots.blocks(predicted, losses))
+
+
+def _predictions(
+    export: Export, predicted: ExportedPredictions, dest: Path, losses: Losses, written: Written
+) -> None:
+    usual, beside = _names(dest, predicted.source_name, predicted.model)
+    for path in (usual, beside):
         try:
-            with remaking(path, export) as scratch:
-                counting = losses if path == usual else Losses("")
-                write_csv(scratch, columns, slots.blocks(predicted, counting))
+            _save(export, predicted, [path], losses if path == usual else Losses(""))
         except NotOursError as error:
             written.problems += [] if path == usual else [str(error)]
             continue

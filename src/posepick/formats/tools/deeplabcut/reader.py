@@ -21,11 +21,9 @@ from posepick.formats.tools.deeplabcut.h5_table import table_keys
 from posepick.formats.tools.deeplabcut.layout import Layout
 from posepick.formats.tools.deeplabcut.project_files import MACHINE_LABELS
 from posepick.formats.tools.deeplabcut.run_record import RunRecord, record_path
-from posepick.formats.tools.deeplabcut.table import LANDMARKS, VISIBLE, Column, Table
+from posepick.formats.tools.deeplabcut.table import FULL_FRAME, LANDMARKS, VISIBLE, Column, Table
 from posepick.formats.tools.deeplabcut.twins import check_twin, stored_table
 
-FULL_FRAME = "DLC_posepick_"
-"""In the name of the predictions that we write, which no crop applies to."""
 COLLECTED = "CollectedData"
 """Starts the name of a table of labels."""
 _MODEL = ("DLC_", "DeepCut_")
@@ -34,7 +32,7 @@ _MODEL = ("DLC_", "DeepCut_")
 def is_lightning_pose(probe: Probe) -> bool:
     """The layout is the same, but its models are named ..._tracker and its labels have no scorer's name."""
     head = probe.once(header)
-    if head is None or not head.heads or FULL_FRAME in probe.path.name:
+    if head is None or not head.heads or FULL_FRAME in probe.path.name + head.heads[0][0]:
         return False
     if head.heads[0][0].endswith("_tracker") or any(names[-1].lower() == VISIBLE for names in head.heads):
         return True
@@ -76,7 +74,7 @@ def read_lightning_pose(probe: Probe) -> PoseFile:
 
 
 def _pose_file(probe: Probe, format: str, table: Table, config: Config | None = None) -> PoseFile:
-    path, ours = probe.path, FULL_FRAME in probe.path.name
+    path, ours = probe.path, FULL_FRAME in probe.path.name or table.stands_alone
     landmarks_last = sorted(table.columns, key=lambda column: column.individual == LANDMARKS)
     names = tuple(dict.fromkeys(column.bodypart for column in landmarks_last))
     skeleton = config.skeleton(names) if config else Skeleton.from_names(names)
@@ -86,7 +84,7 @@ def _pose_file(probe: Probe, format: str, table: Table, config: Config | None = 
         notes.append(f"{path}: these columns or rows are not read: {', '.join(skipped[:10])}.")
     clips = [_labels(path, table, people, notes)] if people else []
     if models:
-        record = None if ours else _record(path, notes)
+        record = None if ours or format != "deeplabcut" else _record(path, notes)
         clips += [_predictions(table, scorer, layout, record) for scorer, layout in models.items()]
         crop = record.crop if record else None
         # Pictures that were taken from a video were cropped, or not, on their own account.
@@ -144,7 +142,7 @@ def _clip(table: Table, scorer: str, layout: Layout) -> Clip:
             yield Poses.empty(layout.skeleton)
 
     images = tuple(map(forward, table.rows)) if not numbered and len(frames) else None
-    return Clip("predictions", chunks, frames, images=images, model=scorer)
+    return Clip("predictions", chunks, frames, images=images, model=scorer.removeprefix(FULL_FRAME))
 
 
 def _predictions(table: Table, scorer: str, layout: Layout, record: RunRecord | None) -> Clip:

@@ -17,6 +17,9 @@ VISIBLE = "visible"
 """Lightning Pose's flag of a point: 0 is not labelled, 1 occluded and 2 visible."""
 LANDMARKS = "single"
 """The individual that holds the points that belong to no animal."""
+FULL_FRAME = "DLC_posepick_"
+"""Marks the predictions that we write, which no crop applies to. It is in the file's name or, where the
+user chose that, it starts the scorer's."""
 _BLOCK_CELLS = 4_000_000
 
 
@@ -42,6 +45,11 @@ class Table:
     """Whether the file holds more than this table, so that writing it back would lose something."""
     skipped: tuple[str, ...] = ()
     """The names of the columns and rows that were passed over, such as `x2` and `Total`."""
+
+    @property
+    def stands_alone(self) -> bool:
+        """Whether we wrote it under a name of the user's, so that no file beside it belongs to it."""
+        return self.columns[0].scorer.startswith(FULL_FRAME)
 
     def values(self) -> np.ndarray:
         return np.concatenate([np.empty((0, len(self.columns))), *self.blocks()])

@@ -50,11 +50,13 @@ def stored_table(probe: Probe, left_out: LeftOut | None = None) -> Table | None:
 
 def check_twin(path: Path, table: Table) -> list[str]:
     """Refuses a table whose twin may hold a later edit. Notes a twin that is out of date."""
-    if (twin := twin_of(path)) is None or _is_plain_copy(twin, path, table):
+    if table.stands_alone or (twin := twin_of(path)) is None or _is_plain_copy(twin, path, table):
         return []
     try:
         with checking(twin):
             other = stored_table(Probe(twin))
+            if isinstance(table.rows, np.ndarray) and (other is None or other.stands_alone):
+                return []  # These poses in another format, or tracked, may have taken the twin's name.
             where = difference(table, other) if other else "its headings"
     except PosepickError as error:
         if twin.suffix == ".csv" and not _is_later(path, twin):

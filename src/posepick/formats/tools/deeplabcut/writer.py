@@ -11,15 +11,17 @@ import yaml
 from posepick.core.errors import PosepickError, UsageError
 from posepick.core.skeleton import Skeleton
 from posepick.formats.declarations import Writer
-from posepick.formats.model import Export, ExportedFrame, Written
+from posepick.formats.model import Export, ExportedFrame, ExportedPredictions, Written
 from posepick.formats.paths import last_part
 from posepick.formats.probe import Probe, checking
 from posepick.formats.tools.deeplabcut import project_files
 from posepick.formats.tools.deeplabcut.config import Config, parse_config, with_videos
 from posepick.formats.tools.deeplabcut.labeled_data import LabeledData
 from posepick.formats.tools.deeplabcut.project_files import MACHINE_LABELS, is_machine_labels, project_config
-from posepick.formats.tools.deeplabcut.reader import FULL_FRAME, open_table
+from posepick.formats.tools.deeplabcut.reader import open_table
 from posepick.formats.tools.deeplabcut.sheet import Slots, load_sheet, slots_for, write_csv, write_h5
+from posepick.formats.tools.deeplabcut.table import FULL_FRAME
+from posepick.formats.writing.each_video import write_each
 from posepick.formats.writing.outgoing import (
     SCORER,
     Losses,
@@ -28,10 +30,11 @@ from posepick.formats.writing.outgoing import (
     by_source,
     joined,
     safe_name,
+    same_bytes,
     update_text,
     updating,
 )
-from posepick.formats.writing.whole_files import NotOursError, remaking, take_over
+from posepick.formats.writing.whole_files import remaking, take_over
 from posepick.media import open_media, read_image
 from posepick.media.likeness import same_picture
 
@@ -47,13 +50,23 @@ _SETTINGS = {
 
 
 def write(export: Export, dest: Path) -> Written:
-    config = project_config(dest)
-    is_config = dest.suffix.lower() in WRITER.suffixes
-    if config is None and (dest.is_file() or (dest / "config.yaml").exists() or is_config):
-        raise UsageError(f"{dest} is not a DeepLabCut project. Give one, its config.yaml, or a new folder.")
     if export.what == "predictions":
-        return _predictions(export, config.path.parent / "videos" if config else dest)
-    return _frames(export, config or _new_config(export, dest))
+        return _predictions(export, dest)
+    return _frames(export, _project_at(dest) or _new_config(export, dest))
+
+
+def _project_at(dest: Path) -> Config | None:
+    """None for a folder that is new, or holds no project."""
+    config = project_config(dest)
+    is_file = dest.is_file() or dest.suffix.lower() in WRITER.suffixes or WRITER.is_one_file(dest)
+    if config is None and (is_file or (dest / "config.yaml").exists()):
+        raise UsageError(f"{dest} is not a DeepLabCut project. Give one, its config.yaml, or a new folder.")
+    return config
+
+
+def _predicted_in(dest: Path, source: str, model: str) -> list[Path]:
+    folder = config.path.parent / "videos" if (config := _project_at(dest)) else dest
+    return _twins(folder / f"{source}{FULL_FRAME}{safe_name(model)}.h5")
 
 
 def _tables(what: str, dest: Path) -> list[Path]:
@@ -73,30 +86,30 @@ WRITER = Writer(
     prelabels="machine labels",
     training="on all",
     skeleton_at=project_files.skeleton_at,
+    one_video=(".h5", ".csv"),
+    predicted_in=_predicted_in,
 )
 
 
-def _predictions(export: Export, folder: Path) -> Written:
-    written, losses = Written(), Losses("DeepLabCut")
-    for predicted in export.sequences:
+def _predictions(export: Export, dest: Path) -> Written:
+    mark = FULL_FRAME if WRITER.is_one_file(dest) else ""
+
+    def save(predicted: ExportedPredictions, paths: list[Path], losses: Losses) -> None:
         slots = slots_for(export.skeleton, predicted.chunks(), _SPARE_INDIVIDUALS)
-        columns = slots.columns(predicted.model, likelihood=True)
-        h5 = folder / f"{predicted.source_name}{FULL_FRAME}{safe_name(predicted.model)}.h5"
-        try:
-            # Neither twin is replaced unless both can be made.
-            with updating(h5) as table:
-                write_h5(table, columns, slots.blocks(predicted, losses))
-                is_new = take_over(h5, table, export, _same_table)
-                with remaking(h5.with_suffix(".csv"), export) as twin:
-                    write_csv(twin, columns, slots.blocks(predicted, Losses("")))
-                if not is_new:
-                    raise UnchangedError
-        except NotOursError as error:
-            written.problems.append(str(error))
-        else:
-            written.files += [h5, h5.with_suffix(".csv")]
-    written.notes += losses.notes()
-    return written
+        columns = slots.columns(mark + predicted.model, likelihood=True)
+        first, *twins = paths
+        write, same = (write_h5, _same_table) if first.suffix.lower() == ".h5" else (write_csv, same_bytes)
+        # Neither twin is replaced unless both can be made.
+        with updating(first) as table:
+            write(table, columns, slots.blocks(predicted, losses))
+            is_new = take_over(first, table, export, same)
+            for twin in twins:
+                with remaking(twin, export) as copy:
+                    write_csv(copy, columns, slots.blocks(predicted, Losses("")))
+            if not is_new:
+                raise UnchangedError
+
+    return write_each(WRITER, "DeepLabCut", export, dest, save)
 
 
 def _same_table(ours: Path, theirs: Path) -> bool:

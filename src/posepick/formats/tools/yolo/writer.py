@@ -44,7 +44,19 @@ def write(export: Export, dest: Path) -> Written:
     return written
 
 
-WRITER = Writer(write, (".yaml", ".yml"), ("data.yaml",) * 3, training="split", trains_on_queue=True)
+def _predicted_in(dest: Path, source: str, model: str) -> list[Path]:
+    path = WRITER.file("predictions", dest)
+    return [path, path.with_name("labels")]
+
+
+WRITER = Writer(
+    write,
+    (".yaml", ".yml"),
+    ("data.yaml",) * 3,
+    training="split",
+    trains_on_queue=True,
+    predicted_in=_predicted_in,
+)
 
 
 def _earlier(export: Export, path: Path) -> YoloDataset | None:
@@ -62,6 +74,11 @@ def _predictions(export: Export, path: Path, lines: Lines) -> None:
     """A file for each frame with a detection. Two runs cannot be told apart, so they never share a folder."""
     if sum(predicted.source_frames for predicted in export.sequences) > MAX_FILES:
         raise PosepickError(f"That would be past the limit of {MAX_FILES:,} files. Export as sleap or csv.")
+    if unsized := [each for each in export.sequences if not (each.file_names or all(each.size))]:
+        raise PosepickError(
+            f"YOLO's points are fractions of the picture, and the size of {unsized[0].source} is not known. "
+            "Give the video, or choose another format."
+        )
     folder, scratch = path.with_name("labels"), path.with_name(f".{uuid.uuid4().hex}")
     (made := scratch / "new").mkdir(parents=True)
     try:
