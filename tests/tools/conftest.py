@@ -24,6 +24,7 @@ REQUIREMENTS = {
     "label-studio": ["label-studio==1.23.2"],
     "datumaro": ["datumaro==1.13.12"],
     "sleap-io": ["sleap-io==0.9.5"],
+    "movement": ["movement==0.15.0"],
 }
 # No tool reports home, looks for an update or fetches anything while it is tested.
 _OFFLINE = {
