@@ -12,7 +12,13 @@ from posepick.core.poses import Poses
 from posepick.formats import Export
 from posepick.formats.registry import predictions_writer, writer_of
 
-ONE_VIDEO = [("deeplabcut", "x.h5"), ("deeplabcut", "x.csv"), ("lightning-pose", "x.csv")]
+ONE_VIDEO = [
+    ("deeplabcut", "x.h5"),
+    ("deeplabcut", "x.csv"),
+    ("lightning-pose", "x.csv"),
+    ("sleap-analysis", "x.h5"),
+    ("nwb", "x.nwb"),
+]
 
 
 @pytest.fixture
@@ -40,6 +46,9 @@ def first_x(path):
         ("x.csv", "lightning-pose", "lightning-pose"),
         ("x.h5", "lightning-pose", "deeplabcut"),
         ("x.csv", "openpose", "csv"),
+        ("x.nwb", None, "nwb"),
+        ("x.analysis.h5", "deeplabcut", "sleap-analysis"),
+        ("x.h5", "sleap-analysis", "sleap-analysis"),
         ("folder", "sleap", "sleap"),
     ],
 )
@@ -55,7 +64,9 @@ def test_where_neither_does_the_format_is_asked_for(name, like):
         predictions_writer(Path(name), None, like)
 
 
-@pytest.mark.parametrize("format", ["deeplabcut", "lightning-pose", "coco", "csv", "yolo"])
+@pytest.mark.parametrize(
+    "format", ["deeplabcut", "lightning-pose", "coco", "csv", "yolo", "sleap-analysis", "nwb"]
+)
 def test_the_files_in_a_folder_are_known_beforehand(tmp_path, export, format):
     foretold = writer_of(format).prediction_files(tmp_path, [("a", "net"), ("b", "net")])
     formats.write(format, export("a", "b"), tmp_path)

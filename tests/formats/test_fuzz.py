@@ -135,6 +135,8 @@ SAMPLES = {
     "deeplabcut": lambda folder: dlc_table(folder / "a.csv", walk(2)),
     "deeplabcut_h5": exported("deeplabcut", "*.h5"),
     "sleap": exported("sleap", "*.slp"),
+    "nwb": exported("nwb", "*.nwb"),
+    "simba": lambda folder: tools.save(folder / "a.csv", ",a_x,a_y,a_p,near\n0,10,20,0.9,1\n1,11,21,0.8,0\n"),
     "own_csv": exported("csv", "*.csv"),
     "deeplabcut_config": lambda folder: tools.save(
         folder / "config.yaml",

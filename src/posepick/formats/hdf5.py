@@ -19,6 +19,7 @@ from posepick.core.errors import PosepickError
 SIGNATURE = b"\x89HDF\r\n\x1a\n"
 NUMBERS, TEXTS = "biuf", "SO"
 """NumPy's letters for the kinds of value in an array."""
+_MOST_TEXTS = 10_000
 _GLANCE = 1000
 """Objects to visit in a file that may be no file of poses at all."""
 
@@ -141,6 +142,16 @@ def array(group: Any, name: str, kinds: str, ranks: Container[int] = (1,)) -> An
         if all(each.kind in kinds for each in types) and len(node.shape) in ranks:
             return node
     raise ValueError(f"`{name}` is not the kind of array that the format needs")
+
+
+def texts(group: Any, name: str) -> list[str]:
+    """The names in a dataset, if there is one. An empty list may be saved as an array of numbers."""
+    if name not in group or not (stored := array(group, name, NUMBERS + TEXTS, range(3))).size:
+        return []
+    if stored.size > _MOST_TEXTS or stored.dtype.itemsize > 1 << 12:
+        raise ValueError(f"`{name}` is far too large")
+    array(group, name, TEXTS, range(3))
+    return [bytes(text).decode() for text in np.ravel(stored[()])]
 
 
 def attribute(node: Any, name: str, default: object = None) -> bytes:

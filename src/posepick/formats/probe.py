@@ -48,7 +48,7 @@ def checking(path: Path, part: str = "it") -> Iterator[None]:
 
 def _message(path: Path, part: str, error: Exception) -> str:
     if isinstance(error, UnicodeDecodeError):
-        if path.suffix.lower() in (".h5", ".slp"):
+        if path.suffix.lower() in (".h5", ".nwb", ".slp"):
             return f"{path} holds damaged text{_near(error)}. Restore it from a backup."
         return f"{path} is not UTF-8 text{_near(error)}. Save it again as UTF-8."
     if isinstance(error, RecursionError):

@@ -35,7 +35,9 @@ READERS: Registry[Any] = Registry(
         "mmpose": "posepick.formats.tools.mmpose:READER",
         "yolo": "posepick.formats.tools.yolo.reader:READER",
         "sleap-analysis": "posepick.formats.tools.sleap.analysis",
+        "nwb": "posepick.formats.tools.nwb.reader",
         "csv": "posepick.formats.tools.plain_csv.reader:READER",
+        "simba": "posepick.formats.tools.simba:READER",
         "cvat": "posepick.formats.tools.cvat.reader:READER",
         "label-studio": "posepick.formats.tools.label_studio.reader:READER",
     },
@@ -53,6 +55,8 @@ WRITERS: Registry[Any] = Registry(
         "label-studio": "posepick.formats.tools.label_studio.writer:WRITER",
         "yolo": "posepick.formats.tools.yolo.writer:WRITER",
         "csv": "posepick.formats.tools.plain_csv.writer:WRITER",
+        "sleap-analysis": "posepick.formats.tools.sleap.analysis_writer:WRITER",
+        "nwb": "posepick.formats.tools.nwb.writer:WRITER",
     },
 )
 """Each is a `Writer` or, if it declares nothing, the function `write`."""
@@ -60,6 +64,8 @@ _BY_ENDING = {
     ".csv": "csv",
     ".json": "coco",
     ".slp": "sleap",
+    ".nwb": "nwb",
+    ".analysis.h5": "sleap-analysis",
     ".h5": "deeplabcut",
 }
 """The format of predictions that a file's name stands for. The first that fits counts."""

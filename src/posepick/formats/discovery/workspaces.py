@@ -18,7 +18,7 @@ from posepick.formats.tools.deeplabcut.csv_table import header
 from posepick.formats.tools.deeplabcut.project_files import MACHINE_LABELS, PICTURES
 from posepick.formats.tools.deeplabcut.reader import COLLECTED
 
-_SUFFIXES = (".json", ".csv", ".h5", ".slp", ".zip")
+_SUFFIXES = (".json", ".csv", ".h5", ".nwb", ".slp", ".zip")
 _MODELS = ("models", "outputs", "multirun")
 """Where Lightning Pose's app and command line keep their models, in folders up to three deep."""
 

@@ -1,10 +1,12 @@
 """The one reader of CSV files, as programs write them and as spreadsheets save them again.
 
-The csv module splits a row and NumPy converts its numbers. pandas' parser is quicker on a long file, but
-importing it takes longer than reading most, and it does not tell a cut-off row from one with empty cells.
+The csv module splits a row and NumPy converts its numbers. pandas' parser is quicker, but importing it takes
+longer than reading most files, and it does not tell a cut-off row from one with empty cells. So it gets only
+long runs of predictions whose rows have been checked.
 """
 
 import csv
+import io
 import re
 import unicodedata
 from collections.abc import Callable, Container, Iterator, Sequence
@@ -26,6 +28,8 @@ Line = tuple[int, str]
 MISSING = {"", "na", "n/a", "#n/a", "<na>", "null", "none", "-"}
 _SEPARATORS = ",;\t|"
 _MOST_TRIED = 50
+MANY_CELLS = 500_000
+"""From this many, pandas is worth its import."""
 _GROUPED = re.compile(r"-?[0-9]{1,3}([ ,.'\u2019][0-9]{3})+([.,][0-9]+)?")
 
 
@@ -98,7 +102,9 @@ class NotANumberError(PosepickError):
 class Numbers:
     """Reads the numbers in some columns, and holds the whole file to one decimal mark."""
 
-    def __init__(self, file: CsvFile, columns: Sequence[int]) -> None:
+    def __init__(self, file: CsvFile, columns: Sequence[int], *, exact: bool = True) -> None:
+        """Unless `exact`, a number's sixteenth digit may be off, and the rows' lengths must be sound."""
+        self._exact = exact
         self._file, self._columns, self._width = file, columns, max(columns) + 1
         self._marks: dict[str, str] = {}
         self._only_thousands = True
@@ -107,16 +113,25 @@ class Numbers:
         """With `faults`, a cell that holds no number is NaN, and is told there under its line's number."""
         if not rows:
             return np.empty((0, len(self._columns)))
-        texts, columns = (self._filled(text) for _, text in rows), [i + 1 for i in self._columns]
+        is_long = not self._exact and len(rows) * self._width >= MANY_CELLS
         try:
-            values = np.loadtxt(
-                texts, delimiter=self._file.separator, comments=None, usecols=columns, ndmin=2
-            )
+            values = self._by_pandas(rows) if is_long else self._by_numpy(rows)
         except ValueError:  # Decimal commas, words for a missing value, or a fault to find.
             return np.array([self.of_row(row, faults) for row in rows])
         if "." not in self._marks:
             self.of_row(rows[int(np.modf(values)[0].any(axis=1).argmax())])  # Notes the decimal point.
         return values
+
+    def _by_numpy(self, rows: Sequence[Line]) -> np.ndarray:
+        texts, columns = (self._filled(text) for _, text in rows), [i + 1 for i in self._columns]
+        return np.loadtxt(texts, delimiter=self._file.separator, comments=None, usecols=columns, ndmin=2)
+
+    def _by_pandas(self, rows: Sequence[Line]) -> np.ndarray:
+        import pandas as pd
+
+        content, columns = io.BytesIO("".join([text for _, text in rows]).encode()), list(self._columns)
+        table = pd.read_csv(content, sep=self._file.separator, header=None, usecols=columns, dtype=float)
+        return np.asarray(table[columns])
 
     def _filled(self, text: str) -> str:
         """A row after one more separator, with `nan` for R's `NA` and for each empty or lacking cell."""

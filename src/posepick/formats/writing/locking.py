@@ -13,7 +13,9 @@ from posepick.core.progress import report
 LOCK = ".posepick.lock"
 PATIENCE = 600
 """Seconds that an export waits for another."""
-_SCRATCH = re.compile(r"\.[0-9a-f]{32}(\.(png|json|jsonl|csv|h5|slp|txt|yaml|yml|zip|xml))?", re.IGNORECASE)
+_SCRATCH = re.compile(
+    r"\.[0-9a-f]{32}(\.(png|json|jsonl|csv|h5|nwb|slp|txt|yaml|yml|zip|xml))?", re.IGNORECASE
+)
 _FOLDERS = ("annotations", "images", "labeled-data", "labels", "video_preds", "videos")
 
 

@@ -49,14 +49,14 @@ class Losses:
         """Without depths and crowd regions, having counted them."""
         self.add("depths were left out", np.isfinite(poses.points[..., 2:]).sum())
         self.add("crowd regions were left out", poses.crowd.sum())
-        return poses[~poses.crowd].with_dims(2)
+        return (poses[~poses.crowd] if poses.crowd.any() else poses).with_dims(2)
 
     def drawable(self, poses: Poses) -> Poses:
         """`flat`, and without the instances that have no point."""
         poses = self.flat(poses)
         placed = np.asarray(poses.placed.any(axis=1))
         self.add("instances with no point were left out", (~placed).sum())
-        return poses[placed]
+        return poses if placed.all() else poses[placed]
 
     def labels(self, items: Iterable[ExportedFrame]) -> None:
         partial = sum(not item.complete for item in items if len(item.poses))

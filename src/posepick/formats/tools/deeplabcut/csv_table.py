@@ -10,13 +10,15 @@ import numpy as np
 from posepick.core.errors import PosepickError
 from posepick.formats.cells import from_text
 from posepick.formats.probe import MAX_ROWS, Probe, check_size, checking
-from posepick.formats.reading.csv_file import CsvFile, Line, Numbers, find_table, misfit
+from posepick.formats.reading.csv_file import MANY_CELLS, CsvFile, Line, Numbers, find_table, misfit
 from posepick.formats.reading.left_out import LeftOut, batches
 from posepick.formats.tools.deeplabcut.table import VISIBLE, Table, block_rows, heading, pose_columns
 
 _SCORERS, _BELOW_SCORERS = (
     re.compile(rf'(?im)^[,;\t| "]*({word})s?[" ]*[,;\t|]') for word in ("scorer", "individual|bodypart")
 )
+_JOINED = re.compile(r'(?im)^[,;\t| "]*coords[" ]*[,;\t|][ "]*[^,;\t|\n]+_x\b')
+"""SimBA keeps these heading rows, but says all in the last: `coords,Nose_1_x,Nose_1_y,Nose_1_p`."""
 _LEVELS = [
     [*scorer, *who, "bodypart", "coord"] for scorer in (["scorer"], []) for who in (["individual"], [])
 ]
@@ -50,13 +52,15 @@ class Headings:
 
 def has_heading_words(probe: Probe) -> bool:
     """Whether a text file was meant as such a table, though its heading rows may be out of order."""
-    return all(
+    return not _JOINED.search(probe.text) and all(
         re.search(rf'(?im)(^|[,;\t])"?{word}"?([,;\t]|$)', probe.text) for word in ("scorer", "coords")
     )
 
 
 def header(probe: Probe) -> Headings | None:
     """The heading rows, under any title; None for a file that has none."""
+    if _JOINED.search(probe.text):
+        return None
     return find_table(probe, _SCORERS if _SCORERS.search(probe.text) else _BELOW_SCORERS, _headings)
 
 
@@ -102,6 +106,9 @@ class _RowNames:
 
     def _names(self) -> Iterator[str]:
         for number, text in islice(self.head.body(), MAX_ROWS + 1):
+            if frame := self._plain_frame(text):
+                yield frame
+                continue
             name = self.head.row_name(text)
             if self.left_out and _WORD.fullmatch(name):  # Such as a spreadsheet's Total.
                 self.asides.append(name)
@@ -116,12 +123,25 @@ class _RowNames:
                 self.left_out.add(str(error))
                 self.unused.add(number)
 
+    def _is_plain(self, text: str) -> bool:
+        """A whole row of nothing but digits needs no closer look."""
+        is_whole = text.count(self.head.file.separator) == self._width - 1
+        return is_whole and not text.encode().translate(None, self._digits)
+
+    def _plain_frame(self, text: str) -> str | None:
+        """The frame number of a row as a program writes it, which nearly all of a long file's are."""
+        frame = text[: text.find(self.head.file.separator)]
+        if not (self.numbered and self.head.index == 1 and frame.isdecimal() and self._is_plain(text)):
+            return None
+        if self.left_out:
+            self.left_out.sound += 1
+        return frame
+
     def _checked(self, number: int, text: str, name: str) -> str:
         frame, file = _FRAME.match(name), self.head.file
         if not (frame if self.numbered else re.search(r"\.[A-Za-z]\w*$|[/\\]", name)):
             raise self._no_name(number, name)
-        # A whole row of nothing but digits needs no closer look.
-        if text.count(file.separator) != self._width - 1 or text.encode().translate(None, self._digits):
+        if not self._is_plain(text):
             if fault := misfit(text, file.cells(text), self._width, self._inside_point):
                 raise PosepickError(f"{file.path}, line {number} {fault}")
             if self.left_out:
@@ -148,10 +168,13 @@ def read_csv(head: Headings, left_out: LeftOut | None = None) -> Table:
     check_size(len(rows.names), len(columns))
 
     def blocks() -> Iterator[np.ndarray]:
-        numbers = Numbers(head.file, places)
+        numbers = Numbers(head.file, places, exact=not rows.numbered)
         used = (row for row in head.body() if row[0] not in rows.unused)
+        step, at_once = block_rows(len(head.heads)), MANY_CELLS // max(places) + 1
         with checking(head.file.path):
-            yield from map(numbers.of_rows, batches(used, block_rows(len(head.heads))))
+            # A block's text is larger than its numbers, so only a part of it is held at a time.
+            while parts := list(map(numbers.of_rows, batches(islice(used, step), at_once))):
+                yield np.concatenate(parts)
             numbers.finish()
 
     spread = head.index - head.margin > 1

@@ -103,9 +103,9 @@ def _numbers(dataset: Any) -> np.ndarray:
 
 def _rows(levels: list[np.ndarray]) -> np.ndarray | list[str]:
     if len(levels) == 1 and levels[0].dtype.kind in "iuf":
-        if (levels[0] % 1 != 0).any():
+        if levels[0].dtype.kind == "f" and (levels[0] % 1 != 0).any():
             raise PosepickError("Its rows are not whole frame numbers. Give the table as the tool wrote it.")
-        return levels[0].astype(np.int64)
+        return levels[0].astype(np.int64, copy=False)
     names = ["/".join(filter(None, map(_text, parts))) for parts in zip(*levels, strict=True)]
     return np.array(list(map(int, names))) if names and all(map(str.isdecimal, names)) else names
 
@@ -145,6 +145,8 @@ def read_h5(path: Path, key: str) -> Table:
                     parts = [stored[name] for name in names]
                 else:
                     parts = [(held[name] if name in held else file[key][name])[some] for name in names]
-                yield np.column_stack(parts)[:, list(columns)].astype(float, copy=False)
+                block = parts[0] if len(parts) == 1 and parts[0].ndim == 2 else np.column_stack(parts)
+                is_all = block.shape[1] == len(columns) == len(heads)
+                yield (block if is_all else block[:, list(columns)]).astype(float, copy=False)
 
     return Table(list(columns.values()), rows, values, len(levels) > 1, others or bool(skipped), skipped)

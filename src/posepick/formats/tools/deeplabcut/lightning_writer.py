@@ -12,7 +12,8 @@ from posepick.formats.model import Export, ExportedFrame, ExportedPredictions, W
 from posepick.formats.registry import skeleton_in
 from posepick.formats.tools.deeplabcut.labeled_data import LabeledData
 from posepick.formats.tools.deeplabcut.lightning_queue import update_queue
-from posepick.formats.tools.deeplabcut.sheet import Slots, load_sheet, write_csv
+from posepick.formats.tools.deeplabcut.saving import write_csv
+from posepick.formats.tools.deeplabcut.sheet import Slots, load_sheet
 from posepick.formats.writing.each_video import write_each
 from posepick.formats.writing.outgoing import SCORER, Losses, added_keypoints, joined, safe_name
 from posepick.formats.writing.whole_files import NotOursError, remaking

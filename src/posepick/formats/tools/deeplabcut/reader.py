@@ -85,7 +85,7 @@ def _pose_file(probe: Probe, format: str, table: Table, config: Config | None = 
     clips = [_labels(path, table, people, notes)] if people else []
     if models:
         record = None if ours or format != "deeplabcut" else _record(path, notes)
-        clips += [_predictions(table, scorer, layout, record) for scorer, layout in models.items()]
+        clips += [predictions_in(table, scorer, layout, record) for scorer, layout in models.items()]
         crop = record.crop if record else None
         # Pictures that were taken from a video were cropped, or not, on their own account.
         if config and not record and not ours and isinstance(table.rows, np.ndarray):
@@ -145,7 +145,7 @@ def _clip(table: Table, scorer: str, layout: Layout) -> Clip:
     return Clip("predictions", chunks, frames, images=images, model=scorer.removeprefix(FULL_FRAME))
 
 
-def _predictions(table: Table, scorer: str, layout: Layout, record: RunRecord | None) -> Clip:
+def predictions_in(table: Table, scorer: str, layout: Layout, record: RunRecord | None = None) -> Clip:
     clip = _clip(table, scorer, layout)
     if clip.images:
         return clip

@@ -1,12 +1,9 @@
-"""Lays poses out as a table's rows and columns, merges them into one that exists, and saves it."""
+"""Lays poses out as a table's rows and columns, and merges them into one that exists."""
 
-import csv
-import errno
-import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -14,18 +11,17 @@ from posepick.core.errors import PosepickError
 from posepick.core.files import natural_key
 from posepick.core.poses import Poses
 from posepick.core.skeleton import Skeleton
-from posepick.formats.cells import as_text
 from posepick.formats.model import ExportedPredictions
 from posepick.formats.probe import Probe, checking
 from posepick.formats.tools.deeplabcut.reader import open_table
-from posepick.formats.tools.deeplabcut.table import COORDS, LANDMARKS, Column, block_rows, row_name
+from posepick.formats.tools.deeplabcut.saving import Block, write_csv, write_h5
+from posepick.formats.tools.deeplabcut.table import COORDS, LANDMARKS, Column, row_name
 from posepick.formats.tools.deeplabcut.twins import difference
+from posepick.formats.writing.every_frame import block_frames, every_frame
 from posepick.formats.writing.outgoing import Losses, updating
+from posepick.formats.writing.places import Census, Places
 
 CROWDED = "frames had more animals than columns, and kept the most confident"
-_KEY = "df_with_missing"
-Block = tuple[Sequence[int] | Sequence[tuple[str, ...]], np.ndarray]
-"""Rows, as frame numbers or as the cells of images' paths, and their values."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +31,8 @@ class Slots:
     bodyparts: tuple[str, ...]
     individuals: tuple[str, ...] = ()
     landmarks: tuple[str, ...] = ()
+    kept_for: Mapping[str, int] = field(default_factory=dict)
+    """As in `Places`."""
 
     @property
     def skeleton(self) -> Skeleton:
@@ -64,74 +62,41 @@ class Slots:
         which, mark = np.nonzero(poses.placed[:, count:])
         marks[row[which], mark] = cells[which, count + mark]
 
-        animal = np.flatnonzero(poses.placed[:, :count].any(axis=1))
-        slot = self._assign(poses[animal], row[animal], len(frames), losses)
-        row, cells, fits = row[animal], cells[animal], slot < room
-        animals = np.full((len(frames), room, count, 3), np.nan, np.float32)
-        animals[row[fits], slot[fits]] = cells[fits, :count]
-        values = np.concatenate([animals.reshape(len(frames), room * count, 3), marks], axis=1)
-        return values, np.isin(np.arange(len(frames)), row[~fits])
+        animal = np.asarray(poses.placed[:, :count].any(axis=1))
+        slot = np.full(len(poses), room)
+        slot[animal] = Places(self.individuals, self.kept_for).assign(poses[animal], losses)
+        animals = np.full((len(frames), room + 1, count, 3), np.nan, np.float32)
+        animals[row, slot] = cells[:, :count]
+        values = np.concatenate([animals[:, :room].reshape(len(frames), room * count, 3), marks], axis=1)
+        return values, np.isin(np.arange(len(frames)), row[animal & (slot == room)])
 
     def blocks(self, predicted: ExportedPredictions, losses: Losses) -> Iterator[Block]:
         """A row for every frame of the source, as the tools write them."""
-        step, done = block_rows(len(self.columns("", True))), 0
-
-        def rows(poses: Poses, stop: int) -> Iterator[Block]:
-            for start in range(done, stop, step):
-                end = min(start + step, stop)
-                values, crowded = self.fill(poses.between(start, end), np.arange(start, end), losses)
-                losses.add(CROWDED, crowded.sum())
-                names = predicted.file_names
-                index = [(name,) for name in names[start:end]] if names else range(start, end)
-                yield index, values.reshape(end - start, -1)
-
-        for poses in predicted.chunks():
-            if len(poses):
-                yield from rows(poses, int(poses.frame[-1]) + 1)
-                done = int(poses.frame[-1]) + 1
-        yield from rows(Poses.empty(self.skeleton), predicted.source_frames)
-
-    def _assign(self, poses: Poses, row: np.ndarray, frames: int, losses: Losses) -> np.ndarray:
-        """Each instance's slot: that of its track's name, else the first free one, best score first."""
-        room = len(self.individuals) or 1
-        lookup = [self.individuals.index(n) if n in self.individuals else -1 for n in poses.track_names]
-        wanted = np.array([*lookup, -1])[poses.track]
-        order = np.lexsort((-np.nan_to_num(poses.score), wanted < 0, row))
-        rank = np.arange(len(row)) - np.searchsorted(row, row)
-        taken = np.zeros((frames, room + 1), bool)  # The last slot takes all that do not fit.
-        slot = np.full(len(row), room)
-        for turn in range(rank.max(initial=-1) + 1):
-            who = order[rank == turn]
-            own = (wanted[who] >= 0) & ~taken[row[who], wanted[who]]
-            slot[who] = np.where(own, wanted[who], taken[row[who]].argmin(axis=1))
-            taken[row[who], slot[who]] = slot[who] < room
-        if self.individuals:
-            renamed = (poses.track >= 0) & (slot != wanted) & (slot < room)
-            losses.add("instances went under another individual's name", renamed.sum())
-        return slot
+        names = predicted.file_names
+        for frames, poses in every_frame(predicted, block_frames(len(self.columns("", True)))):
+            values, crowded = self.fill(poses, np.arange(frames.start, frames.stop), losses)
+            losses.add(CROWDED, crowded.sum())
+            rows = [(names[frame],) for frame in frames] if names else frames
+            yield rows, values.reshape(len(frames), -1)
 
 
-def slots_for(skeleton: Skeleton, chunks: Iterable[Poses], spare: int = 0) -> Slots:
-    """Room for these poses. Individuals are named by track if that needs at most `spare` more of them."""
-    tracks: dict[str, None] = {}
-    most = 0
+def slots_for(skeleton: Skeleton, chunks: Iterable[Poses], *, lasting: bool = False) -> Slots:
+    """Room for these poses. With `lasting`, each track has columns of its own throughout."""
+    census = Census()
     of_animals, of_landmarks = np.zeros((2, len(skeleton)), bool)
     for poses in chunks:
-        poses = poses.with_skeleton(skeleton)
+        placed = poses.with_skeleton(skeleton).placed
         marks = np.array([*(name == LANDMARKS for name in poses.track_names), False])[poses.track]
-        of_landmarks |= poses.placed[marks].any(axis=0)
-        of_animals |= poses.placed[~marks].any(axis=0)
-        animals = poses[~marks & poses.placed.any(axis=1) & ~poses.crowd]
-        most = max(most, int(np.unique(animals.frame, return_counts=True)[1].max(initial=0)))
-        tracks |= dict.fromkeys(poses.track_names[i] for i in np.unique(animals.track) if i >= 0)
+        of_landmarks |= placed[marks].any(axis=0)
+        of_animals |= placed[~marks].any(axis=0)
+        census.add(poses, ~marks & placed.any(axis=1) & ~poses.crowd)
     marked = of_landmarks & ~of_animals & of_animals.any()
     landmarks = tuple(name for name, mark in zip(skeleton.names, marked, strict=True) if mark)
     bodyparts = tuple(name for name in skeleton.names if name not in landmarks)
-    if most <= 1 and not landmarks:
+    places = census.lasting_places() if lasting else census.fewest_places()
+    if len(places) == 1 and not landmarks:
         return Slots(bodyparts)
-    names = list(tracks) if len(tracks) <= most + spare else []
-    generic = [name for i in range(most) if (name := f"individual{i + 1}") not in names]
-    return Slots(bodyparts, (*names, *generic)[: max(most, len(names))], landmarks)
+    return Slots(bodyparts, places.names or census.fewest_places().names, landmarks, places.kept_for)
 
 
 @dataclass
@@ -177,7 +142,7 @@ class Sheet:
         due.sort(key=lambda path: not path.exists())
         for number, path in enumerate(due):
             with updating(path) as scratch:
-                write = write_h5 if path.suffix == ".h5" else write_csv
+                write = write_h5 if path.suffix == ".h5" else partial(write_csv, exact=True)
                 write(scratch, self.columns, [self._block()])
                 for twin in due[number + 1 :]:
                     twin.unlink(missing_ok=True)
@@ -219,74 +184,3 @@ def load_sheet(*paths: Path, split: bool) -> Sheet:
         sheet.spelt.setdefault(image, name)
         sheet.rows[image] = other or row
     return sheet
-
-
-def _heading(columns: list[Column]) -> dict[str, list[str]]:
-    names = ("scorer", "individuals", "bodyparts", "coords")
-    levels = dict(zip(names, map(list, zip(*columns, strict=True)), strict=True))
-    return {name: cells for name, cells in levels.items() if name != "individuals" or any(cells)}
-
-
-def write_csv(path: Path, columns: list[Column], blocks: Iterable[Block]) -> None:
-    with path.open("w", encoding="utf-8", newline="") as file:
-        out = csv.writer(file, lineterminator="\n")
-        for number, (rows, values) in enumerate(blocks):
-            index = [list(map(as_text, row)) if isinstance(row, tuple) else [str(row)] for row in rows]
-            for name, cells in _heading(columns).items() if number == 0 else ():
-                out.writerow([name, *[""] * (len(index[0]) - 1), *map(as_text, cells)])
-            for start, row in zip(index, values, strict=True):
-                out.writerow(start + ["" if text == "nan" else text for text in map(str, row)])
-
-
-def write_h5(path: Path, columns: list[Column], blocks: Iterable[Block]) -> None:
-    """PyTables may say nothing of a failed write, so the file is read back."""
-    import pandas as pd
-    from tables import HDF5ExtError
-
-    failed = OSError(errno.EIO, "A table could not be written whole, probably because the disk is full")
-    with warnings.catch_warnings():
-        # pandas keeps the names of columns as pickles, and DeepLabCut reads no other layout.
-        warnings.filterwarnings("ignore", "serializing objects with pickle")
-        try:
-            with pd.HDFStore(path, "w") as store:
-                written = list(_fill_h5(store, columns, blocks))
-        except HDF5ExtError as error:
-            raise failed from error
-        try:
-            with pd.HDFStore(path, "r") as store:
-                whole = all(_digest(store.select(_KEY, **rows)) == digest for rows, digest in written)
-        except Exception as error:  # A damaged file raises many kinds, with no common base.
-            raise failed from error
-        if not whole:
-            raise failed
-
-
-def _fill_h5(
-    store: Any, columns: list[Column], blocks: Iterable[Block]
-) -> Iterator[tuple[dict[str, int], int]]:
-    """Frames go in pandas' table layout, a block at a time, and images in its fixed layout.
-
-    Yields which rows each write holds, and their digest.
-    """
-    import pandas as pd
-
-    heading = _heading(columns)
-    heads = pd.MultiIndex.from_arrays(list(heading.values()), names=list(heading))
-    named, count = [], 0
-    for rows, values in blocks:
-        frame = pd.DataFrame(values.astype(float), columns=heads)
-        if isinstance(rows[0], tuple):
-            paths = pd.MultiIndex.from_tuples(rows)
-            named.append(frame.set_axis(paths if paths.nlevels > 1 else paths.get_level_values(0)))
-        else:
-            store.append(_KEY, frame := frame.set_axis(np.asarray(rows)), index=False)
-            yield {"start": count, "stop": (count := count + len(frame))}, _digest(frame)
-    if count:  # pandas 2, which DeepLabCut uses, cannot read a table without the mark that pandas 3 omits.
-        store.get_storer(_KEY).attrs.pandas_version = "0.15.2"
-    if named:
-        store.put(_KEY, frame := pd.concat(named), track_times=False)
-        yield {}, _digest(frame)
-
-
-def _digest(frame: Any) -> int:
-    return hash((frame.to_numpy().tobytes(), *frame.index, *frame.columns))

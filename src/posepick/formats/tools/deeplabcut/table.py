@@ -59,7 +59,7 @@ class Table:
         if isinstance(self.rows, np.ndarray):
             if len(self.rows) and self.rows.min() < 0:
                 raise PosepickError(f"A row has the frame number {self.rows.min()}. Frames count from 0.")
-            if (np.diff(self.rows) > 0).all():
+            if (self.rows[1:] > self.rows[:-1]).all():
                 return self
             keys = self.rows.tolist()
             order = np.argsort(self.rows, kind="stable").tolist()

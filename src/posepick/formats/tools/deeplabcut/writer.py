@@ -19,7 +19,8 @@ from posepick.formats.tools.deeplabcut.config import Config, parse_config, with_
 from posepick.formats.tools.deeplabcut.labeled_data import LabeledData
 from posepick.formats.tools.deeplabcut.project_files import MACHINE_LABELS, is_machine_labels, project_config
 from posepick.formats.tools.deeplabcut.reader import open_table
-from posepick.formats.tools.deeplabcut.sheet import Slots, load_sheet, slots_for, write_csv, write_h5
+from posepick.formats.tools.deeplabcut.saving import write_csv, write_h5
+from posepick.formats.tools.deeplabcut.sheet import Slots, load_sheet, slots_for
 from posepick.formats.tools.deeplabcut.table import FULL_FRAME
 from posepick.formats.writing.each_video import write_each
 from posepick.formats.writing.outgoing import (
@@ -38,7 +39,6 @@ from posepick.formats.writing.whole_files import remaking, take_over
 from posepick.media import open_media, read_image
 from posepick.media.likeness import same_picture
 
-_SPARE_INDIVIDUALS = 100
 _SETTINGS = {
     **{"engine": "pytorch", "start": 0, "stop": 1, "numframes2pick": 20, "skeleton_color": "black"},
     **{"pcutoff": 0.6, "dotsize": 12, "alphavalue": 0.7, "colormap": "rainbow", "TrainingFraction": [0.95]},
@@ -95,7 +95,7 @@ def _predictions(export: Export, dest: Path) -> Written:
     mark = FULL_FRAME if WRITER.is_one_file(dest) else ""
 
     def save(predicted: ExportedPredictions, paths: list[Path], losses: Losses) -> None:
-        slots = slots_for(export.skeleton, predicted.chunks(), _SPARE_INDIVIDUALS)
+        slots = slots_for(export.skeleton, predicted.chunks(), lasting=True)
         columns = slots.columns(mark + predicted.model, likelihood=True)
         first, *twins = paths
         write, same = (write_h5, _same_table) if first.suffix.lower() == ".h5" else (write_csv, same_bytes)

@@ -53,6 +53,8 @@ _WIDE = (
     re.compile(rf"(?is)(?P<field>{_ANY})\s*[._ :/-]\s*(?!(min|max)$)(?P<name>.+)"),
     re.compile(rf"(?i)(?P<field>{_ANY})(?P<name>[0-9]+)"),
 )
+_INDEX = ("", "unnamed0", "scorer", "coords")
+"""What SimBA's first column, of frame numbers, is called."""
 _BOX_NAMES = {"x1", "y1", "x2", "y2", "xcenter", "ycenter", "xcentre", "ycentre"}
 BOX = ("box_left", "box_top", "box_width", "box_height")
 _NAMES_X = re.compile(r"(?i)(?<![a-z])x(?![a-z])")
@@ -82,6 +84,15 @@ class Header:
         if spatial := [point for point in self.points.values() if "z" in point]:  # MediaPipe's, or in space.
             return any("visibility" in point for point in spatial) or len(spatial) in mediapipe.COUNTS
         return "instance_score" in self.fields or any("confidence" in p for p in self.points.values())
+
+    @property
+    def is_simbas(self) -> bool:
+        """Whether a column with no name of its own numbers the frames, before a point's x, y and p."""
+        index, *first = (name.lower() for name in self.names[:4])
+        if _key(index) not in _INDEX or self.fields.keys() & {"frame", "image", "track", "instance"}:
+            return False
+        endings = [name.rpartition("_")[2] for name in first if "_" in name]
+        return endings[:2] == ["x", "y"] and (endings[2:] == ["p"] or index == "coords")
 
     def check(self) -> None:
         if self.twice:

@@ -31,7 +31,8 @@ _LAST_FRAME = 1 << 40
 
 
 def recognises(probe: Probe) -> bool:
-    return probe.once(find_header) is not None
+    head = probe.once(find_header)
+    return head is not None and not head.is_simbas
 
 
 def read(probe: Probe) -> PoseFile:
@@ -52,8 +53,9 @@ def _passed_over(table: PlainTable) -> Iterator[str]:
 
     if table.asides:
         yield f"passed over the lines that hold a total, units or a remark ({some(table.asides)})"
-    if table.head.unused:
-        yield f"passed over the columns that it does not know ({some(table.head.unused)})"
+    ours = ("time",) if "kind" in table.head.fields else ()
+    if unknown := [name for name in table.head.unused if name not in ours]:
+        yield f"passed over the columns that it does not know ({some(unknown)})"
 
 
 def _named(file: PoseFile, options: ReadOptions, is_mediapipe: bool) -> PoseFile:

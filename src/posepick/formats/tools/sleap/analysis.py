@@ -10,8 +10,8 @@ import numpy as np
 
 from posepick.core.errors import PosepickError
 from posepick.core.poses import Poses
-from posepick.core.skeleton import MAX_KEYPOINTS, Skeleton
-from posepick.formats.hdf5 import NUMBERS, TEXTS, array, attribute, open_h5
+from posepick.core.skeleton import Skeleton
+from posepick.formats.hdf5 import NUMBERS, array, attribute, open_h5, texts
 from posepick.formats.model import ANY_SUFFIX, CHUNK_FRAMES, Clip, PoseFile
 from posepick.formats.paths import forward
 from posepick.formats.probe import MAX_ROWS, Probe, checking
@@ -42,10 +42,10 @@ def read(probe: Probe) -> PoseFile:
                 f"It is past the limit of {MAX_ROWS:,} frames, {MAX_TRACKS:,} tracks and {MAX_POINTS:,} "
                 "points. Give the .slp file, which holds no empty slots."
             )
-        names, track_names = _texts(file, "node_names"), distinct(_texts(file, "track_names"))
+        names, track_names = texts(file, "node_names"), distinct(texts(file, "track_names"))
         if (nodes, shape["xy"]) != (len(names), 2) or len(track_names) not in (0, tracks):
             raise ValueError("the shape of `tracks` does not fit its names of nodes and tracks")
-        edges = _texts(file, "edge_names")
+        edges = texts(file, "edge_names")
         skeleton = Skeleton.from_names(names, zip(edges[::2], edges[1::2], strict=True))
         video = video_of(file, path)
 
@@ -76,7 +76,7 @@ def read(probe: Probe) -> PoseFile:
 
 
 def video_of(file: Any, path: Path) -> str | None:
-    if named := "".join(_texts(file, "video_path")[:1]):
+    if named := "".join(texts(file, "video_path")[:1]):
         return forward(named)
     return found[1] + ANY_SUFFIX if (found := FILE_NAME.fullmatch(path.name)) else None
 
@@ -87,15 +87,6 @@ def _axes(file: Any) -> tuple[str, ...]:
     if attribute(file, "transpose", True) not in (b"False", b"0"):
         return "track", "xy", "node", "frame"
     return "frame", "node", "xy", "track"
-
-
-def _texts(file: Any, name: str) -> list[str]:
-    # An empty list is saved as an empty array of numbers.
-    if name not in file or not (texts := array(file, name, NUMBERS + TEXTS, range(3))).size:
-        return []
-    if texts.size > max(MAX_TRACKS, 10 * MAX_KEYPOINTS) or texts.dtype.itemsize > 1 << 12:
-        raise ValueError(f"`{name}` is far too large")
-    return [bytes(text).decode() for text in np.ravel(array(file, name, TEXTS, range(3))[()])]
 
 
 def _block(file: Any, name: str, axes: tuple[str, ...], rank: int, frames: slice) -> np.ndarray:

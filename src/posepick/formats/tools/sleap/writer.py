@@ -23,7 +23,7 @@ from posepick.formats.registry import skeleton_in
 from posepick.formats.tools.sleap import reader
 from posepick.formats.tools.sleap.contents import PREDICTED, TABLES, USER, VideoEntry, json_rows
 from posepick.formats.tools.sleap.editor import Editor
-from posepick.formats.tools.sleap.room import editing
+from posepick.formats.writing.hdf5_files import editing
 from posepick.formats.writing.outgoing import (
     OTHER_POSES,
     Losses,
@@ -51,7 +51,7 @@ def write(export: Export, dest: Path) -> Written:
                 if not Probe(path).h5_names >= TABLES:
                     raise PosepickError("It is not a SLEAP file, and was left alone. Choose another name.")
             shutil.copyfile(path, scratch)
-        with editing(scratch) as file:
+        with editing(scratch) as (file, _):
             with checking(path):
                 package = _Package(path, scratch, file, written)
             export = export.for_skeleton(package.editor.skeleton)

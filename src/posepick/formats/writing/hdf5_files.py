@@ -1,7 +1,7 @@
 """Editing an HDF5 file on a disk that may fill up. After a failed write, HDF5 can crash the process."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,10 @@ class _Forgiving(io.FileIO):
         super().__init__(path, "r+")
         self.failure: OSError | None = None
         self._held: list[tuple[int, bytes]] = []
+
+    def check(self) -> None:
+        if self.failure:
+            raise self.failure
 
     def write(self, data: Any) -> int:
         start, content, done = self.tell(), bytes(data), 0
@@ -45,12 +49,16 @@ class _Forgiving(io.FileIO):
 
 
 @contextmanager
-def editing(path: Path) -> Iterator[Any]:
-    """The open h5py file. A failed write is raised once it is closed."""
+def editing(path: Path) -> Iterator[tuple[Any, Callable[[], None]]]:
+    """The open h5py file, which is made if need be. A failed write is raised once it is closed.
+
+    The function that comes with it raises that at once, so that a long job does not fill the memory.
+    """
     import h5py
 
+    mode = "r+" if path.exists() else "w"
+    path.touch()
     with _Forgiving(path) as raw:
-        with h5py.File(raw, "r+") as file:
-            yield file
-        if raw.failure:
-            raise raw.failure
+        with h5py.File(raw, mode) as file:
+            yield file, raw.check
+        raw.check()

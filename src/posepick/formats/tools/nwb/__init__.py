@@ -1,0 +1,1 @@
+"""Neurodata Without Borders, with the poses in its extension ndx-pose."""
