@@ -173,8 +173,8 @@ def read_csv(head: Headings, left_out: LeftOut | None = None) -> Table:
         step, at_once = block_rows(len(head.heads)), MANY_CELLS // max(places) + 1
         with checking(head.file.path):
             # A block's text is larger than its numbers, so only a part of it is held at a time.
-            while parts := list(map(numbers.of_rows, batches(islice(used, step), at_once))):
-                yield np.concatenate(parts)
+            for _ in range(0, len(rows.names), step):
+                yield np.concatenate(list(map(numbers.of_rows, batches(islice(used, step), at_once))))
             numbers.finish()
 
     spread = head.index - head.margin > 1

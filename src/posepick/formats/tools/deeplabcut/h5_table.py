@@ -135,18 +135,20 @@ def read_h5(path: Path, key: str) -> Table:
     columns, skipped = pose_columns(words)
     rows = _rows(levels)
 
+    def block(group: Any, some: slice) -> np.ndarray:
+        if appendable:
+            stored = group["table"][some]
+            parts = [stored[name] for name in names]
+        else:
+            parts = [(held[name] if name in held else group[name])[some] for name in names]
+        whole = parts[0] if len(parts) == 1 and parts[0].ndim == 2 else np.column_stack(parts)
+        is_all = whole.shape[1] == len(columns) == len(heads)
+        return (whole if is_all else whole[:, list(columns)]).astype(float, copy=False)
+
     def values() -> Iterator[np.ndarray]:
         step = block_rows(len(heads))
         with checking(path), open_h5(path) as file:
             for start in range(0, len(rows), step):
-                some = slice(start, start + step)
-                if appendable:
-                    stored = file[key]["table"][some]
-                    parts = [stored[name] for name in names]
-                else:
-                    parts = [(held[name] if name in held else file[key][name])[some] for name in names]
-                block = parts[0] if len(parts) == 1 and parts[0].ndim == 2 else np.column_stack(parts)
-                is_all = block.shape[1] == len(columns) == len(heads)
-                yield (block if is_all else block[:, list(columns)]).astype(float, copy=False)
+                yield block(file[key], slice(start, start + step))
 
     return Table(list(columns.values()), rows, values, len(levels) > 1, others or bool(skipped), skipped)

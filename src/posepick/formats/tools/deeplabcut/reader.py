@@ -136,8 +136,10 @@ def _clip(table: Table, scorer: str, layout: Layout) -> Clip:
     def chunks() -> Iterator[Poses]:
         done = 0
         for values in table.blocks():
-            yield layout.poses(frames[done : done + len(values)], values)
+            poses = layout.poses(frames[done : done + len(values)], values)
             done += len(values)
+            del values  # They are three times as large as the poses.
+            yield poses
         if not done:
             yield Poses.empty(layout.skeleton)
 
