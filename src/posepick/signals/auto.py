@@ -11,7 +11,7 @@ from posepick.signals.norms import Norms
 from posepick.signals.recording import Block, Recording
 from posepick.signals.scene import Scene
 from posepick.signals.scores import Scores
-from posepick.tracking import Tracker
+from posepick.tracking.poseflow import Tracker
 
 Part = Callable[[Scene, Norms], np.ndarray]
 """Notes its findings in the scene, and gives each frame's expected error, summed over its subjects."""

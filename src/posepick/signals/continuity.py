@@ -12,7 +12,7 @@ from posepick.signals.norms import POINT_SIZE
 from posepick.signals.recording import Recording
 from posepick.signals.scene import Scene, known
 from posepick.signals.scores import Cause, Scores
-from posepick.tracking import track_chunks
+from posepick.tracking.poseflow import track_chunks
 
 ALPHA = 0.01
 GATE = 0.5

@@ -5,7 +5,7 @@ import numpy as np
 from posepick.signals.norms import Norms
 from posepick.signals.scene import Scene, product
 from posepick.signals.scores import Cause
-from posepick.tracking import MAX_GAP
+from posepick.tracking.poseflow import MAX_GAP
 
 BRIEF = 3
 """The most frames for which an absence or an appearance is a flicker."""

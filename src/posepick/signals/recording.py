@@ -8,19 +8,19 @@ import numpy as np
 from posepick.core.poses import Poses
 from posepick.core.progress import steps
 from posepick.core.skeleton import Skeleton
-from posepick.tracking import MAX_GAP
+from posepick.tracking.bodies import FARTHEST
+from posepick.tracking.poseflow import MAX_GAP
 
 MARGIN = MAX_GAP + 12
 """Frames of context on each side of a block: as far as any signal looks."""
 _BLOCK_POINTS = 70_000
 _SAMPLE_POINTS = 70_000
-_FAR = 1e7
 
 
 def _bounded(poses: Poses) -> Poses:
     """With wild coordinates brought in far enough that their squares cannot overflow."""
-    wild = (poses.points > _FAR).any() or (poses.points < -_FAR).any()
-    return replace(poses, points=poses.points.clip(-_FAR, _FAR)) if wild else poses
+    wild = (poses.points > FARTHEST).any() or (poses.points < -FARTHEST).any()
+    return replace(poses, points=poses.points.clip(-FARTHEST, FARTHEST)) if wild else poses
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,5 @@
-"""Identities for poses that have none, or broken ones."""
+"""Identities and smoothing. `tracks.py` makes a user's results, and `poseflow.py` serves the scores."""
 
-from posepick.tracking.tracker import MAX_GAP, Tracker, track, track_chunks
+from posepick.tracking.poseflow import track, track_chunks
 
-__all__ = ["MAX_GAP", "Tracker", "track", "track_chunks"]
+__all__ = ["track", "track_chunks"]

@@ -1,12 +1,11 @@
-"""How likely two poses in different frames are to be one subject."""
+"""PoseFlow's measure of how likely two poses in different frames are to be one subject."""
 
 import numpy as np
 
 from posepick.core.geometry import box_overlap, extent, nan_mean
 from posepick.core.poses import Poses
+from posepick.tracking.bodies import MIN_SIZE
 
-MIN_SIZE = 20
-"""Pixels. Smaller subjects, down to a single point, are treated as this large."""
 REACH = 2
 """How many of its own sizes a subject may have moved."""
 BEST_JOINTS = 7

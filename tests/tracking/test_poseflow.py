@@ -9,7 +9,7 @@ from numpy.testing import assert_array_equal
 from posepick import formats
 from posepick.core.poses import Poses
 from posepick.core.skeleton import Skeleton
-from posepick.tracking import track, track_chunks, tracker
+from posepick.tracking import poseflow, track, track_chunks
 
 BODY = np.array([[0, 0], [30, 10], [60, 0], [30, -15], [20, 30]], float)
 
@@ -89,8 +89,8 @@ def test_chunks_and_batches_make_no_difference(seed, cuts):
     real = whole[whole.track >= 0]
     assert len(set(zip(real.frame, real.track, strict=True))) == len(real)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(tracker, "_POINTS_AT_ONCE", 300)
-        patch.setattr(tracker, "_CANDIDATES_AT_ONCE", 5)
+        patch.setattr(poseflow, "_POINTS_AT_ONCE", 300)
+        patch.setattr(poseflow, "_CANDIDATES_AT_ONCE", 5)
         chunks = track_chunks(poses.between(*edges) for edges in pairwise([0, *sorted(cuts), 10**6]))
         names = [int(chunk.track_names[i]) if i >= 0 else -1 for chunk in chunks for i in chunk.track]
     assert names == whole.track.tolist()

@@ -1,0 +1,67 @@
+"""How many subjects a recording has, and whether its frames follow each other at all."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from posepick.core.matching import pairs_within
+from posepick.core.poses import Poses
+from posepick.tracking.bodies import Bodies, compare
+
+_LASTING_FRAMES = 25
+_OFTEN, _MOSTLY = 0.3, 0.5
+_FEWEST_TO_JUDGE = 4
+_MOST_PAIRS = 100_000
+
+
+@dataclass(frozen=True)
+class Census:
+    most: int
+    """The most poses in a frame."""
+    subjects: int | None
+    """None where they come and go."""
+    poses: int
+
+
+def take_census(chunks: Iterable[Poses]) -> Census:
+    """A subject counts if it is there often, or once for a second or so. The rest are false poses."""
+    frames_with, lasting, recent = np.zeros(1, np.int64), 0, np.empty(0, np.int64)
+    for poses in chunks:
+        counts = np.unique(poses.frame, return_counts=True)[1]
+        more = np.bincount(counts, minlength=len(frames_with))
+        frames_with = more + np.pad(frames_with, (0, len(more) - len(frames_with)))
+        recent = np.concatenate([recent[-_LASTING_FRAMES:], counts])
+        if len(recent) >= _LASTING_FRAMES:
+            windows = np.lib.stride_tricks.sliding_window_view(recent, _LASTING_FRAMES)
+            lasting = max(lasting, int(windows.min(axis=1).max()))
+    at_least = frames_with[::-1].cumsum()[::-1] / max(frames_with.sum(), 1)
+    number = max(lasting, int(np.flatnonzero(at_least >= _OFTEN).max(initial=0)))
+    stays = number <= 1 or at_least[number] >= _MOSTLY
+    total = int(frames_with @ np.arange(len(frames_with)))
+    return Census(len(frames_with) - 1, number if stays else None, total)
+
+
+def is_sequence(poses: Poses, filmed: bool) -> bool:
+    """Whether each pose is much nearer to one in the next frame than to one in a distant frame.
+
+    Poses that are `filmed` are said to be of a video, and get the benefit of the doubt.
+    """
+    poses = poses.with_points()
+    place = np.unique(poses.frame, return_inverse=True)[1]
+    few = max(np.cumsum(np.bincount(place) ** 2).searchsorted(_MOST_PAIRS), _FEWEST_TO_JUDGE)
+    poses, place = poses[place <= few], place[place <= few]
+    if (frames := place.max(initial=-1) + 1) < _FEWEST_TO_JUDGE:
+        return filmed
+    bodies = Bodies.of(poses)
+
+    def usual_distance(others: np.ndarray) -> float:
+        i, j = pairs_within(others, place)
+        nearest = np.full(len(poses), np.inf)
+        np.minimum.at(nearest, i, compare(bodies[i], bodies[j])[0])
+        return float(np.median(nearest[np.isfinite(nearest)]))
+
+    near = usual_distance(place + 1)
+    skips = np.random.default_rng(0).integers(2, frames - 1, frames)
+    far = usual_distance((place + skips[place]) % frames)
+    return near < (max(0.3, 0.8 * far) if filmed else max(0.03, 0.5 * far))
