@@ -14,17 +14,21 @@ from .loop.exporting.export import Exported as Exported, export as export
 from .loop.files.evaluating import Evaluated as Evaluated, evaluate as evaluate
 from .loop.files.inspecting import Scored as Scored, inspect as inspect, score as score
 from .loop.files.loading import load_poses as load_poses
+from .loop.identities import Identities as Identities, identities as identities
 from .loop.importing.import_files import Imported as Imported, import_files as import_files
 from .loop.modelling.choosing import Chosen as Chosen, model as model
-from .loop.modelling.predicting import Predicted as Predicted
 from .loop.modelling.training import Trained as Trained, train as train
 from .loop.picking.pick import Pick as Pick, Picked as Picked, pick as pick
 from .loop.picking.steering import Steering as Steering
-from .loop.predict import predict as predict
+from .loop.predict import Predicted as Predicted, predict as predict
+from .loop.track import Tracked as Tracked, track as track
+from .loop.tracks.making import VideoTracks as VideoTracks
 from .loop.upkeep import Relinked as Relinked, RunInfo as RunInfo
 from .loop.upkeep import relink as relink, runs as runs, skeleton as skeleton
 from .loop.withdrawing import Unlabelled as Unlabelled, restore as restore, unlabel as unlabel
 from .project import Project as Project
+from .project.mends import Mend as Mend
+from .tracking.tracks import Doubt as Doubt
 from .web.page import Page as Page
 from .web.page import label as label
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from posepick import __version__
-from posepick.cli import advising, files, picking, research, training, upkeep
+from posepick.cli import advising, files, picking, research, results, training, upkeep
 from posepick.cli.options import OptionalProject
 
 app = typer.Typer(
@@ -22,7 +22,9 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "label": picking.label,
     "unlabel": upkeep.unlabel,
     "train": training.train,
-    "predict": training.predict,
+    "predict": results.predict,
+    "track": results.track,
+    "identities": results.identities,
     "status": advising.status,
     "review": advising.review,
     "import": files.import_,

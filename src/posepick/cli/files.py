@@ -10,7 +10,16 @@ import typer
 
 import posepick
 from posepick.cli import show
-from posepick.cli.options import PROJECT, AllowMismatch, Json, KeypointNames, Partial, ProjectFolder, Stride
+from posepick.cli.options import (
+    PROJECT,
+    AllowMismatch,
+    Json,
+    KeypointNames,
+    Partial,
+    ProjectFolder,
+    Raw,
+    Stride,
+)
 from posepick.loop.outcome import Outcome, counted
 
 
@@ -57,7 +66,11 @@ def import_(
 
 def export(
     format: Annotated[
-        str, typer.Argument(help="deeplabcut, lightning-pose, sleap, coco, cvat, label-studio, yolo or csv.")
+        str,
+        typer.Argument(
+            help="deeplabcut, lightning-pose, sleap, coco, cvat, label-studio, yolo or csv. "
+            "For predictions also sleap-analysis and nwb."
+        ),
     ],
     dest: Annotated[Path, typer.Argument(help="A new folder or file, or your own project.")],
     what: Annotated[
@@ -69,6 +82,7 @@ def export(
         typer.Option("--with-audit", help="Include the audit frames' labels: for a copy, not for training."),
     ] = False,
     run: Annotated[str | None, typer.Option(help="Whose predictions. [default: the active run's]")] = None,
+    raw: Raw = False,
     overwrite: Annotated[
         bool,
         typer.Option("--overwrite", help="Replace what someone has changed there since the last export."),
@@ -79,7 +93,14 @@ def export(
     """Write the queue, the labels or the predictions for another tool."""
     with show.working():
         result = posepick.export(
-            format, dest, what=what, with_audit=with_audit, run=run, overwrite=overwrite, project=project
+            format,
+            dest,
+            what=what,
+            with_audit=with_audit,
+            run=run,
+            raw=raw,
+            overwrite=overwrite,
+            project=project,
         )
     summary = f"Exported the {result.what}: {counted(result.frames, 'frame')}."
     show.tell(result, as_json, summary, *result.files)

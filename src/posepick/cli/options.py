@@ -29,6 +29,10 @@ Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers: tcp://HOST:PORT.")
 ]
 Workers = Annotated[int | None, typer.Option(metavar="N", help="Run on N new processes of this machine.")]
+Subjects = Annotated[
+    int | None, typer.Option(metavar="N", help="How many subjects there are. [default: they are counted]")
+]
+Raw = Annotated[bool, typer.Option("--raw", help="Leave the smoothing out.")]
 Stride = Annotated[
     int | None, typer.Option(min=1, metavar="N", help="The vid_stride that YOLO was run with.")
 ]

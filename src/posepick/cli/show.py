@@ -9,6 +9,7 @@ import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import timedelta
 from typing import Any
 
 import typer
@@ -78,15 +79,23 @@ def _bars() -> Iterator[Listener]:
 @contextmanager
 def _lines() -> Iterator[Listener]:
     """For a log file: a line every ten seconds."""
-    last = time.monotonic()
+    last, starts = time.monotonic(), dict[str, tuple[float, int]]()
 
     def listener(task: str, done: int, total: int) -> None:
         nonlocal last
-        if time.monotonic() - last > 10:
-            last = time.monotonic()
-            say(f"{task}: {done}/{total}", err=True)
+        now = time.monotonic()
+        if task not in starts or done < starts[task][1]:
+            starts[task] = now, done
+        if now - last > 10:
+            last, (began, first) = now, starts[task]
+            left = (now - began) * (total - done) / (done - first) if done > first else None
+            say(f"{task}: {done}/{total}{'' if left is None else f', {_duration(left)} left'}", err=True)
 
     yield listener
+
+
+def _duration(seconds: float) -> str:
+    return str(timedelta(seconds=round(seconds)))
 
 
 def print_json(value: object) -> None:

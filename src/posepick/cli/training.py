@@ -1,4 +1,4 @@
-"""The commands `train`, `predict` and `model`."""
+"""The commands `train` and `model`."""
 
 import shlex
 from pathlib import Path
@@ -8,7 +8,7 @@ import typer
 
 import posepick
 from posepick.cli import show
-from posepick.cli.options import PROJECT, Json, ProjectFolder, Scheduler, Seed, Workers
+from posepick.cli.options import PROJECT, Json, ProjectFolder, Seed
 
 _MODEL = "A TOML file with your own model's commands, a plug-in's name, or builtin."
 
@@ -57,51 +57,6 @@ def train(
     helped = f", with the teacher {result.teacher}," if result.teacher else ""
     summary = f"Trained on {result.labels} labelled frames{helped} in {result.seconds:.0f} s: {result.model}"
     show.tell(result, as_json, summary)
-
-
-def predict(
-    media: Annotated[
-        list[Path] | None, typer.Argument(help="Videos or folders. [default: all of the project's]")
-    ] = None,
-    out: Annotated[
-        Path | None,
-        typer.Option(metavar="DEST", help="Write the poses here, and leave the project as it is."),
-    ] = None,
-    format: Annotated[
-        str | None, typer.Option(metavar="F", help="As for export. [default: by DEST's suffix]")
-    ] = None,
-    keypoints: Annotated[
-        str | None,
-        typer.Option(
-            metavar="PRESET|a,b,c", help="With no project, the joints to find. [default: coco-17 or hand-21]"
-        ),
-    ] = None,
-    overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Replace what is at DEST, and drawn videos.")
-    ] = False,
-    draw: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Also write videos with the skeletons drawn on.")
-    ] = None,
-    scheduler: Scheduler = None,
-    workers: Workers = None,
-    project: ProjectFolder = PROJECT,
-    as_json: Json = False,
-) -> None:
-    """Run the project's model on every frame. If stopped, it resumes."""
-    with show.working():
-        result = posepick.predict(
-            media or (),
-            out=out,
-            format=format,
-            keypoints=keypoints,
-            overwrite=overwrite,
-            draw=draw,
-            scheduler=scheduler,
-            workers=workers,
-            project=project,
-        )
-    summary = f"Predicted {result.frames} new frames. Next: posepick export FORMAT DEST --what predictions"
-    show.tell(result, as_json, *(result.files if out else [summary]), *result.videos)
 
 
 def model(

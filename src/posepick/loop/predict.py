@@ -2,27 +2,45 @@
 
 from collections.abc import Iterable
 from contextlib import ExitStack
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from posepick import cluster, models
 from posepick.core.errors import PosepickError, UsageError
+from posepick.core.files import replacing
 from posepick.core.presets import COCO_17, HAND_21, Keypoints, given_skeleton
-from posepick.formats.declarations import Writer
 from posepick.formats.dispatch import writing
 from posepick.formats.registry import predictions_writer
 from posepick.formats.writing.locking import exporting_to
-from posepick.loop.exporting.export import write_predictions
+from posepick.loop.exporting.export import Result, write_predictions
+from posepick.loop.exporting.room import require_room
 from posepick.loop.importing.import_files import Imported, Importer, require_any
 from posepick.loop.modelling import lessons, teachers, training, untrained
 from posepick.loop.modelling.estimator import teaching_of
 from posepick.loop.modelling.model_choice import stored_config
 from posepick.loop.modelling.outdated import outdated_note
-from posepick.loop.modelling.predicting import Predicted, draw_poses, predict_sources
+from posepick.loop.modelling.predicting import Stored, predict_sources
+from posepick.loop.modelling.unfinished import resuming
 from posepick.loop.outcome import Outcome, PathLike, paths_of
+from posepick.loop.tracks.making import StillsError, TrackingOptions, VideoTracks
+from posepick.loop.tracks.overlay import draw_overlay, overlay_name
+from posepick.loop.tracks.stored import tracks_of
+from posepick.media import fingerprint
 from posepick.project import DEFAULT_PROJECT, Project, Run, Source
+from posepick.tracking.tracks import check_subjects
 
 _PROBES = 24
 """More than for a pick: the user has said that there is someone to find."""
+
+
+@dataclass(kw_only=True)
+class Predicted(Stored):
+    tracks: list[VideoTracks] = field(default_factory=list)
+    """For each source that was tracked."""
+    videos: list[Path] = field(default_factory=list)
+    """Those drawn."""
+    files: list[Path] = field(default_factory=list)
+    """Those written for `out`."""
 
 
 def predict(
@@ -30,6 +48,8 @@ def predict(
     *,
     out: PathLike | None = None,
     format: str | None = None,
+    subjects: int | None = None,
+    raw: bool = False,
     keypoints: Keypoints | None = None,
     overwrite: bool = False,
     draw: PathLike | None = None,
@@ -39,6 +59,7 @@ def predict(
 ) -> Predicted:
     """Predict every frame of `media`, or of all sources. `draw` is a folder for videos with skeletons.
 
+    Videos are tracked, with so many `subjects` if that is given, and smoothed unless `raw`.
     With no trained model, a pretrained network for people or hands is used if it fits the skeleton.
     With `out`, the poses are written there, in the `format` of its suffix unless another is given, and the
     project stays as it is. None need exist: `keypoints` then names a skeleton, by default coco-17 or hand-21.
@@ -46,12 +67,13 @@ def predict(
     """
     paths = paths_of(media)
     require_any(paths)
+    check_subjects(subjects)
     if out is None and (format or keypoints or overwrite):
         raise UsageError("--format, --keypoints and --overwrite apply only with --out.")
     with ExitStack() as stack:
         if out is not None:
             writer = predictions_writer(dest := Path(out), format)
-            _require_room(writer, dest, overwrite)
+            require_room(writer, dest, [], overwrite)  # Now, since finding a model may take minutes.
         store = stack.enter_context(Project(project) if out is None else Project.rehearsal(project))
         if keypoints:
             _use_keypoints(store, keypoints)
@@ -67,14 +89,23 @@ def predict(
             raise added.fail(no_footage)
         run = _model(store, wanted, added)
         outcome = Predicted(run=run.name, notes=added.notes, problems=added.problems)
-        if not (done := predict_sources(store, run, wanted, executor, outcome)):
+        if out is not None:
+            require_room(writer, dest, list({(source.name, run.maker) for source in wanted}), overwrite)
+            stack.enter_context(resuming(store, run, wanted, dest))
+        results = []
+        for source, stored in predict_sources(store, run, wanted, executor, outcome):
+            with outcome.attempt():
+                results.append(
+                    _track(Result(source, run, stored), store, TrackingOptions(subjects, raw), outcome)
+                )
+        if not results:
             raise outcome.fail(no_footage)
         if out is not None:
             with writing(dest), exporting_to(writer.folder(dest)):
-                outcome.files = write_predictions(store, run, done, writer, dest, overwrite, outcome)
-        for source, stored in done if draw is not None else ():
+                outcome.files = write_predictions(store, results, writer, dest, overwrite, outcome)
+        for result in results if draw is not None else ():
             with outcome.attempt():
-                outcome.videos.append(draw_poses(store, source, stored, Path(draw or ""), overwrite))
+                outcome.videos.append(_draw(store, result, Path(draw or ""), overwrite))
         outcome.notes += models.device_notes()
         if outdated := store.runs.outdated(run):
             outcome.notes.append(outdated_note(run.name, outdated))
@@ -85,12 +116,41 @@ def predict(
     return outcome
 
 
-def _require_room(writer: Writer, dest: Path, overwrite: bool) -> None:
-    """Find out before the work, which may take hours, that it could not be written."""
-    if any(writer.names) and (taken := writer.file("predictions", dest)).is_file() and not overwrite:
-        raise PosepickError(f"{taken} exists, and is kept. Choose another name, or add --overwrite.")
-    with writing(dest), exporting_to(writer.folder(dest)):
-        pass
+def _track(result: Result, project: Project, options: TrackingOptions, outcome: Predicted) -> Result:
+    """A folder is tracked only if the user gives its number of subjects. Exports then go the same way."""
+    source = result.source
+    project.settings.tracking[source.id] = None
+    if not source.is_video and options.subjects is None:
+        return result
+    try:
+        found, tracked = tracks_of(project, source, result.poses, options)
+    except StillsError:
+        if options.subjects:
+            raise
+        outcome.note(f"The frames of {source.path} do not follow from each other, so it was not tracked.")
+        return result
+    project.settings.tracking[source.id] = asdict(options)
+    outcome.tracks.append(found)
+    found.tell(options, outcome)
+    return replace(result, poses=tracked, treatment=found.treatment)
+
+
+def _draw(project: Project, result: Result, folder: Path, overwrite: bool) -> Path:
+    path = folder / overlay_name(result.source.name)
+
+    def require_ours() -> None:
+        if path.exists() and not overwrite and not project.documents.made(fingerprint(path)):
+            raise PosepickError(
+                f"{path} is not a video that this project drew, or was changed since, so it is kept. "
+                "Move it away, or give --draw another folder."
+            )
+
+    require_ours()
+    with replacing(path) as scratch:
+        draw_overlay(project.sources.media(result.source), result.poses, scratch)
+        project.documents.note_made(fingerprint(scratch))
+        require_ours()  # Drawing may have taken hours.
+    return path
 
 
 def _use_keypoints(project: Project, keypoints: Keypoints) -> None:

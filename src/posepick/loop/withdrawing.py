@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from posepick.core.errors import PosepickError
+from posepick.loop.matching.match_sources import source_named
 from posepick.loop.outcome import Outcome, PathLike
-from posepick.project import DEFAULT_PROJECT, Frame, Project, Source
+from posepick.project import DEFAULT_PROJECT, Frame, Project
 
 FrameNames = int | str | Iterable[int | str]
 """Numbers from 0, or the names of a folder's images."""
@@ -53,7 +54,7 @@ def restore(source: PathLike, frames: FrameNames, *, project: PathLike = DEFAULT
 
 def _frames(project: Project, path: Path, frames: FrameNames) -> dict[str, Frame | None]:
     """Each frame once, under the name that the user gave it."""
-    held = project.frames.of(_source(project, path))
+    held = project.frames.of(source_named(project, path))
     named = {str(frame.frame): frame for frame in held} | {frame.file: frame for frame in held if frame.file}
     names = [str(name) for name in ([frames] if isinstance(frames, int | str) else frames)]
     found = {
@@ -61,19 +62,3 @@ def _frames(project: Project, path: Path, frames: FrameNames) -> dict[str, Frame
     }
     once = {frame.id if frame else name: name for name, frame in found.items()}
     return {name: found[name] for name in once.values()}
-
-
-def _source(project: Project, path: Path) -> Source:
-    """By its content, or else by the place or the name that the project knows it by."""
-    if path.exists() and (source := project.sources.find(path)):
-        return source
-    sources = project.sources.all()
-    for same in (
-        [source for source in sources if source.path == path.resolve()],
-        [source for source in sources if source.name == str(path)],
-        [source for source in sources if source.path.name == str(path)],
-    ):
-        if len(same) == 1:
-            return same[0]
-    names = ", ".join(source.name for source in sources) or "none"
-    raise PosepickError(f"{path} is not one source of {project.home}. Give one of these names: {names}.")

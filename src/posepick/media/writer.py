@@ -15,16 +15,25 @@ from posepick.core.files import replacing
 _ENCODING = {"crf": "18", "preset": "veryfast"}
 
 
+def comment_of(path: Path) -> str:
+    """What an MP4 file says of itself. Nothing for any other file."""
+    try:
+        with av.open(f"file:{path.absolute()}", format="mp4", metadata_errors="replace") as container:
+            return container.metadata.get("comment", "")
+    except (av.FFmpegError, OSError):
+        return ""
+
+
 class VideoWriter(ExitStack):
     """`with VideoWriter(path, fps) as video: video.write(rgb)`. The file appears if the block succeeds."""
 
-    def __init__(self, path: Path | str, fps: float) -> None:
+    def __init__(self, path: Path | str, fps: float, comment: str = "") -> None:
         super().__init__()
         self.path = Path(path)
         if not 0.001 <= fps <= 100_000:
             raise UsageError(f"{self.path} cannot have {fps} frames a second. Give 0.001 to 100,000.")
         self._rate = Fraction(float(fps)).limit_denominator(1001)
-        self._count = 0
+        self._count, self._comment = 0, comment
 
     def __enter__(self) -> Self:
         self.enter_context(self._writing())
@@ -36,6 +45,7 @@ class VideoWriter(ExitStack):
             options = {"movflags": "faststart"}
             with av.open(f"file:{scratch.absolute()}", "w", "mp4", container_options=options) as container:
                 self._container = container
+                container.metadata.update({"comment": self._comment} if self._comment else {})
                 self._stream = container.add_stream("libx264", self._rate, _ENCODING)
                 yield
                 if not self._count:

@@ -3,7 +3,7 @@
 Nothing here touches the database, so any process that can read and write the folder can score it.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from hashlib import sha256
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from posepick.core.skeleton import Skeleton
 from posepick.project import parts
 
 PART_FRAMES = 20_000
+_PART_POINTS = 400_000
 
 
 class Predictions:
@@ -46,6 +47,22 @@ class Predictions:
         """As one part. The whole stretch counts as done, though the model could look only at `seen`."""
         self._write(self.folder / f"{stretch.start}-{stretch.stop}.npz", poses, seen)
 
+    def extend(self, chunks: Iterable[Poses]) -> None:
+        """Store later poses, in parts of a handy size. Only frames that hold one count as looked at."""
+        waiting: list[Poses] = []
+
+        def store() -> None:
+            poses = Poses.concatenate(waiting)
+            self.append(poses, poses.frame[np.diff(poses.frame, prepend=-1) > 0])
+            waiting.clear()
+
+        for poses in filter(len, chunks):
+            waiting.append(poses)
+            if sum(each.visibility.size for each in waiting) >= _PART_POINTS:
+                store()
+        if waiting:
+            store()
+
     def _write(self, path: Path, poses: Poses, seen: np.ndarray) -> None:
         parts.write(path, poses, seen)
 
@@ -58,6 +75,12 @@ class Predictions:
             yield Poses.empty(self._wanted)
         for *_, path in stored:
             yield parts.read(path, self._stored).with_skeleton(self._wanted)
+
+    def outward(self, frame: int, later: bool) -> Iterator[Poses]:
+        """The parts from the one that has this frame to the last or, unless `later`, back to the first."""
+        for start, stop, path in self._parts()[:: 1 if later else -1]:
+            if stop > frame if later else start < frame:
+                yield parts.read(path, self._stored).with_skeleton(self._wanted)
 
     def at(self, frames: np.ndarray) -> Poses:
         """The poses of some frames, reading no others."""

@@ -177,13 +177,23 @@ class Runs(Storage):
         """Where a trained model's predictions for a source go, with any that it has made so far."""
         with self._db.transaction():
             stored = self.predictions(run, source)
-            if stored and stored.folder.is_relative_to(self._paths.folder):
+            if stored:
                 return stored
             folder, _ = self._filled(run.skeleton, lambda _: None)
-            if stored:  # A rehearsal goes on from a copy.
-                shutil.copytree(stored.folder, self._paths.file(folder), dirs_exist_ok=True)
             self._db.run(_SET_PREDICTIONS, run.id, source.id, folder, None, None, time.time())
         return Predictions(self._paths.file(folder), run.skeleton, self._keypoints.need())
+
+    def predict_into(self, run: Run, source: Source, folder: Path) -> None:
+        """In a rehearsal: what is left of the source goes on in this folder, from the further of the two."""
+        stored = self.predictions(run, source)
+        if stored and stored.stop >= source.frames:
+            return
+        if stored and stored.stop > Predictions(folder, run.skeleton, run.skeleton).stop:
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir(parents=True)
+            stored.copy_renumbered(np.arange(source.frames), Predictions(folder, run.skeleton, run.skeleton))
+        folder.mkdir(parents=True, exist_ok=True)
+        self._db.run(_SET_PREDICTIONS, run.id, source.id, str(folder.absolute()), None, None, time.time())
 
     def add_model(
         self,

@@ -67,10 +67,12 @@ class Settings:
     def __init__(self, db: Database) -> None:
         self.db = db
         self.white = _Each[float | None](db, "white/", None)
-        """By source, as are the next three."""
+        """By source, as are the next five."""
         self.excluded = _Each[list[int]](db, "excluded/", [])
         self.copies = _Each[list[str]](db, "copies/", [])
         self.checksums = _Each[dict[str, Any]](db, "checksums/", {})
+        self.tracking = _Each[dict[str, Any] | None](db, "tracking/", None)
+        self.mends = _Each[list[dict[str, Any]]](db, "mends/", [])
         self.encoding_of = _Each[int | None](db, "encoding/", None)
         """By a video's fingerprint, the source that it is an encoding of."""
         self.start_naming = _Each[int](db, "naming/", 0)

@@ -15,10 +15,12 @@ from posepick.project.documents import Documents
 from posepick.project.frames import Frames
 from posepick.project.handoffs import Handoffs
 from posepick.project.keypoints import Keypoints
+from posepick.project.mends import Mends
 from posepick.project.paths import Paths
 from posepick.project.runs import Runs
 from posepick.project.settings import Settings
 from posepick.project.sources import Sources
+from posepick.project.tracks import TrackCache
 
 DEFAULT_PROJECT = Path("pose-project")
 
@@ -54,6 +56,8 @@ class Project(AbstractContextManager["Project"]):
         self.copies = Copies(db, paths)
         self.handoffs = Handoffs(db, paths)
         self.runs = Runs(db, paths)
+        self.mends = Mends(db, paths)
+        self.tracks = TrackCache(db, paths)
         self.sources = Sources(db, paths, self.copies)
         self.documents = Documents(db, paths)
 

@@ -1,10 +1,13 @@
 """Draw poses on a picture."""
 
 from collections.abc import Sequence
+from functools import cache
+from typing import Any
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageOps
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 
+from posepick.core.geometry import extent
 from posepick.core.poses import Poses
 
 SUBJECT_COLOURS = ("#00e5ff", "#ffd600", "#76ff03", "#e040fb", "#ff9100", "#82b1ff")
@@ -36,8 +39,27 @@ def draw_poses(
             pen.circle(places[subject, k].tolist(), 2.7 * radius, None, SUSPECT_COLOUR, round(radius * 0.7))
 
 
+def _name_subjects(image: Image.Image, poses: Poses) -> None:
+    pen, font = ImageDraw.Draw(image), _font(max(10, min(image.size) // 40))
+    for track, corner in zip(poses.track.tolist(), extent(poses.xy)[:, :2].clip(0, 20_000), strict=True):
+        if track >= 0 and np.isfinite(corner).all():
+            colour, name = (
+                SUBJECT_COLOURS[track % len(SUBJECT_COLOURS)],
+                " ".join(poses.track_names[track].split()),
+            )
+            place = float(corner[0]), max(float(corner[1]) - 1.6 * font.size, 0)
+            pen.text(place, name[:30], colour, font, stroke_width=1, stroke_fill="black")
+
+
+@cache
+def _font(size: int) -> Any:
+    return ImageFont.load_default(size)
+
+
 def with_poses(rgb: np.ndarray, poses: Poses, size: tuple[int, int]) -> np.ndarray:
     """The frame with its poses drawn on, fitted into `size`."""
     image = Image.fromarray(rgb)
     draw_poses(image, poses)
+    if len(poses.track_names) > 1:
+        _name_subjects(image, poses)
     return np.asarray(image if image.size == size else ImageOps.pad(image, size))

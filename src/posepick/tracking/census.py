@@ -49,7 +49,7 @@ def is_sequence(poses: Poses, filmed: bool) -> bool:
     """
     poses = poses.with_points()
     place = np.unique(poses.frame, return_inverse=True)[1]
-    few = max(np.cumsum(np.bincount(place) ** 2).searchsorted(_MOST_PAIRS), _FEWEST_TO_JUDGE)
+    few = max(int(np.cumsum(np.bincount(place) ** 2).searchsorted(_MOST_PAIRS)), _FEWEST_TO_JUDGE)
     poses, place = poses[place <= few], place[place <= few]
     if (frames := place.max(initial=-1) + 1) < _FEWEST_TO_JUDGE:
         return filmed

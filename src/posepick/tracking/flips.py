@@ -21,9 +21,19 @@ def flipped(left: np.ndarray, right: np.ndarray, joined: np.ndarray, size: float
 
     straight, crossed = step(left, left) + step(right, right), step(left, right) + step(right, left)
     is_end = (crossed < _CLEARLY * straight) & (straight - crossed > _LEAST_JUMP * size) & joined[:-1]
-    rows, ends = np.zeros(len(joined), bool), (np.flatnonzero(is_end) + 1).tolist()[::-1]
-    while len(ends) > 1:
-        start = ends.pop()
-        if ends[-1] - start <= _LONGEST and joined[start : ends[-1]].all():
-            rows[start : ends.pop()] = True
+    ends, rows = np.flatnonzero(is_end) + 1, np.zeros(len(joined), bool)
+    if len(ends) < 2:
+        return rows
+    # Limbs that pass each other at speed were heading that way, as seen from outside the flip.
+    apart = (left - right).take(ends + np.arange(-2, 2)[:, None], axis=1, mode="clip")
+    early, before, after, late = apart[0] + 1j * apart[1]
+    opens, closes = _is_reversed(after, 2 * before - early), _is_reversed(before, 2 * after - late)
+    done = 0
+    for n in np.flatnonzero(opens[:-1] & closes[1:] & (np.diff(ends) <= _LONGEST)).tolist():
+        if ends[n] > done and joined[ends[n] : ends[n + 1]].all():
+            rows[ends[n] : (done := ends[n + 1])] = True
     return rows
+
+
+def _is_reversed(found: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    return np.abs(found + expected) < _CLEARLY * np.abs(found - expected)

@@ -120,7 +120,10 @@ class Identities:
         for subject, start, stop in np.c_[self._subject, fragments.start, fragments.stop][real].tolist():
             span = spans.get(subject, range(start, stop))
             spans[subject] = range(span.start, max(span.stop, stop))
-        labels, mends = ([m._replace(subject=int(self._subject[m.subject])) for m in marks] for marks in self._marks.values())
+        labels, mends = (
+            [m._replace(subject=int(self._subject[m.subject])) for m in marks]
+            for marks in self._marks.values()
+        )
 
         def obeying(marks: list[Mark]) -> Naming:
             naming = Naming(spans, recogniser.doubts, fixed=self.subjects is not None)
@@ -161,6 +164,9 @@ def _marks(named: Poses | None, frames: range, poses: Poses, fragments: np.ndarr
     distance = compare(Bodies.of(named)[i], Bodies.of(poses)[j])[0]
     # Poses with no name take part, so that a named one is not matched with their subject.
     kept = assign(i, j, _SAME_POSE - distance, named.frame[i]) & (named.track[i] >= 0)
-    marks = [Mark(int(named.frame[a]), int(fragments[b]), named.track_names[named.track[a]]) for a, b in zip(i[kept], j[kept], strict=True)]
+    marks = [
+        Mark(int(named.frame[a]), int(fragments[b]), named.track_names[named.track[a]])
+        for a, b in zip(i[kept], j[kept], strict=True)
+    ]
     uses = Counter((mark.frame, mark.name) for mark in marks)
     yield from (mark for mark in marks if uses[mark.frame, mark.name] == 1)

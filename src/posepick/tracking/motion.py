@@ -65,7 +65,9 @@ class Follower:
             poses, bodies = poses[rows], bodies[rows]
         found = find_tracklets(poses, bodies)
         paths, starts = np.full(len(found.head), -1), poses.frame[found.head]
-        for together in np.split(np.arange(len(starts)), np.flatnonzero(np.diff(starts)) + 1) if len(rows) else ():
+        for together in (
+            np.split(np.arange(len(starts)), np.flatnonzero(np.diff(starts)) + 1) if len(rows) else ()
+        ):
             for tracklet, path in self._join(_Arrivals(poses, bodies, found, together)):
                 paths[tracklet] = path
         result[rows] = paths[found.of_row]
@@ -76,7 +78,9 @@ class Follower:
 
         if self.subjects is None:
             ended = [n for n in self._live if new.frame - self.paths[n].last > MAX_ABSENCE]
-            self._live = {n: body for n, body in self._live.items() if n not in ended} if ended else self._live
+            self._live = (
+                {n: body for n, body in self._live.items() if n not in ended} if ended else self._live
+            )
         free = [n for n in self._live if self.paths[n].last < new.frame]
         room = min(len(new.tracklets), (self.subjects or math.inf) - len(self.paths))
         costs = np.full((len(free) + int(room), len(new.tracklets)), _NEW_PATH)
@@ -87,12 +91,12 @@ class Follower:
         joined = []
         for row, column in zip(rows.tolist(), columns.tolist(), strict=True):
             tracklet, is_new = int(new.tracklets[column]), row >= len(free)
-            astray = is_new or (far[row, column] and self.paths[free[row]].last < new.frame - 2)
+            astray = is_new or far[row, column]
             if astray and new.found.blip[tracklet]:
                 continue
             number = len(self.paths) if is_new else free[row]
             self.paths += [Path(new.frame, new.frame)] * is_new
-            self._extend(number, new, tracklet, None if is_new or far[row, column] else shifts[row, column])
+            self._extend(number, new, tracklet, None if astray else shifts[row, column])
             joined.append((tracklet, number))
         if len(free) > 1:
             self._note_encounters(new.frame, free, costs[: len(free)], rows, columns)
@@ -103,7 +107,9 @@ class Follower:
         found, paths = new.found, [self.paths[n] for n in free]
         if not free:
             return (np.zeros((0, len(new.tracklets)), bool),) * 3
-        last = Bodies(*(np.array(v)[:, None] for v in zip(*(vars(self._live[n]).values() for n in free), strict=True)))
+        last = Bodies(
+            *(np.array(v)[:, None] for v in zip(*(vars(self._live[n]).values() for n in free), strict=True))
+        )
         gap = new.frame - np.array([[path.last] for path in paths])
         before = np.array([[path.velocity] for path in paths], complex)
         after = np.where(found.length[new.tracklets] > 2, found.head_velocity[new.tracklets], before)

@@ -103,7 +103,9 @@ class Recogniser:
         for encounter in encounters:
             due[encounter.frame].append(encounter)
         subjects = np.empty(len(fragments.path), np.int64)
-        for fragment, (start, path) in enumerate(zip(fragments.start.tolist(), fragments.path.tolist(), strict=True)):
+        for fragment, (start, path) in enumerate(
+            zip(fragments.start.tolist(), fragments.path.tolist(), strict=True)
+        ):
             for encounter in due.pop(start, ()):
                 self._decide(encounter)
             if self._returning and start == self._paths[path].first:
@@ -117,7 +119,9 @@ class Recogniser:
         a, b = encounter.paths
         subjects = self._subject[a], self._subject[b]
         after = [self._ahead(path, encounter.frame) for path in (a, b)]
-        (stays_a, takes_b), (takes_a, stays_b) = ([self._odds(who, each) for each in after] for who in subjects)
+        (stays_a, takes_b), (takes_a, stays_b) = (
+            [self._odds(who, each) for each in after] for who in subjects
+        )
         odds = min(encounter.odds, _SUREST_MOTION) + stays_a + stays_b - takes_a - takes_b
         if odds < 0:
             self._subject[b], self._subject[a] = subjects
@@ -149,5 +153,5 @@ class Recogniser:
         same, other = scale * self._within, scale * self._within + self._between
         odds = 2.5 * (np.log1p(gap**2 / other / 4) - np.log1p(gap**2 / same / 4)) + np.log(other / same) / 2
         # Features say much the same, so their odds do not simply add up.
-        telling = np.count_nonzero(np.nan_to_num(odds))
+        telling = int(np.count_nonzero(np.nan_to_num(odds)))
         return float(np.clip(np.nansum(odds) / max(telling, 1) ** 0.5 * 1.5, -_SUREST, _SUREST))

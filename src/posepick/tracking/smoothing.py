@@ -25,7 +25,8 @@ _STIFFNESS_AT_SPEED, _STIFFNESS_AT_REST = 0.3, 8.0
 _SLOW = 0.01
 """In subject sizes a frame. Only slower motion is sampled finely enough to be smoothed hard."""
 _PACE_FRAMES = 61
-_LEAST_NOISE = 0.01
+_LEAST_NOISE = 0.001
+"""In subject sizes. A still scene may repeat its frames, and show no noise at all."""
 _SAMPLED_ROWS = 600
 
 
@@ -45,11 +46,11 @@ def smooth(poses: Poses) -> Poses:
     weight, stiffness = _weights(confidence), _stiffness(points[:2], joined, size)
     # Depth has a unit and a noise of its own, and may be missing where x and y are not.
     groups = [points[:2], points[2:]][: poses.dims - 1]
-    smoothed = np.concatenate([_smoothed(group, joined, weight, stiffness) for group in groups])
+    smoothed = np.concatenate([_smoothed(group, joined, weight, stiffness, size) for group in groups])
     moved = smoothed[:2] - points[:2]
     placed = ~np.isnan(smoothed[0])
     confidence[placed & ~(moved[0] ** 2 + moved[1] ** 2 < (_REPLACED * size) ** 2)] = FILLED
-    visibility = np.where(placed.T == poses.placed, poses.visibility, placed.T * np.int8(Visibility.VISIBLE))
+    visibility = np.where(poses.placed == placed.T, poses.visibility, placed.T * np.int8(Visibility.VISIBLE))
     poses = replace(poses, points=smoothed.transpose(2, 1, 0), confidence=confidence.T, visibility=visibility)
     order = np.lexsort((poses.track, poses.frame))
     return poses[order[placed.any(axis=0)[order]]]
@@ -97,17 +98,21 @@ def _stiffness(xy: np.ndarray, joined: np.ndarray, size: float) -> np.ndarray:
     steps = np.sort(np.ascontiguousarray((across * across + down * down).T))
     middle = steps[np.arange(len(steps)), (~np.isnan(steps)).sum(axis=1) // 2]
     known = joined & ~np.isnan(middle)
-    total, count = (uniform_filter1d(v, _PACE_FRAMES) for v in (np.where(known, middle, 0.0) ** 0.5, known * 1.0))
+    total, count = (
+        uniform_filter1d(v, _PACE_FRAMES) for v in (np.where(known, middle, 0.0) ** 0.5, known * 1.0)
+    )
     pace = total.clip(0) / count.clip(1e-6) / size
     return (_STIFFNESS_AT_SPEED + _STIFFNESS_AT_REST / (1 + (pace / _SLOW) ** 3)).astype(np.float32)
 
 
-def _smoothed(points: np.ndarray, joined: np.ndarray, weight: np.ndarray, stiffness: np.ndarray) -> np.ndarray:
+def _smoothed(
+    points: np.ndarray, joined: np.ndarray, weight: np.ndarray, stiffness: np.ndarray, size: float
+) -> np.ndarray:
     seen = ~np.isnan(points[0])
     known = seen | _in_short_gap(seen, joined)
     bends = np.zeros_like(known)
     bends[:, 1:-1] = known[:, :-2] & known[:, 1:-1] & known[:, 2:] & joined[:-2] & joined[1:-1]
-    noise = _noise(points, joined)[:, None]
+    noise = np.fmax(_noise(points, joined), _LEAST_NOISE * size)[:, None]
     values = np.where(seen, points / noise, 0).reshape(len(points), -1)
     curve = fit_spline(values, (weight * seen).ravel(), (stiffness * bends).ravel())
     return np.where(known, curve.reshape(points.shape) * noise, np.nan)
@@ -132,4 +137,4 @@ def _noise(points: np.ndarray, joined: np.ndarray) -> np.ndarray:
     jitter = np.abs(fourth - first - 3 * (third - second)) / (0.6745 * 20**0.5)
     own = _median(jitter, (0, 2)) if len(rows) else np.full(points.shape[1], np.nan)
     usual = np.nan_to_num(_median(own, None))
-    return np.fmax(np.sqrt(np.where(np.isnan(own), usual, own) * usual), _LEAST_NOISE).astype(np.float32)
+    return np.sqrt(np.where(np.isnan(own), usual, own) * usual).astype(np.float32)

@@ -10,6 +10,8 @@ _ROUNDS = 3
 _OUTLYING = 4
 """A miss of the root of this many noise widths in each coordinate halves a point's weight."""
 _YIELDING = 1.4
+_SUDDEN = 15
+"""In noise widths."""
 _LEAST = 1e-6
 """Of a weight or a stiffness, which keeps the equations solvable."""
 
@@ -27,21 +29,33 @@ def fit_spline(values: np.ndarray, weight: np.ndarray, stiffness: np.ndarray) ->
     def trusted(misses: np.ndarray) -> np.ndarray:
         return np.maximum(weight / (1 + misses / (_OUTLYING * dims)), _LEAST) * seen + loose
 
-    jumps = _jumps(values) * (bends & np.roll(seen, 1) & np.roll(seen, -1))
-    curve = _solve(values, trusted(jumps**2), bends.astype(np.float32))
+    def eased(stiff: np.ndarray, bend: np.ndarray) -> np.ndarray:
+        return np.maximum(stiff / (1 + _YIELDING / dims * bend), _LEAST) * bends
+
+    first = trusted((_jumps(values, bends & np.roll(seen, 1) & np.roll(seen, -1))) ** 2)
+    # A sudden move between trusted points is real. Left stiff, the curve would miss them on both sides.
+    witnessed = np.minimum(first, np.minimum(np.roll(first, 1), np.roll(first, -1))).clip(max=1) ** 2
+    curve = _solve(values, first, eased(np.ones_like(weight), (_bends(values) * witnessed / _SUDDEN**2).clip(max=1e6) ** 2))
     for _ in range(_ROUNDS - 1):
-        bend = np.zeros_like(weight)
-        bend[1:-1] = _squares(np.diff(curve, 2)) * bends[1:-1]
+        bend = _bends(curve) * bends
         bend[1:-1] += bend[:-2] + bend[2:]
-        eased = np.maximum(stiffness / (1 + _YIELDING / (3 * dims) * bend), _LEAST) * bends
-        curve = _solve(values, trusted(_squares(curve - values)), eased)
+        curve = _solve(values, trusted(_squares(curve - values)), eased(stiffness, bend / 3))
     return curve
 
 
-def _jumps(values: np.ndarray) -> np.ndarray:
-    """How much farther each point is from both its neighbours than they are from each other."""
+def _bends(values: np.ndarray) -> np.ndarray:
+    return np.pad(_squares(np.diff(values, 2)), 1)
+
+
+def _jumps(values: np.ndarray, between: np.ndarray) -> np.ndarray:
+    """How much farther each point is from its neighbours than they are from each other or move themselves.
+
+    `between` says which points have both neighbours.
+    """
     steps, across = np.sqrt(_squares(np.diff(values))), np.sqrt(_squares(values[:, 2:] - values[:, :-2]))
-    return np.pad((np.minimum(steps[:-1], steps[1:]) - across).clip(0), 1)
+    beyond = np.pad(steps * (between[:-1] | between[1:]), 1)
+    usual = np.maximum(across, np.minimum(beyond[:-3], beyond[3:]))
+    return np.pad((np.minimum(steps[:-1], steps[1:]) - usual).clip(0), 1) * between
 
 
 def _squares(vectors: np.ndarray) -> np.ndarray:

@@ -68,6 +68,9 @@ def find_tracklets(poses: Poses, bodies: Bodies) -> Tracklets:
 
     tail = order[ends]
     blip = (length <= _BLIP_FRAMES) & (back[head] >= reach) & (onward[tail] >= reach)
+    # Three in a row are more likely one subject in flight.
+    nearby = np.isin(poses.frame[head, None] + np.arange(-2, 3), poses.frame[blip[of_row]])
+    blip &= ~(nearby[:, :-2] & nearby[:, 1:-1] & nearby[:, 2:]).any(axis=1)
     blip &= length[blip].sum() < _MOST_BLIPS * count
     held = (poses.track[i] == poses.track[j]) & (poses.track[i] >= 0)
     names_hold = bool(held.sum() > _NAMES_HOLD * len(held))
@@ -90,7 +93,10 @@ def best_rows(poses: Poses, bodies: Bodies, most: int) -> np.ndarray:
         return np.arange(len(poses))
     found = find_tracklets(poses, bodies)
     quality = bodies.weight.mean(axis=1) * np.nan_to_num(poses.score, nan=1).clip(0.01)
-    quality = np.bincount(found.of_row, quality) / found.length * np.minimum(found.length, _LONG_ENOUGH) ** 0.5
+    quality = (
+        np.bincount(found.of_row, quality) / found.length * np.minimum(found.length, _LONG_ENOUGH) ** 0.5
+    )
+    quality[found.blip] /= 2
     surplus = np.empty(len(poses), bool)
     surplus[np.lexsort((-quality[found.of_row], poses.frame))] = rank >= most
     # A reflection must not stand in whenever a subject is missed.

@@ -38,18 +38,28 @@ class Tracks:
     """Each class of subject is tracked by itself, and `subjects` is the number in the commonest class."""
 
     def __init__(
-        self, chunks: Chunks, frames: np.ndarray, subjects: int | None = None, guidance: Guidance | None = None
+        self,
+        chunks: Chunks,
+        frames: np.ndarray,
+        subjects: int | None = None,
+        guidance: Guidance | None = None,
     ) -> None:
         """`frames` are those that the model looked at. If they have a stride, that counts as one frame."""
         check_subjects(subjects)
-        self._chunks, self._first, self._stride = chunks, int(frames[0]) if len(frames) else 0, _stride(frames)
+        self._chunks, self._first, self._stride = (
+            chunks,
+            int(frames[0]) if len(frames) else 0,
+            _stride(frames),
+        )
         self._ticks = (int(frames[-1]) - self._first) // self._stride + 1 if len(frames) else 0
         self._empty = next(iter(chunks()))[:0]
         classes = sorted({name for poses in chunks() for name in _classes(poses)})
         censuses = {name: take_census(_of_class(p, name) for p in chunks()) for name in classes}
         classes.sort(key=lambda name: -censuses[name].poses)
         if (most := sum(census.most for census in censuses.values())) > MOST_SUBJECTS:
-            raise PosepickError(f"A frame has {most:,} poses, past the limit of {MOST_SUBJECTS:,} for tracking.")
+            raise PosepickError(
+                f"A frame has {most:,} poses, past the limit of {MOST_SUBJECTS:,} for tracking."
+            )
         most = max(most, 1)
         self._length = max(_BLOCK_POINTS // (most * (len(self._empty.skeleton) + most)), 16)
         self._smoothed_length = max(_BLOCK_POINTS // (most * len(self._empty.skeleton)), 8 * smoothing.MARGIN)
@@ -80,7 +90,9 @@ class Tracks:
 
     def smoothed(self) -> Iterator[Poses]:
         parts = blocks(self._named(False, "Smoothing"), self._smoothed_length, smoothing.MARGIN)
-        yield from self._in_frames(smoothing.smooth(poses).between(own.start, own.stop) for own, poses in parts)
+        yield from self._in_frames(
+            smoothing.smooth(poses).between(own.start, own.stop) for own, poses in parts
+        )
 
     def _name_tracks(self) -> None:
         given = {name for found in self._classes.values() for name in found.names.values()}
@@ -90,9 +102,9 @@ class Tracks:
         self.doubts: list[Doubt] = []
         for kind, found in self._classes.items():
             self._places[kind] = np.full(max(found.names, default=0) + 2, -1, np.int32)
-            own = {}
-            for track, name in found.names.items():
-                own[track] = name = next(spare) if name is None or name in names else name
+            own: dict[int, str] = {}
+            for track, wanted in found.names.items():
+                own[track] = name = next(spare) if wanted is None or wanted in names else wanted
                 self._places[kind][track], names[name] = len(names), None
             for doubt in found.doubts:
                 frame, (a, b) = self._first + doubt.frame * self._stride, doubt.paths
@@ -101,14 +113,18 @@ class Tracks:
         self.doubts.sort(key=lambda doubt: doubt.frame)
 
     def _all_blocks(self, task: str) -> Iterator[tuple[range, Poses]]:
-        ticking = (replace(poses, frame=(poses.frame - self._first) // self._stride) for poses in self._chunks())
+        ticking = (
+            replace(poses, frame=(poses.frame - self._first) // self._stride) for poses in self._chunks()
+        )
         for frames, poses in blocks(ticking, self._length):
             progress.report(task, frames.start, self._ticks)
             yield frames, poses
         progress.report(task, self._ticks, self._ticks)
 
     def _blocks(self, kind: str, task: str) -> Iterator[tuple[range, Poses]]:
-        return ((frames, own) for frames, poses in self._all_blocks(task) if len(own := _of_class(poses, kind)))
+        return (
+            (frames, own) for frames, poses in self._all_blocks(task) if len(own := _of_class(poses, kind))
+        )
 
     def _named(self, keep_all: bool, task: str) -> Iterator[Poses]:
         for frames, poses in self._all_blocks(task):

@@ -31,7 +31,10 @@ def facts(status: Status) -> Iterator[tuple[str, str]]:
     graded = [each for each in status.runs if each.graded]
     if status.run:
         together = " together" if len(graded) > 1 else ""
-        yield "Graded", f"{status.run}{together}, on {counted(audit.graded, 'audit frame')}"
+        yield (
+            "Graded",
+            f"{status.run}{together}, on {counted(audit.graded, 'audit frame')}, before any smoothing",
+        )
     if status.error is not None and status.interval:
         yield "Error", _error(status.error, status.interval)
         if status.error_px is not None:

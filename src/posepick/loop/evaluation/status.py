@@ -41,6 +41,8 @@ class Status(Grade):
     """Labels that look wrong, the likeliest first."""
     effort: SpentInAll | None
     """What the labels cost. None if no label has a record of that."""
+    smoothed: bool = False
+    """The figures are of the raw predictions, whether or not the results are smoothed."""
 
     def to_dict(self) -> dict[str, Any]:
         """Everything, as JSON can hold it."""

@@ -1,6 +1,7 @@
 """`export`: hand the queue, the labels or the predictions to another tool."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -11,11 +12,12 @@ import numpy as np
 from posepick.core.errors import PosepickError, UsageError
 from posepick.formats.declarations import Writer
 from posepick.formats.dispatch import writing
-from posepick.formats.model import Export, ExportedPredictions
+from posepick.formats.model import Export, ExportedPredictions, Written
 from posepick.formats.registry import writer_of
 from posepick.formats.writing.locking import exporting_to
 from posepick.loop.exporting.sending import Sender
 from posepick.loop.outcome import Outcome, PathLike
+from posepick.loop.tracks.stored import options_of, tracks_of
 from posepick.project import DEFAULT_PROJECT, Project, Run, Source
 from posepick.project.predictions import Predictions
 
@@ -29,6 +31,16 @@ class Exported(Outcome):
     files: list[Path] = field(default_factory=list)
 
 
+@dataclass(frozen=True)
+class Result:
+    """A source's poses as they go out."""
+
+    source: Source
+    run: Run
+    poses: Predictions
+    treatment: str = ""
+
+
 def export(
     format: str,
     dest: PathLike,
@@ -36,6 +48,7 @@ def export(
     what: What | None = None,
     with_audit: bool = False,
     run: str | None = None,
+    raw: bool = False,
     overwrite: bool = False,
     project: PathLike = DEFAULT_PROJECT,
 ) -> Exported:
@@ -44,40 +57,37 @@ def export(
     What is at `dest` as it was last exported or imported is brought up to date. What someone has changed
     since is kept, and named in `problems`, unless `overwrite`. Audit frames go out with no pre-label, and
     are left out of the labels unless `with_audit`. `run` names other predictions than the active ones.
+    Predictions go out tracked and smoothed if `predict` made them so; `raw` leaves the smoothing out.
     """
     if what is not None and what not in get_args(What):
         raise UsageError(f"--what must be one of: {', '.join(get_args(What))}.")
     writer, dest = writer_of(format), Path(dest)
     with Project(project) as store, writing(dest), exporting_to(writer.folder(dest)):
-        outcome = Exported(what=what or ("queue" if store.frames.count("queued") else "labels"))
+        usual: What = "queue" if store.frames.count("queued") else "labels"
+        outcome = Exported(what=what or (usual if writer.takes_labels else "predictions"))
         if store.skeleton is None and (theirs := writer.skeleton_at(dest)):
             store.set_skeleton(theirs)
             outcome.note(f"The project now has the keypoints of {dest}: {', '.join(theirs.names)}.")
-        outgoing = _outgoing(store, outcome.what, overwrite)
         if outcome.what == "predictions":
-            written = writer.write(replace(outgoing, sequences=_predictions(store, run, outcome)), dest)
-        else:
-            sender = Sender(store, format, dest, outgoing, outcome)
-            written = sender.queue() if outcome.what == "queue" else sender.labels(with_audit)
-            outcome.frames = sender.sent
-    outcome.files = written.files
-    outcome.notes += written.notes
-    outcome.problems += written.problems
+            results = _results(store, run, raw, outcome)
+            outcome.files = write_predictions(store, results, writer, dest, overwrite, outcome)
+            return outcome
+        sender = Sender(store, format, dest, _outgoing(store, outcome.what, overwrite), outcome)
+        written = sender.queue() if outcome.what == "queue" else sender.labels(with_audit)
+    outcome.frames, outcome.files = sender.sent, _tell(written, outcome)
     return outcome
 
 
 def write_predictions(
-    project: Project,
-    run: Run,
-    predicted: list[tuple[Source, Predictions]],
-    writer: Writer,
-    dest: Path,
-    overwrite: bool,
-    outcome: Outcome,
+    project: Project, results: list[Result], writer: Writer, dest: Path, overwrite: bool, outcome: Outcome
 ) -> list[Path]:
     """Gives the files written."""
-    sequences = [_sequence(source, run, stored) for source, stored in predicted]
-    written = writer.write(replace(_outgoing(project, "predictions", overwrite), sequences=sequences), dest)
+    sequences = [_sequence(project, result) for result in results]
+    outgoing = replace(_outgoing(project, "predictions", overwrite), sequences=sequences)
+    return _tell(writer.write(outgoing, dest), outcome)
+
+
+def _tell(written: Written, outcome: Outcome) -> list[Path]:
     outcome.notes += written.notes
     outcome.problems += written.problems
     return written.files
@@ -94,10 +104,13 @@ def _outgoing(project: Project, what: What, overwrite: bool) -> Export:
     )
 
 
-def _sequence(source: Source, run: Run, stored: Predictions) -> ExportedPredictions:
+def _sequence(project: Project, result: Result) -> ExportedPredictions:
+    source, times = result.source, None
     names = None if source.is_video else source.file_names
-    facts = source.path, source.name, source.frames, names, source.size
-    return ExportedPredictions(*facts, stored.chunks, run.maker)
+    with suppress(PosepickError):  # Predictions can go out while their video is away.
+        times = project.sources.media(source).times if source.is_video else None
+    facts = source.path, source.name, source.frames, names, source.size, result.poses.chunks
+    return ExportedPredictions(*facts, result.run.maker, times, source.fps, result.treatment)
 
 
 def _read_frames(project: Project, name: str, frames: list[int]) -> Iterator[tuple[int, np.ndarray]]:
@@ -139,15 +152,21 @@ def _is_in_place(project: Project, source: Source, outcome: Exported) -> bool:
     return True
 
 
-def _predictions(project: Project, name: str | None, outcome: Exported) -> list[ExportedPredictions]:
-    exported, wanted = [], project.runs.named(name) if name else None
+def _results(project: Project, name: str | None, raw: bool, outcome: Exported) -> list[Result]:
+    results, wanted = [], project.runs.named(name) if name else None
     for source in project.sources.all():
         with outcome.attempt():
             found = current_predictions(project, source, wanted)
-            if found and _is_in_place(project, source, outcome):
-                run, stored = found
-                exported.append(_sequence(source, run, stored))
-                outcome.frames += len(stored.frames())
-    if not exported:
+            if not found or not _is_in_place(project, source, outcome):
+                continue
+            result = Result(source, *found)
+            frames = len(result.poses.frames())
+            if options := options_of(project, source, result.run):
+                options = replace(options, raw=raw or options.raw)
+                summary, tracked = tracks_of(project, source, result.poses, options)
+                result = replace(result, poses=tracked, treatment=summary.treatment)
+            results.append(result)
+            outcome.frames += frames
+    if not results:
         raise outcome.fail(f"{project.home} has no predictions. Run `posepick predict`, or import some.")
-    return exported
+    return results

@@ -155,3 +155,19 @@ def misfit(file: PoseFile, clip: Clip, source: Source, *, exact: bool = False) -
     if abs(length - source.frames) > (0 if exact else max(5, source.frames / 100)):
         return f"{file.path} is for {length} frames, and {source.path} has {source.frames}."
     return None
+
+
+def source_named(project: Project, path: Path) -> Source:
+    """By its content, or else by the place or the name that the project knows it by."""
+    if path.exists() and (source := project.sources.find(path)):
+        return source
+    sources = project.sources.all()
+    for same in (
+        [source for source in sources if source.path == path.resolve()],
+        [source for source in sources if source.name == str(path)],
+        [source for source in sources if source.path.name == str(path)],
+    ):
+        if len(same) == 1:
+            return same[0]
+    names = ", ".join(source.name for source in sources) or "none"
+    raise PosepickError(f"{path} is not one source of {project.home}. Give one of these names: {names}.")

@@ -10,7 +10,6 @@ import numpy as np
 
 from posepick import cluster, models
 from posepick.core.errors import PosepickError
-from posepick.core.files import replacing
 from posepick.core.poses import Poses
 from posepick.core.progress import part, report
 from posepick.loop.modelling.damaged_frames import MOST_NAMED
@@ -18,10 +17,8 @@ from posepick.loop.modelling.estimator import run_teacher_of, teaching_of
 from posepick.loop.modelling.frame_ranges import FrameRange, RangePredictions, RangePredictor
 from posepick.loop.modelling.model_choice import settings_files
 from posepick.loop.outcome import Outcome, counted
-from posepick.media import VideoWriter, fingerprint
 from posepick.project import Project, Run, Source
 from posepick.project.predictions import PART_FRAMES, Predictions
-from posepick.render.skeletons import with_poses
 
 SAVE_SECONDS = 20
 """A prediction that is killed loses this much work at most, and the frame ranges under way."""
@@ -30,18 +27,15 @@ SLOW_FRAMES = 64
 
 
 @dataclass(kw_only=True)
-class Predicted(Outcome):
+class Stored(Outcome):
     run: str
     frames: int = 0
     """Predicted by this call; frames from an earlier, interrupted one are not done again."""
     sources: list[Path] = field(default_factory=list)
-    videos: list[Path] = field(default_factory=list)
-    files: list[Path] = field(default_factory=list)
-    """Those written for `out`."""
 
 
 def predict_sources(
-    project: Project, run: Run, wanted: list[Source], executor: cluster.Executor, outcome: Predicted
+    project: Project, run: Run, wanted: list[Source], executor: cluster.Executor, outcome: Stored
 ) -> list[tuple[Source, Predictions]]:
     """Those that are now predicted to their end."""
     sources: dict[str, Source] = {}
@@ -65,7 +59,7 @@ def predict_sources(
 
 
 def _finish(
-    project: Project, run: Run, sources: dict[str, Source], executor: cluster.Executor, outcome: Predicted
+    project: Project, run: Run, sources: dict[str, Source], executor: cluster.Executor, outcome: Stored
 ) -> None:
     """Predict what is left of the sources, which are keyed by fingerprint. One that fails stops no other."""
     assert run.model
@@ -141,32 +135,3 @@ class _Saver:
             stored.append_stretch(
                 Poses.concatenate(parts), seen, range(waiting[0][0].start, waiting[-1][0].stop)
             )
-
-
-def draw_poses(project: Project, source: Source, stored: Predictions, folder: Path, overwrite: bool) -> Path:
-    path = folder / f"{source.name}_labeled.mp4"
-    _require_ours(project, path, overwrite)
-    written = 0
-    with replacing(path) as scratch:
-        with VideoWriter(scratch, source.fps or 10) as writer:
-            for start in range(0, source.frames, 1000):
-                frames = np.arange(start, min(start + 1000, source.frames))
-                poses = stored.at(frames)
-                for frame, rgb in project.sources.media(source).read_sound(frames):
-                    drawn = with_poses(rgb, poses.at(frame), source.size)
-                    # A frame that cannot be read is black, so that the rest keep their numbers.
-                    for _ in range(written, frame):
-                        writer.write(np.zeros_like(drawn))
-                    writer.write(drawn)
-                    report(f"Drawing {source.name}", written := frame + 1, source.frames)
-        project.documents.note_made(fingerprint(scratch))
-        _require_ours(project, path, overwrite)  # Drawing may have taken hours.
-    return path
-
-
-def _require_ours(project: Project, path: Path, overwrite: bool) -> None:
-    if path.exists() and not overwrite and not project.documents.made(fingerprint(path)):
-        raise PosepickError(
-            f"{path} is not a video that this project drew, or was changed since, so it is kept. "
-            "Move it away, or give --draw another folder."
-        )

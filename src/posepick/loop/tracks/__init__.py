@@ -1,0 +1,1 @@
+"""From raw predictions to results: named, smoothed tracks, and videos that show them."""

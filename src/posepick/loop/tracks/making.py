@@ -1,0 +1,111 @@
+"""Tracking one video's predictions into a folder, and what the user is to hear of that."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from posepick.core.errors import PosepickError
+from posepick.core.poses import Poses
+from posepick.loop.outcome import Outcome, counted
+from posepick.project.predictions import Predictions
+from posepick.tracking.blocks import Chunks
+from posepick.tracking.census import is_sequence
+from posepick.tracking.identities import Guidance
+from posepick.tracking.smoothing import FILLED, LONGEST_GAP
+from posepick.tracking.tracks import Doubt, Tracks
+
+_JUDGED_POSES = 3000
+
+
+class StillsError(PosepickError):
+    def __init__(self, what: object) -> None:
+        super().__init__(
+            f"The poses in {what} do not follow from one frame to the next, as in unrelated stills, so they "
+            "cannot be tracked. Give every frame of a video."
+        )
+
+
+@dataclass(frozen=True)
+class TrackingOptions:
+    subjects: int | None = None
+    raw: bool = False
+    """The poses get identities, and are not smoothed."""
+
+
+@dataclass(frozen=True)
+class VideoTracks:
+    """What tracking found in one video."""
+
+    source: str
+    """Its name."""
+    tracks: tuple[str, ...]
+    smoothed: bool
+    doubts: list[Doubt] = field(default_factory=list)
+    """In order of time."""
+    left_out: int = 0
+    """How many poses were taken to be false, or were too many."""
+    come_and_go: bool = False
+    """Whether the number of subjects was not fixed."""
+    labels_ignored: bool = False
+
+    @property
+    def treatment(self) -> str:
+        if not self.smoothed:
+            return "Tracked by posepick, and not smoothed."
+        return (
+            f"Tracked and smoothed by posepick. A point with the confidence {FILLED:g} was filled in, "
+            f"in a gap of up to {LONGEST_GAP} frames or in the place of a jump."
+        )
+
+    def tell(self, options: TrackingOptions, outcome: Outcome) -> None:
+        found = f"{self.source} has {counted(len(self.tracks), 'track')}"
+        if self.come_and_go:
+            outcome.note(
+                f"{found}, since its subjects come and go. If they are always the same, add --subjects N."
+            )
+        if options.subjects and len(self.tracks) < options.subjects:
+            outcome.note(f"{found}, since nothing in it needs all {options.subjects} of --subjects.")
+        if self.left_out:
+            outcome.note(
+                f"Left out {counted(self.left_out, 'pose')} in {self.source}, as brief or beyond its "
+                f"{counted(len(self.tracks), 'track')}. If there are more subjects, add --subjects N."
+            )
+        if self.labels_ignored:
+            outcome.note(
+                f"The identities in the labels of {self.source} do not stay with their subjects, "
+                "so tracking did not use them."
+            )
+
+
+def require_sequence(chunks: Chunks, filmed: bool, what: object) -> None:
+    """Unless they are `filmed`, the rows are images, which must show that they are a video's frames."""
+    first: list[Poses] = []
+    for poses in chunks():
+        first.append(poses[:_JUDGED_POSES])
+        if sum(map(len, first)) >= _JUDGED_POSES:
+            break
+    if not is_sequence(Poses.concatenate(first), filmed):
+        raise StillsError(what)
+
+
+def make_tracks(
+    name: str,
+    chunks: Chunks,
+    frames: np.ndarray,
+    options: TrackingOptions,
+    guidance: Guidance,
+    to: Predictions,
+) -> VideoTracks:
+    """`frames` are those that the model looked at."""
+    tracks = Tracks(chunks, frames, options.subjects, guidance)
+    keeps_all = options.raw and options.subjects is None
+    to.extend(tracks.named(keeps_all) if options.raw else tracks.smoothed())
+    return VideoTracks(
+        name,
+        tracks.names,
+        smoothed=not options.raw,
+        doubts=tracks.doubts,
+        left_out=0 if keeps_all else tracks.left_out,
+        come_and_go=tracks.come_and_go,
+        labels_ignored=tracks.labels_ignored,
+    )
