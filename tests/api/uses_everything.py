@@ -19,6 +19,12 @@ def loop(video: str) -> list[Path | None]:
     chosen: posepick.Chosen = posepick.model()
     trained: posepick.Trained = posepick.train(effort="quick")
     predicted: posepick.Predicted = posepick.predict(video)
+    mended: posepick.Identities = posepick.identities(video, swap=("a", "b"), frame=3)
+    mends: list[posepick.Mend] = mended.mends[video]
+    tracked: posepick.Tracked = posepick.track("poses.csv", "tracks.nwb", subjects=2)
+    found: list[posepick.VideoTracks] = tracked.tracks + predicted.tracks
+    doubts: list[posepick.Doubt] = found[0].doubts
+    print(mends, doubts)
     status: posepick.Status = posepick.status(target=0.05)
     reviewed: posepick.Reviewed = posepick.review()
     runs: list[posepick.RunInfo] = posepick.runs()

@@ -7,6 +7,7 @@ from PIL import Image, ImageDraw
 
 from posepick.core.poses import Poses
 from posepick.core.skeleton import Skeleton
+from posepick.media import VideoWriter
 
 BUG = Skeleton.from_names(["head", "left_leg", "right_leg", "tail"], [("head", "tail")])
 SHAPE = np.array([20, -10j, 10j, -20])
@@ -36,7 +37,9 @@ def bugs(paths, noise=0.0, seed=0):
     places = paths.T[frame, who][:, None] + SHAPE
     points = np.stack([places.real, places.imag], -1)
     points += np.random.default_rng(seed).normal(0, noise, points.shape)
-    return Poses.of(BUG, frame, points, track=who, track_names=list("abcdefghij"[: len(paths)]), confidence=0.9)
+    return Poses.of(
+        BUG, frame, points, track=who, track_names=list("abcdefghij"[: len(paths)]), confidence=0.9
+    )
 
 
 def shuffled(poses, seed=0):
@@ -68,3 +71,16 @@ def followers(truth, tracked, apart=25):
 
 def switches(truth, tracked):
     return sum(len(names) - 1 for names in followers(truth, tracked).values())
+
+
+def meeting(turn_back):
+    """Two subjects meet head on and lie on one spot for a while, so that motion cannot tell who leaves where."""
+    a = line((0, 40, 100), (40, 160, 100), (70, 160, 100), (110, 40 if turn_back else 280, 100))
+    return [a, 320 - a.real + 100j]
+
+
+def film(path, truth):
+    with VideoWriter(path, 25) as video:
+        for frame in range(truth.frame[-1] + 1):
+            video.write(picture(truth, frame))
+    return path

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from support.crowds import BUG, bugs, followers, line, picture, roaming, shuffled, switches
+from support.crowds import BUG, bugs, followers, line, meeting, picture, roaming, shuffled, switches
 
 from posepick.core.errors import UsageError
 from posepick.core.poses import Poses
@@ -22,17 +22,6 @@ def follow(poses, subjects=None, chunk=10**9, **guidance):
 
 def filmed(truth):
     return lambda frames: ((frame, picture(truth, frame)) for frame in frames)
-
-
-def bouncing():
-    """They meet head on, lie on one spot for a while, and one of two things happens: here, they turn back."""
-    a = line((0, 40, 100), (40, 160, 100), (70, 160, 100), (110, 40, 100))
-    return [a, 320 - a.real + 100j]
-
-
-def passing():
-    a = line((0, 40, 100), (40, 160, 100), (70, 160, 100), (110, 280, 100))
-    return [a, 320 - a.real + 100j]
 
 
 @pytest.mark.parametrize("speed", [1.5, 4, 11, 23])
@@ -63,7 +52,7 @@ def test_subjects_that_merge_into_one_pose_as_they_pass():
     assert switches(truth, tracked) == 0
 
 
-@pytest.mark.parametrize("paths", [bouncing(), passing()])
+@pytest.mark.parametrize("paths", [meeting(turn_back=True), meeting(turn_back=False)])
 def test_looks_tell_what_motion_cannot_and_without_them_it_is_a_doubt(paths):
     truth = bugs(paths, noise=0.3)
     found, tracked = follow(shuffled(truth), pictures=filmed(truth))
@@ -151,7 +140,7 @@ def test_blocks_give_each_pose_once_with_its_margins(seed):
     assert own == frames.tolist()
 
 
-@pytest.mark.parametrize("paths", [bouncing(), passing()])
+@pytest.mark.parametrize("paths", [meeting(turn_back=True), meeting(turn_back=False)])
 def test_labelled_identities_are_obeyed_and_name_the_tracks(paths):
     truth = bugs(paths, noise=0.3)
     found, tracked = follow(shuffled(truth), labels=truth.in_frames([5, 105]))
@@ -204,4 +193,6 @@ def test_unrelated_stills_are_told_from_a_sequence(said_to_be_video):
     poses = bugs(roaming(2, 120, 7), noise=1)
     assert is_sequence(poses, said_to_be_video)
     assert is_sequence(bugs(np.full((1, 50), 100 + 100j), noise=0.3), said_to_be_video)
-    assert not is_sequence(poses.with_frames(np.random.default_rng(0).permutation(120)[poses.frame]), said_to_be_video)
+    assert not is_sequence(
+        poses.with_frames(np.random.default_rng(0).permutation(120)[poses.frame]), said_to_be_video
+    )

@@ -75,8 +75,13 @@ def track(
         stack.enter_context(exporting_to(writer.folder(dest)))
         # Not the system's folder for scratch files, which may be in memory.
         scratch = stack.enter_context(_scratch(writer.folder(dest)))
-        made = [_track(each, options, scratch / str(n), outcome) for n, each in enumerate(recordings)]
-        sequences = list(map(Recording.outgoing, recordings, made, outcome.tracks))
+        sequences = []
+        for number, recording in enumerate(recordings):
+            with outcome.attempt():
+                tracked = _track(recording, options, scratch / str(number), outcome)
+                sequences.append(recording.outgoing(tracked, outcome.tracks[-1]))
+        if not sequences:
+            raise outcome.fail(f"Nothing in {opened.path} could be tracked.")
         written = writer.write(
             Export("predictions", opened.skeleton, sequences=sequences, overwrite=overwrite), dest
         )
@@ -84,7 +89,7 @@ def track(
         outcome.notes += written.notes
         outcome.problems += written.problems
         if overlay and recordings[0].media:
-            draw_overlay(recordings[0].media, made[0], overlay)
+            draw_overlay(recordings[0].media, tracked, overlay)
             outcome.videos.append(overlay)
     return outcome
 
@@ -94,7 +99,7 @@ def _track(recording: Recording, options: TrackingOptions, scratch: Path, outcom
     skeleton, frames = recording.file.skeleton, recording.frames
     given, tracked = (Predictions(scratch / name, skeleton, skeleton) for name in ("given", "tracked"))
     given.extend(recording.chunks())
-    require_sequence(given.chunks, recording.is_filmed, recording.file.path)
+    require_sequence(given.chunks, recording.is_filmed, recording.title)
     guidance = Guidance(recording.media.read_sound if recording.media else None, recording.labels)
     outcome.tracks.append(
         found := make_tracks(recording.name, given.chunks, frames, options, guidance, tracked)

@@ -1,8 +1,5 @@
 """How many subjects a recording has, and whether its frames follow each other at all."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-
 import numpy as np
 
 from posepick.core.matching import pairs_within
@@ -15,31 +12,35 @@ _FEWEST_TO_JUDGE = 4
 _MOST_PAIRS = 100_000
 
 
-@dataclass(frozen=True)
-class Census:
-    most: int
-    """The most poses in a frame."""
-    subjects: int | None
-    """None where they come and go."""
-    poses: int
-
-
-def take_census(chunks: Iterable[Poses]) -> Census:
+class Headcount:
     """A subject counts if it is there often, or once for a second or so. The rest are false poses."""
-    frames_with, lasting, recent = np.zeros(1, np.int64), 0, np.empty(0, np.int64)
-    for poses in chunks:
-        counts = np.unique(poses.frame, return_counts=True)[1]
-        more = np.bincount(counts, minlength=len(frames_with))
-        frames_with = more + np.pad(frames_with, (0, len(more) - len(frames_with)))
-        recent = np.concatenate([recent[-_LASTING_FRAMES:], counts])
-        if len(recent) >= _LASTING_FRAMES:
-            windows = np.lib.stride_tricks.sliding_window_view(recent, _LASTING_FRAMES)
-            lasting = max(lasting, int(windows.min(axis=1).max()))
-    at_least = frames_with[::-1].cumsum()[::-1] / max(frames_with.sum(), 1)
-    number = max(lasting, int(np.flatnonzero(at_least >= _OFTEN).max(initial=0)))
-    stays = number <= 1 or at_least[number] >= _MOSTLY
-    total = int(frames_with @ np.arange(len(frames_with)))
-    return Census(len(frames_with) - 1, number if stays else None, total)
+
+    def __init__(self) -> None:
+        self._frames_with, self._recent = np.zeros(1, np.int64), np.empty(0, np.int64)
+        self._lasting = self.poses = 0
+
+    def add(self, frame: np.ndarray) -> None:
+        """The frames of the next poses."""
+        counts = np.unique(frame, return_counts=True)[1]
+        more = np.bincount(counts, minlength=len(self._frames_with))
+        self._frames_with = more + np.pad(self._frames_with, (0, len(more) - len(self._frames_with)))
+        self._recent = np.concatenate([self._recent[-_LASTING_FRAMES:], counts])
+        if len(self._recent) >= _LASTING_FRAMES:
+            windows = np.lib.stride_tricks.sliding_window_view(self._recent, _LASTING_FRAMES)
+            self._lasting = max(self._lasting, int(windows.min(axis=1).max()))
+        self.poses += len(frame)
+
+    @property
+    def most(self) -> int:
+        """The most poses in a frame."""
+        return len(self._frames_with) - 1
+
+    @property
+    def subjects(self) -> int | None:
+        """None where they come and go."""
+        at_least = self._frames_with[::-1].cumsum()[::-1] / max(self._frames_with.sum(), 1)
+        number = max(self._lasting, int(np.flatnonzero(at_least >= _OFTEN).max(initial=0)), 1)
+        return number if number == 1 or at_least[number] >= _MOSTLY else None
 
 
 def is_sequence(poses: Poses, filmed: bool) -> bool:

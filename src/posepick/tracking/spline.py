@@ -35,7 +35,11 @@ def fit_spline(values: np.ndarray, weight: np.ndarray, stiffness: np.ndarray) ->
     first = trusted((_jumps(values, bends & np.roll(seen, 1) & np.roll(seen, -1))) ** 2)
     # A sudden move between trusted points is real. Left stiff, the curve would miss them on both sides.
     witnessed = np.minimum(first, np.minimum(np.roll(first, 1), np.roll(first, -1))).clip(max=1) ** 2
-    curve = _solve(values, first, eased(np.ones_like(weight), (_bends(values) * witnessed / _SUDDEN**2).clip(max=1e6) ** 2))
+    curve = _solve(
+        values,
+        first,
+        eased(np.ones_like(weight), (_bends(values) * witnessed / _SUDDEN**2).clip(max=1e6) ** 2),
+    )
     for _ in range(_ROUNDS - 1):
         bend = _bends(curve) * bends
         bend[1:-1] += bend[:-2] + bend[2:]

@@ -15,6 +15,7 @@ _LEAST_STEP = 0.02
 _VELOCITY_FRAMES = 5
 _LONG_ENOUGH = 10
 _BLIP_FRAMES = 2
+_BLIP_REACH, _BLIP_REACH_FRAMES = 1.5, 10
 _MOST_BLIPS = 0.2
 _NAMES_HOLD = 0.9
 
@@ -68,13 +69,23 @@ def find_tracklets(poses: Poses, bodies: Bodies) -> Tracklets:
 
     tail = order[ends]
     blip = (length <= _BLIP_FRAMES) & (back[head] >= reach) & (onward[tail] >= reach)
-    # Three in a row are more likely one subject in flight.
-    nearby = np.isin(poses.frame[head, None] + np.arange(-2, 3), poses.frame[blip[of_row]])
-    blip &= ~(nearby[:, :-2] & nearby[:, 1:-1] & nearby[:, 2:]).any(axis=1)
     blip &= length[blip].sum() < _MOST_BLIPS * count
+    blip[blip] = _is_isolated(poses.frame, bodies, of_row, head[blip])
     held = (poses.track[i] == poses.track[j]) & (poses.track[i] >= 0)
     names_hold = bool(held.sum() > _NAMES_HOLD * len(held))
     return Tracklets(of_row, head, tail, length, head_velocity, tail_velocity, blip, step, names_hold)
+
+
+def _is_isolated(frame: np.ndarray, bodies: Bodies, of_row: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Whether no other tracklet comes near each of these rows at about its time."""
+    isolated, theirs = np.ones(len(rows), bool), frame[np.isin(of_row, of_row[rows])]
+    for apart in range(-_BLIP_REACH_FRAMES, _BLIP_REACH_FRAMES + 1) if len(rows) else ():
+        n, j = pairs_within(frame[rows] + apart, frame)
+        near = np.abs(bodies.centre[j] - bodies.centre[rows[n]]) < _BLIP_REACH * bodies.size[j]
+        isolated[n[near & (of_row[j] != of_row[rows[n]])]] = False
+    # Three in a row are more likely one subject in flight.
+    busy = np.isin(frame[rows, None] + np.arange(-2, 3), theirs)
+    return isolated & ~(busy[:, :-2] & busy[:, 1:-1] & busy[:, 2:]).any(axis=1)
 
 
 def _two_least(distance: np.ndarray, rows: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -98,7 +109,7 @@ def best_rows(poses: Poses, bodies: Bodies, most: int) -> np.ndarray:
     )
     quality[found.blip] /= 2
     surplus = np.empty(len(poses), bool)
-    surplus[np.lexsort((-quality[found.of_row], poses.frame))] = rank >= most
+    surplus[np.lexsort((found.of_row, -quality[found.of_row], poses.frame))] = rank >= most
     # A reflection must not stand in whenever a subject is missed.
     mostly_surplus = np.bincount(found.of_row, surplus) > found.length / 2
     return np.flatnonzero(~surplus & ~mostly_surplus[found.of_row])

@@ -1,18 +1,20 @@
 """One recording's poses as named tracks, smoothed or not."""
 
+import itertools
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import count
 
 import numpy as np
 
 from posepick.core import progress
 from posepick.core.errors import PosepickError, UsageError
+from posepick.core.files import natural_key
 from posepick.core.poses import Poses
 from posepick.tracking import smoothing
 from posepick.tracking.blocks import Chunks, blocks
-from posepick.tracking.census import take_census
+from posepick.tracking.census import Headcount
 from posepick.tracking.identities import Guidance, Identities
 
 MOST_SUBJECTS = 1000
@@ -53,21 +55,23 @@ class Tracks:
         )
         self._ticks = (int(frames[-1]) - self._first) // self._stride + 1 if len(frames) else 0
         self._empty = next(iter(chunks()))[:0]
-        classes = sorted({name for poses in chunks() for name in _classes(poses)})
-        censuses = {name: take_census(_of_class(p, name) for p in chunks()) for name in classes}
-        classes.sort(key=lambda name: -censuses[name].poses)
-        if (most := sum(census.most for census in censuses.values())) > MOST_SUBJECTS:
+        counts: dict[str, Headcount] = defaultdict(Headcount)
+        for poses in chunks():
+            for name in _classes(poses):
+                counts[name].add(poses.frame[_is_of_class(poses, name)])
+        classes = sorted(counts, key=lambda name: (-counts[name].poses, name))
+        if (most := sum(count.most for count in counts.values())) > MOST_SUBJECTS:
             raise PosepickError(
                 f"A frame has {most:,} poses, past the limit of {MOST_SUBJECTS:,} for tracking."
             )
         most = max(most, 1)
         self._length = max(_BLOCK_POINTS // (most * (len(self._empty.skeleton) + most)), 16)
         self._smoothed_length = max(_BLOCK_POINTS // (most * len(self._empty.skeleton)), 8 * smoothing.MARGIN)
-        numbers = {name: census.subjects for name, census in censuses.items()}
+        numbers = {name: count.subjects for name, count in counts.items()}
         numbers |= {classes[0]: subjects} if subjects and classes else {}
         self.come_and_go = None in numbers.values()
         """Whether the number of subjects is not fixed, so that one who was long away may get a new track."""
-        self._poses = sum(census.poses for census in censuses.values())
+        self._poses = sum(count.poses for count in counts.values())
         guidance = self._in_ticks(guidance or Guidance())
         self._classes = {
             name: Identities(partial(self._blocks, name), self._empty.skeleton, numbers[name], guidance)
@@ -95,21 +99,28 @@ class Tracks:
         )
 
     def _name_tracks(self) -> None:
-        given = {name for found in self._classes.values() for name in found.names.values()}
-        spare = (name for number in count(1) if (name := f"subject_{number}") not in given)
-        names: dict[str, None] = {}
-        self._places: dict[str, np.ndarray] = {}
+        wanted = {(kind, n): name for kind, found in self._classes.items() for n, name in found.names.items()}
+        given = set(wanted.values())
+        spare = (name for number in itertools.count(1) if (name := f"subject_{number}") not in given)
+        names: dict[str, tuple[str, int]] = {}
+        for track, name in wanted.items():
+            names[next(spare) if name is None or name in names else name] = track
+        # A table's columns stay in their order, and the same subjects in theirs in every video.
+        first = {name: place for place, name in enumerate(self._empty.track_names)}
+        self.names = tuple(sorted(names, key=lambda name: (first.get(name, len(first)), natural_key(name))))
+        self._places = {
+            kind: np.full(max(found.names, default=0) + 2, -1) for kind, found in self._classes.items()
+        }
+        for place, name in enumerate(self.names):
+            kind, number = names[name]
+            self._places[kind][number] = place
         self.doubts: list[Doubt] = []
         for kind, found in self._classes.items():
-            self._places[kind] = np.full(max(found.names, default=0) + 2, -1, np.int32)
-            own: dict[int, str] = {}
-            for track, wanted in found.names.items():
-                own[track] = name = next(spare) if wanted is None or wanted in names else wanted
-                self._places[kind][track], names[name] = len(names), None
             for doubt in found.doubts:
-                frame, (a, b) = self._first + doubt.frame * self._stride, doubt.paths
-                self.doubts.append(Doubt(frame, (own[a], own[b]), round(doubt.odds, 2)))
-        self.names = tuple(names)
+                a, b = (self.names[place] for place in sorted(self._places[kind][list(doubt.paths)]))
+                self.doubts.append(
+                    Doubt(self._first + doubt.frame * self._stride, (a, b), round(doubt.odds, 2))
+                )
         self.doubts.sort(key=lambda doubt: doubt.frame)
 
     def _all_blocks(self, task: str) -> Iterator[tuple[range, Poses]]:

@@ -20,9 +20,12 @@ from posepick.formats.writing.outgoing import safe_name
 from posepick.loop.importing.rotation import upright
 from posepick.loop.importing.strides import check_reach, check_stride, explains, is_strided, tell_of_stride
 from posepick.loop.outcome import Outcome
-from posepick.loop.tracks.making import VideoTracks
+from posepick.loop.tracks.making import StillsError, VideoTracks
 from posepick.media import Media, is_video, open_media
 from posepick.project.predictions import Predictions
+
+_JUDGED_FRAMES = 1000
+_FARTHEST_NEIGHBOURS = 30
 
 
 @dataclass
@@ -36,12 +39,24 @@ class Recording:
     media: Media | None = None
 
     @property
+    def title(self) -> str:
+        return f"{self.file.path}{f', for {self.name},' if len(self.file.clips) > 1 else ''}"
+
+    @property
     def model(self) -> str:
         return self.clip.model or "posepick"
 
     @property
     def is_filmed(self) -> bool:
-        return self.clip.images is None and declared(self.file.format).rows.numbering != "image ids"
+        """Whether the file says that its rows are a video's frames, and they lie close together."""
+        if self.clip.images is not None or declared(self.file.format).rows.numbering == "image ids":
+            return False
+        gaps = np.diff(self.frames[:_JUDGED_FRAMES])
+        return not len(gaps) or bool(np.median(gaps) <= _FARTHEST_NEIGHBOURS)
+
+    @property
+    def is_of_one_source(self) -> bool:
+        return len({PurePosixPath(image).parent for image in self.clip.images or ()}) <= 1
 
     @property
     def length(self) -> int:
@@ -55,6 +70,8 @@ class Recording:
     def open(self, stack: ExitStack, stride: int | None, outcome: Outcome, needed: bool) -> None:
         """Open the video, and fit the clip to it. Unless that is `needed`, it can be done without."""
         file, clip = self.file, self.clip
+        if not self.is_of_one_source:
+            raise StillsError(file.path)
         needed |= clip.units == "fractions"
         if self.video is None and needed:
             raise PosepickError(

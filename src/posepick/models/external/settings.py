@@ -10,6 +10,7 @@ from typing import Any
 
 from posepick import formats
 from posepick.core.errors import PosepickError
+from posepick.formats.registry import writer_of
 
 _PLACEHOLDER = re.compile(r"(?<!\$)\{([a-z_]+)\}")
 _NEEDED = {"train": ("labels", "model"), "predict": ("images", "out")}
@@ -63,8 +64,14 @@ class CommandSettings:
                 raise ValueError(f"`{step}` has no placeholder {{{unknown[0]}}}. Choose from: {listed}")
             if missing := [name for name in needed if name not in used]:
                 raise ValueError(f"`{step}` lacks {{{missing[0]}}}. Pass it in one of the arguments")
-        if self.format not in (names := formats.WRITERS.names()):
-            raise ValueError(f"There is no format {self.format!r}. Choose from: {', '.join(names)}")
+        names = formats.WRITERS.names()
+        if self.format not in names or not writer_of(self.format).takes_labels:
+            names = [
+                name for name in names if not formats.WRITERS.is_ours(name) or writer_of(name).takes_labels
+            ]
+            raise ValueError(
+                f"There is no format {self.format!r} for labels. Choose from: {', '.join(names)}"
+            )
         if type(self.timeout) not in (int, float) or not self.timeout > 0:
             raise ValueError("`timeout` must be a number of seconds above 0, or inf")
         if not (isinstance(self.env, dict) and all(isinstance(value, str) for value in self.env.values())):
