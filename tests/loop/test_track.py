@@ -132,7 +132,7 @@ def test_draw_makes_an_overlay_and_never_replaces_footage(table, footage, tmp_pa
 
 def test_a_video_of_another_length_is_refused_if_named_and_else_left_out(table, tmp_path):
     other = film(tmp_path / "cam.mp4", TRUTH.between(0, 50))
-    with pytest.raises(PosepickError, match="is for 111 frames, and .* has 50"):
+    with pytest.raises(PosepickError, match=r"is for 111 frames, and .* has 50"):
         posepick.track(table, tmp_path / "a.csv", video=other)
     assert "Tracked without the video" in posepick.track(table, tmp_path / "a.csv").notes[0]
 

@@ -74,7 +74,7 @@ def switches(truth, tracked):
 
 
 def meeting(turn_back):
-    """Two subjects meet head on and lie on one spot for a while, so that motion cannot tell who leaves where."""
+    """Two subjects meet head on and lie on one spot for a while, so motion cannot tell who leaves where."""
     a = line((0, 40, 100), (40, 160, 100), (70, 160, 100), (110, 40 if turn_back else 280, 100))
     return [a, 320 - a.real + 100j]
 

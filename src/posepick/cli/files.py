@@ -69,7 +69,7 @@ def export(
         str,
         typer.Argument(
             help="deeplabcut, lightning-pose, sleap, coco, cvat, label-studio, yolo or csv. "
-            "For predictions also sleap-analysis and nwb."
+            "For predictions also sleap-analysis and nwb. For the model, onnx."
         ),
     ],
     dest: Annotated[Path, typer.Argument(help="A new folder or file, or your own project.")],
@@ -90,7 +90,7 @@ def export(
     project: ProjectFolder = PROJECT,
     as_json: Json = False,
 ) -> None:
-    """Write the queue, the labels or the predictions for another tool."""
+    """Write the queue, the labels, the predictions or the model for another tool."""
     with show.working():
         result = posepick.export(
             format,
@@ -102,7 +102,8 @@ def export(
             overwrite=overwrite,
             project=project,
         )
-    summary = f"Exported the {result.what}: {counted(result.frames, 'frame')}."
+    frames = "" if result.what == "model" else f": {counted(result.frames, 'frame')}"
+    summary = f"Exported the {result.what}{frames}."
     show.tell(result, as_json, summary, *result.files)
 
 

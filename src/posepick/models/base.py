@@ -104,6 +104,15 @@ class Example:
     """How much it counts beside the others. A model may ignore this."""
 
 
+class Predicts(Protocol):
+    """The part of `Model` that predicting footage needs."""
+
+    @property
+    def skeleton(self) -> Skeleton: ...
+
+    def predict(self, pictures: Sequence[Picture], cache: bool = True) -> Poses: ...
+
+
 class Model(Protocol):
     """A trainable pose model. In what it returns, `frame` is an index into the pictures given."""
 

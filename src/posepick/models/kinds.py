@@ -2,20 +2,31 @@
 
 import inspect
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from hashlib import sha256
 from pathlib import Path
+from typing import cast
 
 from posepick.core.errors import PosepickError, UsageError
 from posepick.core.registry import Registry
 from posepick.core.skeleton import Skeleton
 from posepick.models import builtin
-from posepick.models.base import MANIFEST, Abilities, Model, ModelClass, PathLike, WithFeatures, name_of
+from posepick.models.base import (
+    MANIFEST,
+    Abilities,
+    Model,
+    ModelClass,
+    PathLike,
+    Predicts,
+    WithFeatures,
+    name_of,
+)
+from posepick.models.builtin.portable.footage import FootageModel, portable_files
 from posepick.models.external.model import CommandModel
 from posepick.models.external.settings import CommandSettings
-from posepick.models.teaching.taught import TAUGHT, TaughtModel
+from posepick.models.teaching.taught import TAUGHT, TaughtModel, student_alone
 
 DEFAULT_MODEL = "builtin"
 MODELS: Registry[ModelClass] = Registry(
@@ -75,6 +86,14 @@ class ModelKind:
         self.require()
         return self._imported().load(folder, cache_dir)
 
+    def load_for_footage(self, folder: Path, cache_dir: Path | None) -> Predicts:
+        """The model in the form that predicts many frames quickest."""
+        return self.load(folder, cache_dir)
+
+    def portable(self, folder: Path) -> dict[str, bytes]:
+        """The saved model as ONNX graphs and what runs them, by the files' names."""
+        raise PosepickError(f"posepick cannot write {self.name} as ONNX. Use its own tool's export.")
+
     def _imported(self) -> ModelClass:
         try:
             return MODELS.get(self.name)
@@ -102,6 +121,14 @@ class BuiltinKind(ModelKind):
     def fingerprint(self) -> str:
         return self.name
 
+    def load_for_footage(self, folder: Path, cache_dir: Path | None) -> Predicts:
+        self.require()
+        return FootageModel(folder, lambda: self._imported().load(folder, cache_dir))
+
+    def portable(self, folder: Path) -> dict[str, bytes]:
+        self.require()
+        return portable_files(folder)
+
 
 class TaughtKind(BuiltinKind):
     """The built-in model, saved with what it has of a teacher."""
@@ -112,6 +139,14 @@ class TaughtKind(BuiltinKind):
     def load(self, folder: Path, cache_dir: Path | None) -> Model:
         self.require()
         return TaughtModel.load(folder, lambda student: self._imported().load(student, cache_dir))
+
+    def load_for_footage(self, folder: Path, cache_dir: Path | None) -> Predicts:
+        self.require()
+        load_student = partial(super().load_for_footage, cache_dir=cache_dir)
+        return TaughtModel.load(folder, cast(Callable[[Path], Model], load_student))
+
+    def portable(self, folder: Path) -> dict[str, bytes]:
+        return super().portable(student_alone(folder))
 
 
 class CommandKind(ModelKind):

@@ -39,7 +39,7 @@ def smooth(poses: Poses) -> Poses:
     # From here on arrays are (coordinates, keypoints, rows), so that each series lies in one piece.
     points = np.ascontiguousarray(poses.points.clip(-FARTHEST, FARTHEST).transpose(2, 1, 0))
     confidence = poses.confidence.T.copy()
-    for pair in map(list, poses.skeleton.pairs):
+    for pair in map(np.array, poses.skeleton.pairs):
         rows = np.flatnonzero(flipped(points[:2, pair[0]], points[:2, pair[1]], joined, size))
         for values in (*points, confidence):
             values[np.ix_(pair, rows)] = values[np.ix_(pair[::-1], rows)]

@@ -103,8 +103,8 @@ class Tracks:
         given = set(wanted.values())
         spare = (name for number in itertools.count(1) if (name := f"subject_{number}") not in given)
         names: dict[str, tuple[str, int]] = {}
-        for track, name in wanted.items():
-            names[next(spare) if name is None or name in names else name] = track
+        for track, wish in wanted.items():
+            names[next(spare) if wish is None or wish in names else wish] = track
         # A table's columns stay in their order, and the same subjects in theirs in every video.
         first = {name: place for place, name in enumerate(self._empty.track_names)}
         self.names = tuple(sorted(names, key=lambda name: (first.get(name, len(first)), natural_key(name))))

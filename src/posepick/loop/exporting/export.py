@@ -15,6 +15,7 @@ from posepick.formats.dispatch import writing
 from posepick.formats.model import Export, ExportedPredictions, Written
 from posepick.formats.registry import writer_of
 from posepick.formats.writing.locking import exporting_to
+from posepick.loop.exporting.model_files import ONNX, write_model
 from posepick.loop.exporting.sending import Sender
 from posepick.loop.outcome import Outcome, PathLike
 from posepick.loop.tracks.stored import options_of, tracks_of
@@ -26,7 +27,7 @@ What = Literal["queue", "labels", "predictions"]
 
 @dataclass(kw_only=True)
 class Exported(Outcome):
-    what: What
+    what: What | Literal["model"]
     frames: int = 0
     files: list[Path] = field(default_factory=list)
 
@@ -58,22 +59,29 @@ def export(
     since is kept, and named in `problems`, unless `overwrite`. Audit frames go out with no pre-label, and
     are left out of the labels unless `with_audit`. `run` names other predictions than the active ones.
     Predictions go out tracked and smoothed if `predict` made them so; `raw` leaves the smoothing out.
+    The format `onnx` writes the project's model.
     """
     if what is not None and what not in get_args(What):
         raise UsageError(f"--what must be one of: {', '.join(get_args(What))}.")
+    if format == ONNX:
+        if what or run or raw or with_audit:
+            raise UsageError("export onnx writes the project's model, and takes no option but --overwrite.")
+        with Project(project) as store:
+            return Exported(what="model", files=write_model(store, Path(dest), overwrite))
     writer, dest = writer_of(format), Path(dest)
     with Project(project) as store, writing(dest), exporting_to(writer.folder(dest)):
         usual: What = "queue" if store.frames.count("queued") else "labels"
-        outcome = Exported(what=what or (usual if writer.takes_labels else "predictions"))
+        what = what or (usual if writer.takes_labels else "predictions")
+        outcome = Exported(what=what)
         if store.skeleton is None and (theirs := writer.skeleton_at(dest)):
             store.set_skeleton(theirs)
             outcome.note(f"The project now has the keypoints of {dest}: {', '.join(theirs.names)}.")
-        if outcome.what == "predictions":
+        if what == "predictions":
             results = _results(store, run, raw, outcome)
             outcome.files = write_predictions(store, results, writer, dest, overwrite, outcome)
             return outcome
-        sender = Sender(store, format, dest, _outgoing(store, outcome.what, overwrite), outcome)
-        written = sender.queue() if outcome.what == "queue" else sender.labels(with_audit)
+        sender = Sender(store, format, dest, _outgoing(store, what, overwrite), outcome)
+        written = sender.queue() if what == "queue" else sender.labels(with_audit)
     outcome.frames, outcome.files = sender.sent, _tell(written, outcome)
     return outcome
 

@@ -13,6 +13,7 @@ from posepick.core.geometry import Camera
 from posepick.core.poses import Poses
 from posepick.loop.modelling.run_teacher import RunTeacher
 from posepick.models import Place
+from posepick.models.base import Predicts
 from posepick.models.teaching.taught import TaughtModel
 
 
@@ -65,9 +66,9 @@ class RangePredictor:
         return RangePredictions(poses.with_frames(seen[poses.frame]), seen, damage)
 
     @cached_property
-    def _loaded(self) -> models.Model:
+    def _loaded(self) -> Predicts:
         require_visible(self.model)
-        model = models.load(self.model, self.features, self.settings)
+        model = models.saved_kind(self.model, self.settings).load_for_footage(self.model, self.features)
         if isinstance(model, TaughtModel):
             model.teacher = model.teacher or self.teacher
         return model

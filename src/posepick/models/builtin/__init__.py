@@ -1,5 +1,6 @@
 """The built-in model. Its modules need PyTorch, and this one does not."""
 
+import os
 from importlib.util import find_spec
 
 passed_over: dict[str, str] = {}
@@ -8,6 +9,10 @@ passed_over: dict[str, str] = {}
 
 def device_notes() -> list[str]:
     return list(passed_over.values())
+
+
+def requested_device() -> str:
+    return os.environ.get("POSEPICK_DEVICE", "").strip().lower() or "auto"
 
 
 def available() -> bool:

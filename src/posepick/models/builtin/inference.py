@@ -10,7 +10,7 @@ from itertools import groupby, islice
 import numpy as np
 
 from posepick.core import progress
-from posepick.core.geometry import extent, grown, nan_mean
+from posepick.core.geometry import extent, grown
 from posepick.core.heatmaps import Heatmaps
 from posepick.core.poses import Poses
 from posepick.core.skeleton import Skeleton
@@ -24,6 +24,7 @@ from posepick.models.builtin.networks import detector as detection
 from posepick.models.builtin.networks.backbone import STRIDES
 from posepick.models.builtin.networks.compute import lanes
 from posepick.models.builtin.networks.head import EMBEDDING_LENGTH, GRID, HeadOutput
+from posepick.models.builtin.portable.pose_model import averaged, distinct
 from posepick.models.windows import Window
 
 _PICTURES = 12
@@ -115,19 +116,15 @@ class Predictor:
             values.reshape(len(boxes), len(zooms), *values.shape[1:])
             for values in (output.points, output.presence, output.agreement)
         )
-        weights = agreement[..., None] ** 2 + 1e-9
-        points = (points * weights).sum(axis=1) / weights.sum(axis=1)
-        presence, agreement = presence.mean(axis=1), agreement.mean(axis=1)
-        present = presence >= self.hyper.least_presence
-        points[~present] = np.nan
-        confidence = presence * agreement
-        sure = np.nan_to_num(nan_mean(np.where(present, confidence, np.nan), 1))
+        points, presence, confidence, sure = averaged(points, presence, agreement, self.hyper.least_presence)
         given = np.isnan(scores)
         score = np.where(given, sure, np.sqrt(scores * sure))
         box = np.where(given[:, None], boxes, extent(points))
         poses = Poses.of(self.skeleton, frame, points, confidence=confidence, score=score, box=box)
         least, near = self.hyper.least_score, self.hyper.same_subject * boxes[:, 2:].max(axis=1)
-        kept = given | _distinct(poses, near, ~given & (score >= least))
+        kept = given.copy()
+        for rows in (frame == each for each in np.unique(frame[~given])):
+            kept[rows] = distinct(poses.xy[rows], poses.score[rows], near[rows], score[rows] >= least)
         maps, embeddings = output.maps[:: len(zooms)], output.embeddings[:: len(zooms)]
         risk = np.where(given, 0, least / np.fmax(score, least)) ** _RISK_POWER
         covered = np.array([window.box for window in windows])
@@ -152,14 +149,3 @@ def _in_chunks(pictures: Sequence[Picture], size: int) -> Iterator[tuple[int, li
         progress.report("Predicting", first, len(pictures))
         yield first, [each.decoded_once() for each in pictures[first : first + size]]
     progress.report("Predicting", len(pictures), len(pictures))
-
-
-def _distinct(poses: Poses, near: np.ndarray, candidates: np.ndarray) -> np.ndarray:
-    """Of candidates whose points lie `near` on average, only the one with the best score."""
-    kept = np.zeros(len(poses), bool)
-    for i in np.argsort(-poses.score, kind="stable"):
-        if candidates[i]:
-            others = poses.xy[kept & (poses.frame == poses.frame[i])]
-            apart = nan_mean(np.linalg.norm(others - poses.xy[i], axis=-1), 1)
-            kept[i] = not (apart < near[i]).any()
-    return kept

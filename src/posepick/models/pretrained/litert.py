@@ -9,6 +9,7 @@ import numpy as np
 from PIL import Image
 
 from posepick.core.errors import PosepickError
+from posepick.models.threads import thread_limit
 from posepick.models.weights import Weights
 
 BLACK = (0, 0, 0)
@@ -29,7 +30,9 @@ class LiteNetwork:
             ) from error
 
         path = weights.path()
-        self._interpreter = Interpreter(model_content=path.read_bytes(), num_threads=_threads())
+        self._interpreter = Interpreter(
+            model_content=path.read_bytes(), num_threads=min(thread_limit(), _MOST_THREADS)
+        )
         with _silenced():
             self._interpreter.allocate_tensors()
         inputs, results = self._interpreter.get_input_details(), self._interpreter.get_output_details()
@@ -59,8 +62,3 @@ def _silenced() -> Iterator[None]:
     finally:
         os.dup2(errors, 2)
         os.close(errors)
-
-
-def _threads() -> int:
-    limit = os.environ.get("OMP_NUM_THREADS", "")
-    return min(int(limit) if limit.isdigit() else os.cpu_count() or 1, _MOST_THREADS) or 1

@@ -72,6 +72,17 @@ class Teaching:
             return None
 
 
+def student_alone(folder: Path) -> Path:
+    """The folder of a saved model's student, if that can predict by itself."""
+    teaching = Teaching.of(folder)
+    if teaching and teaching.pretrained and not teaching.student_alone:
+        raise PosepickError(
+            f"The model relies on the pretrained network {teaching.teacher}, which cannot be exported. "
+            "Teach the built-in model to do without it first: posepick train --distil"
+        )
+    return folder / _STUDENT
+
+
 @dataclass(eq=False)
 class TaughtModel:
     """See `Model`. With no `teacher` at hand, or where that has no answer, the student predicts alone."""

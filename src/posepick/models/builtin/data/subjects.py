@@ -13,11 +13,9 @@ from posepick.core.geometry import extent, longer_side
 from posepick.core.poses import Poses, Visibility
 from posepick.core.skeleton import Skeleton
 from posepick.models.base import Example
+from posepick.models.builtin.portable.pose_model import CROP, crop_step
 from posepick.models.windows import Window
 
-CROP = 160
-MARGIN = 1.25
-"""A crop's side over the longer side of its box."""
 _SHIFT = 0.1
 _ZOOM = 0.15
 _TILT = math.radians(30)
@@ -71,13 +69,13 @@ class TrainingSet:
         box = extent(turned.from_picture(subject.outline))
         sides = box[2:] + subject.padding
         x, y = turned.to_picture(box[:2] + box[2:] / 2 + shift * sides) + subject.offset
-        return Window(x, y, _step(sides.max() * zoom), CROP, CROP, turned.angle, turned.mirrored)
+        return Window(x, y, crop_step(sides.max() * zoom), CROP, CROP, turned.angle, turned.mirrored)
 
     def surroundings(self, subject: LabelledSubject) -> Window:
         """An upright window that holds nearly all that the subject's crops see, and is never enlarged."""
         box = extent(subject.outline)
         x, y = np.round(box[:2] + box[2:] / 2 + subject.offset) + 0.5
-        step = _step(box[2:].max() + subject.padding)
+        step = crop_step(box[2:].max() + subject.padding)
         side = 2 * math.ceil(CROP * min(step, 1))
         return Window(x, y, max(step, 1), side, side)
 
@@ -96,11 +94,7 @@ class TrainingSet:
 def crop_round(box: np.ndarray) -> Window:
     """The crop in which the subject of an x, y, width, height box is predicted."""
     x, y, width, height = map(float, box)
-    return Window(x + width / 2, y + height / 2, _step(max(width, height)), CROP, CROP)
-
-
-def _step(side: float) -> float:
-    return max(side, 8) * MARGIN / CROP
+    return Window(x + width / 2, y + height / 2, crop_step(max(width, height)), CROP, CROP)
 
 
 def gather(examples: Sequence[Example], skeleton: Skeleton) -> TrainingSet:

@@ -27,7 +27,7 @@ class Backbone(nn.Module):
 
     def __init__(self, name: str, pretrained: bool = True) -> None:
         super().__init__()
-        self.network, self._patch = _create(name, pretrained)
+        self.network, self.patch = _create(name, pretrained)
         config: Any = self.network.pretrained_cfg
         self.register_buffer("mean", torch.tensor(config["mean"]).view(3, 1, 1))
         self.register_buffer("std", torch.tensor(config["std"]).view(3, 1, 1))
@@ -41,8 +41,8 @@ class Backbone(nn.Module):
         mean, std = (values.flatten().repeat(width) for values in (self.mean, self.std))
         rows = (pixels.permute(0, 2, 3, 1).flatten(2) - mean) / std
         pixels = rows.unflatten(2, (width, 3)).permute(0, 3, 1, 2)
-        if self._patch:
-            size = [self._patch * round(side / _PATCH_PIXELS) for side in (height, width)]
+        if self.patch:
+            size = [self.patch * round(side / _PATCH_PIXELS) for side in (height, width)]
             pixels = functional.interpolate(pixels, size, mode="bilinear")
         stages = []
         for stage, narrow, stride in zip(self.network(pixels), self.narrow, STRIDES, strict=True):

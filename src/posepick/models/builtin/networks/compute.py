@@ -1,10 +1,10 @@
 """Where the model runs, and in what precision."""
 
-import os
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeVar
@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import torch
 
 from posepick.core.errors import PosepickError
-from posepick.models.builtin import passed_over
+from posepick.models.builtin import passed_over, requested_device
 from posepick.models.builtin.networks.agreement import disagreement
 
 M = TypeVar("M", bound=torch.nn.Module)
@@ -37,13 +37,25 @@ class Compute:
         return torch.autocast(self.device.type if reduced else "cpu", torch.bfloat16, enabled=reduced)
 
 
+_forced: ContextVar[Compute | None] = ContextVar("compute", default=None)
+
+
 def compute() -> Compute:
     """CUDA or Apple's GPU where it is present, is allowed and agrees with the CPU; else the CPU.
 
     Apple's aborts the process if several threads use it, so only the main thread does.
     """
-    requested = os.environ.get("POSEPICK_DEVICE", "").strip().lower() or "auto"
-    return _chosen(requested, threading.current_thread() is threading.main_thread())
+    return _forced.get() or _chosen(requested_device(), threading.current_thread() is threading.main_thread())
+
+
+@contextmanager
+def on_plain_cpu() -> Iterator[None]:
+    """Inside the block this thread computes on the CPU, in full precision."""
+    token = _forced.set(Compute(torch.device("cpu"), torch.float32))
+    try:
+        yield
+    finally:
+        _forced.reset(token)
 
 
 @cache

@@ -1,6 +1,5 @@
 """The detector: finds subjects' centres and sizes in a whole frame, scaled so that a subject has one size."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,27 +7,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from posepick.core.geometry import box_overlap
 from posepick.models.builtin.networks.compute import compute
 from posepick.models.builtin.networks.neck import CELL, Neck, cell_centres
+from posepick.models.builtin.portable.pose_model import SUBJECT, TILE, frame_step, likely_boxes
 from posepick.models.windows import SceneWindow, whole
 
 STRIDES = (8, 16)
-TILE = 128
-SUBJECT = 56
-"""The longer side, in pixels, that the median subject has for the detector."""
-MOST_SUBJECTS = 300
 _WIDTH = 32
-_LEAST_SCORE = 0.2
-_SAME_BOX = 0.45
-_NARROWEST = 0.2
-_MOST_ENLARGED = 1024 * 1024
-"""A frame is enlarged for the sake of small subjects only up to this many pixels."""
-
-
-def frame_step(size: tuple[int, int], subject: float) -> float:
-    """How many pixels of a frame of `size` make one for the detector."""
-    return max(subject / SUBJECT, min(1, math.sqrt(size[0] * size[1] / _MOST_ENLARGED)))
 
 
 def frame_window(subject: float) -> SceneWindow:
@@ -67,31 +52,16 @@ class Detector(nn.Module):
         box = (boxes - truth).abs().sum(dim=1) / sides * heat
         return (centre + box).sum(dim=1)
 
+    def cells(self, stages: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
+        """For each cell the chance of a centre (N, cells), and centre and sides in pixels (N, 4, cells)."""
+        logits, boxes = self(stages)
+        return logits.sigmoid(), boxes * CELL
+
     @torch.no_grad()
     def find(self, stages: Sequence[Tensor]) -> list[tuple[np.ndarray, np.ndarray]]:
         """For each frame, boxes in the window's pixels and their scores, best first."""
-        logits, boxes = self(stages)
-        return list(map(_likely, logits.sigmoid().cpu().numpy(), boxes.cpu().numpy()))
-
-
-def _likely(scores: np.ndarray, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    cells = np.flatnonzero(scores > _LEAST_SCORE)
-    cells = cells[np.argsort(-scores[cells], kind="stable")[: 20 * MOST_SUBJECTS]]
-    centres, sides = np.hsplit(boxes.T[cells] * CELL, 2)
-    sides = np.maximum(sides, _NARROWEST * sides.max(axis=1, keepdims=True).clip(SUBJECT / 2))
-    return _merged(np.hstack([centres - sides / 2, sides]), scores[cells])
-
-
-def _merged(boxes: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Average the boxes that agree with the best one left. Unlike peaks, this parts subjects a cell apart."""
-    merged = [np.zeros((0, 4))]
-    best: list[float] = []
-    while len(boxes) and len(best) < MOST_SUBJECTS:
-        agreeing = box_overlap(boxes[0], boxes) > _SAME_BOX
-        merged.append(np.average(boxes[agreeing], axis=0, weights=scores[agreeing] ** 2))
-        best.append(scores[0])
-        boxes, scores = boxes[~agreeing], scores[~agreeing]
-    return np.vstack(merged), np.array(best)
+        scores, boxes = self.cells(stages)
+        return list(map(likely_boxes, scores.cpu().numpy(), boxes.cpu().numpy()))
 
 
 def target(boxes: np.ndarray, complete: bool) -> np.ndarray:

@@ -9,9 +9,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from posepick.core.poses import Visibility
-from posepick.models.builtin.data.subjects import CROP, MARGIN
 from posepick.models.builtin.networks.compute import compute
 from posepick.models.builtin.networks.neck import CELL, Neck, cell_centres
+from posepick.models.builtin.portable.pose_model import CROP, MARGIN
 
 GRID = CROP // CELL
 _WIDTH = 64
@@ -97,11 +97,10 @@ class KeypointHead(nn.Module):
         there = functional.binary_cross_entropy_with_logits(presence, placed.float(), stated.float())
         return (place * placed).sum() / placed.sum().clamp_min(1) + there
 
-    @torch.no_grad()
-    def read(self, stages: Sequence[Tensor], heatmaps: bool) -> HeadOutput:
-        """Each point is the weighted geometric median of its votes, which has the least expected distance.
+    def locate(self, stages: Sequence[Tensor]) -> tuple[Tensor, Tensor, Tensor, Tensor, Tensor]:
+        """Points in cells, their presence and agreement, the votes' weights, and the neck's map.
 
-        Without `heatmaps`, the rows of `maps` and `embeddings` are empty.
+        Each point is the weighted geometric median of its votes, which has the least expected distance.
         """
         log_weights, votes, presence, fine = self(stages)
         weights = shares = log_weights.clamp_min(-30).exp()
@@ -110,9 +109,15 @@ class KeypointHead(nn.Module):
             squares = (votes[:, :2] - point[:, :2]).square().sum(1)
             shares = weights * (squares + 0.1).rsqrt()
             shares = shares / shares.sum(-1, keepdim=True)
-        points = point[..., 0].transpose(1, 2).cpu().numpy() * np.array([CELL, CELL, 1 / GRID])[: self.dims]
-        presence = (presence.sigmoid() * self.taught).cpu().numpy()
-        agreement = (weights * (-squares / (2 * _NEAR**2)).clamp_min(-30).exp()).sum(-1).cpu().numpy()
+        agreement = (weights * (-squares / (2 * _NEAR**2)).clamp_min(-30).exp()).sum(-1)
+        return point[..., 0].transpose(1, 2), presence.sigmoid() * self.taught, agreement, weights, fine
+
+    @torch.no_grad()
+    def read(self, stages: Sequence[Tensor], heatmaps: bool) -> HeadOutput:
+        """Without `heatmaps`, the rows of `maps` and `embeddings` are empty."""
+        *found, weights, fine = self.locate(stages)
+        points, presence, agreement = (values.cpu().numpy() for values in found)
+        points = points * np.array([CELL, CELL, 1 / GRID])[: self.dims]
         if not heatmaps:
             return HeadOutput(points, presence, agreement, *np.zeros((2, len(points), 0)))
         seen, own = (weights @ values.flatten(2).transpose(1, 2).float() for values in (stages[1], fine))

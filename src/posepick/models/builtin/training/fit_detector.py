@@ -14,12 +14,11 @@ from posepick.models.builtin.features.extractor import Entry, Extractor
 from posepick.models.builtin.networks.compute import compute
 from posepick.models.builtin.networks.detector import (
     STRIDES,
-    TILE,
     Detector,
-    frame_step,
     frame_window,
     target,
 )
+from posepick.models.builtin.portable.pose_model import TILE, frame_step
 from posepick.models.builtin.training.trainer import Trainer
 from posepick.models.windows import SceneWindow, Window
 

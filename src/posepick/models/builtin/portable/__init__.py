@@ -1,0 +1,1 @@
+"""The built-in model as ONNX graphs, which predict footage quickly and can be deployed without posepick."""

@@ -1,0 +1,119 @@
+"""Predicting footage with a saved model's ONNX graphs. Once they are cached, PyTorch is not even imported."""
+
+import json
+import shutil
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+from hashlib import sha256
+from itertools import islice, pairwise
+from pathlib import Path
+
+import numpy as np
+
+from posepick import __version__
+from posepick.core import progress
+from posepick.core.errors import PosepickError
+from posepick.core.files import replacing, user_cache
+from posepick.core.geometry import extent
+from posepick.core.poses import Poses
+from posepick.core.skeleton import Skeleton
+from posepick.models.base import MANIFEST, Model, Picture
+from posepick.models.builtin import requested_device
+from posepick.models.builtin.portable import pose_model
+from posepick.models.builtin.portable.pose_model import PoseModel, Subjects
+from posepick.models.threads import thread_limit
+
+_LAST = "settings.json"
+_GRAPH_FILES = "detector.onnx", "keypoints.onnx", _LAST
+_KEPT_MODELS = 8
+_DECODED_AHEAD = 4
+
+
+def graphs_of(folder: Path) -> Path | None:
+    """Where the model's graphs are cached. None for one of depth, of crops or on a transformer."""
+    described = (folder / MANIFEST).read_bytes()
+    manifest, root = json.loads(described), user_cache() / "onnx"
+    if not manifest.get("detector") or manifest["head"]["dims"] != 2:
+        return None
+    cached = root / sha256(__version__.encode() + described).hexdigest()[:32]
+    if not (cached / _LAST).is_file():
+        from posepick.models.builtin.portable.graphs import trace
+
+        if (files := trace(folder)) is None:
+            return None
+        for old in sorted(root.glob("*"), key=lambda path: path.stat().st_mtime)[:-_KEPT_MODELS]:
+            shutil.rmtree(old, ignore_errors=True)
+        for name in _GRAPH_FILES:
+            with replacing(cached / name) as scratch:
+                scratch.write_bytes(files[name])
+    return cached
+
+
+def portable_files(folder: Path) -> dict[str, bytes]:
+    if (cached := graphs_of(folder)) is None:
+        raise PosepickError(
+            "Only a model of whole colour frames, on a convolutional backbone such as the default, "
+            "can be written as ONNX."
+        )
+    paths = [*(cached / name for name in _GRAPH_FILES), Path(pose_model.__file__)]
+    return {path.name: path.read_bytes() for path in paths}
+
+
+class FootageModel:
+    """It only predicts. What the graphs cannot do, or a GPU does quicker, is left to the whole model."""
+
+    def __init__(self, folder: Path, load_whole: Callable[[], Model]) -> None:
+        self._folder, self._load_whole = folder, load_whole
+
+    @cached_property
+    def _whole(self) -> Model:
+        return self._load_whole()
+
+    @cached_property
+    def _runner(self) -> PoseModel | None:
+        cached = None if _has_gpu() else graphs_of(self._folder)
+        return PoseModel(cached, thread_limit()) if cached else None
+
+    @cached_property
+    def skeleton(self) -> Skeleton:
+        return (
+            Skeleton.from_names(**self._runner.settings["skeleton"]) if self._runner else self._whole.skeleton
+        )
+
+    def predict(self, pictures: Sequence[Picture], cache: bool = True) -> Poses:
+        is_plain = all(picture.boxes is None and picture.camera is None for picture in pictures)
+        if cache or not is_plain or self._runner is None:
+            return self._whole.predict(pictures, cache)
+        starts = [n for n in range(len(pictures)) if n == 0 or not pictures[n].follows(pictures[n - 1])]
+        found: list[Subjects] = []
+        with ThreadPoolExecutor(1) as decoder:
+            images = _decoded(pictures, decoder)
+            for start, stop in pairwise([*starts, len(pictures)]):
+                for subjects in self._runner.follow(islice(images, stop - start)):
+                    found.append(subjects)
+                    progress.report("Predicting", len(found), len(pictures))
+        if not found:
+            return Poses.empty(self.skeleton)
+        frame = np.repeat(np.arange(len(found)), [len(each.score) for each in found])
+        points, confidence, score, _ = map(np.concatenate, zip(*found, strict=True))
+        return Poses.of(self.skeleton, frame, points, confidence=confidence, score=score, box=extent(points))
+
+
+def _decoded(pictures: Sequence[Picture], decoder: ThreadPoolExecutor) -> Iterator[np.ndarray]:
+    waiting = deque(decoder.submit(picture.load) for picture in pictures[:_DECODED_AHEAD])
+    for picture in pictures[_DECODED_AHEAD:]:
+        waiting.append(decoder.submit(picture.load))
+        yield waiting.popleft().result()
+    yield from (future.result() for future in waiting)
+
+
+def _has_gpu() -> bool:
+    """PyTorch is asked only if a GPU was asked for, or NVIDIA's driver is there."""
+    requested = requested_device()
+    if requested == "cpu" or (requested == "auto" and not shutil.which("nvidia-smi")):
+        return False
+    from posepick.models.builtin.networks.compute import compute
+
+    return compute().device.type != "cpu"
