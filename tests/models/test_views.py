@@ -16,7 +16,7 @@ from posepick.models import Example, Picture
 from posepick.models.builtin.data.distort import bend
 from posepick.models.builtin.data.pixels import DecodedPicture
 from posepick.models.builtin.data.subjects import gather
-from posepick.models.builtin.portable.pose_model import CROP
+from posepick.models.builtin.pose_model import CROP
 from posepick.models.windows import GREY, Window, whole
 
 EARS = Skeleton.from_names(["nose", "left_ear", "right_ear", "tail"])

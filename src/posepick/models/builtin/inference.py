@@ -24,7 +24,7 @@ from posepick.models.builtin.networks import detector as detection
 from posepick.models.builtin.networks.backbone import STRIDES
 from posepick.models.builtin.networks.compute import lanes
 from posepick.models.builtin.networks.head import EMBEDDING_LENGTH, GRID, HeadOutput
-from posepick.models.builtin.portable.pose_model import averaged, distinct
+from posepick.models.builtin.pose_model import averaged, distinct
 from posepick.models.windows import Window
 
 _PICTURES = 12

@@ -13,7 +13,7 @@ from posepick.core.geometry import extent, longer_side
 from posepick.core.poses import Poses, Visibility
 from posepick.core.skeleton import Skeleton
 from posepick.models.base import Example
-from posepick.models.builtin.portable.pose_model import CROP, crop_step
+from posepick.models.builtin.pose_model import CROP, crop_step
 from posepick.models.windows import Window
 
 _SHIFT = 0.1

@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from posepick.models.builtin.networks.compute import compute
 from posepick.models.builtin.networks.neck import CELL, Neck, cell_centres
-from posepick.models.builtin.portable.pose_model import SUBJECT, TILE, frame_step, likely_boxes
+from posepick.models.builtin.pose_model import SUBJECT, TILE, frame_step, likely_boxes
 from posepick.models.windows import SceneWindow, whole
 
 STRIDES = (8, 16)

@@ -11,7 +11,7 @@ from torch.nn import functional
 from posepick.core.poses import Visibility
 from posepick.models.builtin.networks.compute import compute
 from posepick.models.builtin.networks.neck import CELL, Neck, cell_centres
-from posepick.models.builtin.portable.pose_model import CROP, MARGIN
+from posepick.models.builtin.pose_model import CROP, MARGIN
 
 GRID = CROP // CELL
 _WIDTH = 64

@@ -20,9 +20,8 @@ from posepick.core.geometry import extent
 from posepick.core.poses import Poses
 from posepick.core.skeleton import Skeleton
 from posepick.models.base import MANIFEST, Model, Picture
-from posepick.models.builtin import requested_device
-from posepick.models.builtin.portable import pose_model
-from posepick.models.builtin.portable.pose_model import PoseModel, Subjects
+from posepick.models.builtin import pose_model, requested_device
+from posepick.models.builtin.pose_model import PoseModel, Subjects
 from posepick.models.threads import thread_limit
 
 _LAST = "settings.json"

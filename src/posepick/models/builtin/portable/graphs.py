@@ -14,7 +14,7 @@ from posepick.models.builtin.hyperparameters import DEFAULTS
 from posepick.models.builtin.networks import backbone as backbones
 from posepick.models.builtin.networks.compute import on_plain_cpu
 from posepick.models.builtin.networks.neck import CELL
-from posepick.models.builtin.portable.pose_model import CROP
+from posepick.models.builtin.pose_model import CROP
 
 _OPSET = 17
 

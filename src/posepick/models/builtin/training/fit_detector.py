@@ -18,7 +18,7 @@ from posepick.models.builtin.networks.detector import (
     frame_window,
     target,
 )
-from posepick.models.builtin.portable.pose_model import TILE, frame_step
+from posepick.models.builtin.pose_model import TILE, frame_step
 from posepick.models.builtin.training.trainer import Trainer
 from posepick.models.windows import SceneWindow, Window
 

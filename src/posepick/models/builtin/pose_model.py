@@ -134,10 +134,8 @@ class PoseModel:
         for pose, box in zip(points, extent(points), strict=True):
             step = crop_step(max(*box[2:], self.settings["size"] / 2))
             side, placed = CROP + 2 * (_PATCH + _REACH), ~np.isnan(pose[:, 0])
-            corner = box[:2] + box[2:] / 2 - step * side / 2
-            old, new = (
-                resample(each[..., 1:2], *corner, step, side, side)[..., 0] for each in (before, image)
-            )
+            x, y = corner = box[:2] + box[2:] / 2 - step * side / 2
+            old, new = (resample(each[..., 1:2], x, y, step, side, side)[..., 0] for each in (before, image))
             if (shifts := _shifts(old, new, ((pose[placed] - corner) / step).astype(int))) is None:
                 return None
             pose[placed] += step * shifts
