@@ -116,7 +116,7 @@ def test_each_figure_stands_under_its_own_runs_name(tmp_path):
         ("model-3", pytest.approx(0.1)),
     ]
     text = Page(report_html(found)).text
-    assert "sleap, model-3 together, on 35 audit framesError0.06 " in text
+    assert "sleap, model-3 together, on 35 audit frames, before any smoothingError0.06 " in text
     assert "sleap, on 25 audit frames: 0.02 " in text and "model-3, on 10 audit frames: 0.1 " in text
 
 

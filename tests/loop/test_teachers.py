@@ -37,7 +37,7 @@ def labelled(picked, folder):
 
 def misses(folder, tmp_path, video):
     """Each keypoint's mean distance from the user's, in pixels, over the whole video."""
-    posepick.predict(video, out=tmp_path / "poses.csv", overwrite=True, project=folder)
+    posepick.predict(video, out=tmp_path / "poses.csv", overwrite=True, raw=True, project=folder)
     poses = posepick.load_poses(tmp_path / "poses.csv")
     truth = Poses.concatenate([label_at(frame) for frame in poses.frame])
     return np.linalg.norm(poses.xy - truth.xy, axis=-1).mean(axis=0)
@@ -73,7 +73,7 @@ def test_labels_teach_the_users_own_joints(labelled, folder, tmp_path, video):
 
 
 def test_video_is_searched_only_now_and_then(video, tmp_path, network):
-    result = posepick.predict(video, out=tmp_path / "poses.json", project=tmp_path / "none")
+    result = posepick.predict(video, out=tmp_path / "poses.json", raw=True, project=tmp_path / "none")
     assert result.files == [tmp_path / "poses.json"] and not (tmp_path / "none").exists()
     assert 25 <= len(network.searched) < 60 and len(network.followed) > 140
     poses = posepick.load_poses(result.files[0])
