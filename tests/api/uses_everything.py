@@ -1,5 +1,7 @@
 """Uses each public name with its types. It is only ever type-checked."""
 
+# mypy: disallow-untyped-calls, disallow-any-generics, warn-return-any, strict-equality
+
 from pathlib import Path
 
 import posepick
@@ -47,3 +49,7 @@ def files(path: Path) -> int:
     demo: posepick.Demo = posepick.run_demo()
     print(scored, evaluated.measures, bench, demo)
     return int((poses.visibility == posepick.Visibility.VISIBLE).sum())
+
+
+def misspelt() -> None:
+    posepick.pikc()  # type: ignore[attr-defined]  # An ignore that is not needed is an error too.

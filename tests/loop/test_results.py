@@ -189,3 +189,20 @@ def test_a_folder_is_tracked_only_if_asked_and_only_if_its_images_follow_each_ot
     assert len(posepick.predict(tmp_path / "film", subjects=2, project=folder).tracks[0].tracks) == 2
     with pytest.raises(PosepickError, match="unrelated stills"):
         posepick.predict(tmp_path / "stills", subjects=2, project=folder)
+
+
+def test_a_name_holds_if_the_next_model_misses_some_poses_and_is_told_of_if_it_misses_all(sees, folder):
+    posepick.predict(project=folder)
+    posepick.identities(rename=("subject_1", "Ada"), project=folder)
+    sees(TURNING.between(3, 111))
+    assert "Ada" in posepick.predict(project=folder).tracks[0].tracks
+    sees(TURNING.between(80, 111))
+    assert any("is called Ada any more" in note for note in posepick.predict(project=folder).notes)
+
+
+def test_naming_a_track_of_an_imported_run_moves_no_pose(video, folder):
+    posepick.predict(video, out=(table := video.with_name("camDLC_net.h5")), raw=True, project=folder)
+    posepick.import_files(table, project=folder)
+    posepick.identities(rename=("subject_1", "Ada"), project=folder)
+    assert same_points(poses := exported(folder), TURNING)
+    assert "Ada" in poses.track_names

@@ -2,6 +2,7 @@ import csv
 import json
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -165,5 +166,15 @@ def test_real_flies_under_27_identities_come_out_as_two(shared, tmp_path):
     done = posepick.track(shared / "predictions/fly-pair/centered_pair_predictions.slp", tmp_path / "a.h5")
     poses = posepick.load_poses(done.files[0])
     assert np.bincount(poses.track).tolist() == [1100, 1100]
-    for track in (0, 1):
-        assert np.abs(np.diff(np.nanmean(poses.xy[poses.track == track], axis=1), axis=0)).max() < 20
+    thorax = poses.xy[:, poses.skeleton.index("thorax")].reshape(1100, 2, 2)
+    assert np.nanmax(np.abs(np.diff(thorax, axis=0))) < 12
+
+
+def test_a_video_that_begins_with_points_at_random_is_tracked_and_absurd_frame_numbers_are_refused(tmp_path):
+    poses = bugs(roaming(1, 2400, 0))
+    points = np.where(
+        poses.frame[:, None, None] < 1500, np.random.default_rng(0).uniform(0, 300, (2400, 4, 2)), poses.xy
+    )
+    assert posepick.track(replace(poses, points=points.astype("f4")), tmp_path / "a.h5").files
+    with pytest.raises(PosepickError, match="Number the frames from 0"):
+        posepick.track(poses.with_frames(poses.frame + 900_000_000), tmp_path / "b.h5")

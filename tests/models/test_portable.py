@@ -124,7 +124,9 @@ def followed(*paths, frames=128):
     for image, corners in zip(images, truth, strict=True):
         for x, y in corners:
             image[y : y + 32, x : x + 32] = 220
-    found = [(each.points[:, 0] + 0.5).round().tolist() for each in model.follow(images)]
+    buffer = images[0].copy()  # As a camera's, it is used again for each frame.
+    filmed = (np.add(image, 0, out=buffer) for image in images)
+    found = [(each.points[:, 0] + 0.5).round().tolist() for each in model.follow(filmed)]
     wrong = [n for n in range(frames) if sorted(map(tuple, found[n])) != sorted(truth[n])]
     return model, wrong
 

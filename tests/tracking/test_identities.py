@@ -196,3 +196,36 @@ def test_unrelated_stills_are_told_from_a_sequence(said_to_be_video):
     assert not is_sequence(
         poses.with_frames(np.random.default_rng(0).permutation(120)[poses.frame]), said_to_be_video
     )
+
+
+@pytest.mark.parametrize("subjects", [None, 1])
+def test_a_brief_and_more_confident_ghost_does_not_take_the_subjects_place(subjects):
+    ghost = np.where(np.abs(np.arange(300) - 150) < 10, 600 + 600j, np.nan)
+    poses = bugs([roaming(1, 300, 2)[0], ghost], noise=0.3)
+    poses = replace(poses, confidence=np.where(poses.track[:, None] == 1, 1, 0.8).repeat(4, 1))
+    _, tracked = follow(shuffled(poses), subjects)
+    assert (len(tracked), tracked.xy.max() < 400) == (300, True)
+
+
+def taking_turns():
+    paths = np.tile(line((0, 40, 50), (299, 280, 50)), (2, 1))
+    paths[0, 100:] = paths[1, :200] = np.nan
+    return bugs(paths, noise=0.3)
+
+
+def test_subjects_with_names_of_their_own_stay_apart_and_a_trackers_numbers_are_joined():
+    truth = taking_turns()
+    assert followers(truth, follow(truth)[1]) == {"a": ["a"], "b": ["b"]}
+    assert len(follow(replace(truth, track_names=("track_0", "track_7")))[0].names) == 1
+
+
+def test_labels_part_two_subjects_at_the_absence_between_them():
+    truth = taking_turns()
+    _, tracked = follow(shuffled(truth), labels=truth.in_frames([20, 280]))
+    assert followers(truth, tracked) == {"a": ["a"], "b": ["b"]}
+
+
+def test_a_brief_visitor_who_was_labelled_is_kept():
+    visitor = np.where(np.abs(np.arange(300) - 150) < 10, 600 + 600j, np.nan)
+    truth = bugs([roaming(1, 300, 2)[0], visitor], noise=0.3)
+    assert followers(truth, follow(shuffled(truth), labels=truth.at(150))[1]) == {"a": ["a"], "b": ["b"]}

@@ -131,3 +131,19 @@ def test_any_input_keeps_its_points_and_stays_finite(seed):
     assert np.isfinite(smoothed.xy[smoothed.placed]).all()
     kept = np.isin(2 * smoothed.frame + smoothed.track, 2 * given.frame + given.track)
     assert (smoothed.placed[kept].sum(axis=1) >= given.placed.sum(axis=1)).all()
+
+
+def test_one_point_that_beats_on_a_still_body_keeps_its_swing():
+    def whisk(points, _):
+        points[:, 0, 1] += 3 * np.sin(np.arange(200) * 2 * np.pi / 6)
+
+    smoothed = smooth(changed(bugs([np.full(200, 100 + 100j)], 0.5), whisk))
+    assert smoothed.xy[:, 0, 1].std() > 0.85 * 3 / 2**0.5
+    assert smoothed.xy[:, 3, 1].std() < 0.35
+
+
+def test_a_point_that_comes_and_goes_is_not_filled_in():
+    def lick(points, _):
+        points[np.arange(200) % 8 >= 3, 0] = np.nan
+
+    assert smooth(changed(bugs(WALK, 0.3), lick)).placed[:, 0].sum() == 75

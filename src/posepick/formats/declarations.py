@@ -13,6 +13,8 @@ from posepick.formats.model import Export, PoseFile, Written
 from posepick.formats.paths import numbered
 from posepick.formats.probe import Probe
 
+RESERVED_TRACK = "single"
+"""DeepLabCut's individual for the points that belong to no animal. No subject may be called so."""
 _FILE_SUFFIXES = (".csv", ".h5", ".json", ".nwb", ".slp")
 """A new DEST that ends so is meant as a file."""
 

@@ -7,17 +7,19 @@ import numpy as np
 
 from posepick.core.errors import PosepickError, UsageError
 from posepick.core.poses import Poses
+from posepick.formats.declarations import RESERVED_TRACK
 from posepick.loop.exporting.export import current_predictions
 from posepick.loop.matching.match_sources import source_named
 from posepick.loop.outcome import Outcome, PathLike, listed
-from posepick.loop.tracks.making import TrackingOptions, VideoTracks
-from posepick.loop.tracks.stored import options_of, tracks_of
+from posepick.loop.tracks.making import VideoTracks
+from posepick.loop.tracks.stored import UNTOUCHED, options_of, tracks_of
 from posepick.project import DEFAULT_PROJECT, Project, Source
 from posepick.project.mends import Mend
 from posepick.project.predictions import Predictions
 
 _CLEAR = 15
 """A swap also names the poses so many frames away, in case its frame is a little off the true one."""
+_EARLY = (0, 1, 2, 4, 8, 16, 32, 64)
 _LONGEST_NAME = 100
 
 
@@ -60,7 +62,8 @@ def identities(
             _mend(store, videos[0], Mend(names, frame))
         for video in videos:
             with outcome.attempt():
-                outcome.videos.append(_tracks(store, video)[0])
+                outcome.videos.append(found := _tracks(store, video)[0])
+                found.tell(UNTOUCHED, outcome)
                 outcome.mends[video.name] = [mend for mend, _ in store.mends.of(video)]
         if not outcome.videos:
             raise outcome.fail(f"{store.home} has no video. Add one: posepick predict VIDEO")
@@ -71,7 +74,7 @@ def _tracks(project: Project, source: Source) -> tuple[VideoTracks, Predictions]
     if (found := current_predictions(project, source, None)) is None:
         raise PosepickError(f"{source.path} has no predictions. Run `posepick predict`.")
     run, raw = found
-    return tracks_of(project, source, raw, options_of(project, source, run) or TrackingOptions())
+    return tracks_of(project, source, raw, options_of(project, source, run) or UNTOUCHED)
 
 
 def _undo(project: Project, source: Source) -> None:
@@ -86,12 +89,14 @@ def _mend(project: Project, source: Source, mend: Mend) -> None:
     for name in mend.names if mend.frame is not None else [first]:
         if name not in found.tracks:
             raise UsageError(
-                f"{source.name} has no track {name!r}. It has: {listed(list(found.tracks), 20)}."
+                f"{source.name} has no track {name!r}. It has: {listed(list(found.tracks), 20) or 'none'}."
             )
     if mend.frame is None:
         if second in found.tracks or not second.strip() or len(second) > _LONGEST_NAME:
             raise UsageError(f"Give {first} a name of 1 to {_LONGEST_NAME} letters that no track has.")
-        poses, changes = _near(tracked, first, 0, later=True), {first: second}
+        if second == RESERVED_TRACK:
+            raise UsageError(f"DeepLabCut's tables keep the name {second} for landmarks. Choose another.")
+        poses, changes = _early(tracked, found, first), {first: second}
     else:
         if first == second or not 0 <= mend.frame < source.frames:
             raise UsageError(f"Give --swap two different tracks, and --from a frame under {source.frames:,}.")
@@ -101,6 +106,17 @@ def _mend(project: Project, source: Source, mend: Mend) -> None:
         raise UsageError(f"Neither {first} nor {second} is in view from frame {mend.frame} on.")
     changed = replace(changed, track_names=tuple(changes.get(name, name) for name in changed.track_names))
     project.mends.add(source, mend, Poses.concatenate([kept, changed]))
+
+
+def _early(tracked: Predictions, found: VideoTracks, name: str) -> Poses:
+    """Some of the track's first poses, from before any doubt. Another model may miss one, and not all."""
+    first = _near(tracked, name, 0, later=True)
+    if not len(first):
+        raise UsageError(f"No pose is on the track {name}, so it cannot be named.")
+    doubts = [doubt.frame for doubt in found.doubts if name in doubt.tracks and doubt.frame > first.frame[0]]
+    frames = first.frame[0] + np.array(_EARLY)
+    poses = tracked.at(frames[frames < min(doubts, default=frames[-1] + 1)])
+    return poses[_is_seen(poses, [name])]
 
 
 def _round_swap(tracked: Predictions, names: tuple[str, str], frame: int) -> Poses:

@@ -68,8 +68,10 @@ def predict(
     paths = paths_of(media)
     require_any(paths)
     check_subjects(subjects)
-    if out is None and (format or keypoints or overwrite):
-        raise UsageError("--format, --keypoints and --overwrite apply only with --out.")
+    if out is None and (format or keypoints or (overwrite and draw is None)):
+        raise UsageError(
+            "--format and --keypoints apply only with --out, and --overwrite with --out or --draw."
+        )
     with ExitStack() as stack:
         if out is not None:
             writer = predictions_writer(dest := Path(out), format)
@@ -92,6 +94,8 @@ def predict(
         if out is not None:
             require_room(writer, dest, list({(source.name, run.maker) for source in wanted}), overwrite)
             stack.enter_context(resuming(store, run, wanted, dest))
+        for source in wanted if draw is not None and out is not None else ():
+            _require_ours(store, Path(draw or "", overlay_name(source.name)), overwrite)
         results = []
         for source, stored in predict_sources(store, run, wanted, executor, outcome):
             with outcome.attempt():
@@ -119,7 +123,11 @@ def predict(
 def _track(result: Result, project: Project, options: TrackingOptions, outcome: Predicted) -> Result:
     """A folder is tracked only if the user gives its number of subjects. Exports then go the same way."""
     source = result.source
-    project.settings.tracking[source.id] = None
+    before, project.settings.tracking[source.id] = project.settings.tracking[source.id] or {}, None
+    if options.subjects is None and (given := before.get("subjects")):
+        outcome.note(
+            f"{source.name} was last tracked with --subjects {given}. To keep to that, give it again."
+        )
     if not source.is_video and options.subjects is None:
         return result
     try:
@@ -137,20 +145,20 @@ def _track(result: Result, project: Project, options: TrackingOptions, outcome: 
 
 def _draw(project: Project, result: Result, folder: Path, overwrite: bool) -> Path:
     path = folder / overlay_name(result.source.name)
-
-    def require_ours() -> None:
-        if path.exists() and not overwrite and not project.documents.made(fingerprint(path)):
-            raise PosepickError(
-                f"{path} is not a video that this project drew, or was changed since, so it is kept. "
-                "Move it away, or give --draw another folder."
-            )
-
-    require_ours()
+    _require_ours(project, path, overwrite)
     with replacing(path) as scratch:
         draw_overlay(project.sources.media(result.source), result.poses, scratch)
         project.documents.note_made(fingerprint(scratch))
-        require_ours()  # Drawing may have taken hours.
+        _require_ours(project, path, overwrite)  # Drawing may have taken hours.
     return path
+
+
+def _require_ours(project: Project, path: Path, overwrite: bool) -> None:
+    if path.exists() and not overwrite and not project.documents.made(fingerprint(path)):
+        raise PosepickError(
+            f"{path} is not a video that this project drew and remembers, or was changed since, "
+            "so it is kept. Give --draw another folder, or add --overwrite."
+        )
 
 
 def _use_keypoints(project: Project, keypoints: Keypoints) -> None:

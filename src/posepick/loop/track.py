@@ -89,7 +89,8 @@ def track(
         outcome.notes += written.notes
         outcome.problems += written.problems
         if overlay and recordings[0].media:
-            draw_overlay(recordings[0].media, tracked, overlay)
+            with writing(overlay):
+                draw_overlay(recordings[0].media, tracked, overlay)
             outcome.videos.append(overlay)
     return outcome
 

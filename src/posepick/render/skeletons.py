@@ -12,6 +12,7 @@ from posepick.core.poses import Poses
 
 SUBJECT_COLOURS = ("#00e5ff", "#ffd600", "#76ff03", "#e040fb", "#ff9100", "#82b1ff")
 SUSPECT_COLOUR = "#ff1744"
+_ROOM_FOR_NUMBER = 100
 
 
 def draw_poses(
@@ -40,15 +41,22 @@ def draw_poses(
 
 
 def _name_subjects(image: Image.Image, poses: Poses) -> None:
-    pen, font = ImageDraw.Draw(image), _font(max(10, min(image.size) // 40))
-    for track, corner in zip(poses.track.tolist(), extent(poses.xy)[:, :2].clip(0, 20_000), strict=True):
-        if track >= 0 and np.isfinite(corner).all():
-            colour, name = (
-                SUBJECT_COLOURS[track % len(SUBJECT_COLOURS)],
-                " ".join(poses.track_names[track].split()),
-            )
-            place = float(corner[0]), max(float(corner[1]) - 1.6 * font.size, 0)
-            pen.text(place, name[:30], colour, font, stroke_width=1, stroke_fill="black")
+    for track, (x, y) in zip(
+        poses.track.tolist(), extent(poses.xy)[:, :2].clip(0, 20_000).tolist(), strict=True
+    ):
+        if track >= 0 and np.isfinite(x):
+            name, above = " ".join(poses.track_names[track].split()), max(y - 1.6 * _text_size(image), 0)
+            _write(image, (x, above), name[:30], SUBJECT_COLOURS[track % len(SUBJECT_COLOURS)])
+
+
+def _text_size(image: Image.Image) -> int:
+    return max(10, min(image.size) // 30)
+
+
+def _write(image: Image.Image, place: tuple[float, float], text: str, colour: str) -> None:
+    ImageDraw.Draw(image).text(
+        place, text, colour, _font(_text_size(image)), stroke_width=1, stroke_fill="black"
+    )
 
 
 @cache
@@ -56,10 +64,12 @@ def _font(size: int) -> Any:
     return ImageFont.load_default(size)
 
 
-def with_poses(rgb: np.ndarray, poses: Poses, size: tuple[int, int]) -> np.ndarray:
-    """The frame with its poses drawn on, fitted into `size`."""
+def with_poses(rgb: np.ndarray, poses: Poses, size: tuple[int, int], frame: int) -> np.ndarray:
+    """The frame with its poses and its number drawn on, fitted into `size`."""
     image = Image.fromarray(rgb)
     draw_poses(image, poses)
     if len(poses.track_names) > 1:
         _name_subjects(image, poses)
+    if min(image.size) >= _ROOM_FOR_NUMBER:
+        _write(image, (3, 2), str(frame), "white")
     return np.asarray(image if image.size == size else ImageOps.pad(image, size))

@@ -37,6 +37,12 @@ class Bodies:
         # A pose that is cut off, or has one stray point, is of a subject of much the usual size.
         return cls(points, weight, _mean(points, weight), sides.clip(usual / 2, 2 * usual))
 
+    @classmethod
+    def column(cls, singles: list["Bodies"]) -> "Bodies":
+        """Single rows as (N, 1), to compare each with every one of some others."""
+        fields = zip(*(vars(each).values() for each in singles), strict=True)
+        return cls(*(np.array(values)[:, None] for values in fields))
+
     def __getitem__(self, rows: np.ndarray) -> "Bodies":
         return Bodies(*(values[rows] for values in vars(self).values()))
 

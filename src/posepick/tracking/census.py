@@ -1,5 +1,8 @@
 """How many subjects a recording has, and whether its frames follow each other at all."""
 
+import re
+from collections import Counter
+
 import numpy as np
 
 from posepick.core.matching import pairs_within
@@ -9,7 +12,13 @@ from posepick.tracking.bodies import Bodies, compare
 _LASTING_FRAMES = 25
 _OFTEN, _MOSTLY = 0.3, 0.5
 _FEWEST_TO_JUDGE = 4
+_NUMBERED = re.compile(r"(?i)(track|individual|animal|subject|instance|person|id)?[ _-]?[0-9.]*")
 _MOST_PAIRS = 100_000
+
+
+def is_proper(name: str) -> bool:
+    """Whether a person chose it. A tracker's own numbers say nothing of who is who after an absence."""
+    return not _NUMBERED.fullmatch(name)
 
 
 class Headcount:
@@ -18,9 +27,11 @@ class Headcount:
     def __init__(self) -> None:
         self._frames_with, self._recent = np.zeros(1, np.int64), np.empty(0, np.int64)
         self._lasting = self.poses = 0
+        self._names: Counter[str] = Counter()
 
-    def add(self, frame: np.ndarray) -> None:
-        """The frames of the next poses."""
+    def add(self, frame: np.ndarray, names: Counter[str]) -> None:
+        """The frames of the next poses, and how many of them came under each name."""
+        self._names += names
         counts = np.unique(frame, return_counts=True)[1]
         more = np.bincount(counts, minlength=len(self._frames_with))
         self._frames_with = more + np.pad(self._frames_with, (0, len(more) - len(self._frames_with)))
@@ -40,6 +51,9 @@ class Headcount:
         """None where they come and go."""
         at_least = self._frames_with[::-1].cumsum()[::-1] / max(self._frames_with.sum(), 1)
         number = max(self._lasting, int(np.flatnonzero(at_least >= _OFTEN).max(initial=0)), 1)
+        named = sum(is_proper(name) and poses >= _LASTING_FRAMES for name, poses in self._names.items())
+        if named >= number:
+            return named
         return number if number == 1 or at_least[number] >= _MOSTLY else None
 
 
@@ -65,4 +79,4 @@ def is_sequence(poses: Poses, filmed: bool) -> bool:
     near = usual_distance(place + 1)
     skips = np.random.default_rng(0).integers(2, frames - 1, frames)
     far = usual_distance((place + skips[place]) % frames)
-    return near < (max(0.3, 0.8 * far) if filmed else max(0.03, 0.5 * far))
+    return near < (max(0.5, 0.8 * far) if filmed else max(0.03, 0.5 * far))

@@ -4,7 +4,7 @@ The recording is read once for each of these, and once more for the result. Besi
 pose, memory grows only with the number of encounters.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
@@ -16,7 +16,7 @@ from posepick.core.skeleton import Skeleton
 from posepick.tracking.appearance import describe, feature_count
 from posepick.tracking.bodies import Bodies, compare
 from posepick.tracking.motion import Encounter, Follower
-from posepick.tracking.naming import SURE_ODDS, Mark, Naming
+from posepick.tracking.naming import SURE_ODDS, Mark, Naming, Returns
 from posepick.tracking.recognition import Fragments, Recogniser
 
 Blocks = Callable[[str], Iterable[tuple[range, Poses]]]
@@ -125,8 +125,12 @@ class Identities:
             for marks in self._marks.values()
         )
 
+        returns: Returns = defaultdict(list)
+        for frame, path, away in self._follower.returns:
+            returns[int(self._subject[fragments.timeline.at(path, frame)])].append((frame, away))
+
         def obeying(marks: list[Mark]) -> Naming:
-            naming = Naming(spans, recogniser.doubts, fixed=self.subjects is not None)
+            naming = Naming(spans, recogniser.doubts, returns, fixed=self.subjects is not None)
             self._timeline = naming.obey(marks)
             return naming
 

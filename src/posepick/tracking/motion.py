@@ -11,6 +11,7 @@ import numpy as np
 
 from posepick.core.poses import Poses
 from posepick.tracking.bodies import Bodies, compare
+from posepick.tracking.census import is_proper
 from posepick.tracking.tracklets import Tracklets, best_rows, find_tracklets
 
 MAX_ABSENCE = 100
@@ -21,7 +22,9 @@ _REACH = 1.5
 """In subject sizes, from where a subject is expected."""
 _COAST_FRAMES = 30
 _INERTIA_FRAMES = 3
-_SAME_NAME = 1.0
+_SAME_NAME, _OTHER_NAME = 1.0, 20.0
+_BRIEF = 5
+"""After an absence of more frames, a name that a person chose outweighs motion."""
 _CLEAR_ODDS = 9.0
 _ENCOUNTER_FRAMES = 12
 
@@ -53,6 +56,8 @@ class Follower:
     subjects: int | None
     paths: list[Path] = field(default_factory=list)
     encounters: list[Encounter] = field(default_factory=list)
+    returns: list[tuple[int, int, int]] = field(default_factory=list)
+    """The frame, the path and the length of each absence that was more than brief."""
     _live: dict[int, Bodies] = field(default_factory=dict)
     """The last pose of each path that has not ended."""
     _meeting: dict[tuple[int, int], tuple[Encounter, int]] = field(default_factory=dict)
@@ -65,9 +70,8 @@ class Follower:
             poses, bodies = poses[rows], bodies[rows]
         found = find_tracklets(poses, bodies)
         paths, starts = np.full(len(found.head), -1), poses.frame[found.head]
-        for together in (
-            np.split(np.arange(len(starts)), np.flatnonzero(np.diff(starts)) + 1) if len(rows) else ()
-        ):
+        arrivals = np.split(np.arange(len(starts)), np.flatnonzero(np.diff(starts)) + 1)
+        for together in filter(len, arrivals):
             for tracklet, path in self._join(_Arrivals(poses, bodies, found, together)):
                 paths[tracklet] = path
         result[rows] = paths[found.of_row]
@@ -77,10 +81,8 @@ class Follower:
         from scipy.optimize import linear_sum_assignment
 
         if self.subjects is None:
-            ended = [n for n in self._live if new.frame - self.paths[n].last > MAX_ABSENCE]
-            self._live = (
-                {n: body for n, body in self._live.items() if n not in ended} if ended else self._live
-            )
+            for ended in [n for n in self._live if new.frame - self.paths[n].last > MAX_ABSENCE]:
+                del self._live[ended]
         free = [n for n in self._live if self.paths[n].last < new.frame]
         room = min(len(new.tracklets), (self.subjects or math.inf) - len(self.paths))
         costs = np.full((len(free) + int(room), len(new.tracklets)), _NEW_PATH)
@@ -95,7 +97,8 @@ class Follower:
             if astray and new.found.blip[tracklet]:
                 continue
             number = len(self.paths) if is_new else free[row]
-            self.paths += [Path(new.frame, new.frame)] * is_new
+            if is_new:
+                self.paths.append(Path(new.frame, new.frame))
             self._extend(number, new, tracklet, None if astray else shifts[row, column])
             joined.append((tracklet, number))
         if len(free) > 1:
@@ -107,9 +110,7 @@ class Follower:
         found, paths = new.found, [self.paths[n] for n in free]
         if not free:
             return (np.zeros((0, len(new.tracklets)), bool),) * 3
-        last = Bodies(
-            *(np.array(v)[:, None] for v in zip(*(vars(self._live[n]).values() for n in free), strict=True))
-        )
+        last = Bodies.column([self._live[n] for n in free])
         gap = new.frame - np.array([[path.last] for path in paths])
         before = np.array([[path.velocity] for path in paths], complex)
         after = np.where(found.length[new.tracklets] > 2, found.head_velocity[new.tracklets], before)
@@ -123,13 +124,17 @@ class Follower:
         costs += 0.7 * np.log(gap)
         if found.names_hold:
             names = [new.name_of(row) for row in found.head[new.tracklets]]
-            costs -= _SAME_NAME * np.array([[path.name == name for name in names] for path in paths])
+            same = np.array([[path.name == name for name in names] for path in paths])
+            proper = np.array([[is_proper(path.name or "")] for path in paths]) & [*map(is_proper, names)]
+            costs += _OTHER_NAME * (proper & ~same & (gap > _BRIEF)) - _SAME_NAME * same
         return costs, distance > _REACH + 4 * found.step, shift
 
     def _extend(self, number: int, new: "_Arrivals", tracklet: int, shift: complex | None) -> None:
         """`shift` is from the path's last pose to the tracklet's first, if that is a likely move."""
         path, found = self.paths[number], new.found
         length, tail = int(found.length[tracklet]), found.tail[tracklet]
+        if (away := new.frame - path.last - 1) >= _BRIEF:
+            self.returns.append((new.frame, number, away))
         own = complex(found.tail_velocity[tracklet])
         if shift is None or length > _INERTIA_FRAMES + 1:
             path.velocity = own
@@ -149,9 +154,7 @@ class Follower:
         joined = np.zeros(len(free), bool)
         joined[rows[old]] = True
         odds = extra + extra.T
-        for a, b in np.argwhere((odds < _CLEAR_ODDS) & (joined | joined[:, None])).tolist():
-            if a >= b:
-                continue
+        for a, b in np.argwhere((odds < _CLEAR_ODDS) & np.triu(joined | joined[:, None], 1)).tolist():
             pair = free[a], free[b]
             encounter, latest = self._meeting.get(pair, (None, 0))
             if encounter is None or frame - latest > _ENCOUNTER_FRAMES:

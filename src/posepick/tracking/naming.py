@@ -10,6 +10,8 @@ from posepick.tracking.timeline import Timeline
 
 SURE_ODDS = 4.0
 """In nats. An encounter with lower odds is listed for the user to check."""
+Returns = dict[int, list[tuple[int, int]]]
+"""By subject, the frames in which it came back, each with how long it had been away."""
 
 
 class Mark(NamedTuple):
@@ -24,12 +26,14 @@ class Naming:
     """Gives each subject a track in each frame. A track has its first subject's number.
 
     Where a mark contradicts an earlier one, two subjects exchange tracks at their most doubtful encounter
-    between the two marks. If they had none, they do so at the later mark.
+    between the two marks. If they had none, they do so after the longest absence, or else at the later mark.
     """
 
-    def __init__(self, spans: dict[int, range], doubts: Sequence[Encounter], fixed: bool) -> None:
+    def __init__(
+        self, spans: dict[int, range], doubts: Sequence[Encounter], returns: Returns, fixed: bool
+    ) -> None:
         """`spans` are the subjects' frames. Unless their number is `fixed`, a new name is a new subject."""
-        self._spans, self._fixed = dict(spans), fixed
+        self._spans, self._returns, self._fixed = dict(spans), returns, fixed
         self._track = {subject: subject for subject in spans}
         self._holder = dict(self._track)
         self._changes = [(subject, 0, subject) for subject in spans]
@@ -85,6 +89,8 @@ class Naming:
             frame = weakest.frame
             self.settled |= {id(weakest)} if len(met) == 1 else set()
             self.overruled |= {mark.frame} if weakest.odds >= SURE_ODDS else set()
+        elif absences := [(away, at) for at, away in self._returns.get(subject, ()) if known < at <= frame]:
+            frame = max(absences)[1]
         else:
             self.overruled.add(frame)
         self._track[subject], self._track[other] = self._track[other], self._track[subject]

@@ -24,7 +24,9 @@ _CONFIDENCE_POWER, _LEAST_WEIGHT, _MOST_WEIGHT = 6, 0.001, 2.0
 _STIFFNESS_AT_SPEED, _STIFFNESS_AT_REST = 0.3, 8.0
 _SLOW = 0.01
 """In subject sizes a frame. Only slower motion is sampled finely enough to be smoothed hard."""
-_PACE_FRAMES = 61
+_PACE_FRAMES, _BRISK, _OWN_PACE = 61, 0.1, 0.7
+_MOST_FILLED = 0.4
+"""A point with more short gaps than this, for each frame that it is seen in, really comes and goes."""
 _LEAST_NOISE = 0.001
 """In subject sizes. A still scene may repeat its frames, and show no noise at all."""
 _SAMPLED_ROWS = 600
@@ -91,25 +93,30 @@ def _weights(confidence: np.ndarray) -> np.ndarray:
 
 
 def _stiffness(xy: np.ndarray, joined: np.ndarray, size: float) -> np.ndarray:
-    """For each row, by how fast the subject's points move round about."""
+    """By how fast the subject moves round about, or the point itself if that is much faster."""
     from scipy.ndimage import uniform_filter1d
 
     across, down = np.diff(xy, append=np.float32(np.nan))
-    steps = np.sort(np.ascontiguousarray((across * across + down * down).T))
-    middle = steps[np.arange(len(steps)), (~np.isnan(steps)).sum(axis=1) // 2]
-    known = joined & ~np.isnan(middle)
+    steps = np.where(joined, np.sqrt(across * across + down * down) / size, np.nan)
+    ranked = np.sort(np.ascontiguousarray(steps.T))
+    middle = ranked[np.arange(len(ranked)), (~np.isnan(ranked)).sum(axis=1) // 2]
+    steps = np.vstack([middle, steps.clip(max=_BRISK) * _OWN_PACE])
+    known = ~np.isnan(steps)
     total, count = (
-        uniform_filter1d(v, _PACE_FRAMES) for v in (np.where(known, middle, 0.0) ** 0.5, known * 1.0)
+        uniform_filter1d(v, _PACE_FRAMES) for v in (np.where(known, steps, 0), known.astype("f4"))
     )
-    pace = total.clip(0) / count.clip(1e-6) / size
-    return (_STIFFNESS_AT_SPEED + _STIFFNESS_AT_REST / (1 + (pace / _SLOW) ** 3)).astype(np.float32)
+    pace = total.clip(0) / count.clip(1e-3)
+    pace = np.maximum(pace[0], pace[1:]) / _SLOW
+    return _STIFFNESS_AT_SPEED + _STIFFNESS_AT_REST / (1 + pace * pace * pace)
 
 
 def _smoothed(
     points: np.ndarray, joined: np.ndarray, weight: np.ndarray, stiffness: np.ndarray, size: float
 ) -> np.ndarray:
     seen = ~np.isnan(points[0])
-    known = seen | _in_short_gap(seen, joined)
+    gaps = _in_short_gap(seen, joined)
+    own_gaps = (gaps & seen.any(axis=0)).sum(axis=1)
+    known = seen | (gaps & (own_gaps <= _MOST_FILLED * seen.sum(axis=1))[:, None])
     bends = np.zeros_like(known)
     bends[:, 1:-1] = known[:, :-2] & known[:, 1:-1] & known[:, 2:] & joined[:-2] & joined[1:-1]
     noise = np.fmax(_noise(points, joined), _LEAST_NOISE * size)[:, None]
@@ -137,4 +144,4 @@ def _noise(points: np.ndarray, joined: np.ndarray) -> np.ndarray:
     jitter = np.abs(fourth - first - 3 * (third - second)) / (0.6745 * 20**0.5)
     own = _median(jitter, (0, 2)) if len(rows) else np.full(points.shape[1], np.nan)
     usual = np.nan_to_num(_median(own, None))
-    return np.sqrt(np.where(np.isnan(own), usual, own) * usual).astype(np.float32)
+    return np.sqrt(np.fmin(own, 2 * usual) * usual).astype(np.float32)

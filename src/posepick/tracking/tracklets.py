@@ -13,7 +13,7 @@ _CLEARANCE = 0.15
 _OUT_OF_REACH = 3
 _LEAST_STEP = 0.02
 _VELOCITY_FRAMES = 5
-_LONG_ENOUGH = 10
+_LONG_ENOUGH = 500
 _BLIP_FRAMES = 2
 _BLIP_REACH, _BLIP_REACH_FRAMES = 1.5, 10
 _MOST_BLIPS = 0.2
@@ -25,6 +25,8 @@ class Tracklets:
     """In the order of their first poses. Velocities are in pixels a frame, and 0 for a single pose."""
 
     of_row: np.ndarray
+    chain: np.ndarray
+    """For each row, the first of those that it is joined to by being each other's nearest, sure or not."""
     head: np.ndarray
     tail: np.ndarray
     length: np.ndarray
@@ -52,13 +54,11 @@ def find_tracklets(poses: Poses, bodies: Bodies) -> Tracklets:
     speed = np.maximum(np.where(back < reach, back, 0)[i], np.where(onward < reach, onward, 0)[j])
     rival = np.minimum(onward_rival[i], back_rival[j])
     sure = (distance < reach) & (rival > 2 * (distance + speed) + _CLEARANCE)
+    nearest = (distance < reach) & (distance == onward[i]) & (distance == back[j])
+    chain = _first_rows(i[nearest], j[nearest], count)
     i, j, shift = i[sure], j[sure], shift[sure]
 
-    first = np.arange(count)
-    first[j] = i
-    while ((earlier := first[first]) != first).any():
-        first = earlier
-    head, of_row, length = np.unique(first, return_inverse=True, return_counts=True)
+    head, of_row, length = np.unique(_first_rows(i, j, count), return_inverse=True, return_counts=True)
     order, ends = np.argsort(of_row, kind="stable"), np.cumsum(length) - 1
     travelled = np.zeros(count, complex)
     travelled[j] = shift
@@ -73,7 +73,16 @@ def find_tracklets(poses: Poses, bodies: Bodies) -> Tracklets:
     blip[blip] = _is_isolated(poses.frame, bodies, of_row, head[blip])
     held = (poses.track[i] == poses.track[j]) & (poses.track[i] >= 0)
     names_hold = bool(held.sum() > _NAMES_HOLD * len(held))
-    return Tracklets(of_row, head, tail, length, head_velocity, tail_velocity, blip, step, names_hold)
+    return Tracklets(of_row, chain, head, tail, length, head_velocity, tail_velocity, blip, step, names_hold)
+
+
+def _first_rows(i: np.ndarray, j: np.ndarray, count: int) -> np.ndarray:
+    """For each row, where its run begins, given that rows `j` follow rows `i`."""
+    first = np.arange(count)
+    first[j] = i
+    while ((earlier := first[first]) != first).any():
+        first = earlier
+    return first
 
 
 def _is_isolated(frame: np.ndarray, bodies: Bodies, of_row: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -103,13 +112,17 @@ def best_rows(poses: Poses, bodies: Bodies, most: int) -> np.ndarray:
     if rank.max(initial=0) < most:
         return np.arange(len(poses))
     found = find_tracklets(poses, bodies)
-    quality = bodies.weight.mean(axis=1) * np.nan_to_num(poses.score, nan=1).clip(0.01)
-    quality = (
-        np.bincount(found.of_row, quality) / found.length * np.minimum(found.length, _LONG_ENOUGH) ** 0.5
-    )
-    quality[found.blip] /= 2
-    surplus = np.empty(len(poses), bool)
-    surplus[np.lexsort((found.of_row, -quality[found.of_row], poses.frame))] = rank >= most
+    _, chain, length = np.unique(found.chain, return_inverse=True, return_counts=True)
+    trust = bodies.weight.mean(axis=1) * np.nan_to_num(poses.score, nan=1).clip(0.01)
+    quality = (np.bincount(chain, trust) / length * np.minimum(length, _LONG_ENOUGH) ** 0.25)[chain]
+    quality[found.blip[found.of_row]] /= 2
+
+    def surplus() -> np.ndarray:
+        is_surplus = np.empty(len(poses), bool)
+        is_surplus[np.lexsort((chain, -quality, poses.frame))] = rank >= most
+        return is_surplus
+
     # A reflection must not stand in whenever a subject is missed.
-    mostly_surplus = np.bincount(found.of_row, surplus) > found.length / 2
-    return np.flatnonzero(~surplus & ~mostly_surplus[found.of_row])
+    is_false = (np.bincount(chain, surplus()) > length / 2)[chain]
+    quality[is_false] = 0
+    return np.flatnonzero(~surplus() & ~is_false)

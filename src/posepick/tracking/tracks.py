@@ -1,7 +1,7 @@
 """One recording's poses as named tracks, smoothed or not."""
 
 import itertools
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -48,17 +48,11 @@ class Tracks:
     ) -> None:
         """`frames` are those that the model looked at. If they have a stride, that counts as one frame."""
         check_subjects(subjects)
-        self._chunks, self._first, self._stride = (
-            chunks,
-            int(frames[0]) if len(frames) else 0,
-            _stride(frames),
-        )
+        self._chunks, self._stride = chunks, _stride(frames)
+        self._first = int(frames[0]) if len(frames) else 0
         self._ticks = (int(frames[-1]) - self._first) // self._stride + 1 if len(frames) else 0
         self._empty = next(iter(chunks()))[:0]
-        counts: dict[str, Headcount] = defaultdict(Headcount)
-        for poses in chunks():
-            for name in _classes(poses):
-                counts[name].add(poses.frame[_is_of_class(poses, name)])
+        counts, guidance = _headcounts(chunks()), self._in_ticks(guidance or Guidance())
         classes = sorted(counts, key=lambda name: (-counts[name].poses, name))
         if (most := sum(count.most for count in counts.values())) > MOST_SUBJECTS:
             raise PosepickError(
@@ -68,11 +62,13 @@ class Tracks:
         self._length = max(_BLOCK_POINTS // (most * (len(self._empty.skeleton) + most)), 16)
         self._smoothed_length = max(_BLOCK_POINTS // (most * len(self._empty.skeleton)), 8 * smoothing.MARGIN)
         numbers = {name: count.subjects for name, count in counts.items()}
-        numbers |= {classes[0]: subjects} if subjects and classes else {}
+        for name in classes[:1]:
+            # A visitor whom a person has named is real, however brief the visit.
+            is_more = _most_named(guidance.labels) > (numbers[name] or 0)
+            numbers[name] = subjects or (None if is_more else numbers[name])
         self.come_and_go = None in numbers.values()
         """Whether the number of subjects is not fixed, so that one who was long away may get a new track."""
         self._poses = sum(count.poses for count in counts.values())
-        guidance = self._in_ticks(guidance or Guidance())
         self._classes = {
             name: Identities(partial(self._blocks, name), self._empty.skeleton, numbers[name], guidance)
             for name in classes
@@ -169,6 +165,25 @@ class Tracks:
                 yield (frame - first) // stride, picture
 
         return Guidance(pictures if decode else None, ticking(guidance.labels), ticking(guidance.mends))
+
+
+def _headcounts(chunks: Iterable[Poses]) -> dict[str, Headcount]:
+    """By class."""
+    counts: dict[str, Headcount] = defaultdict(Headcount)
+    for poses in chunks:
+        for name in _classes(poses):
+            rows = _is_of_class(poses, name)
+            named = np.bincount(poses.track[rows] + 1)[1:].tolist()
+            counts[name].add(poses.frame[rows], Counter(dict(zip(poses.track_names, named, strict=False))))
+    return counts
+
+
+def _most_named(labels: Poses | None) -> int:
+    """Of the default class, in one frame."""
+    if labels is None:
+        return 0
+    frames = labels.frame[(labels.track >= 0) & _is_of_class(labels, "")]
+    return int(np.unique(frames, return_counts=True)[1].max(initial=0))
 
 
 def _stride(frames: np.ndarray) -> int:

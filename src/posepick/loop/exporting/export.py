@@ -172,6 +172,7 @@ def _results(project: Project, name: str | None, raw: bool, outcome: Exported) -
             if options := options_of(project, source, result.run):
                 options = replace(options, raw=raw or options.raw)
                 summary, tracked = tracks_of(project, source, result.poses, options)
+                summary.tell(options, outcome)
                 result = replace(result, poses=tracked, treatment=summary.treatment)
             results.append(result)
             outcome.frames += frames

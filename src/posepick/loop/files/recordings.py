@@ -26,6 +26,7 @@ from posepick.project.predictions import Predictions
 
 _JUDGED_FRAMES = 1000
 _FARTHEST_NEIGHBOURS = 30
+_MOST_EMPTY, _LONG = 1000, 10_000_000
 
 
 @dataclass
@@ -86,6 +87,11 @@ class Recording:
             if needed:
                 raise
             outcome.note(f"Tracked without the video. {error}")
+        if not self.media and self.length > max(_MOST_EMPTY * len(clip.frames), _LONG):
+            raise PosepickError(
+                f"{file.path} has {len(clip.frames):,} frames with numbers up to {self.length - 1:,}, and "
+                "every frame up to that would get a row. Number the frames from 0, or give --video."
+            )
         if self.media:
             check_reach(file, clip, len(self.media))
         if self.media and stride is None:

@@ -5,16 +5,15 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from posepick.core.errors import PosepickError
-from posepick.core.poses import Poses
-from posepick.loop.outcome import Outcome, counted
+from posepick.loop.outcome import Outcome, counted, listed
 from posepick.project.predictions import Predictions
-from posepick.tracking.blocks import Chunks
+from posepick.tracking.blocks import Chunks, blocks
 from posepick.tracking.census import is_sequence
 from posepick.tracking.identities import Guidance
 from posepick.tracking.smoothing import FILLED, LONGEST_GAP
 from posepick.tracking.tracks import Doubt, Tracks
 
-_JUDGED_POSES = 3000
+_JUDGED_FRAMES = 1000
 
 
 class StillsError(PosepickError):
@@ -47,6 +46,8 @@ class VideoTracks:
     come_and_go: bool = False
     """Whether the number of subjects was not fixed."""
     labels_ignored: bool = False
+    unplaced: tuple[str, ...] = ()
+    """Names from mends that no track has, since no pose is where their subjects were."""
 
     @property
     def treatment(self) -> str:
@@ -70,6 +71,11 @@ class VideoTracks:
                 f"Left out {counted(self.left_out, 'pose')} in {self.source}, as brief or beyond its "
                 f"{counted(len(self.tracks), 'track')}. If there are more subjects, add --subjects N."
             )
+        if self.unplaced:
+            outcome.note(
+                f"No track of {self.source} is called {listed(list(self.unplaced))} any more, since "
+                "no pose is where you named it. Name it again with `posepick identities`."
+            )
         if self.labels_ignored:
             outcome.note(
                 f"The identities in the labels of {self.source} do not stay with their subjects, "
@@ -79,12 +85,15 @@ class VideoTracks:
 
 def require_sequence(chunks: Chunks, filmed: bool, what: object) -> None:
     """Unless they are `filmed`, the rows are images, which must show that they are a video's frames."""
-    first: list[Poses] = []
-    for poses in chunks():
-        first.append(poses[:_JUDGED_POSES])
-        if sum(map(len, first)) >= _JUDGED_POSES:
+    is_judged = False
+    for _, poses in blocks(chunks(), _JUDGED_FRAMES):
+        if is_sequence(poses, filmed):
+            return
+        is_judged = True
+        # A video may begin with an empty arena, for which some tools give points at random.
+        if not filmed:
             break
-    if not is_sequence(Poses.concatenate(first), filmed):
+    if is_judged:
         raise StillsError(what)
 
 
@@ -100,6 +109,8 @@ def make_tracks(
     tracks = Tracks(chunks, frames, options.subjects, guidance)
     keeps_all = options.raw and options.subjects is None
     to.extend(tracks.named(keeps_all) if options.raw else tracks.smoothed())
+    mends = guidance.mends
+    mended = {mends.track_names[track] for track in mends.track} if mends else set()
     return VideoTracks(
         name,
         tracks.names,
@@ -108,4 +119,5 @@ def make_tracks(
         left_out=0 if keeps_all else tracks.left_out,
         come_and_go=tracks.come_and_go,
         labels_ignored=tracks.labels_ignored,
+        unplaced=tuple(sorted(mended - set(tracks.names))),
     )

@@ -29,7 +29,7 @@ def draw_overlay(footage: Media, stored: Predictions, path: Path) -> None:
             frames = np.arange(start, min(start + _AT_ONCE, len(footage)))
             poses = stored.at(frames)
             for frame, rgb in footage.read_sound(frames):
-                drawn = with_poses(rgb, poses.at(frame), footage.size)
+                drawn = with_poses(rgb, poses.at(frame), footage.size, frame)
                 # A frame that cannot be read is black, so that the rest keep their numbers.
                 for _ in range(written, frame):
                     writer.write(np.zeros_like(drawn))

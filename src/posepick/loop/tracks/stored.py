@@ -17,13 +17,16 @@ from posepick.project.predictions import Predictions
 from posepick.tracking.identities import Guidance
 from posepick.tracking.tracks import Doubt
 
+UNTOUCHED = TrackingOptions(raw=True)
+"""For poses that only need identities: none is moved, and none left out."""
+
 
 def options_of(project: Project, source: Source, run: Run) -> TrackingOptions | None:
     """As `predict` was last asked. None for poses that go out as they are, such as another tool's."""
     asked = project.settings.tracking[source.id]
-    if project.settings.mends[source.id] or (run.model and asked is not None):
-        return TrackingOptions(**asked or {})
-    return None
+    if run.model and asked is not None:
+        return TrackingOptions(**asked)
+    return UNTOUCHED if project.settings.mends[source.id] else None
 
 
 def tracks_of(
@@ -31,7 +34,7 @@ def tracks_of(
 ) -> tuple[VideoTracks, Predictions]:
     labels, mends = _named_poses(project, source)
     said = [[poses.frame.tolist(), poses.to_records()] for poses in (labels, mends)]
-    terms = __version__, source.name, raw.folder.name, raw.stop, asdict(options), said
+    terms = __version__, source.name, source.path.exists(), raw.folder.name, raw.stop, asdict(options), said
 
     def make(target: Predictions) -> dict[str, Any]:
         require_sequence(raw.chunks, source.is_video, source.path)
@@ -40,7 +43,9 @@ def tracks_of(
 
     found, tracked = project.tracks.get(source, terms, make)
     doubts = [Doubt(each["frame"], tuple(each["tracks"]), each["odds"]) for each in found["doubts"]]
-    return replace(VideoTracks(**found), tracks=tuple(found["tracks"]), doubts=doubts), tracked
+    return replace(
+        VideoTracks(**found), tracks=tuple(found["tracks"]), doubts=doubts, unplaced=tuple(found["unplaced"])
+    ), tracked
 
 
 def _pictures(project: Project, source: Source, frames: list[int]) -> Iterator[tuple[int, np.ndarray]]:

@@ -47,7 +47,8 @@ class _Reading(NamedTuple):
     """The last frame that the networks looked at."""
 
     number: int
-    image: np.ndarray
+    green: np.ndarray
+    """A copy, since a camera may reuse its buffer."""
     subjects: Subjects
 
 
@@ -69,6 +70,8 @@ class PoseModel:
 
     def predict(self, image: np.ndarray) -> Subjects:
         """Search one image."""
+        if image.shape[2:] != (3,):
+            raise ValueError(f"An image must have the shape (height, width, 3), not {image.shape}.")
         height, width = image.shape[:2]
         step = frame_step((width, height), self.settings["size"])
         sides = [max(TILE, 32 * math.ceil(side / step / 32)) for side in (width, height)]
@@ -88,7 +91,11 @@ class PoseModel:
 
     def _stretch(self, first: np.ndarray, frames: Iterable[np.ndarray]) -> Iterator[Subjects]:
         found = searched = self.predict(first)
-        scene, most, read = self._thumbnail(first), len(found.score), _Reading(0, first, found)
+        scene, most, read = (
+            self._thumbnail(first),
+            len(found.score),
+            _Reading(0, first[..., 1:2].copy(), found),
+        )
         yield found
         next_look = wait = _LOOK_ROUND
         for number, image in enumerate(frames, 1):
@@ -106,7 +113,7 @@ class PoseModel:
                     wait = _LOOK_ROUND if len(found.score) > most else min(2 * wait, _LONGEST_WAIT)
                     next_look = number + wait
                 scene, most = self._thumbnail(image), max(most, len(found.score))
-            read = _Reading(number, image, found)
+            read = _Reading(number, image[..., 1:2].copy(), found)
             yield found
 
     def _read(self, image: np.ndarray, boxes: np.ndarray, detection: np.ndarray) -> Subjects:
@@ -135,7 +142,7 @@ class PoseModel:
             step = crop_step(max(*box[2:], self.settings["size"] / 2))
             side, placed = CROP + 2 * (_PATCH + _REACH), ~np.isnan(pose[:, 0])
             x, y = corner = box[:2] + box[2:] / 2 - step * side / 2
-            old, new = (resample(each[..., 1:2], x, y, step, side, side)[..., 0] for each in (before, image))
+            old, new = (resample(each, x, y, step, side, side)[..., 0] for each in (before, image[..., 1:2]))
             if (shifts := _shifts(old, new, ((pose[placed] - corner) / step).astype(int))) is None:
                 return None
             pose[placed] += step * shifts

@@ -9,13 +9,14 @@ import numpy as np
 
 from posepick.core.errors import PosepickError
 from posepick.core.files import natural_key
+from posepick.formats.declarations import RESERVED_TRACK
 from posepick.formats.model import CHUNK_FRAMES
 from posepick.formats.paths import forward
 
 COORDS = ("x", "y", "likelihood")
 VISIBLE = "visible"
 """Lightning Pose's flag of a point: 0 is not labelled, 1 occluded and 2 visible."""
-LANDMARKS = "single"
+LANDMARKS = RESERVED_TRACK
 """The individual that holds the points that belong to no animal."""
 FULL_FRAME = "DLC_posepick_"
 """Marks the predictions that we write, which no crop applies to. It is in the file's name or, where the
