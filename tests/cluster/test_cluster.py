@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+import dask
 import numpy as np
 import psutil
 import pytest
@@ -41,6 +42,8 @@ def client(tmp_path_factory):
         env = {"POSEPICK_CACHE": str(tmp_path_factory.mktemp("theirs"))}
         before = set(os.environ)
         with (
+            # Dask gives up on a worker that is down 15 s after it died, even if that is by a second kill.
+            dask.config.set({"distributed.deploy.lost-worker-timeout": "1h"}),
             LocalCluster(n_workers=2, threads_per_worker=1, memory_limit=0, env=env, **QUIET) as started,
             Client(started, set_as_default=False) as made,
         ):

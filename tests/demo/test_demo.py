@@ -4,11 +4,14 @@ import posepick
 from posepick import PosepickError, Project
 from posepick.demo import rounds
 from posepick.media import read_image
+from posepick.models.builtin import model
+from posepick.models.builtin.hyperparameters import Hyperparameters
 
 
 def test_the_real_model_learns_the_generated_figures(tmp_path, monkeypatch):
     monkeypatch.setattr(rounds, "ROUNDS", (2, 8))
     monkeypatch.setattr(rounds, "FRAMES", 60)
+    monkeypatch.setattr(model, "DEFAULTS", Hyperparameters(head_views=192, detector_views=48))
     demo = posepick.run_demo(tmp_path)
     first, last = demo.rounds
     assert last.error < first.error
