@@ -96,12 +96,10 @@ def predict(
             stack.enter_context(resuming(store, run, wanted, dest))
         for source in wanted if draw is not None and out is not None else ():
             _require_ours(store, Path(draw or "", overlay_name(source.name)), overwrite)
-        results = []
+        results, options = [], TrackingOptions(subjects, raw)
         for source, stored in predict_sources(store, run, wanted, executor, outcome):
             with outcome.attempt():
-                results.append(
-                    _track(Result(source, run, stored), store, TrackingOptions(subjects, raw), outcome)
-                )
+                results.append(_track(Result(source, run, stored), store, options, outcome))
         if not results:
             raise outcome.fail(no_footage)
         if out is not None:
@@ -123,21 +121,23 @@ def predict(
 def _track(result: Result, project: Project, options: TrackingOptions, outcome: Predicted) -> Result:
     """A folder is tracked only if the user gives its number of subjects. Exports then go the same way."""
     source = result.source
-    before, project.settings.tracking[source.id] = project.settings.tracking[source.id] or {}, None
+    before = project.settings.tracking[source.id] or {}
+    is_wanted = source.is_video or options.subjects is not None
+    project.settings.tracking[source.id] = asdict(options) if is_wanted else None
     if options.subjects is None and (given := before.get("subjects")):
         outcome.note(
             f"{source.name} was last tracked with --subjects {given}. To keep to that, give it again."
         )
-    if not source.is_video and options.subjects is None:
+    if not is_wanted:
         return result
     try:
         found, tracked = tracks_of(project, source, result.poses, options)
     except StillsError:
+        project.settings.tracking[source.id] = None
         if options.subjects:
             raise
         outcome.note(f"The frames of {source.path} do not follow from each other, so it was not tracked.")
         return result
-    project.settings.tracking[source.id] = asdict(options)
     outcome.tracks.append(found)
     found.tell(options, outcome)
     return replace(result, poses=tracked, treatment=found.treatment)

@@ -14,6 +14,7 @@ from posepick.formats.dispatch import writing
 from posepick.formats.model import Export
 from posepick.formats.registry import predictions_writer
 from posepick.formats.writing.locking import exporting_to
+from posepick.loop.exporting.export import tell_of_writing
 from posepick.loop.exporting.room import require_room
 from posepick.loop.files.loading import open_poses
 from posepick.loop.files.recordings import Recording, recordings_in
@@ -58,10 +59,8 @@ def track(
     check_subjects(subjects)
     outcome, dest, options = Tracked(), Path(out), TrackingOptions(subjects, raw)
     opened = open_poses(file, read_options(keypoints, stride, predictions=True))
-    outcome.notes, outcome.problems = (
-        [n for n in opened.notes if n not in opened.problems],
-        [*opened.problems],
-    )
+    outcome.notes += [note for note in opened.notes if note not in opened.problems]
+    outcome.problems += opened.problems
     names_for(opened, None, "", outcome)
     writer = predictions_writer(dest, format, like=opened.format)
     footage, overlay = _videos(video, draw, writer.folder(dest), overwrite)
@@ -82,12 +81,8 @@ def track(
                 sequences.append(recording.outgoing(tracked, outcome.tracks[-1]))
         if not sequences:
             raise outcome.fail(f"Nothing in {opened.path} could be tracked.")
-        written = writer.write(
-            Export("predictions", opened.skeleton, sequences=sequences, overwrite=overwrite), dest
-        )
-        outcome.files = written.files
-        outcome.notes += written.notes
-        outcome.problems += written.problems
+        export = Export("predictions", opened.skeleton, sequences=sequences, overwrite=overwrite)
+        outcome.files = tell_of_writing(writer.write(export, dest), outcome)
         if overlay and recordings[0].media:
             with writing(overlay):
                 draw_overlay(recordings[0].media, tracked, overlay)
@@ -102,9 +97,8 @@ def _track(recording: Recording, options: TrackingOptions, scratch: Path, outcom
     given.extend(recording.chunks())
     require_sequence(given.chunks, recording.is_filmed, recording.title)
     guidance = Guidance(recording.media.read_sound if recording.media else None, recording.labels)
-    outcome.tracks.append(
-        found := make_tracks(recording.name, given.chunks, frames, options, guidance, tracked)
-    )
+    found = make_tracks(recording.name, given.chunks, frames, options, guidance, tracked)
+    outcome.tracks.append(found)
     found.tell(options, outcome)
     rmtree(given.folder, ignore_errors=True)
     return tracked

@@ -82,7 +82,7 @@ def export(
             return outcome
         sender = Sender(store, format, dest, _outgoing(store, what, overwrite), outcome)
         written = sender.queue() if what == "queue" else sender.labels(with_audit)
-    outcome.frames, outcome.files = sender.sent, _tell(written, outcome)
+    outcome.frames, outcome.files = sender.sent, tell_of_writing(written, outcome)
     return outcome
 
 
@@ -92,10 +92,11 @@ def write_predictions(
     """Gives the files written."""
     sequences = [_sequence(project, result) for result in results]
     outgoing = replace(_outgoing(project, "predictions", overwrite), sequences=sequences)
-    return _tell(writer.write(outgoing, dest), outcome)
+    return tell_of_writing(writer.write(outgoing, dest), outcome)
 
 
-def _tell(written: Written, outcome: Outcome) -> list[Path]:
+def tell_of_writing(written: Written, outcome: Outcome) -> list[Path]:
+    """Gives the files written."""
     outcome.notes += written.notes
     outcome.problems += written.problems
     return written.files

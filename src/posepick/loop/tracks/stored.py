@@ -43,9 +43,8 @@ def tracks_of(
 
     found, tracked = project.tracks.get(source, terms, make)
     doubts = [Doubt(each["frame"], tuple(each["tracks"]), each["odds"]) for each in found["doubts"]]
-    return replace(
-        VideoTracks(**found), tracks=tuple(found["tracks"]), doubts=doubts, unplaced=tuple(found["unplaced"])
-    ), tracked
+    names = {"tracks": tuple(found["tracks"]), "unplaced": tuple(found["unplaced"])}
+    return VideoTracks(**{**found, **names, "doubts": doubts}), tracked
 
 
 def _pictures(project: Project, source: Source, frames: list[int]) -> Iterator[tuple[int, np.ndarray]]:

@@ -28,8 +28,10 @@ _LOOK_ROUND, _LONGEST_WAIT = 4, 16
 _CHANGED, _CHANGED_SHARE = 25, 0.02
 """A change is so many grey levels, in this share of a subject's square."""
 _KEPT_SCORE, _KEPT_SIZE = 0.9, 1.3
+"""Of a followed subject, against what the last search found."""
 _MOST_CARRIED = 3
 _PATCH, _REACH, _MISMATCH = 6, 10, 0.4
+"""In a crop's pixels, a patch's radius and its search; and the share of its variance that may differ."""
 
 
 class Subjects(NamedTuple):
@@ -91,11 +93,8 @@ class PoseModel:
 
     def _stretch(self, first: np.ndarray, frames: Iterable[np.ndarray]) -> Iterator[Subjects]:
         found = searched = self.predict(first)
-        scene, most, read = (
-            self._thumbnail(first),
-            len(found.score),
-            _Reading(0, first[..., 1:2].copy(), found),
-        )
+        scene, most = self._thumbnail(first), len(found.score)
+        read = _Reading(0, first[..., 1:2].copy(), found)
         yield found
         next_look = wait = _LOOK_ROUND
         for number, image in enumerate(frames, 1):
@@ -124,9 +123,8 @@ class PoseModel:
         for n, centre in enumerate(boxes[:, :2] + boxes[:, 2:] / 2):
             for view, step in enumerate(crop_step(sides[n]) * zoom for zoom in zooms):
                 x, y = corner = centre - step * CROP / 2
-                points, *rest = self._head.run(
-                    None, {"pixels": resample(image, x, y, step, CROP, CROP)[None]}
-                )
+                crop = resample(image, x, y, step, CROP, CROP)
+                points, *rest = self._head.run(None, {"pixels": crop[None]})
                 readings[n, view] = np.column_stack([corner + step * points[0], *(each[0] for each in rest)])
         points, presence, agreement = readings[..., :2], readings[..., 2], readings[..., 3]
         points, _, confidence, sure = averaged(points, presence, agreement, settings["least_presence"])
@@ -138,14 +136,16 @@ class PoseModel:
         """The points moved along with the picture round them, if that has hardly changed its look."""
         _, before, found = read
         points = found.points.copy()
+        if np.isnan(points).any():  # No patch would show that such a point, a tongue perhaps, has appeared.
+            return None
         for pose, box in zip(points, extent(points), strict=True):
             step = crop_step(max(*box[2:], self.settings["size"] / 2))
-            side, placed = CROP + 2 * (_PATCH + _REACH), ~np.isnan(pose[:, 0])
+            side = CROP + 2 * (_PATCH + _REACH)
             x, y = corner = box[:2] + box[2:] / 2 - step * side / 2
             old, new = (resample(each, x, y, step, side, side)[..., 0] for each in (before, image[..., 1:2]))
-            if (shifts := _shifts(old, new, ((pose[placed] - corner) / step).astype(int))) is None:
+            if (shifts := _shifts(old, new, ((pose - corner) / step).astype(int))) is None:
                 return None
-            pose[placed] += step * shifts
+            pose += step * shifts
         return found._replace(points=points)
 
     @property
@@ -190,11 +190,8 @@ def _shifts(old: np.ndarray, new: np.ndarray, places: np.ndarray) -> np.ndarray 
     usual_y, usual_x = divmod((costs / contrast[:, None, None]).sum(axis=0).argmin(), reach)
     costs += 0.001 * contrast[:, None, None] * ((offsets - usual_x) ** 2 + (offsets[:, None] - usual_y) ** 2)
     n, (y, x) = np.arange(len(costs)), divmod(costs.reshape(len(costs), -1).argmin(axis=1), reach)
-    if (
-        (x % (reach - 1) == 0).any()
-        or (y % (reach - 1) == 0).any()
-        or (costs[n, y, x] > _MISMATCH * contrast).any()
-    ):
+    at_edge = (x % (reach - 1) == 0) | (y % (reach - 1) == 0)
+    if (at_edge | (costs[n, y, x] > _MISMATCH * contrast)).any():
         return None
     low, high = (np.stack([costs[n, y, x + way], costs[n, y + way, x]], 1) for way in (-1, 1))
     between = (low - high) / (2 * (low + high - 2 * costs[n, y, x, None]) + 1e-9)
@@ -219,9 +216,8 @@ def _mixed(rows: np.ndarray, places: np.ndarray, radius: float) -> np.ndarray:
     taps = np.ceil(places - radius) + np.arange(math.ceil(2 * radius))[:, None]
     weights = (radius - np.abs(taps - places)).clip(0).astype(np.float32)
     mixed = np.zeros((len(places), *rows.shape[1:]), np.float32)
-    for tap, weight in zip(
-        taps.clip(0, len(rows) - 1).astype(int), weights / weights.sum(axis=0), strict=True
-    ):
+    taps, weights = taps.clip(0, len(rows) - 1).astype(int), weights / weights.sum(axis=0)
+    for tap, weight in zip(taps, weights, strict=True):
         mixed += rows[tap] * weight[:, None, None]
     return mixed
 
