@@ -1,7 +1,7 @@
 """`predict` beside the release and a decode: python -m benchmarks.speed.predict_speed [SET...] [--runs N]
 
 Each side is a whole process that predicts the same clip with the same model, of 40 labels, from an empty
-cache. Today's also makes its ONNX graphs, tracks and smooths. Use a quiet machine.
+cache. Today's also tracks and smooths, and at first makes its ONNX graphs. Use a quiet machine.
 """
 
 import argparse
@@ -16,6 +16,7 @@ from benchmarks.common import ROOT, SHARED, header, row, source_of
 from benchmarks.speed.timing import POSEPICK, SCRATCH, apart, described, kept, loop_video, measure, median
 
 CLIPS = {"openfield": ("unlabelled.mp4", 2330), "campus": ("camera0.mp4", 512), "flies": ("flies.mp4", 256)}
+TODAY = ROOT / "src"
 DECODE = "import av, sys\nfor frame in av.open(sys.argv[1]).decode(video=0): frame.to_ndarray(format='rgb24')"
 START = """
 import posepick, sys
@@ -24,21 +25,31 @@ posepick.train(start=sys.argv[1], project="p")
 """
 
 
-def compare(name, runs):
-    clip, model = SCRATCH / "predict" / f"{name}.mp4", apart(model_of, name, 0)
-    clip.parent.mkdir(parents=True, exist_ok=True)
+def predict(name, source):
+    """The first `predict` of a new model and, for today's code, a later one with the same cache."""
+    clip, model = clip_of(name), apart(model_of, name, 0)
+    with tempfile.TemporaryDirectory(dir=clip.parent) as scratch:
+        env, runs = {"PYTHONPATH": str(source), "POSEPICK_CACHE": str(Path(scratch, "cache"))}, []
+        shutil.copytree(model, Path(scratch, "model"))
+        for _ in range(2 if source == TODAY else 1):
+            shutil.rmtree(Path(scratch, "p"), ignore_errors=True)
+            measure(sys.executable, "-c", START, "model", cwd=scratch, env=env)
+            runs.append(measure(*POSEPICK, "predict", clip, "-p", "p", cwd=scratch, env=env)[0])
+    return runs
+
+
+def clip_of(name):
     video, frames = CLIPS[name]
-    loop_video(SHARED / "data" / name / video, clip, frames)
-    found = {"today": [], "release": [], "decode": []}
-    for _ in range(runs):
-        for side, source in (("today", ROOT / "src"), ("release", source_of(COMMIT))):
-            with tempfile.TemporaryDirectory(dir=clip.parent) as scratch:
-                env = {"PYTHONPATH": str(source), "POSEPICK_CACHE": str(Path(scratch, "cache"))}
-                shutil.copytree(model, Path(scratch, "model"))
-                measure(sys.executable, "-c", START, "model", cwd=scratch, env=env)
-                found[side].append(measure(*POSEPICK, "predict", clip, "-p", "p", cwd=scratch, env=env)[0])
-        found["decode"].append(measure(sys.executable, "-c", DECODE, clip, cwd=clip.parent)[0])
-    return found
+    if not (clip := SCRATCH / "predict" / f"{name}.mp4").exists():
+        clip.parent.mkdir(parents=True, exist_ok=True)
+        loop_video(SHARED / "data" / name / video, clip, frames)
+    return clip
+
+
+def compare(name, run):
+    (release,) = kept(f"predict-speed-{name}-release-{run}", lambda: predict(name, source_of(COMMIT)))
+    first, later = kept(f"predict-speed-{name}-today-{run}", lambda: predict(name, TODAY))
+    return release, first, later, measure(sys.executable, "-c", DECODE, clip_of(name), cwd=SCRATCH)[0]
 
 
 if __name__ == "__main__":
@@ -46,9 +57,11 @@ if __name__ == "__main__":
     parser.add_argument("sets", nargs="*", metavar="SET", help=", ".join(CLIPS))
     parser.add_argument("--runs", type=int, default=3)
     arguments = parser.parse_args()
-    header("Clip", "Today", "The release", "Times as fast", "Share of a bare decode's speed")
+    header(
+        "Clip", "Process", "Time and peak memory", "Times the release's speed", "Share of a decode's speed"
+    )
     for name in arguments.sets or CLIPS:
-        sides = kept(f"predict-speed-{name}", lambda name=name: compare(name, arguments.runs))
-        today, release, decode = (median(runs) for runs in sides.values())
-        cells = described(sides["today"]), described(sides["release"]), f"{release / today:.1f}"
-        row(f"`{name}`, {CLIPS[name][1]:,} frames", *cells, f"{decode / today:.0%}")
+        *sides, decode = zip(*(compare(name, run) for run in range(arguments.runs)), strict=True)
+        for title, runs in zip(("The release", "First predict", "A later one"), sides, strict=True):
+            ratios = f"{median(sides[0]) / median(runs):.1f}", f"{median(decode) / median(runs):.0%}"
+            row(f"`{name}`, {CLIPS[name][1]:,} frames", title, described(runs), *ratios)

@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,7 @@ from posepick.media import VideoWriter
 from posepick.models.builtin import pose_model
 from posepick.models.builtin.hyperparameters import Hyperparameters
 from posepick.models.builtin.model import BuiltinModel
+from posepick.models.builtin.portable.stretches import side_by_side
 from posepick.models.builtin.pose_model import PoseModel, resample
 from posepick.models.windows import Window
 
@@ -145,3 +147,22 @@ def test_a_subject_that_leaps_or_leaves_is_not_missed_for_a_frame():
 def test_a_newcomer_is_found_within_four_frames():
     _, wrong = followed(lambda n: (20, 20), lambda n: (200, 100) if n > 20 else None)
     assert wrong == [21, 22, 23]
+
+
+@pytest.mark.parametrize(("lanes", "frame_bytes"), [(1, 10**9), (3, 10**9), (3, 10)])
+def test_stretches_side_by_side_keep_their_order_and_stop_at_a_bad_frame(lanes, frame_bytes):
+    def follow(images):
+        return ((place, int(image)) for place, image in enumerate(images))
+
+    def load(number):
+        loaded.append(number)
+        return number if number != bad else int("bad")
+
+    numbers, loaded, bad = [*range(150), 200, *range(300, 370)], [], None
+    pictures = [models.Place("video", n, True).picture(partial(load, n), None) for n in numbers]
+    stretches = list(side_by_side(follow, pictures, lanes, frame_bytes))
+    assert [len(each) for each in stretches] == [64, 64, 22, 1, 64, 6]
+    assert [number for each in stretches for _, number in each] == loaded == numbers
+    bad = 70
+    with pytest.raises(ValueError, match="bad"):
+        list(side_by_side(follow, pictures, lanes, frame_bytes))

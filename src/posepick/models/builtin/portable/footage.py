@@ -2,12 +2,10 @@
 
 import json
 import shutil
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Sequence
+from contextlib import closing
 from functools import cached_property
 from hashlib import sha256
-from itertools import islice, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -21,13 +19,13 @@ from posepick.core.poses import Poses
 from posepick.core.skeleton import Skeleton
 from posepick.models.base import MANIFEST, Model, Picture
 from posepick.models.builtin import pose_model, requested_device
+from posepick.models.builtin.portable.stretches import lanes_for, side_by_side
 from posepick.models.builtin.pose_model import PoseModel, Subjects
 from posepick.models.threads import thread_limit
 
 _LAST = "settings.json"
 _GRAPH_FILES = "detector.onnx", "keypoints.onnx", _LAST
 _KEPT_MODELS = 8
-_DECODED_AHEAD = 4
 
 
 def graphs_of(folder: Path) -> Path | None:
@@ -65,47 +63,39 @@ class FootageModel:
 
     def __init__(self, folder: Path, load_whole: Callable[[], Model]) -> None:
         self._folder, self._load_whole = folder, load_whole
+        self._runners: dict[int, PoseModel] = {}
 
     @cached_property
     def _whole(self) -> Model:
         return self._load_whole()
 
     @cached_property
-    def _runner(self) -> PoseModel | None:
-        cached = None if _has_gpu() else graphs_of(self._folder)
-        return PoseModel(cached, thread_limit()) if cached else None
+    def _graphs(self) -> Path | None:
+        return None if _has_gpu() else graphs_of(self._folder)
 
     @cached_property
     def skeleton(self) -> Skeleton:
-        return (
-            Skeleton.from_names(**self._runner.settings["skeleton"]) if self._runner else self._whole.skeleton
-        )
+        if self._graphs is None:
+            return self._whole.skeleton
+        return Skeleton.from_names(**json.loads((self._graphs / _LAST).read_bytes())["skeleton"])
 
     def predict(self, pictures: Sequence[Picture], cache: bool = True) -> Poses:
         is_plain = all(picture.boxes is None and picture.camera is None for picture in pictures)
-        if cache or not is_plain or self._runner is None:
+        if cache or not pictures or not is_plain or self._graphs is None:
             return self._whole.predict(pictures, cache)
-        starts = [n for n in range(len(pictures)) if n == 0 or not pictures[n].follows(pictures[n - 1])]
+        pictures = [pictures[0].decoded_once(), *pictures[1:]]
+        frame_bytes = pictures[0].load().nbytes
+        lanes = lanes_for(frame_bytes, cores := thread_limit())
+        if lanes not in self._runners:  # Each lane's own thread works too, beside those that they share.
+            self._runners[lanes] = PoseModel(self._graphs, cores - lanes + 1)
         found: list[Subjects] = []
-        with ThreadPoolExecutor(1) as decoder:
-            images = _decoded(pictures, decoder)
-            for start, stop in pairwise([*starts, len(pictures)]):
-                for subjects in self._runner.follow(islice(images, stop - start)):
-                    found.append(subjects)
-                    progress.report("Predicting", len(found), len(pictures))
-        if not found:
-            return Poses.empty(self.skeleton)
+        with closing(side_by_side(self._runners[lanes].follow, pictures, lanes, frame_bytes)) as stretches:
+            for stretch in stretches:
+                found += stretch
+                progress.report("Predicting", len(found), len(pictures))
         frame = np.repeat(np.arange(len(found)), [len(each.score) for each in found])
         points, confidence, score, _ = map(np.concatenate, zip(*found, strict=True))
         return Poses.of(self.skeleton, frame, points, confidence=confidence, score=score, box=extent(points))
-
-
-def _decoded(pictures: Sequence[Picture], decoder: ThreadPoolExecutor) -> Iterator[np.ndarray]:
-    waiting = deque(decoder.submit(picture.load) for picture in pictures[:_DECODED_AHEAD])
-    for picture in pictures[_DECODED_AHEAD:]:
-        waiting.append(decoder.submit(picture.load))
-        yield waiting.popleft().result()
-    yield from (future.result() for future in waiting)
 
 
 def _has_gpu() -> bool:
