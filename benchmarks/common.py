@@ -74,3 +74,11 @@ def ranged(values, form, change=float):
 
     low, high = jackknife(list(values))
     return f"{change(values[0]):{form}} ({change(low):{form}} to {change(high):{form}})"
+
+
+def over_seeds(values, form=".3f"):
+    """The mean of a figure for each seed, with its 95% interval."""
+    import numpy as np
+
+    values = np.array(values, float)
+    return ranged([values.mean(), *(np.delete(values, i).mean() for i in range(len(values)))], form)

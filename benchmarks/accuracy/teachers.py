@@ -19,7 +19,7 @@ import numpy as np
 
 import posepick
 from benchmarks.accuracy.effort import savings
-from benchmarks.common import OUT, SHARED, header, load_set, ranged, row
+from benchmarks.common import OUT, SHARED, header, load_set, over_seeds, row
 from posepick import models
 from posepick.bench.pool_project import PoolProject, store_label
 from posepick.bench.reference import stored_reference
@@ -41,11 +41,6 @@ def cached(name, work):
         with tempfile.TemporaryDirectory() as scratch:
             path.write_text(json.dumps(work(Path(scratch))))
     return json.loads(path.read_text())
-
-
-def over_seeds(values):
-    values = np.array(values)
-    return ranged([values.mean(), *(np.delete(values, i).mean() for i in range(len(values)))], ".3f")
 
 
 def label(data, pool, indices):

@@ -16,7 +16,7 @@ from itertools import groupby
 import numpy as np
 from scipy.signal import medfilt
 
-from benchmarks.common import OUT, SHARED, header, load_set, ranged, row
+from benchmarks.common import OUT, SHARED, header, load_set, over_seeds, row
 from posepick import models
 from posepick.core.geometry import Camera
 from posepick.core.metrics import evaluate, subject_sizes
@@ -88,11 +88,6 @@ def joined(chunks):
 def shuffled(poses, seed):
     order = np.lexsort((np.random.default_rng(seed).random(len(poses)), poses.frame))
     return replace(poses[order], track=np.full(len(poses), -1, np.int32), track_names=())
-
-
-def over_seeds(values, form):
-    values = np.array(values, float)
-    return ranged([values.mean(), *(np.delete(values, i).mean() for i in range(len(values)))], form)
 
 
 def errors_in(data, indices, poses):

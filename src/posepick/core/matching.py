@@ -15,6 +15,15 @@ def pairs_within(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.
     return i, order[np.arange(len(i)) + np.repeat(start - (np.cumsum(count) - count), count)]
 
 
+def first_rows(i: np.ndarray, j: np.ndarray, count: int) -> np.ndarray:
+    """For each row, where its run begins, given that rows `j` follow rows `i`."""
+    first = np.arange(count)
+    first[j] = i
+    while ((earlier := first[first]) != first).any():
+        first = earlier
+    return first
+
+
 def assign(i: np.ndarray, j: np.ndarray, gain: np.ndarray, group: np.ndarray) -> np.ndarray:
     """Which pairs to keep so that no i or j is used twice and the summed gain is largest.
 

@@ -10,7 +10,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from posepick.core.matching import assign, pairs_within
+from posepick.core.matching import assign, first_rows, pairs_within
 from posepick.core.poses import Poses
 from posepick.tracking.likeness import Likeness
 
@@ -60,9 +60,8 @@ class Tracker:
         before = _follow(poses.frame, known, likeness)
         ended = _resume(poses.frame, known, likeness, before)
 
-        first = np.where(before < 0, np.arange(len(poses)), before)
-        while ((earlier := first[first]) != first).any():
-            first = earlier
+        linked = np.flatnonzero(before >= 0)
+        first = first_rows(before[linked], linked, len(poses))
         born = np.flatnonzero(before < 0)[known:]
         numbers = np.empty(len(poses), np.int64)
         numbers[:known], numbers[born] = self._numbers, self._count + np.arange(len(born))

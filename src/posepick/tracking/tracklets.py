@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from posepick.core.matching import pairs_within
+from posepick.core.matching import first_rows, pairs_within
 from posepick.core.poses import Poses
 from posepick.tracking.bodies import Bodies, compare
 
@@ -55,10 +55,10 @@ def find_tracklets(poses: Poses, bodies: Bodies) -> Tracklets:
     rival = np.minimum(onward_rival[i], back_rival[j])
     sure = (distance < reach) & (rival > 2 * (distance + speed) + _CLEARANCE)
     nearest = (distance < reach) & (distance == onward[i]) & (distance == back[j])
-    chain = _first_rows(i[nearest], j[nearest], count)
+    chain = first_rows(i[nearest], j[nearest], count)
     i, j, shift = i[sure], j[sure], shift[sure]
 
-    head, of_row, length = np.unique(_first_rows(i, j, count), return_inverse=True, return_counts=True)
+    head, of_row, length = np.unique(first_rows(i, j, count), return_inverse=True, return_counts=True)
     order, ends = np.argsort(of_row, kind="stable"), np.cumsum(length) - 1
     travelled = np.zeros(count, complex)
     travelled[j] = shift
@@ -74,15 +74,6 @@ def find_tracklets(poses: Poses, bodies: Bodies) -> Tracklets:
     held = (poses.track[i] == poses.track[j]) & (poses.track[i] >= 0)
     names_hold = bool(held.sum() > _NAMES_HOLD * len(held))
     return Tracklets(of_row, chain, head, tail, length, head_velocity, tail_velocity, blip, step, names_hold)
-
-
-def _first_rows(i: np.ndarray, j: np.ndarray, count: int) -> np.ndarray:
-    """For each row, where its run begins, given that rows `j` follow rows `i`."""
-    first = np.arange(count)
-    first[j] = i
-    while ((earlier := first[first]) != first).any():
-        first = earlier
-    return first
 
 
 def _is_isolated(frame: np.ndarray, bodies: Bodies, of_row: np.ndarray, rows: np.ndarray) -> np.ndarray:

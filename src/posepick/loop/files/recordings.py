@@ -106,13 +106,11 @@ class Recording:
             yield poses
 
     def outgoing(self, tracked: Predictions, found: VideoTracks) -> ExportedPredictions:
-        clip, media, names = self.clip, self.media, None
+        clip, media = self.clip, self.media
         source = self.video or self._named_place()
-        if clip.images is not None:
-            names = clip.images
         size = media.size if media else clip.size or (0, 0)
         times, fps = (media.times, media.fps) if media and len(media) == self.length else (None, None)
-        facts = source, self.name, self.length, names, size, tracked.chunks, self.model
+        facts = source, self.name, self.length, clip.images, size, tracked.chunks, self.model
         return ExportedPredictions(*facts, times, fps, found.treatment)
 
     def _named_place(self) -> Path:
