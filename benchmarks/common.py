@@ -9,6 +9,7 @@ import os
 import re
 import subprocess
 import tarfile
+import time
 from io import BytesIO
 from pathlib import Path
 
@@ -48,6 +49,41 @@ def write_rows(path, rows):
         writer = csv.DictWriter(file, list(rows[0]), lineterminator="\n")
         writer.writeheader()
         writer.writerows(rows)
+
+
+class Runs:
+    """A CSV table of finished runs, to which several processes may add."""
+
+    def __init__(self, path):
+        self._path = path
+
+    def matching(self, key):
+        wanted = {name: str(value) for name, value in key.items()}
+        rows = read_rows(self._path) if self._path.exists() else []
+        return [each for each in rows if wanted.items() <= each.items()]
+
+    def add(self, rows):
+        from filelock import FileLock
+
+        with FileLock(OUT / f"{self._path.stem}.lock"):
+            write_rows(OUT / self._path.name, [*self.matching({}), *rows])
+            (OUT / self._path.name).replace(self._path)
+        for each in rows:
+            print(*each.values(), f"({time.process_time():.0f} s)", flush=True)
+
+
+def correction_clicks(data, model, indices, crops):
+    """What the simulated labeller would spend on the model's pre-labels of these frames."""
+    from posepick.bench.effort_saving import MOST_TOLERANCE, tolerance_of
+    from posepick.bench.labeller import Labeller
+    from posepick.bench.reference import stored_reference
+
+    reference = stored_reference(data.folder)
+    labeller = Labeller(tolerance_of(reference.runs) if reference else MOST_TOLERANCE, data.median_size)
+    prelabels = model.prelabel(data.pictures(indices, crops))
+    return sum(
+        labeller.correct(data.labels([index], crops), prelabels.at(i))[1] for i, index in enumerate(indices)
+    )
 
 
 def row(*cells):

@@ -1,29 +1,36 @@
-"""The experiment of Mori et al., on the data at hand: python -m benchmarks.accuracy.continuity [SEED...]
+"""The experiment of Mori et al., on the data at hand.
 
-A model learns from sports stills, and predicts pedestrians on whole frames. Each strategy ranks those frames
-once, and the model is trained again on the stills and the head of the ranking. With no argument, this runs
-3 seeds and rewrites the table in benchmarks/reports/continuity.md. Finished steps are cached.
+python -m benchmarks.accuracy.continuity run SET SEED...    campus or actions
+python -m benchmarks.accuracy.continuity report             the tables of benchmarks/reports/continuity.md
+
+The pretrained network for people predicts a pool of consecutive frames. Each strategy picks a share of them
+at once, and the model learns from those. Each run is added to benchmarks/reports/continuity.csv, and
+one that is there is not made again.
 """
 
 import sys
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 
 import numpy as np
 
-from benchmarks.common import REPORTS, fill, load_set, ranged, table
+from benchmarks.common import REPORTS, Runs, correction_clicks, fill, load_set, over_seeds, table
 from posepick import models
-from posepick.bench.cache import StepCache, code_digest, strategy_digest
-from posepick.bench.datasets import Dataset
 from posepick.bench.replay import Replay
-from posepick.bench.summary import seed_subsets
 from posepick.core.metrics import evaluate
 from posepick.core.skeleton import Skeleton
+from posepick.models import pretrained
+from posepick.models.teaching.judgement import MOST_JUDGED
+from posepick.models.teaching.lesson import Lesson
 
-STILLS, TEST = 200, 150
-STRETCHES, STRETCH = 6, 50
-"""The pool is evenly spread stretches of consecutive frames, since the score compares neighbours."""
-SHARES = (0.1, 0.2, 0.3)
+RUNS, PAGE = Runs(REPORTS / "continuity.csv"), REPORTS / "continuity.md"
+SETS = ("campus", "actions")
+STRATEGIES = ("random", "continuity", "continuity-adaptive", "auto")
+SHARES = (10, 20, 30)
+"""Percentages of the pool."""
+TEST = 150
+STRETCH, STRETCHES, IN_POOL = 32, 16, 10
+"""Each seed's pool is 10 of the same 16 stretches of consecutive frames. The network is too slow for more."""
 JOINTS = [
     f"{side}_{joint}"
     for joint in ("shoulder", "elbow", "wrist", "hip", "knee", "ankle")
@@ -31,84 +38,95 @@ JOINTS = [
 ]
 PAPER = {"random": (45.9, 48.1, 52.3, 52.2, 54.9), "continuity": (45.9, 49.0, 52.6, 53.2, 54.9)}
 """AP at 0, 10, 20, 30 and 100%, from the paper's Table 2 and its section 3.3."""
-STRATEGIES = ("random", "continuity", "auto")
 
 
-def pedestrians() -> Dataset:
-    data = load_set("campus").thinned(None, TEST)
-    numbers = np.array([data.frames[i].number for i in data.pool])
-    unbroken = np.flatnonzero(numbers[STRETCH - 1 :] - numbers[: 1 - STRETCH] == STRETCH - 1)
-    starts = unbroken[((np.arange(STRETCHES) + 0.5) * len(unbroken) / STRETCHES).astype(int)]
+def with_pool(data, seed):
+    """The set, with only this seed's stretches in its pool."""
+    every, stretch = [], []
+    for index in data.pool.tolist():
+        before, frame = data.frames[index - 1], data.frames[index]
+        follows = stretch[-1:] == [index - 1] and (before.source, before.number + 1) == (
+            frame.source,
+            frame.number,
+        )
+        stretch = [*stretch, index] if follows else [index]
+        if len(stretch) == STRETCH:
+            every.append(stretch)
+            stretch = []
+    spread = np.array(every)[np.linspace(0, len(every) - 1, STRETCHES).round().astype(int)]
+    kept = np.random.default_rng(seed).permutation(spread)[:IN_POOL]
     split = data.split.copy()
-    split[np.delete(data.pool, (starts[:, None] + np.arange(STRETCH)).ravel())] = "gap"
+    split[np.setdiff1d(data.pool, kept)] = "gap"
     return replace(data, split=split)
 
 
-def experiment(seed: int) -> dict[str, list[float]]:
-    """Each strategy's AP with 0%, each of SHARES, and 100% of the pool."""
-    stills, video = (
-        load_set("sports").thinned(STILLS, None),
-        pedestrians(),
-    )
-    code = code_digest("core", "models", "bench/datasets.py")
-    steps = StepCache("continuity", STILLS, video.split.tolist(), code, seed)
+def experiment(name, seed):
+    data = with_pool(load_set(name).thinned(None, TEST), seed)
+    network, replay = pretrained.fitting(data.skeleton), Replay(data, crops=False)
+    start = Lesson(network, data.skeleton).without_student()
 
     @cache
-    def fitted(added: tuple[int, ...]) -> models.Model:
-        model = models.create(video.skeleton)
-        model.fit(stills.examples(stills.pool, False) + video.examples(added, False), seed=seed)
-        return model
+    def measured(added):
+        model = start
+        if added:
+            examples = data.examples(np.random.default_rng(seed).permutation(added), crops=False)
+            lesson = Lesson(network, data.skeleton, judged=examples[-MOST_JUDGED:])
+            model = lesson.teach(models.create(data.skeleton), examples, seed, "draft")
+        predicted = model.predict(data.pictures(data.test, crops=False))
+        truth = data.labels(data.test, crops=False).with_skeleton(Skeleton.from_names(JOINTS))
+        scores = evaluate(truth, predicted, frames=np.arange(len(data.test)), complete=[])
+        clicks = correction_clicks(data, start, added, crops=False)
+        return {"ap": f"{100 * scores.ap:.2f}", "error": f"{scores.error:.5f}", "clicks": clicks}
 
-    def ranking(strategy: str) -> list[int]:
-        n = round(SHARES[-1] * len(video.pool))
-        return Replay(video, crops=False).choose(strategy, seed, (), n, fitted(()))[0]
+    def picked(strategy, share):
+        count = len(data.pool) * share // 100
+        if share in (0, 100):
+            return data.pool[:count].tolist()
+        return replay.choose(strategy, seed, (), count, start, sees="predictions")[0]
 
-    def precision(added: tuple[int, ...]) -> float:
-        predicted = fitted(added).predict(video.pictures(video.test, False))
-        truth = video.labels(video.test, False).with_skeleton(Skeleton.from_names(JOINTS))
-        return 100 * evaluate(truth, predicted, frames=np.arange(len(video.test)), complete=[]).ap
-
-    found = {}
-    for strategy in STRATEGIES:
-        code = strategy_digest(strategy)
-        ranked = steps.get(("ranking", strategy, code), partial(ranking, strategy))
-        heads = [[], *(ranked[: round(share * len(video.pool))] for share in SHARES), video.pool.tolist()]
-        added = [tuple(sorted(head)) for head in heads]
-        found[strategy] = [steps.get(("ap", each), partial(precision, each)) for each in added]
-        print(seed, strategy, *(f"{ap:.1f}" for ap in found[strategy]), file=sys.stderr, flush=True)
-    return found
-
-
-def gained(aps: np.ndarray) -> np.ndarray:
-    return (aps[1:-1] - aps[0]) / (aps[-1] - aps[0])
+    wanted = [("all", 0), *((strategy, share) for strategy in STRATEGIES for share in SHARES), ("all", 100)]
+    for strategy, share in wanted:
+        key = {"set": name, "strategy": strategy, "share": share, "seed": seed}
+        if not RUNS.matching(key):
+            RUNS.add([key | measured(tuple(sorted(picked(strategy, share))))])
 
 
-def report(runs: list[dict[str, list[float]]]) -> str:
+def figures(names, strategy, share, column="ap"):
+    """A figure for each seed that all these sets have finished: the mean over the sets."""
+    strategy = "all" if share in (0, 100) else strategy
+    seeds = range(min(len(RUNS.matching({"set": name, "share": 100})) for name in names))
+    keys = [
+        [{"set": name, "strategy": strategy, "share": share, "seed": seed} for name in names]
+        for seed in seeds
+    ]
+    return np.array([np.mean([float(RUNS.matching(key)[0][column]) for key in each]) for each in keys])
+
+
+def report():
+    rows = [["The paper", f"`{strategy}`", *map(str, aps)] for strategy, aps in PAPER.items()]
+    for name in SETS:
+        for strategy in STRATEGIES:
+            aps = [figures([name], strategy, share).mean() for share in (0, *SHARES, 100)]
+            rows.append([f"`{name}`", f"`{strategy}`", *(f"{ap:.1f}" for ap in aps)])
+    fill("ap", table(("Set", "Strategy", "AP at 0%", "10%", "20%", "30%", "100%"), rows), PAGE)
+
     rows = []
-    for strategy in STRATEGIES:
-        means = np.array(
-            [np.mean([runs[i][strategy] for i in kept], axis=0) for kept in seed_subsets(len(runs))]
-        )
-        shares = np.array([gained(aps) for aps in means])
-        rows.append(
-            [
-                "Ours",
-                f"`{strategy}`",
-                *(ranged(c, ".1f") for c in means.T),
-                ", ".join(f"{s:.0%}" for s in shares[0]),
-            ]
-        )
-    for strategy, aps in PAPER.items():
-        rows.append(
-            ["Paper", f"`{strategy}`", *map(str, aps), ", ".join(f"{s:.0%}" for s in gained(np.array(aps)))]
-        )
-    return table(
-        ("", "Strategy", "AP at 0%", "10%", "20%", "30%", "100%", "Share of the full gain at 10, 20, 30%"),
-        rows,
-    )
+    for title, names in ({f"`{name}`": [name] for name in SETS} | {"**Both**": SETS}).items():
+        for strategy in STRATEGIES[1:]:
+            gains = [figures(names, strategy, share) - figures(names, "random", share) for share in SHARES]
+            ours, theirs = (figures(names, each, SHARES[0], "clicks") for each in (strategy, "random"))
+            cells = [*(over_seeds(gain, "+.1f") for gain in gains), over_seeds(ours / theirs - 1, "+.0%")]
+            rows.append([title, f"`{strategy}`", str(len(ours)), *cells])
+    titles = "Set", "Strategy", "Seeds", "AP gained at 10%", "20%", "30%", "Clicks at 10%"
+    fill("gains", table(titles, rows), PAGE)
 
 
 if __name__ == "__main__":
-    results = [experiment(int(seed)) for seed in sys.argv[1:] or range(3)]
-    if not sys.argv[1:]:
-        fill("continuity", report(results), REPORTS / "continuity.md")
+    match sys.argv[1:]:
+        case ["run", name, *seeds] if name in SETS:
+            for seed in seeds:
+                experiment(name, int(seed))
+        case ["report"]:
+            report()
+        case _:
+            sys.exit(__doc__)

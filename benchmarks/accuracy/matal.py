@@ -9,17 +9,15 @@ draws the supplement's figures 4 and 5.
 """
 
 import sys
-import time
 
 import numpy as np
-from filelock import FileLock
 
-from benchmarks.common import OUT, REPORTS, fill, load_set, ranged, read_rows, table, write_rows
+from benchmarks.common import OUT, REPORTS, Runs, correction_clicks, fill, load_set, ranged, table
 from posepick.bench.replay import Replay, Trace
 from posepick.bench.summary import cost_to_reach, seed_subsets
 from posepick.render.plots import plot_picks
 
-RUNS, PAGE = REPORTS / "matal.csv", REPORTS / "matal.md"
+RUNS, PAGE = Runs(REPORTS / "matal.csv"), REPORTS / "matal.md"
 SETS = ("hands", "treadmill", "actions", "kinect")
 STRATEGIES = ("random", "matal", "matal-untrained", "matal-single", "auto")
 SCHEDULE = (100, 140, 200)
@@ -33,34 +31,25 @@ SETTINGS_SCHEDULE = (300, 420, 540)
 CLAMP = 4
 
 
-def stored():
-    return read_rows(RUNS) if RUNS.exists() else []
-
-
 def replayed(name, strategies, schedule, seeds, pool):
     data = load_set(name).thinned(pool, 150)
     replay = Replay(data, crops=True)
     for seed in seeds:
         for strategy in strategies:
-            key = {"set": name, "first": str(schedule[0]), "strategy": strategy, "seed": str(seed)}
-            if any(key.items() <= row.items() for row in stored()):
+            key = {"set": name, "first": schedule[0], "strategy": strategy, "seed": seed}
+            if RUNS.matching(key):
                 continue
-            began, trace = time.process_time(), Trace()
-            runs = replay.run(strategy, seed, schedule, trace)
-            if any(run.stand_in for run in runs):
-                sys.exit(f"{strategy} fell back to another strategy on {name}")
-            rows = []
-            for run in runs:
+            rows, labelled, trace = [], (), Trace()
+            for run in replay.run(strategy, seed, schedule, trace):
+                if run.stand_in:
+                    sys.exit(f"{strategy} fell back to another strategy on {name}")
                 errors = {"error": f"{run.error:.5f}", "mm": f"{run.error_3d:.2f}" if run.error_3d else ""}
-                rows.append(key | {"labels": run.labels} | errors)
-            with FileLock(OUT / "matal.lock"):
-                write_rows(RUNS, [*stored(), *rows])
-            print(
-                *key.values(),
-                *(row["error"] for row in rows),
-                f"{time.process_time() - began:.0f} s",
-                flush=True,
-            )
+                clicks = (
+                    correction_clicks(data, replay.model(seed, labelled), run.picks, True) if labelled else 0
+                )
+                rows.append(key | {"labels": run.labels} | errors | {"clicks": clicks})
+                labelled = tuple(sorted([*labelled, *run.picks]))
+            RUNS.add(rows)
             if (strategy, seed) == ("matal", 0):
                 title = f"MATAL's first picks on {name}"
                 plot_picks(trace.poses, data.skeleton.edges, title, OUT / f"matal-picks-{name}.png")
@@ -85,10 +74,9 @@ def draw_progress(data, replay, schedule):
 
 def errors_of(name, strategy, schedule):
     """(seeds, budgets), for the seeds from 0 up that have run. On depth they are in 3D."""
-    key, found = {"set": name, "first": str(schedule[0]), "strategy": strategy}, {}
-    for row in stored():
-        if key.items() <= row.items():
-            found.setdefault(int(row["seed"]), []).append(float(row["mm" if name == "kinect" else "error"]))
+    found = {}
+    for row in RUNS.matching({"set": name, "first": schedule[0], "strategy": strategy}):
+        found.setdefault(int(row["seed"]), []).append(float(row["mm" if name == "kinect" else "error"]))
     return np.array([found[seed] for seed in range(len(found))])
 
 
@@ -132,7 +120,7 @@ def report():
     pairs = [("matal", other) for other in STRATEGIES if other != "matal"]
     fill("baselines", comparison(groups, pairs, SCHEDULE), PAGE)
     pairs = [(setting, "random") for setting in SETTINGS[1:]]
-    if any(row["strategy"] in SETTINGS[1:] for row in stored()):
+    if RUNS.matching({"first": SETTINGS_SCHEDULE[0]}):
         fill("settings", comparison({"`actions`": ["actions"]}, pairs, SETTINGS_SCHEDULE), PAGE)
 
 

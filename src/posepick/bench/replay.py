@@ -90,6 +90,8 @@ class Replay:
         self._cache = StepCache(self.identity, crops, effort, self._config.backbone)
         self.model = lru_cache(maxsize=8)(self._fit)
         """Of a seed and some sorted frames."""
+        self._tried = lru_cache(maxsize=8)(self._try)
+        """Strategies that learn ask for the same trials in the same seed."""
         self._kept: set[int] = set()
 
     def run(
@@ -191,7 +193,12 @@ class Replay:
         asked = [(sources[footage].id, frame) for footage, frame in places]
         if not {(frame.source, frame.frame) for frame, _ in project.frames.labelled()}.issuperset(asked):
             raise PosepickError("A strategy may try the model on labelled frames only.")
-        examples = self._data.examples([self._pool.indices[place] for place in asked], self._crops)
+        return self._tried(tuple(self._pool.indices[place] for place in asked), tuple(learnt), seed)
+
+    def _try(
+        self, indices: tuple[int, ...], learnt: tuple[bool, ...], seed: int
+    ) -> tuple[Heatmaps, np.ndarray]:
+        examples = self._data.examples(indices, self._crops)
         backbone = self._config.backbone or models.DEFAULT_BACKBONE
         return tried(models.create(self._data.skeleton, self._config.model, backbone), examples, learnt, seed)
 
