@@ -65,6 +65,7 @@ class Runs:
     def add(self, rows):
         from filelock import FileLock
 
+        OUT.mkdir(exist_ok=True)
         with FileLock(OUT / f"{self._path.stem}.lock"):
             write_rows(OUT / self._path.name, [*self.matching({}), *rows])
             (OUT / self._path.name).replace(self._path)
