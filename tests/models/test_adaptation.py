@@ -34,6 +34,10 @@ def poses(skeleton, points, **columns):
     return Poses.of(skeleton, range(len(points)), points, **columns)
 
 
+def fitted(taught, labels, moments=None):
+    return fit_adaptation(BY_NAME, taught, labels, np.arange(len(labels)) if moments is None else moments)
+
+
 def misses(adaptation, labelled=as_labelled):
     new = bodies(50, 99)
     return np.linalg.norm(adaptation.apply(poses(THEIRS, new), OURS).xy - labelled(new), axis=-1).mean(axis=0)
@@ -49,7 +53,7 @@ def test_it_learns_the_users_joints_although_the_teacher_fails_now_and_then():
     points = bodies(20, 0)
     taught = points.copy()
     taught[::7, 1] += 60
-    adaptation = fit_adaptation(BY_NAME, poses(THEIRS, taught), poses(OURS, as_labelled(points)))
+    adaptation = fitted(poses(THEIRS, taught), poses(OURS, as_labelled(points)))
     assert misses(Adaptation.by_names(BY_NAME))[0] > 9
     assert misses(adaptation).max() < 2
 
@@ -57,21 +61,29 @@ def test_it_learns_the_users_joints_although_the_teacher_fails_now_and_then():
 def test_labels_that_only_scatter_round_the_teacher_hardly_move_it():
     points = bodies(10, 1)
     scattered = points + np.random.default_rng(1).normal(0, 4, points.shape)
-    adaptation = fit_adaptation(BY_NAME, poses(THEIRS, points), poses(OURS, scattered))
+    adaptation = fitted(poses(THEIRS, points), poses(OURS, scattered))
     assert misses(adaptation, lambda new: new)[:5].mean() < 1
+
+
+def test_many_labels_of_a_few_moments_move_it_no_more_than_a_few_labels():
+    points, moments = bodies(3, 1), np.repeat(range(3), 10)
+    scattered = points + np.random.default_rng(1).normal(0, 6, points.shape)
+    both = poses(THEIRS, points[moments]), poses(OURS, scattered[moments])
+    assert misses(fitted(*both), lambda new: new)[:5].mean() > 4
+    assert misses(fitted(*both, moments), lambda new: new)[:5].mean() < 1
 
 
 def test_it_learns_from_a_user_who_moves_only_the_points_that_are_far_off():
     points = bodies(30, 4)
     labels = points.copy()
     labels[:12, 0] = as_labelled(points)[:12, 0]
-    adaptation = fit_adaptation(BY_NAME, poses(THEIRS, points), poses(OURS, labels))
+    adaptation = fitted(poses(THEIRS, points), poses(OURS, labels))
     assert misses(adaptation)[0] < 0.8 * misses(Adaptation.by_names(BY_NAME))[0]
 
 
 def test_it_follows_a_user_whose_left_is_the_teachers_right():
     points = bodies(6, 2)
-    adaptation = fit_adaptation(BY_NAME, poses(THEIRS, points), poses(OURS, points[:, OURS.flip_index]))
+    adaptation = fitted(poses(THEIRS, points), poses(OURS, points[:, OURS.flip_index]))
     assert misses(adaptation, lambda new: new[:, OURS.flip_index])[:5].max() < 0.5
 
 
@@ -80,7 +92,7 @@ def test_a_point_is_absent_under_the_confidence_at_which_the_user_leaves_it_out(
     confidence[::2, 1] = 0.15
     taught = poses(THEIRS, points, confidence=confidence)
     labels = poses(OURS, np.where(confidence[..., None] > 0.5, points, np.nan))
-    assert (fit_adaptation(BY_NAME, taught, labels).apply(taught, OURS).placed == labels.placed).all()
+    assert (fitted(taught, labels).apply(taught, OURS).placed == labels.placed).all()
 
 
 @given(st.integers(0, 2**16), st.floats(0, 8))

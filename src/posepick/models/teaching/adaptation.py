@@ -13,7 +13,7 @@ from posepick.core.skeleton import Skeleton
 _PENALTIES = (1e6, 3, 1, 0.3, 0.1, 0.03, 0.01)
 """Of the ridge regression. The first changes nothing."""
 _CAUTION = 8
-"""The least penalty, times the labels. A few from one moment confirm each other, even when held out."""
+"""The least penalty, times the labels that count. A few confirm each other by chance, even when held out."""
 _FOLDS = 5
 _MOST_INPUTS = 40
 """A keypoint is placed from the nearest of the teacher's joints."""
@@ -89,8 +89,11 @@ def same_subjects(labels: Poses, predicted: Poses) -> tuple[np.ndarray, np.ndarr
     return rows, match[rows]
 
 
-def fit_adaptation(joint_map: np.ndarray, taught: Poses, labels: Poses) -> Adaptation:
-    """Both are numbered by the same frames. Some sets call the picture's left the subject's left."""
+def fit_adaptation(joint_map: np.ndarray, taught: Poses, labels: Poses, moments: np.ndarray) -> Adaptation:
+    """Both poses are numbered by the same frames, of which `moments` is `moments_of`.
+
+    Some sets call the picture's left the subject's left.
+    """
     maps = joint_map, joint_map[labels.skeleton.flip_index]
     paired = [_Pairs.of(each, taught, labels) for each in maps]
     enough = len(paired[1].labels) >= _FEWEST_SUBJECTS
@@ -98,7 +101,7 @@ def fit_adaptation(joint_map: np.ndarray, taught: Poses, labels: Poses) -> Adapt
     adaptation = Adaptation.by_names(pairs.joint_map)
     if len(pairs.labels) < _FEWEST_SUBJECTS:
         return adaptation
-    problems = [pairs.problem(k) for k in range(len(joint_map))]
+    problems = [pairs.problem(k, moments) for k in range(len(joint_map))]
     misses = [np.array([problem.held_out_misses(penalty) for penalty in _PENALTIES]) for problem in problems]
     # Squares, since users leave a point that is nearly right. By plain distances no move would ever pay.
     held_out = np.array([nan_mean(each.clip(max=_GROSS) ** 2, 1) for each in misses])
@@ -108,7 +111,7 @@ def fit_adaptation(joint_map: np.ndarray, taught: Poses, labels: Poses) -> Adapt
         usual = np.nan_to_num(nan_mean(held_out[named == named[k]], 0))
         costs = np.nan_to_num(held_out[k]) + 2 * usual
         if named[k]:
-            costs[np.array(_PENALTIES) * max(len(problem.targets), 1) < _CAUTION] = np.inf
+            costs[np.array(_PENALTIES) * max(problem.shares.sum(), 1) < _CAUTION] = np.inf
         best = int(costs.argmin())
         weights = problem.solved(np.ones(len(problem.targets), bool), _PENALTIES[best])
         adaptation.pulls[k, problem.inputs], adaptation.offsets[k] = weights[:-2], weights[-2:]
@@ -144,13 +147,15 @@ class _Problem:
     """(n, 2, inputs + 2) the way to each of the teacher's joints, and along each axis."""
     targets: np.ndarray
     folds: np.ndarray
+    shares: np.ndarray
+    """How much each row counts. A moment counts as one frame."""
 
     def solved(self, rows: np.ndarray, penalty: float) -> np.ndarray:
         """Ridge regression, reweighted so that a gross error of the teacher's teaches nothing."""
-        features, targets = self.features[rows], self.targets[rows]
+        features, targets, shares = self.features[rows], self.targets[rows], self.shares[rows]
         weights, trust = np.zeros(features.shape[2]), np.ones(len(targets))
         for _ in range(4):
-            weighted = (features * trust[:, None, None]).reshape(-1, len(weights))
+            weighted = (features * (shares * trust)[:, None, None]).reshape(-1, len(weights))
             gram = weighted.T @ features.reshape(-1, len(weights)) + penalty * np.eye(len(weights))
             weights = np.linalg.solve(gram, weighted.T @ targets.ravel())
             trust = _OUTLIER / np.fmax(np.linalg.norm(features @ weights - targets, axis=1), _OUTLIER)
@@ -188,7 +193,7 @@ class _Pairs:
         apart = np.linalg.norm(self.labels.xy - self.start, axis=-1)[:, _named(self.joint_map)]
         return float(np.nan_to_num(nan_mean(apart / _sizes(self.taught)[:, None], (0, 1)), nan=MISS))
 
-    def problem(self, k: int) -> _Problem:
+    def problem(self, k: int, moments: np.ndarray) -> _Problem:
         rows = np.isfinite(self.labels.xy[:, k, 0] + self.start[:, k, 0])
         sizes, start = _sizes(self.taught)[rows, None], self.start[rows, k]
         joints, places = self.taught.xy[rows], self.labels.xy[rows, k]
@@ -196,8 +201,9 @@ class _Pairs:
         inputs = np.argsort(apart)[:_MOST_INPUTS]
         ways = np.nan_to_num(joints[:, inputs] - start[:, None]).transpose(0, 2, 1) / sizes[..., None]
         axes = np.broadcast_to(np.eye(2), (len(ways), 2, 2))
-        folds = np.unique(self.labels.frame[rows], return_inverse=True)[1] % _FOLDS
-        return _Problem(inputs, np.dstack([ways, axes]), (places - start) / sizes, folds)
+        moment = moments[self.labels.frame[rows]]
+        folds, shares = np.unique(moment, return_inverse=True)[1] % _FOLDS, 1 / np.bincount(moments)[moment]
+        return _Problem(inputs, np.dstack([ways, axes]), (places - start) / sizes, folds, shares)
 
     def least_confidence(self) -> float:
         """The threshold that costs least. It is below 0 if labels place points outside the picture."""

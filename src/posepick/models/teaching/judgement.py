@@ -13,6 +13,7 @@ from posepick.core.poses import Poses
 from posepick.models.base import Example, Model
 from posepick.models.teaching.adaptation import Adaptation, fit_adaptation, same_subjects, usual_size
 from posepick.models.teaching.blend import Blend, Finders, in_boxes
+from posepick.models.teaching.moments import moments_of
 
 _LEAST_RECALL, _GOOD_RECALL = 0.3, 0.9
 _MOST_FALSE = 0.2
@@ -21,7 +22,7 @@ _FEWEST_TO_HOLD_OUT, _HELD_OUT_EVERY = 8, 3
 _WEIGHTS = 2.0 ** np.arange(-6, 6)
 _USUAL_STUDENT_ERROR, _USUAL_TEACHER_ERROR = 0.1, 0.05
 _DOUBT = 0.05
-"""A weight that is twice or half the expected one must cut the error by this, over the held-out frames."""
+"""A weight that is twice or half the expected one must cut the error by this, over the held-out moments."""
 
 
 class Student(Model, Protocol):
@@ -45,7 +46,14 @@ class Judgement:
     labels: Poses
     taught: Poses
     joint_map: np.ndarray
+    moments: np.ndarray
     adaptation: Adaptation
+
+    @classmethod
+    def of(cls, examples: Sequence[Example], taught: Poses, joint_map: np.ndarray) -> "Judgement":
+        labels, moments = labels_of(examples), moments_of(examples)
+        adaptation = fit_adaptation(joint_map, taught, labels, moments)
+        return cls(examples, labels, taught, joint_map, moments, adaptation)
 
     def finders(self, known_to_fit: bool) -> Finders:
         """Users label where a model fails. So one `known_to_fit` is excused the frames that it left empty."""
@@ -65,11 +73,13 @@ class Judgement:
     def weight(self, student: Student, examples: Sequence[Example], seed: int) -> float:
         """The student's weight that is best on some labels, when neither has learnt from those."""
         expected = expected_weight(self.adaptation)
-        held = np.unique(self.labels.frame)[1::_HELD_OUT_EVERY]
-        if len(np.unique(self.labels.frame)) < _FEWEST_TO_HOLD_OUT:
+        moments = np.unique(self.moments[self.labels.frame])
+        if len(moments) < _FEWEST_TO_HOLD_OUT:
             return min(expected, 1)
+        held_moments = moments[1::_HELD_OUT_EVERY]
+        held = np.flatnonzero(np.isin(self.moments, held_moments))
         truth, rest = self.labels.in_frames(held), self.labels[~np.isin(self.labels.frame, held)]
-        adaptation = fit_adaptation(self.joint_map, self.taught, rest)
+        adaptation = fit_adaptation(self.joint_map, self.taught, rest, self.moments)
         taught = adaptation.apply(self.taught.in_frames(held), truth.skeleton)
         rows, theirs = same_subjects(truth, taught)
         truth, taught = truth[rows], taught[np.sort(theirs)]
@@ -81,7 +91,7 @@ class Judgement:
         mixed = (Blend(weight).mix(taught, own, adaptation) for weight in _WEIGHTS)
         scored = partial(evaluate, truth, median_size=usual_size(truth))
         errors = np.array([scored(poses).error for poses in mixed])
-        doubt = _DOUBT * np.abs(np.log2(_WEIGHTS / expected)) / len(held)
+        doubt = _DOUBT * np.abs(np.log2(_WEIGHTS / expected)) / len(held_moments)
         best = float(_WEIGHTS[np.argmin(np.log(errors + 1e-4) + doubt)])
         # Picked frames are the teacher's worst. To outweigh it, the student must win on the usual point too.
         return (

@@ -11,7 +11,7 @@ from posepick.core.metrics import evaluate
 from posepick.core.poses import Poses, Visibility
 from posepick.core.skeleton import Skeleton
 from posepick.models.base import Effort, Example, Model, Picture
-from posepick.models.teaching.adaptation import Adaptation, fit_adaptation, usual_size
+from posepick.models.teaching.adaptation import Adaptation, usual_size
 from posepick.models.teaching.blend import Blend
 from posepick.models.teaching.judgement import (
     Judgement,
@@ -83,10 +83,8 @@ class Lesson:
             return self.teacher.predict(pictures)
 
     def _judgement(self, examples: Sequence[Example]) -> Judgement:
-        labels = labels_of(examples)
-        joint_map = self.teacher.joint_map(self.skeleton)
         taught = self._asked([each.picture for each in examples])
-        return Judgement(examples, labels, taught, joint_map, fit_adaptation(joint_map, taught, labels))
+        return Judgement.of(examples, taught, self.teacher.joint_map(self.skeleton))
 
     def _pseudo_labels(self, model: TaughtModel) -> list[Example]:
         """The points that the teacher is about as sure of as usual, in subjects that have mostly such."""

@@ -29,9 +29,9 @@ from posepick.models.base import (
 )
 from posepick.models.pretrained import PRETRAINED
 from posepick.models.pretrained.teacher import SEARCH_EVERY
-from posepick.models.teaching.adaptation import Adaptation, fit_adaptation
+from posepick.models.teaching.adaptation import Adaptation
 from posepick.models.teaching.blend import Blend
-from posepick.models.teaching.judgement import MOST_JUDGED, labels_of
+from posepick.models.teaching.judgement import MOST_JUDGED, Judgement
 from posepick.models.teaching.teacher import Teacher
 
 TAUGHT = "builtin+teacher"
@@ -144,9 +144,7 @@ class TaughtModel:
         if self.teacher and self.teaching.pretrained:
             latest = [*learnt, *new][-MOST_JUDGED:]
             taught = self.teacher.predict([each.picture for each in latest])
-            model.adaptation = fit_adaptation(
-                self.teacher.joint_map(self.skeleton), taught, labels_of(latest)
-            )
+            model.adaptation = Judgement.of(latest, taught, self.teacher.joint_map(self.skeleton)).adaptation
         if self.load_student:
             pseudo = () if update == "instant" else self.pseudo_labels
             labels = weighted([*learnt, *new], pseudo)

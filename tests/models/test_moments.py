@@ -1,0 +1,65 @@
+"""Labels of one moment must not vouch for each other. The poses are generated."""
+
+import numpy as np
+import pytest
+
+from posepick import Poses, Skeleton
+from posepick.models import Example, Picture, Place
+from posepick.models.teaching.judgement import Judgement
+from posepick.models.teaching.moments import moments_of
+
+SKELETON = Skeleton.from_names(list("abcdef"))
+
+
+def example(source, frame, points):
+    picture = Picture(f"{source}:{frame}", None, place=Place(source, frame, False))
+    return Example(picture, Poses.of(SKELETON, [0] * len(points), points), True)
+
+
+def walk(source, frames, seed=0):
+    pose = np.random.default_rng(seed).uniform(0, 100, (1, 6, 2)) + 300 * seed
+    return [example(source, frame, pose + frame) for frame in frames]
+
+
+def test_neighbours_in_one_video_are_one_moment_in_any_order():
+    examples = [*walk("a", (12, 500, 10)), *walk("b", (13, 14), seed=1), *walk("a", (11, 200))]
+    assert moments_of(examples).tolist() == [0, 1, 0, 2, 2, 0, 3]
+
+
+@pytest.mark.parametrize(("step", "moments"), [(1, 2), (5, 7), (15, 80)])
+def test_a_long_run_of_labels_is_several_moments(step, moments):
+    assert moments_of(walk("a", range(0, 80 * step, step))).max() + 1 == moments
+
+
+def test_unrelated_pictures_of_a_folder_stay_apart():
+    rng = np.random.default_rng(0)
+    stills = [example("folder", n, rng.uniform(0, 100, (1, 6, 2))) for n in range(40)]
+    assert moments_of(stills).max() >= 37
+
+
+@pytest.mark.parametrize("count", [1, 3])
+def test_frames_with_no_subject_stay_apart(count):
+    empty = [example("a", n, np.zeros((0, 6, 2))) for n in range(count)]
+    assert moments_of(empty).tolist() == list(range(count))
+
+
+class ByHeart:
+    """A student that is exact in the videos that it has learnt from, and far off in any other."""
+
+    def trial(self, examples, kept, seed):
+        self.labels = {each.picture.key: each.poses for each in examples}
+        self.seen = {each.picture.place.source for each, learnt in zip(examples, kept, strict=True) if learnt}
+        return self
+
+    def predict(self, pictures, cache=True):
+        xy = [self.labels[each.key].xy[0] + 20 * (each.place.source not in self.seen) for each in pictures]
+        return Poses.of(SKELETON, range(len(xy)), xy, confidence=np.ones((len(xy), 6)))
+
+
+@pytest.mark.parametrize("clips", [4, 12])
+def test_a_student_gains_no_weight_by_knowing_a_held_out_frames_neighbours(clips):
+    examples = [each for clip in range(clips) for each in walk(str(clip), range(6), seed=clip)]
+    points = np.concatenate([each.poses.xy for each in examples])
+    taught = points + np.random.default_rng(0).normal(0, 3, points.shape)
+    poses = Poses.of(SKELETON, range(len(taught)), taught, confidence=np.ones((len(taught), 6)))
+    assert Judgement.of(examples, poses, np.eye(6)).weight(ByHeart(), examples, 0) < 0.5
