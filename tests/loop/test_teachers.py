@@ -99,7 +99,8 @@ def test_a_network_that_finds_others_than_are_labelled_drops_out(picked, folder)
     assert name_of(trained.model) == "builtin"
 
 
-def test_a_network_that_is_worse_than_the_student_on_held_out_labels_drops_out(video, folder, network):
+def test_a_network_that_is_worse_than_the_student_on_held_out_labels_drops_out(tmp_path, folder, network):
+    video = numbered_video(tmp_path / "long.mp4", 450)  # So that each pick is a moment of its own.
     network.poses = lambda frame: [joints_at(0) + np.random.default_rng(frame).normal(0, 3, (33, 2))]
     posepick.skeleton(ARMS, project=folder)
     posepick.pick(video, n=15, audit=3, project=folder)
@@ -260,16 +261,16 @@ def test_a_wrong_destination_is_refused_before_any_work(
 
 def test_an_imported_run_teaches_for_its_own_video_and_for_new_ones(video, folder, tmp_path):
     """The run has every point 2 pixels too far right."""
-    posepick.pick(video, poses=dlc_table(beside(video), walk(200) + np.array([2, 0])), n=10, project=folder)
+    posepick.pick(video, poses=dlc_table(beside(video), walk(200) + np.array([2, 0])), n=15, project=folder)
     label_queue(folder)
     trained = posepick.train(project=folder)
-    assert trained.teacher.startswith("DLC") and trained.labels == 8
+    assert trained.teacher.startswith("DLC") and trained.labels == 12
     again = numbered_video(tmp_path / "again.mp4", 50, first=100)
     for footage, truth in ((video, walk(200)), (again, walk(150)[100:])):
         posepick.predict(footage, out=tmp_path / "poses.csv", overwrite=True, project=folder)
         assert np.abs(posepick.load_poses(tmp_path / "poses.csv").xy - truth).mean() < 0.3
     posepick.export("csv", tmp_path / "labels.csv", what="labels", project=folder)
-    assert len(posepick.load_poses(tmp_path / "labels.csv")) == 8
+    assert len(posepick.load_poses(tmp_path / "labels.csv")) == 12
     posepick.skeleton(MOUSE, project=tmp_path / "next")
     assert posepick.train(start=folder, project=tmp_path / "next").teacher is None
 
