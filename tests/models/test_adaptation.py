@@ -1,6 +1,7 @@
 """From a teacher's joints to the user's, on generated poses."""
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -110,3 +111,12 @@ def test_a_blend_places_what_either_places_and_never_outside_the_two(seed, weigh
     assert (mixed.placed == (taught.placed | own.placed)).all()
     low, high = np.fmin(taught.xy, own.xy)[mixed.placed], np.fmax(taught.xy, own.xy)[mixed.placed]
     assert ((mixed.xy[mixed.placed] >= low - 1e-3) & (mixed.xy[mixed.placed] <= high + 1e-3)).all()
+
+
+@pytest.mark.parametrize(("weight", "near", "far"), [(0.25, 0.2, 0), (4, 0.8, 1)])
+def test_a_blend_averages_near_points_and_chooses_between_far_ones(weight, near, far):
+    sure, gaps = np.ones((2, 6)), np.array([0.5, 40])
+    taught = poses(OURS, [SHAPE, SHAPE], confidence=sure)
+    own = poses(OURS, SHAPE + gaps[:, None, None] * (1, 0), confidence=sure)
+    mixed = Blend(weight).mix(taught, own, Adaptation.by_names(np.eye(6)))
+    assert np.allclose((mixed.xy - taught.xy)[:, 0, 0] / gaps, [near, far], atol=0.01)

@@ -56,10 +56,10 @@ class ByHeart:
         return Poses.of(SKELETON, range(len(xy)), xy, confidence=np.ones((len(xy), 6)))
 
 
-@pytest.mark.parametrize("clips", [4, 12])
-def test_a_student_gains_no_weight_by_knowing_a_held_out_frames_neighbours(clips):
-    examples = [each for clip in range(clips) for each in walk(str(clip), range(6), seed=clip)]
+@pytest.mark.parametrize(("clips", "step", "most"), [(2, 1, 0.02), (12, 1, 0.5), (4, 100, 0.5)])
+def test_a_student_gains_no_weight_by_knowing_a_held_out_frames_video(clips, step, most):
+    examples = [each for clip in range(clips) for each in walk(str(clip), range(0, 6 * step, step), clip)]
     points = np.concatenate([each.poses.xy for each in examples])
     taught = points + np.random.default_rng(0).normal(0, 3, points.shape)
     poses = Poses.of(SKELETON, range(len(taught)), taught, confidence=np.ones((len(taught), 6)))
-    assert Judgement.of(examples, poses, np.eye(6)).weight(ByHeart(), examples, 0) < 0.5
+    assert Judgement.of(examples, poses, np.eye(6)).weight(ByHeart(), examples, 0) < most

@@ -62,7 +62,7 @@ class Adaptation:
         """The teacher's poses as `skeleton`. Keypoints that it cannot place are unlabelled."""
         start, confidence = _start(self.joint_map, taught)
         pulled = self.pulls @ np.nan_to_num(taught.xy) - (taught.placed @ self.pulls.T)[..., None] * start
-        points = start + pulled + self.offsets * _sizes(taught)[:, None, None]
+        points = start + pulled + self.offsets * sizes_of(taught)[:, None, None]
         seen = np.where(confidence > self.least_confidence, Visibility.VISIBLE, Visibility.ABSENT)
         visibility = np.where(self.given, seen, Visibility.UNLABELLED)
         poses = Poses.of(
@@ -124,7 +124,7 @@ def _named(joint_map: np.ndarray) -> np.ndarray:
     return np.count_nonzero(joint_map, axis=1) > 0
 
 
-def _sizes(poses: Poses) -> np.ndarray:
+def sizes_of(poses: Poses) -> np.ndarray:
     return np.fmax(longer_side(poses.xy), 1 if len(poses.skeleton) > 2 else _SIZE_OF_A_POINT)
 
 
@@ -191,11 +191,11 @@ class _Pairs:
     @property
     def plain_error(self) -> float:
         apart = np.linalg.norm(self.labels.xy - self.start, axis=-1)[:, _named(self.joint_map)]
-        return float(np.nan_to_num(nan_mean(apart / _sizes(self.taught)[:, None], (0, 1)), nan=MISS))
+        return float(np.nan_to_num(nan_mean(apart / sizes_of(self.taught)[:, None], (0, 1)), nan=MISS))
 
     def problem(self, k: int, moments: np.ndarray) -> _Problem:
         rows = np.isfinite(self.labels.xy[:, k, 0] + self.start[:, k, 0])
-        sizes, start = _sizes(self.taught)[rows, None], self.start[rows, k]
+        sizes, start = sizes_of(self.taught)[rows, None], self.start[rows, k]
         joints, places = self.taught.xy[rows], self.labels.xy[rows, k]
         apart = nan_mean(np.linalg.norm(joints - places[:, None], axis=-1) / sizes, 0)
         inputs = np.argsort(apart)[:_MOST_INPUTS]

@@ -10,10 +10,12 @@ from posepick.core.geometry import box_overlap, extent, grown, nan_mean
 from posepick.core.matching import pairs_within
 from posepick.core.poses import Poses, Visibility
 from posepick.models.base import Model, Picture
-from posepick.models.teaching.adaptation import Adaptation, same_subjects
+from posepick.models.teaching.adaptation import Adaptation, same_subjects, sizes_of
 
 Finders = Literal["teacher", "both", "student"]
 _SAME_BOX = 0.4
+_FAR_APART = 0.1
+"""In subject sizes."""
 _LEAST_SIDE = 22
 """In pixels. It is what the built-in model gives a lone keypoint."""
 
@@ -49,8 +51,10 @@ class Blend:
         sure = np.nan_to_num(own.confidence, nan=1)
         ours = np.where(own.placed, self.weight * weakness * (sure + 0.02) ** 2 + 1e-9, 0)
         theirs = np.where(taught.placed, taught.confidence + 0.02, 0)
-        with np.errstate(invalid="ignore"):
-            share = ours / (ours + theirs)
+        # Between two points that lie far apart there is only background, so the weightier one then prevails.
+        apart = np.nan_to_num(np.linalg.norm(own.xy - taught.xy, axis=-1) / sizes_of(taught)[:, None])
+        with np.errstate(all="ignore"):
+            share = 1 / (1 + (theirs / ours) ** (1 + (apart / _FAR_APART) ** 2))
         points = share[..., None] * np.nan_to_num(own.xy) + (1 - share[..., None]) * np.nan_to_num(taught.xy)
         confidence = share * sure + (1 - share) * np.nan_to_num(taught.confidence)
         return Poses.of(

@@ -74,10 +74,9 @@ class Judgement:
         """The student's weight that is best on some labels, when neither has learnt from those."""
         expected = expected_weight(self.adaptation)
         moments = np.unique(self.moments[self.labels.frame])
-        if len(moments) < _FEWEST_TO_HOLD_OUT:
-            return min(expected, 1)
-        held_moments = moments[1::_HELD_OUT_EVERY]
-        held = np.flatnonzero(np.isin(self.moments, held_moments))
+        if len(moments) < _FEWEST_TO_HOLD_OUT:  # A student of so few knows little but them.
+            return min(expected, 1) * (len(moments) / _FEWEST_TO_HOLD_OUT) ** 2
+        held = self._held_out()
         truth, rest = self.labels.in_frames(held), self.labels[~np.isin(self.labels.frame, held)]
         adaptation = fit_adaptation(self.joint_map, self.taught, rest, self.moments)
         taught = adaptation.apply(self.taught.in_frames(held), truth.skeleton)
@@ -91,12 +90,20 @@ class Judgement:
         mixed = (Blend(weight).mix(taught, own, adaptation) for weight in _WEIGHTS)
         scored = partial(evaluate, truth, median_size=usual_size(truth))
         errors = np.array([scored(poses).error for poses in mixed])
-        doubt = _DOUBT * np.abs(np.log2(_WEIGHTS / expected)) / len(held_moments)
+        doubt = _DOUBT * np.abs(np.log2(_WEIGHTS / expected)) / len(np.unique(self.moments[held]))
         best = float(_WEIGHTS[np.argmin(np.log(errors + 1e-4) + doubt)])
         # Picked frames are the teacher's worst. To outweigh it, the student must win on the usual point too.
         return (
             best if np.nanmedian(scored(own).errors) < np.nanmedian(scored(taught).errors) else min(best, 1)
         )
+
+    def _held_out(self) -> np.ndarray:
+        """Whole sources if the labels are spread over several, since the model will meet others too."""
+        sources = [each.picture.place.source if each.picture.place else "" for each in self.examples]
+        _, source, counts = np.unique(sources, return_inverse=True, return_counts=True)
+        is_spread = len(counts) >= _HELD_OUT_EVERY and 2 * counts.max() <= counts.sum()
+        groups = source if is_spread else self.moments
+        return np.flatnonzero(np.isin(groups, np.unique(groups[self.labels.frame])[1::_HELD_OUT_EVERY]))
 
 
 def teachers_error(adaptation: Adaptation) -> float:
