@@ -68,7 +68,8 @@ def test_a_team_is_kept_frozen_and_retrained_from_its_meta_parameters_on_doublin
     assert "Trained a team on 20" in pick(19)
     first = team_in(project)
     label_queue(project)
-    assert pick(1) == "" and (team_in(project).team.weights == first.team.weights).all()
+    assert pick(1) == "Used the team that was trained on 20 labelled frames."
+    assert (team_in(project).team.weights == first.team.weights).all()
     label_queue(project)
     assert "Retrained" in pick(2, dry_run=True) and team_in(project).labels == 20
     assert "Retrained the team from its meta-parameters on 40" in pick(2)
@@ -107,7 +108,7 @@ def test_without_pytorch_the_stand_in_is_the_reward_and_its_team_is_kept_later(l
         posepick.pick(n=2, strategy=QUICK, project=project)
         with pytest.raises(PosepickError, match="pip install torch"):
             posepick.pick(n=2, strategy=f"{QUICK}:reward=model", project=project)
-    assert not posepick.pick(n=2, strategy=QUICK, project=project).notes
+    assert posepick.pick(n=2, strategy=QUICK, project=project).notes[0].startswith("Used the team")
     assert team_in(project).recipe["reward"] == "fast"
 
 

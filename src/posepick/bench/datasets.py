@@ -119,17 +119,17 @@ class Dataset:
         """Score what a model predicted for `pictures(indices, crops)`. The 3D error is in camera space."""
         indices = list(indices)
         frames = [self.frames[i] for i in indices]
-        cameras = {frame.camera for frame in frames}
+        cameras = {i: frame.camera for i, frame in enumerate(frames) if frame.camera}
         scores = evaluate(
             self.labels(indices, crops),
             predicted,
             frames=np.arange(len(frames)),
             complete=np.flatnonzero([frame.complete for frame in frames]),
             paired=crops,
-            camera=frames[0].camera if frames else None,
+            camera=cameras if len(cameras) == len(frames) else None,
             median_size=self.median_size,
         )
-        return scores if len(cameras) == 1 else replace(scores, error_3d=None)
+        return scores if len(cameras) == len(frames) else replace(scores, error_3d=None)
 
     def measures(self, predicted: Poses, crops: bool) -> dict[str, Any]:
         """What a run records of a model's predictions for the test split."""

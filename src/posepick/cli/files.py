@@ -163,7 +163,7 @@ def evaluate(
     stride: Stride = None,
     as_json: Json = False,
 ) -> None:
-    """Measure predictions against labels: AP, PCK, error, recall and precision."""
+    """Measure predictions against labels: AP, PCK, error, recall, precision and any 3D error."""
     with show.working():
         result = posepick.evaluate(truth, poses, partial=partial, keypoints=keypoints, stride=stride)
     measures = result.measures.to_dict()
@@ -171,7 +171,8 @@ def evaluate(
         show.print_json(measures)
     else:
         errors = measures.pop("keypoints")
-        show.table(("measure", "value"), measures.items())
+        units = {"error_3d": "error_3d (mm)"}
+        show.table(("measure", "value"), ((units.get(name, name), value) for name, value in measures.items()))
         show.say("")
         show.table(("keypoint", "error"), errors.items())
     show.finish(result)

@@ -1,5 +1,6 @@
 """How good predictions are: error, PCK, AP, recall and precision. See docs/reference/measures.md."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -81,7 +82,7 @@ def evaluate(
     frames: ArrayLike | None = None,
     complete: ArrayLike | None = None,
     paired: bool = False,
-    camera: Camera | None = None,
+    camera: Camera | Mapping[int, Camera] | None = None,
     median_size: float | None = None,
 ) -> Evaluation:
     """Score `predicted` against `truth`. Keypoints are joined by name.
@@ -89,7 +90,8 @@ def evaluate(
     `frames` are the frame numbers that have ground truth (default: those of `truth`); other frames
     are ignored. `complete` are the numbers of those in which every subject is labelled (default: all).
     With `paired`, row i predicts row i, as for crops. `camera` turns (x, y, depth) into camera space
-    for `error_3d`. Give the whole set's `median_size` to score a part of it on the same terms.
+    for `error_3d`, and may be given by frame. Give the whole set's `median_size` to score a part of it on
+    the same terms.
     """
     if paired and len(truth) != len(predicted):
         raise ValueError(f"{len(truth)} true poses cannot be paired with {len(predicted)} predicted ones")
@@ -169,12 +171,17 @@ def _match(
     return i[kept], j[kept], similarity[kept], excused
 
 
-def _error_3d(truth: Poses, points: np.ndarray, camera: Camera | None) -> float | None:
+def _error_3d(truth: Poses, points: np.ndarray, camera: Camera | Mapping[int, Camera] | None) -> float | None:
     if truth.dims < 3 or points.shape[-1] < 3:
         return None
     if camera is None:
         return _mean(_distance(truth.points, points))
-    return _mean(_distance(camera.to_space(truth.points), camera.to_space(points)))
+    cameras = [camera if isinstance(camera, Camera) else camera[frame] for frame in truth.frame.tolist()]
+    distances = np.full(truth.placed.shape, np.nan)
+    for lens in set(cameras):
+        rows = np.array([each == lens for each in cameras])
+        distances[rows] = _distance(lens.to_space(truth.points[rows]), lens.to_space(points[rows]))
+    return _mean(distances)
 
 
 def _distance(a: np.ndarray, b: np.ndarray) -> np.ndarray:

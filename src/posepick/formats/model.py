@@ -231,6 +231,7 @@ class ExportedPredictions:
     fps: float | None = None
     treatment: str = ""
     """In a sentence, what was done to the model's poses, such as tracking and smoothing."""
+    camera: Camera | None = None
 
 
 class Ledger(Protocol):

@@ -28,8 +28,7 @@ class ImageFolder(Media):
             raise PosepickError(f"{self.path} holds no images. Give a video or a folder of images.")
         self.size = self._first_size()
         self.keyframes = np.arange(len(self.names))
-        if (intrinsics := self.path / "camera.json").is_file():
-            camera = _read_camera(intrinsics)
+        if camera := stated_camera(self.path):
             first = islice(self.read_sound(self.keyframes, raw=True), 1)
             self.camera = camera if any(pixels.ndim == 2 for _, pixels in first) else None
 
@@ -55,7 +54,10 @@ class ImageFolder(Media):
         return deep_values(self.path / self.names[frame])
 
 
-def _read_camera(path: Path) -> Camera:
+def stated_camera(folder: Path) -> Camera | None:
+    """What the folder's `camera.json` says, if it has one."""
+    if not (path := folder / "camera.json").is_file():
+        return None
     with reading(path):
         content = path.read_bytes()
     try:

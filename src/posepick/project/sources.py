@@ -13,6 +13,7 @@ from posepick.core.errors import PosepickError
 from posepick.core.files import folded, path_from, safe_name
 from posepick.core.geometry import Camera
 from posepick.media import Media, fingerprint
+from posepick.media.folder import stated_camera
 from posepick.project.copies import Copies
 from posepick.project.database import Database
 from posepick.project.encodings import Encodings
@@ -137,7 +138,11 @@ class Sources(Storage):
                 self._changes(source, source.path).record()
             return self._copies.record(source)
         if self._in_place(source):
-            return source if self._is_unchanged(source) else self.relink(source, source.path)
+            return (
+                self._with_its_camera(source)
+                if self._is_unchanged(source)
+                else self.relink(source, source.path)
+            )
         return self.relink(source, media.path)
 
     def _retire_replaced(self, path: Path, present: Source | None) -> None:
@@ -157,7 +162,7 @@ class Sources(Storage):
                 self._db.update("sources", row["id"], name=self._free_name(name))
         drawn = self._db.value("SELECT count(*) FROM frames WHERE audit")
         facts = self._facts(media) | {"name": self._free_name(name), "stratum": drawn, "footage": footage}
-        source = self._db.insert("sources", **facts)
+        source = self._db.insert("sources", **facts, camera=media.camera and json.dumps(asdict(media.camera)))
         if media.white:
             self._settings.white[source] = media.white
         return self.get(source)
@@ -179,7 +184,8 @@ class Sources(Storage):
                 if white:
                     self._settings.white[source.id] = white
                 self.close()
-                return self._copies.record(self.get(source.id))
+                source = self._copies.record(self.get(source.id))
+        return self._with_its_camera(source)
 
     def _tell_of_replaced(self, folder: Path, names: list[str]) -> None:
         more = f" and {len(names) - 1:,} more" if len(names) > 1 else ""
@@ -190,8 +196,23 @@ class Sources(Storage):
 
     def set_camera(self, source: Source, camera: Camera) -> Source:
         """Say that a folder holds depth images from this camera."""
+        if source.camera is None:  # The project's copies are then grey pictures, with no millimetres.
+            held = Frames(self._db, self._paths).of(source)
+            images = {frame.frame: frame.image for frame in held if frame.frame < source.frames}
+            for number, pixels in self.media(source).read_many(images, raw=True):
+                posepick.media.save_png(pixels, images[number], source.white)
         self._db.update("sources", source.id, camera=json.dumps(asdict(camera)))
         return self.get(source.id)
+
+    def _with_its_camera(self, source: Source) -> Source:
+        """Follow a `camera.json` that was written or corrected after the folder was added."""
+        if source.is_video or stated_camera(source.path) in (None, source.camera):
+            return source
+        self.close()
+        if (camera := self.media(source).camera) is None:
+            return source
+        self.news.append(f"{source.path} holds depth images, from the camera that its camera.json now gives.")
+        return self.set_camera(source, camera)
 
     def _in_place(self, source: Source) -> bool:
         """Whether the source is still at its path, in any encoding, or with other images if a folder."""
@@ -204,7 +225,7 @@ class Sources(Storage):
         A folder's frames may have new numbers afterwards.
         """
         if self._is_unchanged(source):
-            return source
+            return self._with_its_camera(source)
         if self._in_place(source) and (source.is_video or self._changes(source, source.path).are_slight):
             return self.relink(source, source.path)
         raise self._changed(source)
@@ -263,7 +284,7 @@ class Sources(Storage):
             "height": media.size[1],
             "fps": media.fps,
             "files": None if media.names is None else json.dumps(list(media.names)),
-        } | ({"camera": json.dumps(asdict(media.camera))} if media.camera else {})
+        }
 
     def _free_name(self, name: str) -> str:
         used = {folded(row["name"]) for row in self._db.rows("SELECT name FROM sources")}

@@ -14,6 +14,7 @@ from posepick.core.files import replacing
 from posepick.core.geometry import extent, spanning_edges
 from posepick.core.poses import Poses
 from posepick.media import read_image
+from posepick.media.depth import coloured
 from posepick.render.skeletons import draw_poses
 
 MOST_TILES = 100
@@ -27,6 +28,7 @@ class Tile:
     caption: str
     poses: Poses | None = None
     suspects: Sequence[tuple[int, int]] = ()
+    is_depth: bool = False
 
 
 def contact_sheet(tiles: Sequence[Tile], path: Path) -> None:
@@ -67,7 +69,8 @@ def _font() -> ImageFont.FreeTypeFont:
 
 
 def _view(tile: Tile, width: int, height: int) -> Image.Image:
-    frame = Image.fromarray(read_image(tile.image))
+    pixels = read_image(tile.image, raw=tile.is_depth)
+    frame = Image.fromarray(coloured(pixels) if pixels.ndim == 2 else pixels)
     size = np.array(frame.size, float)
     low, sides = np.zeros(2), size
     if tile.poses is not None and tile.poses.placed.any():

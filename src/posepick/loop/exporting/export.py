@@ -119,7 +119,7 @@ def _sequence(project: Project, result: Result) -> ExportedPredictions:
     with suppress(PosepickError):  # Predictions can go out while their video is away.
         times = project.sources.media(source).times if source.is_video else None
     facts = source.path, source.name, source.frames, names, source.size, result.poses.chunks
-    return ExportedPredictions(*facts, result.run.maker, times, source.fps, result.treatment)
+    return ExportedPredictions(*facts, result.run.maker, times, source.fps, result.treatment, source.camera)
 
 
 def _read_frames(project: Project, name: str, frames: list[int]) -> Iterator[tuple[int, np.ndarray]]:

@@ -7,6 +7,7 @@ from pathlib import Path, PurePosixPath
 from posepick import formats, media
 from posepick.core import metrics
 from posepick.core.errors import PosepickError
+from posepick.core.geometry import Camera
 from posepick.core.poses import Poses
 from posepick.core.presets import Keypoints
 from posepick.formats.discovery.beside import video_near
@@ -72,7 +73,7 @@ def evaluate(
     if not known.poses.placed.any():
         raise PosepickError(f"{labels.path} has no labelled point to measure against.")
     parts, scope, seen = [Poses.empty(predictions.skeleton)], set[int](), set[int]()
-    passed_over = set[int]()
+    passed_over, cameras = set[int](), dict[int, Camera]()
     for clip in predictions.preferring("predictions"):
         if clip.images is not None or (_by_id(predictions) and known.by_id):
             index = known.of_images(clip)
@@ -91,6 +92,7 @@ def evaluate(
                 )
         seen.update(index[n] for n in clip.frames.tolist() if n in index)
         parts += _at_labels(clip, index, known)
+        cameras |= {at: lens for n, at in index.items() if isinstance(lens := clip.tag(n, "camera"), Camera)}
     if not any(len(clip.frames) for clip in predictions.clips):
         scope.update(known.frames)
     if passed_over and not scope:
@@ -103,9 +105,13 @@ def evaluate(
             f"No frame of {predictions.path} could be matched to one of {labels.path}. They are joined by "
             "image name, COCO image id, or video name and frame number: name the file after its video."
         )
-    camera = next(iter(known.cameras)) if len(known.cameras) == 1 else None
     found, frames = Poses.concatenate(parts), sorted(scope)
+    cameras |= known.cameras() if known.poses.dims == found.dims == 3 else {}
+    camera = cameras if cameras.keys() >= scope.intersection(found.frame.tolist()) else None
     measures = metrics.evaluate(known.poses, found, frames=frames, complete=known.complete, camera=camera)
+    if measures.error_3d is not None and camera is None and not isinstance(truth, Poses):
+        measures = replace(measures, error_3d=None)  # It would mix pixels with millimetres.
+        told.note("The 3D error needs the depth camera. Put a camera.json beside the labelled images.")
     if passed_over := passed_over - scope:
         told.note(f"Left out {counted(len(passed_over), 'labelled frame')} that the stride skips.")
     if other := len(known.frames) - len(scope) - len(passed_over):

@@ -43,6 +43,7 @@ def inspect(file: PathLike, *, keypoints: Keypoints | None = None) -> dict[str, 
         with media.open_media(path) as source:
             width, height = source.size
             facts = {"frames": len(source), "width": width, "height": height, "fps": source.fps}
+            facts |= {"depth": True} if source.camera else {}
             return {"format": "video" if source.names is None else "images"} | facts
     return formats.summary(formats.read(path, options=options))
 

@@ -1,6 +1,7 @@
 """The labels that predictions are measured against, and which of them a predicted row is for."""
 
 import re
+from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import cast
 
@@ -14,6 +15,7 @@ from posepick.formats.discovery.beside import video_named_by
 from posepick.formats.model import ANY_SUFFIX, Clip, PoseFile
 from posepick.formats.writing.pictures import FLAT
 from posepick.loop.matching.match_images import extracted_number
+from posepick.media.folder import stated_camera
 
 
 class Truth:
@@ -24,7 +26,6 @@ class Truth:
         self.by_image: dict[str, list[tuple[PurePosixPath, int]]] = {}
         self.by_video: dict[str, dict[int, int]] = {}
         self.complete: list[int] = []
-        self.cameras: set[Camera | None] = set()
         self.path = file.path
         self.rows: list[tuple[Clip, int]] = []
         """Each frame's clip, and its number there."""
@@ -44,7 +45,6 @@ class Truth:
 
     def _name(self, clip: Clip, frame: int, index: int) -> None:
         tags = clip.tags.get(frame, {})
-        self.cameras.add(camera if isinstance(camera := tags.get("camera"), Camera) else None)
         if "id" in tags:
             self.by_id[tags["id"]] = index
         name = clip.images[frame] if clip.images else (clip.stills or {}).get(frame)
@@ -74,6 +74,17 @@ class Truth:
             with media.open_media(path) as video:
                 self._video_sizes[path] = video.size
         return self._video_sizes[path]
+
+    def cameras(self) -> dict[int, Camera]:
+        """Of the depth images: as the file states them, or else as their folders do."""
+        found, of_folder = {}, cache(stated_camera)
+        for index, (clip, frame) in enumerate(self.rows):
+            camera = clip.tag(frame, "camera")
+            if camera is None and clip.images and (path := formats.locate(clip.images[frame], self.path)):
+                camera = of_folder(path.parent)
+            if isinstance(camera, Camera):
+                found[index] = camera
+        return found
 
     def has_images(self, clip: Clip) -> bool:
         """Whether rows that may be images or a video's frames are the labelled images."""

@@ -1,7 +1,9 @@
 """Bringing labels in from a file without losing or undoing any that the project has."""
 
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from functools import partial
+
+import numpy as np
 
 from posepick import media
 from posepick.core.errors import PosepickError
@@ -154,6 +156,9 @@ def _with_camera(project: Project, place: RowPlace, camera: Camera) -> RowPlace:
     source = project.sources.get(place.source.id)
     if not (source.camera or source.is_video) and project.sources.media(source).read(0, raw=True).ndim == 2:
         source = project.sources.set_camera(source, camera)
+    elif source.camera and not np.allclose(astuple(source.camera), astuple(camera), rtol=0.01):
+        note = f"The labels give another camera than {source.path} has. To change it, edit its camera.json."
+        project.sources.news += [note] * (note not in project.sources.news)
     return replace(place, source=source)
 
 

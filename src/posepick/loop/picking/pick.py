@@ -179,4 +179,5 @@ def _tell(project: Project, chosen: list[Queued], queued: list[Frame] | None, ou
 def _tile(project: Project, source: Source, frame: Frame, rank: int) -> Tile:
     shown = project.runs.prelabel(frame)
     title = f"{rank}. {source.name}, {frame.file or f'frame {frame.frame}'}"
-    return Tile(frame.image, title, frame.reason or "", shown[1] if shown else None, frame.suspects)
+    poses, is_depth = shown[1] if shown else None, source.camera is not None
+    return Tile(frame.image, title, frame.reason or "", poses, frame.suspects, is_depth)

@@ -109,6 +109,8 @@ class Matal:
             team = Team.untrained(self.agents, rng)
         elif kept and (self.borrowed or count < 2 * kept.labels):
             team = kept.team
+            if not self.borrowed:
+                pool.notes.append(f"Used the team that was trained on {kept.labels} labelled frames.")
         else:
             team = self._train(pool, self._simulation(pool, labelled, known, rng), kept, count, rng)
 
@@ -142,7 +144,7 @@ class Matal:
         if self._reward(pool) == "fast":
             return simulation
         refits = []
-        for _ in steps(range(STARTS), "Trying the model", STARTS):
+        for _ in steps(range(STARTS), "Training the team: trying the model", STARTS):
             with listening(None):
                 refits.append(
                     refit_of(pool, labelled, known, simulation.sets(rng)[2], int(rng.integers(2**31)))
@@ -187,7 +189,7 @@ def deploy(
         for turn, row in enumerate(picked):
             who = f"agent {turn + 1} of {len(team)}" if len(team) > 1 else "the single agent"
             ahead = (round.actions[:, 0] < round.actions[row, 0]).mean()
-            reason = f"picked by {who}; a newer pose than {ahead:.0%} of the candidates"
+            reason = f"picked by {who}; its pose is less like the labels than {ahead:.0%} of the others"
             picks.append((int(shown[row]), reason))
         taken, free = (taken + candidates[shown[picked]])[-2 * TAKEN :], np.setdiff1d(free, shown[picked])
     return picks

@@ -82,6 +82,10 @@ def read_data(data: Record, path: Path) -> PoseFile:
     for key, skeleton in classes.own.items():
         stated = len(classes.categories[key].get("skeleton") or ())
         passed["the lines of `skeleton` that end at no keypoint"] += max(stated - len(skeleton.edges), 0)
+    lensless = {identity(tags["id"]) for clip in clips for tags in clip.tags.values() if "camera" not in tags}
+    passed["the `keypoints_3d` of images that have no `camera`"] = sum(
+        "keypoints_3d" in record for key in lensless for record in held.get(key, [])
+    )
     file = PoseFile(path, "coco", classes.skeleton, clips, bool(classes.own) or classes.in_parts, notes)
     return left_out.onto(strays.onto(file))
 

@@ -183,14 +183,16 @@ class _Document:
         self, of: ExportedFrame | ExportedPredictions, frame: int, own_name: str | None, copy: str | None
     ) -> tuple[object, Record]:
         """A frame's key in `images`, and the entry that it would get."""
-        size = {"width": of.size[0], "height": of.size[1]}
+        facts = {"width": of.size[0], "height": of.size[1]} | (
+            {"camera": asdict(of.camera)} if of.camera else {}
+        )
         if own_name:
             original = relative(of.source / own_name, self.path)
             names = {"file_name": copy, "source_image": original} if copy else {"file_name": original}
-            return (of.source / own_name).resolve(), names | size
+            return (of.source / own_name).resolve(), names | facts
         video = self._video(of)["id"]
         name = copy or f"{of.source_name}/{frame:06d}.png"
-        return (identity(video), frame), {"file_name": name, "video_id": video, "frame_id": frame} | size
+        return (identity(video), frame), {"file_name": name, "video_id": video, "frame_id": frame} | facts
 
     def add_item(self, item: ExportedFrame, copy: str) -> None:
         image = self.by_id[identity(item.row.id)] if item.row else self._image_for(item, copy)
@@ -222,8 +224,7 @@ class _Document:
             video = {key: value for key, value in self._video(item).items() if key != "id"}
             self.videos[item.source_name] = self._append("videos", video)
             place, entry = self._entry(item, item.frame, None, copy)
-        camera = {"camera": asdict(item.camera)} if item.camera else {}
-        self.images[place] = self._append("images", entry | {"picture": digest} | camera)
+        self.images[place] = self._append("images", entry | {"picture": digest})
         return self.images[place]
 
     def _holds(self, image: Record, poses: Poses) -> bool:
