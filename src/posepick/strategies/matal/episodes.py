@@ -18,7 +18,7 @@ Split = tuple[float, float, float]
 """The shares of the reward, pool and starting sets."""
 MOST_STEPS = 3
 META_TRAIN_SHARE = 0.4
-_CANDIDATES = 64
+_FEWEST_SHOWN, _SHOWN_A_PICK, _MOST_SHOWN = 64, 6.4, 1000
 _REWARD_SCALE = 10
 
 
@@ -74,6 +74,11 @@ class Transition:
     """The same for the team's best picks in the next state; None at the episode's end."""
 
 
+def shown_for(picks: int) -> int:
+    """The candidates of one round, in an episode and in use. More would hold twins, which episodes lack."""
+    return int(np.clip(round(_SHOWN_A_PICK * picks), _FEWEST_SHOWN, _MOST_SHOWN))
+
+
 def labels_needed(batch: int, split: Split) -> int:
     """Enough for a pool of three batches, five frames to score on and two to start from."""
     needs = 5, 3 * batch, 2
@@ -127,7 +132,7 @@ class Simulation:
         steps: list[Transition] = []
         for step in range(horizon):
             pool = rng.permutation(pool)
-            round = self.round(estimator, pool[: max(_CANDIDATES, 3 * self.batch)], known, step / horizon)
+            round = self.round(estimator, pool[: shown_for(self.batch)], known, step / horizon)
             picked, inputs = team.swayed(explore, rng).pick(round, self.batch)
             if steps:
                 best = team.pick(round, self.batch)[1] if explore else inputs

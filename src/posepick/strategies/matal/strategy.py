@@ -14,7 +14,7 @@ from posepick.core.progress import listening, report, steps
 from posepick.strategies.auto import auto
 from posepick.strategies.baselines.candidates import appearance, even_sample
 from posepick.strategies.matal import evidence, learning
-from posepick.strategies.matal.episodes import Labelled, Simulation, Split, labels_needed
+from posepick.strategies.matal.episodes import Labelled, Simulation, Split, labels_needed, shown_for
 from posepick.strategies.matal.refit import Refit
 from posepick.strategies.matal.rounds import Observation
 from posepick.strategies.matal.spaces import FrameVectors
@@ -29,7 +29,7 @@ STARTS = 4
 """Starting sets, on each of which the real model is fitted once for a training."""
 MOST_AGENTS = 200
 CANDIDATES = 1000
-"""Open frames that a team chooses among in one round."""
+"""Open frames that a team chooses among in one pick."""
 TAKEN = 2000
 """Labelled and queued frames that are looked at."""
 FEWEST_LABELS = 5
@@ -183,9 +183,10 @@ def deploy(
     free = np.arange(len(candidates))
     while len(picks) < n:
         report("Picking", len(picks), n)
-        shown = rng.permutation(free)[:CANDIDATES]
+        count = min(n - len(picks), len(team) if len(team) > 1 else CANDIDATES // 2)
+        shown = rng.permutation(free)[: shown_for(count)]
         round = Observation(candidates[shown], taken, len(picks) / n)
-        picked, _ = team.pick(round, min(n - len(picks), len(team) if len(team) > 1 else CANDIDATES // 2))
+        picked, _ = team.pick(round, count)
         for turn, row in enumerate(picked):
             who = f"agent {turn + 1} of {len(team)}" if len(team) > 1 else "the single agent"
             ahead = (round.actions[:, 0] < round.actions[row, 0]).mean()

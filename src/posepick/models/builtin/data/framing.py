@@ -21,7 +21,9 @@ def framing_of(xy: np.ndarray, twins: np.ndarray | None, size: float, turning: b
     if len(xy) < _FEWEST:
         return Framing(least=size / 2)
     framing = Framing(least=size / 2, axis=_long_axis(xy, twins) if turning else None)
-    upright = np.stack([framing.along(pose, framing.heading(pose)) for pose in xy])
+    counts = np.isfinite(xy[..., 0]).sum(axis=1)
+    whole = xy[counts >= np.median(counts)]  # A subject that is partly out of view has another shape.
+    upright = np.stack([framing.along(pose, framing.heading(pose)) for pose in whole])
     sides = extent(upright)[:, 2:] + 0.02 * size
     shape = np.clip(np.median(sides[:, 0] / sides[:, 1]), 1 / _MOST_ELONGATED, _MOST_ELONGATED) ** _FOLLOWED
     short = 32 * round(CROP / math.sqrt(max(shape, 1 / shape)) / 32)
