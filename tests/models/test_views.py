@@ -85,6 +85,15 @@ def test_a_long_subject_gets_a_long_crop_and_lies_along_it_if_it_turns():
     assert gather([example(EARS, [mouse()])], EARS).framing[:2] == Framing()[:2]
 
 
+def test_subjects_that_are_partly_out_of_view_do_not_shape_the_crop():
+    stout, head = mouse() * (1.5, 1), mouse().astype(float)
+    head[3] = np.nan
+    lean = mouse() * (1.1, 1)
+    whole = gather([example(EARS, [stout, lean, lean])], EARS).framing
+    with_heads = gather([example(EARS, [stout, lean, lean, head, head])], EARS).framing
+    assert whole[:2] == with_heads[:2] == (96, 256)
+
+
 @given(st.floats(0.2, 9), st.floats(-4, 4), st.booleans())
 def test_a_window_inverts(step, angle, mirrored):
     window, points = Window(31, -7, step, 64, 96, angle, mirrored), np.array([(0.0, 0), (5, 80)])
