@@ -1,7 +1,7 @@
 """MATAL against its baselines, with the built-in model.
 
 python -m benchmarks.accuracy.matal run SET SEED...    replay hands, treadmill, actions or kinect
-python -m benchmarks.accuracy.matal settings SEED...   team sizes and splits, on hands
+python -m benchmarks.accuracy.matal settings SEED...   team sizes and splits, on treadmill
 python -m benchmarks.accuracy.matal figures            the supplement's figures 4 and 5, on kinect
 python -m benchmarks.accuracy.matal report             the tables of benchmarks/reports/matal.md
 
@@ -27,6 +27,7 @@ class Study(NamedTuple):
     strategies: tuple[str, ...]
     """Each picks one batch. `random` goes on, for a curve to read the others' savings from."""
     schedule: tuple[int, ...]
+    pool: int = POOL
 
 
 BASELINES = Study(("matal", "matal-untrained", "matal-single", "auto"), (100, 140, 200))
@@ -36,12 +37,13 @@ SETTINGS = Study(
         *(f"matal:agents=40:split={split}" for split in ("2:7:1", "4:4:2")),
     ),
     (300, 360, 450),
+    pool=1100,
 )
 """Sixty agents need 300 labels to train on."""
 
 
 def replayed(name, study, seeds):
-    data = load_set(name).thinned(POOL, TEST)
+    data = load_set(name).thinned(study.pool, TEST)
     replay = Replay(data, crops=True)
     for seed in seeds:
         for strategy in ("random", *study.strategies):
@@ -96,10 +98,11 @@ def over_sets(names, study, strategy, other, statistic, column=None):
 
 
 def compared(names, study, strategy, other):
+    first, batch = study.schedule[0], study.schedule[1] - study.schedule[0]
+    most = (study.schedule[-1] - first) / batch
+
     def log_saving(ours, random):
-        first, batch = study.schedule[0], study.schedule[1] - study.schedule[0]
         needed = cost_to_reach(ours[1], np.array(study.schedule), random)[0] - first
-        most = (study.schedule[-1] - first) / batch
         return np.log(max(needed / batch, 1 / most))
 
     cuts = over_sets(names, study, strategy, other, lambda ours, theirs: 1 - ours[1] / theirs[1])
@@ -107,7 +110,7 @@ def compared(names, study, strategy, other):
     saving = ""
     if other == "random":
         logs = over_sets(names, study, strategy, other, log_saving)
-        saving = ranged(logs, ".0%", lambda log: 1 - np.exp(-log))
+        saving = ranged(logs, ".0%", lambda log: 1 - np.exp(-log).clip(1 / most, most))
     return str(len(cuts) - 1), ranged(cuts, ".1%"), saving, ranged(clicks, "+.0%")
 
 
@@ -119,15 +122,16 @@ def comparison(groups, study, pairs):
         for pair in pairs
         if all(len(measured(name, study, strategy)) > 1 for name in names for strategy in pair)
     ]
-    return table(("Set", "Strategy", "Against", "Seeds", "Less error", "Fewer added labels", "Clicks"), rows)
+    titles = "Set", "Strategy", "Against", "Seeds", "Less error", "Fewer added labels", "Clicks"
+    return table(titles, rows) if rows else "This has not been measured."
 
 
 def report():
-    groups = {"**All four**": SETS} | {f"`{name}`": [name] for name in SETS}
+    groups = {"**All four**": SETS, "**The design sets**": SETS[:3]} | {f"`{name}`": [name] for name in SETS}
     pairs = [("matal", other) for other in ("random", *BASELINES.strategies[1:])]
     fill("baselines", comparison(groups, BASELINES, [*pairs, ("auto", "random")]), PAGE)
     pairs = [(setting, "random") for setting in SETTINGS.strategies]
-    fill("settings", comparison({"`hands`": ["hands"]}, SETTINGS, pairs), PAGE)
+    fill("settings", comparison({"`treadmill`": ["treadmill"]}, SETTINGS, pairs), PAGE)
 
 
 if __name__ == "__main__":
@@ -135,7 +139,7 @@ if __name__ == "__main__":
         case ["run", name, *seeds] if name in SETS:
             replayed(name, BASELINES, map(int, seeds))
         case ["settings", *seeds]:
-            replayed("hands", SETTINGS, map(int, seeds))
+            replayed("treadmill", SETTINGS, map(int, seeds))
         case ["figures"]:
             figures()
         case ["report"]:
