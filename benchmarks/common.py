@@ -65,10 +65,11 @@ class Runs:
     def add(self, rows):
         from filelock import FileLock
 
+        from posepick.core.files import replacing
+
         OUT.mkdir(exist_ok=True)
-        with FileLock(OUT / f"{self._path.stem}.lock"):
-            write_rows(OUT / self._path.name, [*self.matching({}), *rows])
-            (OUT / self._path.name).replace(self._path)
+        with FileLock(OUT / f"{self._path.stem}.lock"), replacing(self._path) as scratch:
+            write_rows(scratch, [*self.matching({}), *rows])
         for each in rows:
             print(*each.values(), f"({time.process_time():.0f} s)", flush=True)
 

@@ -108,7 +108,8 @@ def test_without_pytorch_the_stand_in_is_the_reward_and_its_team_is_kept_later(l
         posepick.pick(n=2, strategy=QUICK, project=project)
         with pytest.raises(PosepickError, match="pip install torch"):
             posepick.pick(n=2, strategy=f"{QUICK}:reward=model", project=project)
-    assert posepick.pick(n=2, strategy=QUICK, project=project).notes[0].startswith("Used the team")
+    notes = posepick.pick(n=2, strategy=QUICK, project=project).notes
+    assert notes == ["Used the team that was trained on 20 labelled frames."]
     assert team_in(project).recipe["reward"] == "fast"
 
 

@@ -1,6 +1,10 @@
 """Depth images for people: colours in which a body's shape shows, and the depth under a click."""
 
+from pathlib import Path
+
 import numpy as np
+
+from posepick.media.images import read_image
 
 _NO_READING = (0, 65535)
 _NEAR_TO_FAR = np.array([(253, 231, 37), (94, 201, 98), (33, 145, 140), (59, 82, 139), (68, 1, 84)])
@@ -21,6 +25,12 @@ def coloured(depth: np.ndarray) -> np.ndarray:
     table = np.column_stack([np.interp(rank, stops, channel) for channel in _NEAR_TO_FAR.T]).astype(np.uint8)
     table[list(_NO_READING)] = 0
     return np.asarray(table[depth])
+
+
+def read_shown(path: Path, is_depth: bool) -> np.ndarray:
+    """An image as people are shown it: RGB, with depth in colours."""
+    pixels = read_image(path, raw=is_depth)
+    return coloured(pixels) if pixels.ndim == 2 else pixels
 
 
 def depth_at(depth: np.ndarray, x: float, y: float) -> float:

@@ -13,8 +13,7 @@ from PIL import Image, ImageDraw, ImageFont
 from posepick.core.files import replacing
 from posepick.core.geometry import extent, spanning_edges
 from posepick.core.poses import Poses
-from posepick.media import read_image
-from posepick.media.depth import coloured
+from posepick.media.depth import read_shown
 from posepick.render.skeletons import draw_poses
 
 MOST_TILES = 100
@@ -69,8 +68,7 @@ def _font() -> ImageFont.FreeTypeFont:
 
 
 def _view(tile: Tile, width: int, height: int) -> Image.Image:
-    pixels = read_image(tile.image, raw=tile.is_depth)
-    frame = Image.fromarray(coloured(pixels) if pixels.ndim == 2 else pixels)
+    frame = Image.fromarray(read_shown(tile.image, tile.is_depth))
     size = np.array(frame.size, float)
     low, sides = np.zeros(2), size
     if tile.poses is not None and tile.poses.placed.any():

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from posepick import media
 from posepick.core.coupling import placed_again
 from posepick.core.errors import PosepickError
 from posepick.core.poses import Poses
@@ -16,7 +15,7 @@ from posepick.loop.importing import uploads
 from posepick.loop.labelling import standing
 from posepick.loop.modelling.estimator import teaching_of
 from posepick.loop.modelling.updating import coupling
-from posepick.media.depth import coloured
+from posepick.media.depth import coloured, read_shown
 from posepick.project import Frame, Label, Project, Run, Source
 from posepick.project.runs import OWN_MODEL
 from posepick.web.messages import MovedPoints
@@ -207,8 +206,7 @@ def frame_and_kind(project: Project, frame: Frame) -> tuple[Frame, bool]:
 
 
 def shown(frame: Frame, is_depth: bool) -> np.ndarray:
-    pixels = media.read_image(frame.image, raw=is_depth)
-    return coloured(pixels) if pixels.ndim == 2 else pixels
+    return read_shown(frame.image, is_depth)
 
 
 def image(frame: Frame, is_depth: bool) -> bytes:
