@@ -63,3 +63,27 @@ def test_a_student_gains_no_weight_by_knowing_a_held_out_frames_video(clips, ste
     taught = points + np.random.default_rng(0).normal(0, 3, points.shape)
     poses = Poses.of(SKELETON, range(len(taught)), taught, confidence=np.ones((len(taught), 6)))
     assert Judgement.of(examples, poses, np.eye(6)).weight(ByHeart(), examples, 0) < most
+
+
+class Noting(ByHeart):
+    def trial(self, examples, kept, seed):
+        self.learnt = [each.picture.place for each, learnt in zip(examples, kept, strict=True) if learnt]
+        return super().trial(examples, kept, seed)
+
+    def predict(self, pictures, cache=True):
+        self.asked = [each.place for each in pictures]
+        return super().predict(pictures)
+
+
+@pytest.mark.parametrize("videos", [1, 12])
+def test_labels_too_old_to_be_judged_do_not_give_held_out_frames_away(videos):
+    clips = [walk(str(clip % videos), range(100 * clip, 100 * clip + 6), clip) for clip in range(12)]
+    examples, judged = [each for clip in clips for each in clip], [clip[-1] for clip in clips]
+    points = np.concatenate([each.poses.xy for each in judged])
+    poses = Poses.of(SKELETON, range(12), points + 1, confidence=np.ones((12, 6)))
+    student = Noting()
+    Judgement.of(judged, poses, np.eye(6)).weight(student, examples, 0)
+    asked, learnt = ({place.frame // 100 for place in places} for places in (student.asked, student.learnt))
+    assert len(asked) == 4
+    assert not asked & learnt
+    assert len(student.learnt) == 8 * 6

@@ -84,8 +84,7 @@ class Judgement:
         truth, taught = truth[rows], taught[np.sort(theirs)]
         if not scorable(truth).any():
             return min(expected, 1)
-        left_out = {self.examples[i] for i in held}
-        trial = student.trial(examples, [each not in left_out for each in examples], seed)
+        trial = student.trial(examples, self._kept(examples, held), seed)
         own = in_boxes(trial, [each.picture for each in self.examples], taught)
         mixed = (Blend(weight).mix(taught, own, adaptation) for weight in _WEIGHTS)
         scored = partial(evaluate, truth, median_size=usual_size(truth))
@@ -98,12 +97,26 @@ class Judgement:
         )
 
     def _held_out(self) -> np.ndarray:
-        """Whole sources if the labels are spread over several, since the model will meet others too."""
-        sources = [each.picture.place.source if each.picture.place else "" for each in self.examples]
-        _, source, counts = np.unique(sources, return_inverse=True, return_counts=True)
-        is_spread = len(counts) >= _HELD_OUT_EVERY and 2 * counts.max() <= counts.sum()
-        groups = source if is_spread else self.moments
+        groups = self._groups(self.examples)
         return np.flatnonzero(np.isin(groups, np.unique(groups[self.labels.frame])[1::_HELD_OUT_EVERY]))
+
+    def _kept(self, examples: Sequence[Example], held: np.ndarray) -> list[bool]:
+        """Which labels a trial learns. Those that are not judged would give away the held-out ones too."""
+        group_of = dict(zip(examples, self._groups(examples).tolist(), strict=True))
+        held_groups = {group_of[self.examples[i]] for i in held}
+        others = set(self.examples) - {self.examples[i] for i in held}
+        return [each in others or group_of[each] not in held_groups for each in examples]
+
+    def _groups(self, examples: Sequence[Example]) -> np.ndarray:
+        """Whole sources if the labels are spread over several, since the model will meet others too."""
+        counts = np.bincount(_sources(self.examples))
+        is_spread = len(counts) >= _HELD_OUT_EVERY and 2 * counts.max() <= counts.sum()
+        return _sources(examples) if is_spread else moments_of(examples)
+
+
+def _sources(examples: Sequence[Example]) -> np.ndarray:
+    names = [each.picture.place.source if each.picture.place else "" for each in examples]
+    return np.unique(names, return_inverse=True)[1]
 
 
 def teachers_error(adaptation: Adaptation) -> float:
