@@ -46,13 +46,19 @@ def test_frames_with_no_subject_stay_apart(count):
 class ByHeart:
     """A student that is exact in the videos that it has learnt from, and far off in any other."""
 
+    def __init__(self, miss=20):
+        self.miss = miss
+
     def trial(self, examples, kept, seed):
         self.labels = {each.picture.key: each.poses for each in examples}
         self.seen = {each.picture.place.source for each, learnt in zip(examples, kept, strict=True) if learnt}
         return self
 
     def predict(self, pictures, cache=True):
-        xy = [self.labels[each.key].xy[0] + 20 * (each.place.source not in self.seen) for each in pictures]
+        xy = [
+            self.labels[each.key].xy[0] + self.miss * (each.place.source not in self.seen)
+            for each in pictures
+        ]
         return Poses.of(SKELETON, range(len(xy)), xy, confidence=np.ones((len(xy), 6)))
 
 
@@ -87,3 +93,13 @@ def test_labels_too_old_to_be_judged_do_not_give_held_out_frames_away(videos):
     assert len(asked) == 4
     assert not asked & learnt
     assert len(student.learnt) == 8 * 6
+
+
+def test_a_teachers_gross_errors_give_little_weight_to_a_student_that_is_usually_worse():
+    examples = [each for clip in range(24) for each in walk(str(clip), [0], clip)]
+    rng = np.random.default_rng(0)
+    is_gross = np.arange(24)[:, None] // 3 % 3 == np.arange(6) % 3
+    misses = np.where(is_gross, 20, 1)[..., None] * rng.choice([-1, 1], (24, 6, 2))
+    taught = np.concatenate([each.poses.xy for each in examples]) + misses
+    poses = Poses.of(SKELETON, range(24), taught, confidence=np.ones((24, 6)))
+    assert Judgement.of(examples, poses, np.eye(6)).weight(ByHeart(miss=4), examples, 0) < 0.5

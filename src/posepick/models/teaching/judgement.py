@@ -91,10 +91,11 @@ class Judgement:
         errors = np.array([scored(poses).error for poses in mixed])
         doubt = _DOUBT * np.abs(np.log2(_WEIGHTS / expected)) / len(np.unique(self.moments[held]))
         best = float(_WEIGHTS[np.argmin(np.log(errors + 1e-4) + doubt)])
-        # Picked frames are the teacher's worst. To outweigh it, the student must win on the usual point too.
-        return (
-            best if np.nanmedian(scored(own).errors) < np.nanmedian(scored(taught).errors) else min(best, 1)
-        )
+        # Picked frames are the teacher's worst, so a student that loses on the usual point is held to that.
+        students, teachers = (float(np.nanmedian(scored(poses).errors)) for poses in (own, taught))
+        if students <= teachers:
+            return best
+        return min(best, max((teachers / students) ** 2, float(_WEIGHTS[0])))
 
     def _held_out(self) -> np.ndarray:
         groups = self._groups(self.examples)
