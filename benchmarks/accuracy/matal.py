@@ -97,6 +97,20 @@ def over_sets(names, study, strategy, other, statistic, column=None):
     ]
 
 
+def for_its_clicks(name, study, strategy, seeds):
+    """A strategy's error, over that of as many random labels as cost the same clicks."""
+    errors, random = (measured(name, study, each)[seeds].mean(axis=0) for each in (strategy, "random"))
+    spent, curve = (
+        measured(name, study, each, "clicks")[seeds].mean(axis=0).cumsum() for each in (strategy, "random")
+    )
+    return errors[1] / np.interp(spent[1], curve, random)
+
+
+def cut_for_clicks(names, study, strategy, other, seeds):
+    pairs = [[for_its_clicks(name, study, each, seeds) for each in (strategy, other)] for name in names]
+    return np.mean([1 - ours / theirs for ours, theirs in pairs])
+
+
 def compared(names, study, strategy, other):
     first, batch = study.schedule[0], study.schedule[1] - study.schedule[0]
     most = (study.schedule[-1] - first) / batch
@@ -111,7 +125,9 @@ def compared(names, study, strategy, other):
     if other == "random":
         logs = over_sets(names, study, strategy, other, log_saving)
         saving = ranged(logs, ".0%", lambda log: 1 - np.exp(-log).clip(1 / most, most))
-    return str(len(cuts) - 1), ranged(cuts, ".1%"), saving, ranged(clicks, "+.0%")
+    count = len(cuts) - 1
+    net = [cut_for_clicks(names, study, strategy, other, seeds) for seeds in seed_subsets(count)]
+    return str(count), ranged(cuts, ".1%"), saving, ranged(clicks, "+.0%"), ranged(net, ".1%")
 
 
 def comparison(groups, study, pairs):
@@ -123,7 +139,7 @@ def comparison(groups, study, pairs):
         if all(len(measured(name, study, strategy)) > 1 for name in names for strategy in pair)
     ]
     titles = "Set", "Strategy", "Against", "Seeds", "Less error", "Fewer added labels", "Clicks"
-    return table(titles, rows) if rows else "This has not been measured."
+    return table((*titles, "Less error for the clicks"), rows) if rows else "This has not been measured."
 
 
 def report():
