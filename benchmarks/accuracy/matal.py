@@ -75,7 +75,9 @@ def figures():
             found = replay.model(0, tuple(sorted(labelled))).predict(data.pictures(shown, crops=True))
             title = f"{strategy}, {run.labels}" if len(run.picks) < len(labelled) else f"{run.labels} labels"
             columns[title] = [(truth.at(i).xy, found.at(i).xy) for i in range(len(shown))]
-    plot_picks(columns, data.skeleton.edges, "Test frames of kinect", REPORTS / "matal-progress.png")
+    plot_picks(
+        columns, data.skeleton.edges, "Test frames of kinect", REPORTS / "matal-progress.png", "predicted"
+    )
     plot_picks(trace.poses, data.skeleton.edges, "MATAL's first picks on kinect", REPORTS / "matal-picks.png")
 
 

@@ -55,7 +55,11 @@ def plot_curves(curves: Sequence[Curve], title: str, path: Path, unit: str = "la
 
 
 def plot_picks(
-    rounds: Mapping[str, Sequence[Pair]], edges: Sequence[tuple[int, int]], title: str, path: Path
+    rounds: Mapping[str, Sequence[Pair]],
+    edges: Sequence[tuple[int, int]],
+    title: str,
+    path: Path,
+    predicted: str = "predicted before labelling",
 ) -> None:
     """Bare skeletons, true and predicted: a column for each named round, and a row for each frame."""
     from matplotlib.figure import Figure
@@ -81,9 +85,7 @@ def plot_picks(
                 axes.set(xlim=(x - margin, x + width + margin), ylim=(y + height + margin, y - margin))
             axes.set_aspect("equal")
     marks = [Line2D([], [], color=colour) for colour in (TRUE, PREDICTED)]
-    figure.legend(
-        marks, ["truth", "predicted before labelling"], loc="outside lower center", ncols=2, frameon=False
-    )
+    figure.legend(marks, ["truth", predicted], loc="outside lower center", ncols=2, frameon=False)
     figure.suptitle(title, parse_math=False, fontsize=11)
     with replacing(path) as scratch:
         figure.savefig(scratch)
