@@ -97,22 +97,24 @@ class Judgement:
             return best
         return min(best, max((teachers / students) ** 2, float(_WEIGHTS[0])))
 
+    @property
+    def _is_spread(self) -> bool:
+        """Over several sources. Whole ones are then held out, since the model will meet others too."""
+        counts = np.bincount(_sources(self.examples))
+        return bool(len(counts) >= _HELD_OUT_EVERY and 2 * counts.max() <= counts.sum())
+
     def _held_out(self) -> np.ndarray:
-        groups = self._groups(self.examples)
+        groups = _sources(self.examples) if self._is_spread else self.moments
         return np.flatnonzero(np.isin(groups, np.unique(groups[self.labels.frame])[1::_HELD_OUT_EVERY]))
 
     def _kept(self, examples: Sequence[Example], held: np.ndarray) -> list[bool]:
         """Which labels a trial learns. Those that are not judged would give away the held-out ones too."""
-        group_of = dict(zip(examples, self._groups(examples).tolist(), strict=True))
-        held_groups = {group_of[self.examples[i]] for i in held}
-        others = set(self.examples) - {self.examples[i] for i in held}
+        groups = _sources(examples) if self._is_spread else moments_of(examples)
+        group_of = dict(zip(examples, groups.tolist(), strict=True))
+        left_out = {self.examples[i] for i in held}
+        held_groups = {group_of[each] for each in left_out}
+        others = set(self.examples) - left_out
         return [each in others or group_of[each] not in held_groups for each in examples]
-
-    def _groups(self, examples: Sequence[Example]) -> np.ndarray:
-        """Whole sources if the labels are spread over several, since the model will meet others too."""
-        counts = np.bincount(_sources(self.examples))
-        is_spread = len(counts) >= _HELD_OUT_EVERY and 2 * counts.max() <= counts.sum()
-        return _sources(examples) if is_spread else moments_of(examples)
 
 
 def _sources(examples: Sequence[Example]) -> np.ndarray:
