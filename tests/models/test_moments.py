@@ -103,3 +103,27 @@ def test_a_teachers_gross_errors_give_little_weight_to_a_student_that_is_usually
     taught = np.concatenate([each.poses.xy for each in examples]) + misses
     poses = Poses.of(SKELETON, range(24), taught, confidence=np.ones((24, 6)))
     assert Judgement.of(examples, poses, np.eye(6)).weight(ByHeart(miss=4), examples, 0) < 0.5
+
+
+class ByPose(ByHeart):
+    """A student that is exact on the poses that it has learnt, and far off on any other."""
+
+    def trial(self, examples, kept, seed):
+        self.known = [each.poses.xy[0] for each, learnt in zip(examples, kept, strict=True) if learnt]
+        return super().trial(examples, kept, seed)
+
+    def predict(self, pictures, cache=True):
+        true = [self.labels[each.key].xy[0] for each in pictures]
+        xy = [pose + self.miss * (np.abs(self.known - pose).max(axis=(1, 2)).min() > 1) for pose in true]
+        return Poses.of(SKELETON, range(len(xy)), xy, confidence=np.ones((len(xy), 6)))
+
+
+@pytest.mark.parametrize(("resting", "trusted"), [(18, False), (30, True)])
+def test_a_resting_subject_vouches_for_a_student_only_if_it_hardly_ever_moves(resting, trusted):
+    pose = np.random.default_rng(0).uniform(0, 100, (1, 6, 2))
+    examples = [example("a", 1000 * n, pose + 50 * n * (n >= resting)) for n in range(30)]
+    points = np.concatenate([each.poses.xy for each in examples])
+    taught = points + np.random.default_rng(0).normal(0, 3, points.shape)
+    poses = Poses.of(SKELETON, range(30), taught, confidence=np.ones((30, 6)))
+    weight = Judgement.of(examples, poses, np.eye(6)).weight(ByPose(miss=5), examples, 0)
+    assert (weight >= 0.5) == trusted

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import compress
 from typing import Protocol
 
 import numpy as np
@@ -13,12 +14,14 @@ from posepick.core.poses import Poses
 from posepick.models.base import Example, Model
 from posepick.models.teaching.adaptation import Adaptation, fit_adaptation, same_subjects, usual_size
 from posepick.models.teaching.blend import Blend, Finders, in_boxes
-from posepick.models.teaching.moments import moments_of
+from posepick.models.teaching.moments import moments_of, unmoved
 
 _LEAST_RECALL, _GOOD_RECALL = 0.3, 0.9
 _MOST_FALSE = 0.2
 """For each labelled subject."""
 _FEWEST_TO_HOLD_OUT, _HELD_OUT_EVERY = 8, 3
+_LEAST_MOVED = 0.2
+"""If a smaller share of the held-out subjects has moved, the footage is still, and all of them count."""
 _WEIGHTS = 2.0 ** np.arange(-6, 6)
 _USUAL_STUDENT_ERROR, _USUAL_TEACHER_ERROR = 0.1, 0.05
 _DOUBT = 0.05
@@ -78,13 +81,17 @@ class Judgement:
             return min(expected, 1) * (len(moments) / _FEWEST_TO_HOLD_OUT) ** 2
         held = self._held_out()
         truth, rest = self.labels.in_frames(held), self.labels[~np.isin(self.labels.frame, held)]
+        kept = self._kept(examples, held)
+        moved = ~unmoved(truth, labels_of(list(compress(examples, kept))))
+        if moved.mean() >= _LEAST_MOVED:  # The student knows the others by heart.
+            truth = truth[moved]
         adaptation = fit_adaptation(self.joint_map, self.taught, rest, self.moments)
         taught = adaptation.apply(self.taught.in_frames(held), truth.skeleton)
         rows, theirs = same_subjects(truth, taught)
         truth, taught = truth[rows], taught[np.sort(theirs)]
         if not scorable(truth).any():
             return min(expected, 1)
-        trial = student.trial(examples, self._kept(examples, held), seed)
+        trial = student.trial(examples, kept, seed)
         own = in_boxes(trial, [each.picture for each in self.examples], taught)
         mixed = (Blend(weight).mix(taught, own, adaptation) for weight in _WEIGHTS)
         scored = partial(evaluate, truth, median_size=usual_size(truth))

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from posepick.core.geometry import longer_side, nan_mean
+from posepick.core.poses import Poses
 from posepick.models.base import Example
 
 _GAP, _SPAN = 15, 60
@@ -32,6 +33,11 @@ def moments_of(examples: Sequence[Example]) -> np.ndarray:
         members, latest_source = [row for _, row in moment], source
         first[members] = min(members)
     return np.unique(first, return_inverse=True)[1]
+
+
+def unmoved(subjects: Poses, others: Poses) -> np.ndarray:
+    """Whether each subject is where one of the others is, in the same pose. It may have stayed for hours."""
+    return np.array([(_apart(xy, others.xy) <= _STILL * longer_side(xy)).any() for xy in subjects.xy], bool)
 
 
 def _apart(poses: np.ndarray, others: np.ndarray) -> np.ndarray:
