@@ -89,46 +89,46 @@ def measured(name, study, strategy, column=None):
     return np.array([found[seed] for seed in range(len(found))])
 
 
-def over_sets(names, study, strategy, other, statistic, column=None):
-    """A statistic of two strategies' mean curves, averaged over some sets, on each of `seed_subsets`."""
-    pairs = [[measured(name, study, each, column) for each in (strategy, other)] for name in names]
-    subsets = seed_subsets(min(len(side) for pair in pairs for side in pair))
-    return [
-        np.mean([statistic(ours[seeds].mean(axis=0), theirs[seeds].mean(axis=0)) for ours, theirs in pairs])
-        for seeds in subsets
-    ]
+class Curve(NamedTuple):
+    """A figure for each budget, after an axis of seeds until they are averaged."""
 
+    errors: np.ndarray
+    clicks: np.ndarray
 
-def for_its_clicks(name, study, strategy, seeds):
-    """A strategy's error, over that of as many random labels as cost the same clicks."""
-    errors, random = (measured(name, study, each)[seeds].mean(axis=0) for each in (strategy, "random"))
-    spent, curve = (
-        measured(name, study, each, "clicks")[seeds].mean(axis=0).cumsum() for each in (strategy, "random")
-    )
-    return errors[1] / np.interp(spent[1], curve, random)
+    @classmethod
+    def of(cls, name, study, strategy):
+        return cls(measured(name, study, strategy), measured(name, study, strategy, "clicks"))
 
+    def mean(self, seeds):
+        return Curve(self.errors[seeds].mean(axis=0), self.clicks[seeds].mean(axis=0))
 
-def cut_for_clicks(names, study, strategy, other, seeds):
-    pairs = [[for_its_clicks(name, study, each, seeds) for each in (strategy, other)] for name in names]
-    return np.mean([1 - ours / theirs for ours, theirs in pairs])
+    def for_its_clicks(self, random):
+        """The error, over that of as many random labels as cost the same clicks."""
+        return self.errors[1] / np.interp(self.clicks[1], random.clicks.cumsum(), random.errors)
 
 
 def compared(names, study, strategy, other):
     first, batch = study.schedule[0], study.schedule[1] - study.schedule[0]
     most = (study.schedule[-1] - first) / batch
+    sets = [[Curve.of(name, study, each) for each in (strategy, other, "random")] for name in names]
+    count = min(len(curve.errors) for curves in sets for curve in curves)
 
-    def log_saving(ours, random):
-        needed = cost_to_reach(ours[1], np.array(study.schedule), random)[0] - first
-        return np.log(max(needed / batch, 1 / most))
+    def statistics(ours, theirs, random):
+        needed = cost_to_reach(ours.errors[1], np.array(study.schedule), random.errors)[0] - first
+        return (
+            1 - ours.errors[1] / theirs.errors[1],
+            np.log(max(needed / batch, 1 / most)),
+            ours.clicks[1] / theirs.clicks[1] - 1,
+            1 - ours.for_its_clicks(random) / theirs.for_its_clicks(random),
+        )
 
-    cuts = over_sets(names, study, strategy, other, lambda ours, theirs: 1 - ours[1] / theirs[1])
-    clicks = over_sets(names, study, strategy, other, lambda ours, theirs: ours[1] / theirs[1] - 1, "clicks")
-    saving = ""
-    if other == "random":
-        logs = over_sets(names, study, strategy, other, log_saving)
-        saving = ranged(logs, ".0%", lambda log: 1 - np.exp(-log).clip(1 / most, most))
-    count = len(cuts) - 1
-    net = [cut_for_clicks(names, study, strategy, other, seeds) for seeds in seed_subsets(count)]
+    def over_sets(seeds):
+        return np.mean([statistics(*(curve.mean(seeds) for curve in curves)) for curves in sets], axis=0)
+
+    cuts, logs, clicks, net = np.transpose([over_sets(seeds) for seeds in seed_subsets(count)])
+    saving = (
+        ranged(logs, ".0%", lambda log: 1 - np.exp(-log).clip(1 / most, most)) if other == "random" else ""
+    )
     return str(count), ranged(cuts, ".1%"), saving, ranged(clicks, "+.0%"), ranged(net, ".1%")
 
 

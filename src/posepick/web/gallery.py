@@ -5,9 +5,10 @@ from PIL import Image
 from posepick.loop.viewing import proposals
 from posepick.loop.viewing.gallery import gallery
 from posepick.loop.viewing.watcher import Wish
+from posepick.media.depth import read_shown
 from posepick.project import Frame, Project
 from posepick.web.messages import Lacking
-from posepick.web.reading import Json, encoded, shown, with_keypoints
+from posepick.web.reading import Json, encoded, with_keypoints
 from posepick.web.tasks import Watching
 from posepick.web.writing import RefusedError
 
@@ -23,7 +24,7 @@ def crop(frame: Frame, is_depth: bool, left: int, top: int, side: int) -> bytes:
     """A square of the picture, black where it reaches beyond."""
     if side > 2 * max(frame.size) or max(abs(left), abs(top)) > 10**7:
         raise RefusedError("That square is far larger than the picture, or far from it.")
-    square = Image.fromarray(shown(frame, is_depth)).crop((left, top, left + side, top + side))
+    square = Image.fromarray(read_shown(frame.image, is_depth)).crop((left, top, left + side, top + side))
     square.thumbnail((CROP_SIDE, CROP_SIDE), Image.Resampling.BILINEAR)
     return encoded(square, "JPEG", quality=90)
 

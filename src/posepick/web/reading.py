@@ -205,10 +205,6 @@ def frame_and_kind(project: Project, frame: Frame) -> tuple[Frame, bool]:
     return frame, project.sources.get(frame.source).camera is not None
 
 
-def shown(frame: Frame, is_depth: bool) -> np.ndarray:
-    return read_shown(frame.image, is_depth)
-
-
 def image(frame: Frame, is_depth: bool) -> bytes:
     """The project's copy as a PNG that a browser can show."""
     try:
@@ -218,7 +214,7 @@ def image(frame: Frame, is_depth: bool) -> bytes:
         raise PosepickError(
             f"{frame.image} is missing or damaged. Delete what is left, and run `posepick relink FOLDER`."
         ) from error
-    return stored if mode == "RGB" else encoded(shown(frame, is_depth), "PNG", compress_level=1)
+    return stored if mode == "RGB" else encoded(read_shown(frame.image, is_depth), "PNG", compress_level=1)
 
 
 def neighbour_image(project: Project, frame: Frame, offset: int) -> bytes:
