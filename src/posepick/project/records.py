@@ -127,6 +127,11 @@ class Label:
     withdrawal: bool = False
     """It is no label, but the record that the one before it was withdrawn."""
 
+    @property
+    def is_imported(self) -> bool:
+        """Its origin is then the file's path, and it was made at some time before it was `created` here."""
+        return Path(self.origin).is_absolute()
+
 
 @dataclass(frozen=True)
 class Run:

@@ -141,6 +141,10 @@ class LabelImport(Merge):
             both, clash = merged(ancestor.poses, poses, current.poses) if current else (poses, True)
             if clash and not self.is_later(frame, state.versions[-1]):
                 return "disputed"
+        elif current and not overwrite:
+            if not ancestor and not self.is_later(frame, current):
+                return "disputed"
+            clash = not (current.is_imported or self.project.documents.exported_to(frame.id))
         frames = self.project.frames
         label = frames.save_label(frame, poses, complete=complete, origin=self.origin, base=frame.label)
         self.document.set_base(frame.id, label, state.naming)

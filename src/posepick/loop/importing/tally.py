@@ -14,13 +14,13 @@ _TAKEN = ("added", "replaced", "changed", "withdrawn")
 _CHOOSE = "To take the file's, import with --overwrite; to keep the project's, export with --overwrite"
 _FAILURES = {
     "disputed": f"would undo a later change in the project. {_CHOOSE}",
-    "removed": f"are labelled in the project, and have been cleared or taken out in the file. {_CHOOSE}",
-    "resized": "were labelled at another size than their picture's. If the points fit, add --allow-mismatch",
+    "removed": f"are labelled in the project, but cleared or taken out in the file. {_CHOOSE}",
+    "resized": "were labelled at another size than the picture's. If the points fit, add --allow-mismatch",
     "unreadable": "have a picture that cannot be read",
     "unplaced": "name an image or frame that was not found; use `posepick import FILE --media PATH`",
 }
 _LEFT_OUT = {
-    "repeated": "are for the audit, and hold a model's points untouched; label them from scratch",
+    "repeated": "hold a model's points untouched; audit frames must be labelled from scratch",
     "outdated": "hold an earlier version of a label that was corrected since; --overwrite goes back to it",
     "was withdrawn": "hold a label that was withdrawn since; `posepick unlabel --restore` brings it back",
     "blank there": "are blank there and labelled in the project; `posepick unlabel` withdraws a label",
@@ -34,6 +34,7 @@ _TOLD = {
     "replaced": "its changes were later than those made in the project, which stay in the history",
     "gone": "no longer has some labels that came from it; they stay, and `posepick unlabel` withdraws them",
 }
+_SINGULAR = {"are": "is", "were": "was", "have": "has", "hold": "holds", "name": "names"}
 _RANK = [*_TAKEN, *_FAILURES, "unchanged", *_LEFT_OUT, "gone"]
 _NOTHING_TO_TAKE = {"unsent", "automatic", "blank"}
 
@@ -44,6 +45,12 @@ class _Entry:
     path: Path
     name: str
     detail: str
+
+
+def _agreeing(clause: str, count: int) -> str:
+    """A clause that starts with a plural verb, for so many frames."""
+    verb, rest = clause.split(" ", 1)
+    return f"{_SINGULAR.get(verb, verb)} {rest}" if count == 1 else clause
 
 
 class Tally:
@@ -93,10 +100,11 @@ class Tally:
             groups.setdefault((entry.path, entry.cause), []).append(entry)
         for (path, cause), entries in groups.items():
             names, frames = listed([entry.name for entry in entries]), counted(len(entries), "frame")
+            named = f"It is {names}." if len(entries) == 1 else f"They are {names}."
             if cause in _FAILURES:
-                told = f"{path}: left out {frames} that {_FAILURES[cause]}. They are {names}."
+                told = f"{path}: left out {frames} that {_agreeing(_FAILURES[cause], len(entries))}. {named}"
                 outcome.problem(f"{told} {entries[0].detail}".strip())
             elif cause in _LEFT_OUT:
-                outcome.note(f"{path}: left out {frames} that {_LEFT_OUT[cause]}.")
+                outcome.note(f"{path}: left out {frames} that {_agreeing(_LEFT_OUT[cause], len(entries))}.")
             elif cause in _TOLD:
-                outcome.note(f"{path}: {_TOLD[cause]}. They are {names}.")
+                outcome.note(f"{path}: {_TOLD[cause]}. {named}")

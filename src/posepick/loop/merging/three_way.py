@@ -112,6 +112,8 @@ class Merge:
         exported = based and self.document.bases[frame.id].exported
         earlier = [v for v in versions[::-1] if v.id < known[0].id] if exported and not same else []
         had_points = any(label.poses.placed.any() for label in known)
+        if not based and versions and not versions[-1].withdrawal:  # No row was made from a later label.
+            known = [label for label in known if label.is_imported or self.is_later(frame, label)]
         return RowState(
             versions,
             naming,
