@@ -28,6 +28,15 @@ def test_continuity_takes_the_highest_scores_and_breaks_ties_at_random():
     assert len({p[3] for p in picks}) > 4
 
 
+@pytest.mark.parametrize(("step", "told"), [(0, False), (2, True)])
+def test_continuity_says_so_when_its_picks_are_a_draw_among_ties(step, told):
+    points, notes = np.repeat(walk(1), 50, axis=0) + step * np.arange(50)[:, None, None], []
+    points[20, :2] += 2
+    run("continuity", [Arrays(50, points)], 4, notes=notes)
+    assert ("46 frames share the highest" in " ".join(notes)) == told
+    assert len(notes) == told
+
+
 def test_continuity_without_predictions_says_what_it_needs():
     with pytest.raises(PosepickError, match="--poses"):
         run("continuity", [Arrays(50)], 4)

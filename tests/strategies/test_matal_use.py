@@ -76,7 +76,8 @@ def test_a_team_is_kept_frozen_and_retrained_from_its_meta_parameters_on_doublin
     second = team_in(project)
     assert second.labels == 40 and (second.team.weights != first.team.weights).any()
     assert (second.meta.weights == first.meta.weights).all()
-    posepick.pick(n=2, strategy="matal:agents=4:episodes=4", project=project)
+    notes = posepick.pick(n=2, strategy="matal:agents=4:episodes=4:reward=fast", project=project).notes
+    assert "replaces a team that had other settings" in notes[-1]
     assert len(team_in(project).team) == 4
 
 
@@ -201,8 +202,9 @@ def test_a_file_that_is_no_team_is_refused(tmp_path):
         (changed(team=team.weights * np.nan), "not numbers"),
     ):
         (tmp_path / "team.npz").write_bytes(content)
-        with pytest.raises(PosepickError, match=f"team.npz is not a MATAL team.*{cause}"):
+        with pytest.raises(PosepickError, match=f"team.npz is not a MATAL team.*{cause}") as raised:
             resolve(f"matal:team={tmp_path / 'team.npz'}")
+        assert "delete" not in str(raised.value).lower()
     with pytest.raises(PosepickError, match="no team at"):
         resolve(f"matal:team={tmp_path}")
 

@@ -12,7 +12,15 @@ GAP = 15
 
 def continuity(pool: Pool, n: int, rng: np.random.Generator) -> list[Choice]:
     """Mori et al., "Active Learning for Human Pose Estimation based on Temporal Pose Continuity"."""
-    return _by_continuity(pool, n, rng, "continuity")
+    picks = _by_continuity(pool, n, rng, "continuity")
+    best = max((choice.score for choice in picks), default=0)
+    scored = ((footage.scores("continuity"), footage.open_frames()) for footage in pool.footage)
+    tied = sum(int((scores.at(frames, 0) == best).sum()) for scores, frames in scored if scores is not None)
+    if picks and tied > n:
+        pool.notes.append(
+            f"{tied:,} frames share the highest continuity score, so the picks are a random sample of those."
+        )
+    return picks
 
 
 def adaptive_continuity(pool: Pool, n: int, rng: np.random.Generator) -> list[Choice]:

@@ -33,8 +33,8 @@ class SavedTeam:
         return file.getvalue()
 
     @classmethod
-    def from_bytes(cls, content: bytes, name: str) -> "SavedTeam":
-        """`name` is the file's, for messages."""
+    def from_bytes(cls, content: bytes, name: str, remedy: str = "Give another file") -> "SavedTeam":
+        """`name` is the file's. It and `remedy` are for messages."""
         try:
             with zipfile.ZipFile(io.BytesIO(content)) as archive:
                 if sum(member.file_size for member in archive.infolist()) > _MOST_BYTES:
@@ -53,6 +53,4 @@ class SavedTeam:
                 raise ValueError("some of its weights are not numbers")
             return cls(Team(team), Team(meta), int(header["labels"]), dict(header["recipe"]))
         except _DAMAGE as error:
-            raise PosepickError(
-                f"{name} is not a MATAL team: {error}. Give another file, or delete it to train a new team."
-            ) from error
+            raise PosepickError(f"{name} is not a MATAL team: {error}. {remedy}.") from error

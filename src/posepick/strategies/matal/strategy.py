@@ -131,8 +131,9 @@ class Matal:
         """The pool's own team, unless it was trained with other settings."""
         if self.episodes == 0 or (content := pool.state.get(self._file)) is None:
             return None
-        kept = SavedTeam.from_bytes(content, f"{STATE_FOLDER}/{self._file} in the project")
-        return kept if all(kept.recipe.get(name) == value for name, value in self._recipe.items()) else None
+        name = f"{STATE_FOLDER}/{self._file} in the project"
+        kept = SavedTeam.from_bytes(content, name, "Delete it to train a new team")
+        return kept if all(kept.recipe.get(key) == value for key, value in self._recipe.items()) else None
 
     def _reward(self, pool: Pool) -> str:
         return self.reward or ("model" if pool.trial else "fast")
@@ -161,9 +162,16 @@ class Matal:
             start = Team.untrained(1 if self.lone else self.agents, rng)
             team, meta = learning.first_training(start, simulation, episodes, rng)
         recipe = self._recipe | {"reward": self._reward(pool)}
+        is_replacing = not kept and pool.state.get(self._file) is not None
         pool.state[self._file] = SavedTeam(team, meta, count, recipe).to_bytes()
         did = "Retrained the team from its meta-parameters" if kept else "Trained a team"
         pool.notes.append(f"{did} on {count} labelled frames. It is next retrained at {2 * count}.")
+        if is_replacing:
+            pool.notes.append(
+                "It replaces a team that had other settings. To keep a team, repeat its settings."
+            )
+        if recipe["reward"] == "fast" and not self.reward:
+            pool.notes.append("The built-in model was not at hand, so the team learnt from reward=fast.")
         return team
 
 
