@@ -207,7 +207,7 @@ def test_wrong_uses_are_refused(fitted, kite, kites):
     model = fitted(crops=True)
     with pytest.raises(PosepickError, match="trained on crops"):
         model.predict([kites(1).picture])
-    with pytest.raises(PosepickError, match="given a depth image"):
+    with pytest.raises(PosepickError, match="colour images was given footage with a camera"):
         model.predict([replace(picture, camera=Camera(1, 1, 0, 0))])
     with pytest.raises(PosepickError, match="start from"):
         fitted(backbone="resnet50.a1_in1k", start=model)

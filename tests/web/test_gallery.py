@@ -116,3 +116,11 @@ def test_a_crop_is_of_a_frame_and_of_a_bounded_size(client):
     for query in ("side=641", "side=0", f"side=9&left={10**12}"):
         assert client.get(f"/api/frames/1/crop?{query}").status_code == 422
     assert client.get("/api/frames/99/crop?side=9").status_code == 404
+
+
+def test_a_click_on_a_tiles_name_opens_its_frame(project, page, open_tab):
+    tab = open_tab(page.url)
+    tab.shows(AUDIT + 1)
+    tab.press("Shift+G")
+    tab["#tiles figcaption"].first.click()
+    tab.shows(WRONG)

@@ -28,7 +28,7 @@ Distil = Annotated[
 def train(
     effort: Annotated[
         Literal["draft", "quick", "thorough"],
-        typer.Option(help="draft takes seconds, quick a minute or two, and thorough ten times that."),
+        typer.Option(help="quick takes a minute or two, draft less, and thorough ten times as long."),
     ] = "quick",
     seed: Seed = 0,
     model: Annotated[str | None, typer.Option(metavar="FILE|NAME", help=_MODEL)] = None,

@@ -139,10 +139,10 @@ class BuiltinModel:
 def _check(pictures: Sequence[Picture], depth: bool) -> None:
     for picture in pictures:
         if (picture.camera is not None) != depth:
-            ours, other = ("depth", "colour") if depth else ("colour", "depth")
+            ours, other = ("depth", "without") if depth else ("colour", "with")
             raise PosepickError(
-                f"A model of {ours} images was given a {other} image. A folder holds depth only if it has a "
-                "camera.json, so add any that is missing. Else use a project for each kind."
+                f"A model of {ours} images was given footage {other} a camera.json. Every folder of depth "
+                "images needs that file, so add any that is missing. Else use a project for each kind."
             )
         if picture.boxes is not None and not np.isfinite(picture.boxes).all():
             raise PosepickError("A subject's box is not four numbers. Give each its x, y, width and height.")

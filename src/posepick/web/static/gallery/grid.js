@@ -59,11 +59,8 @@ function tileOf(entry) {
   ]);
   if (tiles.has(key)) return [key, tiles.get(key)];
   const tile = make("figure", { entry, className: isWithdrawn ? "withdrawn" : "" });
-  const picture = make("button", {
-    className: "crop",
-    ariaLabel: `Open ${title}`,
-    onclick: told(() => open(tile)),
-  });
+  const onclick = told(() => open(tile));
+  const picture = make("button", { className: "crop", ariaLabel: `Open ${title}`, onclick });
   const [text, act] = isWithdrawn ? ["Restore", restore] : ["Withdraw", withdraw];
   const change = make(
     "button",
@@ -72,7 +69,7 @@ function tileOf(entry) {
   );
   picture.append(cropOf(entry, state.project.skeleton));
   const caption = [make("span", { title }, title), make("span", { className, title: remark }, remark)];
-  tile.append(picture, change, make("figcaption", {}, caption));
+  tile.append(picture, change, make("figcaption", { onclick }, caption));
   return [key, tile];
 }
 
