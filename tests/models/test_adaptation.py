@@ -1,5 +1,7 @@
 """From a teacher's joints to the user's, on generated poses."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -120,3 +122,12 @@ def test_a_blend_averages_near_points_and_chooses_between_far_ones(weight, near,
     own = poses(OURS, SHAPE + gaps[:, None, None] * (1, 0), confidence=sure)
     mixed = Blend(weight).mix(taught, own, Adaptation.by_names(np.eye(6)))
     assert np.allclose((mixed.xy - taught.xy)[:, 0, 0] / gaps, [near, far], atol=0.01)
+
+
+@pytest.mark.parametrize(("teacher_sure", "far"), [(0.8, 0), (0.05, 1)])
+def test_a_student_of_equal_weight_overrules_only_a_teacher_that_is_unsure(teacher_sure, far):
+    weak_at_head = replace(Adaptation.by_names(np.eye(6)), errors=np.array([0.08, *[0.03] * 5]))
+    taught = poses(OURS, [SHAPE], confidence=np.full((1, 6), teacher_sure))
+    own = poses(OURS, [SHAPE + np.array([40, 0])], confidence=np.full((1, 6), 0.95))
+    mixed = Blend(1).mix(taught, own, weak_at_head)
+    assert np.allclose((mixed.xy - taught.xy)[0, :, 0] / 40, far, atol=0.01)

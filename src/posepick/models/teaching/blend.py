@@ -16,6 +16,9 @@ Finders = Literal["teacher", "both", "student"]
 _SAME_BOX = 0.4
 _FAR_APART = 0.1
 """In subject sizes."""
+_LEAD = 3
+"""How many times the teacher's weight the student needs to overrule it. In footage unlike its labels, it is
+often sure and far off, which held-out labels of the same footage do not show."""
 _LEAST_SIDE = 22
 """In pixels. It is what the built-in model gives a lone keypoint."""
 
@@ -49,12 +52,13 @@ class Blend:
         # The student has more say on the keypoints where the labels show the teacher to be weak.
         weakness = np.nan_to_num(by.errors / (nan_mean(by.errors, 0) + 1e-9), nan=1).clip(0.5, 3) ** 2
         sure = np.nan_to_num(own.confidence, nan=1)
-        ours = np.where(own.placed, self.weight * weakness * (sure + 0.02) ** 2 + 1e-9, 0)
+        ours = np.where(own.placed, self.weight * (sure + 0.02) ** 2 + 1e-9, 0)
         theirs = np.where(taught.placed, taught.confidence + 0.02, 0)
-        # Between two points that lie far apart there is only background, so the weightier one then prevails.
+        # Between two points that lie far apart there is only background, so one of them then prevails.
         apart = np.nan_to_num(np.linalg.norm(own.xy - taught.xy, axis=-1) / sizes_of(taught)[:, None])
         with np.errstate(all="ignore"):
-            share = 1 / (1 + (theirs / ours) ** (1 + (apart / _FAR_APART) ** 2))
+            odds = theirs / ours
+            share = 1 / (1 + odds / weakness * (_LEAD * odds) ** ((apart / _FAR_APART) ** 2))
         points = share[..., None] * np.nan_to_num(own.xy) + (1 - share[..., None]) * np.nan_to_num(taught.xy)
         confidence = share * sure + (1 - share) * np.nan_to_num(taught.confidence)
         return Poses.of(
