@@ -95,14 +95,15 @@ def test_labels_too_old_to_be_judged_do_not_give_held_out_frames_away(videos):
     assert len(student.learnt) == 8 * 6
 
 
-def test_a_teachers_gross_errors_give_little_weight_to_a_student_that_is_usually_worse():
+@pytest.mark.parametrize(("miss", "most"), [(4, 0.5), (0.9, 4)])
+def test_a_teachers_gross_errors_give_a_student_no_more_weight_than_the_usual_point_does(miss, most):
     examples = [each for clip in range(24) for each in walk(str(clip), [0], clip)]
     rng = np.random.default_rng(0)
     is_gross = np.arange(24)[:, None] // 3 % 3 == np.arange(6) % 3
     misses = np.where(is_gross, 20, 1)[..., None] * rng.choice([-1, 1], (24, 6, 2))
     taught = np.concatenate([each.poses.xy for each in examples]) + misses
     poses = Poses.of(SKELETON, range(24), taught, confidence=np.ones((24, 6)))
-    assert Judgement.of(examples, poses, np.eye(6)).weight(ByHeart(miss=4), examples, 0) < 0.5
+    assert Judgement.of(examples, poses, np.eye(6)).weight(ByHeart(miss), examples, 0) < most
 
 
 class ByPose(ByHeart):

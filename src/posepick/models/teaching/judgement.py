@@ -98,11 +98,9 @@ class Judgement:
         errors = np.array([scored(poses).error for poses in mixed])
         doubt = _DOUBT * np.abs(np.log2(_WEIGHTS / expected)) / len(np.unique(self.moments[held]))
         best = float(_WEIGHTS[np.argmin(np.log(errors + 1e-4) + doubt)])
-        # Picked frames are the teacher's worst, so a student that loses on the usual point is held to that.
+        # Picked frames are the teacher's worst, so the student has no more weight than the usual point shows.
         students, teachers = (float(np.nanmedian(scored(poses).errors)) for poses in (own, taught))
-        if students <= teachers:
-            return best
-        return min(best, max((teachers / students) ** 2, float(_WEIGHTS[0])))
+        return min(best, max((teachers / max(students, 1e-9)) ** 2, float(_WEIGHTS[0])))
 
     @property
     def _is_spread(self) -> bool:
