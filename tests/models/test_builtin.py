@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -15,6 +16,7 @@ from posepick import models
 from posepick.core import progress
 from posepick.core.errors import PosepickError, UsageError
 from posepick.core.geometry import Camera
+from posepick.models.builtin.data.subjects import TrainingSet
 from posepick.models.builtin.networks import backbone, compute
 from posepick.models.builtin.training.course import Course
 
@@ -244,3 +246,16 @@ def test_paths_may_be_strings(fitted, output, kite, tmp_path):
     assert models.name_of(folder) == "builtin"
     np.testing.assert_array_equal(output(models.load(folder, str(tmp_path / "cache"))), output(model))
     assert models.create(kite, cache_dir=str(tmp_path / "cache")).skeleton == kite
+
+
+def test_a_draft_sees_each_of_many_subjects_in_two_views(kite, kites, tmp_path, monkeypatch):
+    seen, crop = Counter(), TrainingSet.crop
+
+    def counted(labels, subject, view):
+        seen[subject] += 1
+        return crop(labels, subject, view)
+
+    monkeypatch.setattr(TrainingSet, "crop", counted)
+    examples = [kites(seed, crops=True) for seed in range(3)]
+    models.create(kite, cache_dir=tmp_path).fit(examples, effort="draft")
+    assert list(seen.values()) == [2] * 6

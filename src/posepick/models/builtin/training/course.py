@@ -20,7 +20,8 @@ from posepick.models.builtin.training.fit_head import fine_tune, fit_head
 from posepick.models.builtin.training.judging import is_clear_gain, judges_among
 from posepick.models.builtin.training.trainer import Stage, Trainer
 
-_DRAFT = Stage(steps=0.3, views=0.35)
+_DRAFT = Stage(steps=0.3, views=0.35, least_views=2)
+"""With one view of each, 450 labels give a worse draft than 360 do with two."""
 _UPDATES: dict[Update, Stage] = {
     "quick": Stage(steps=0.7, rate=0.8),
     "draft": Stage(steps=0.17, views=0.35, rate=0.3),
@@ -96,7 +97,7 @@ class Course:
         return replace(labels, framing=earlier.framing) if earlier else labels
 
     def _fit(self, examples: Sequence[Example], stage: Stage, start: Checkpoint | None) -> Checkpoint:
-        stage = Stage(stage.steps * _length(examples), stage.views, _ONWARD_RATE if start else 1)
+        stage = replace(stage, steps=stage.steps * _length(examples), rate=_ONWARD_RATE if start else 1)
         labels = self._labels(examples, None)
         if start:  # Its subjects may have had another size.
             labels = replace(labels, framing=start.framing._replace(least=labels.framing.least))

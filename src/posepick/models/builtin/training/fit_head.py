@@ -30,6 +30,7 @@ _MOST_VIEWS = 160
 def fit_head(trainer: Trainer, features: Extractor, start: KeypointHead | None) -> KeypointHead:
     labels, hyper = trainer.labels, trainer.hyper
     counts = trainer.view_counts(labels.subjects, hyper.head_views, _MOST_VIEWS)
+    counts = counts.clip(trainer.stage.least_views)
     views = [
         (subject, labels.crop(subject, view))
         for subject, count in zip(labels.subjects, counts, strict=True)

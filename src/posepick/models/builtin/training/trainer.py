@@ -27,6 +27,8 @@ class Stage:
     steps: float = 1.0
     views: float = 1.0
     rate: float = 1.0
+    least_views: int = 1
+    """Of each subject, for the head."""
 
 
 @dataclass(frozen=True)
