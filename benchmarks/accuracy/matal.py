@@ -39,7 +39,7 @@ SETTINGS = Study(
     (300, 360, 450),
     pool=1100,
 )
-"""Sixty agents need 300 labels to train on."""
+"""Sixty agents need 300 labels to train on. In seeds 6 and 9 too few of the 300 are of use."""
 
 
 def replayed(name, study, seeds):
@@ -82,11 +82,11 @@ def figures():
 
 
 def measured(name, study, strategy, column=None):
-    """(seeds, budgets) for the seeds from 0 up that have run. The default is the error, in 3D on depth."""
-    column, found = column or ("mm" if name == "kinect" else "error"), {}
-    for row in RUNS.matching({"set": name, "first": study.schedule[0], "strategy": strategy}):
-        found.setdefault(int(row["seed"]), []).append(float(row[column] or 0))
-    return np.array([found[seed] for seed in range(len(found))])
+    """(seeds, budgets) for the seeds that have finished. The default is the error, in 3D on depth."""
+    column, key = column or ("mm" if name == "kinect" else "error"), {"set": name, "first": study.schedule[0]}
+    seeds = sorted({int(row["seed"]) for row in RUNS.matching(key | {"strategy": study.strategies[-1]})})
+    runs = [RUNS.matching(key | {"strategy": strategy, "seed": seed}) for seed in seeds]
+    return np.array([[float(row[column] or 0) for row in rows] for rows in runs])
 
 
 class Curve(NamedTuple):
